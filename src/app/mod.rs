@@ -1,0 +1,1 @@
+//! The server: routes, jobs and publishing.

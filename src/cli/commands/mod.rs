@@ -1,0 +1,89 @@
+//! The commands, one file each.
+
+mod add;
+mod audit;
+mod bump;
+mod compare;
+mod completions;
+mod confined;
+mod doctor;
+mod drop;
+mod init;
+mod merge_driver;
+mod mix;
+mod repin;
+mod schema;
+mod serve;
+mod setup;
+mod sim;
+mod verify;
+mod worker;
+
+use super::Exit;
+use crate::error::Result;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Simulate the merge loop, pin contract and merge checks on each tag
+    Sim(sim::Args),
+    /// Check the entries themselves
+    Audit(audit::Args),
+    /// Build and test the merged tree in the sandbox
+    Verify(verify::Args),
+    /// Run one command on several trees and compare its output
+    Compare(compare::Args),
+    /// Write the merged commit to a ref or a work tree
+    Mix(mix::Args),
+    /// Add a pull request to the set
+    Add(add::Args),
+    /// Move a pin to another commit of its pull request
+    Bump(bump::Args),
+    /// Remove a pin from the set
+    Drop(drop::Args),
+    /// Merge the aged tag into refused pins' branches and propose the new commits
+    Repin(repin::Args),
+    /// Merge two edits of the pin file, pin by pin, as a git merge driver
+    MergeDriver(merge_driver::Args),
+    /// Write the smallest configuration that works for this clone
+    Init(init::Args),
+    /// Check an installation
+    Doctor(doctor::Args),
+    /// Register the GitHub App
+    Setup(setup::Args),
+    /// Run the webhook server, with built-in workers
+    Serve(serve::Args),
+    /// Run a worker alone
+    Worker(worker::Args),
+    /// Print the JSON Schema of the configuration or the report
+    Schema(schema::Args),
+    /// Print shell completions
+    Completions(completions::Args),
+    /// Do one task of the engine in the sandbox; started by the server
+    #[command(hide = true)]
+    Confined(confined::Args),
+}
+
+impl Command {
+    pub fn run(self) -> Result<Exit> {
+        match self {
+            Self::Sim(args) => sim::run(args),
+            Self::Audit(args) => audit::run(args),
+            Self::Verify(args) => verify::run(args),
+            Self::Compare(args) => compare::run(args),
+            Self::Mix(args) => mix::run(args),
+            Self::Add(args) => add::run(args),
+            Self::Bump(args) => bump::run(args),
+            Self::Drop(args) => drop::run(args),
+            Self::Repin(args) => repin::run(args),
+            Self::MergeDriver(args) => merge_driver::run(args),
+            Self::Init(args) => init::run(args),
+            Self::Doctor(args) => doctor::run(args),
+            Self::Setup(args) => setup::run(args),
+            Self::Serve(args) => serve::run(args),
+            Self::Worker(args) => worker::run(args),
+            Self::Schema(args) => schema::run(args),
+            Self::Completions(args) => completions::run(args),
+            Self::Confined(args) => confined::run(args),
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! The command line: arguments and terminal.
+
+mod commands;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// What a command that reached an answer says through its exit status.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Exit {
+    Passed,
+    Failed,
+}
+
+impl Exit {
+    pub fn passed_if(ok: bool) -> Self {
+        if ok { Self::Passed } else { Self::Failed }
+    }
+}
+
+/// Checks a fork's pinned pull requests against upstream's tags.
+#[derive(Parser)]
+#[command(
+    name = "pinset",
+    version,
+    after_help = "Exit status: 0 passed, 1 the set failed, 2 pinset could not tell."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: commands::Command,
+}
+
+pub fn main() -> ExitCode {
+    match Cli::parse().command.run() {
+        Ok(Exit::Passed) => ExitCode::SUCCESS,
+        Ok(Exit::Failed) => ExitCode::from(1),
+        Err(error) => {
+            terminal::print_error(&error);
+            ExitCode::from(2)
+        }
+    }
+}
+
+/// Runs a command's asynchronous part. The runtime is started late, so that a confined child has
+/// one thread when it confines itself.
+fn block_on<T>(work: impl Future<Output = crate::error::Result<T>>) -> crate::error::Result<T> {
+    use crate::error::IoContext;
+    let runtime = tokio::runtime::Runtime::new().doing("start pinset's threads")?;
+    let result = runtime.block_on(work);
+    runtime.shutdown_background();
+    result
+}

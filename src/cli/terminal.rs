@@ -1,0 +1,40 @@
+//! Writing to standard output and standard error.
+
+use std::io::Write;
+
+use anstyle::{AnsiColor, Style};
+
+use crate::error::{Error, IoContext, Result};
+
+/// Writes a result. Colour codes are dropped unless a terminal shows them.
+pub fn print(text: &str) -> Result<()> {
+    let mut stdout = anstream::stdout().lock();
+    match stdout
+        .write_all(text.as_bytes())
+        .and_then(|()| stdout.flush())
+    {
+        // `pinset sim | head` is not a failure.
+        Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.doing("write to standard output"),
+    }
+}
+
+pub fn print_error(error: &Error) {
+    let red = AnsiColor::Red.on_default().bold();
+    let bold = Style::new().bold();
+    // There is nowhere left to report a failure to write this.
+    let _ = writeln!(
+        anstream::stderr(),
+        "{red}error:{red:#} {}\n{bold}hint:{bold:#} {}",
+        plain(&error.cause),
+        plain(&error.hint),
+    );
+}
+
+/// Makes outside text unable to drive the terminal.
+pub fn plain(text: &str) -> String {
+    text.replace(
+        |c: char| c.is_control() && c != '\n' && c != '\t',
+        "\u{fffd}",
+    )
+}

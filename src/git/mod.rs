@@ -1,0 +1,1 @@
+//! Objects, mirrors, fetching and merging.

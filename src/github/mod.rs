@@ -1,0 +1,1 @@
+//! The GitHub API: the only module that knows octocrab.

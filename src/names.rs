@@ -1,0 +1,270 @@
+//! The names that every module shares. Each is checked when it is made, so it is safe in a git
+//! argument, a URL or a path.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::str::FromStr;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::error::Error;
+
+/// Stores a type as the text that its `Display` and `FromStr` agree on.
+macro_rules! stored_as_text {
+    ($name:ident) => {
+        impl Serialize for $name {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+
+        impl<'de> Deserialize<'de> for $name {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                String::deserialize(deserializer)?
+                    .parse()
+                    .map_err(|error: Error| {
+                        serde::de::Error::custom(format!("{}; {}", error.cause, error.hint))
+                    })
+            }
+        }
+
+        impl JsonSchema for $name {
+            fn schema_name() -> Cow<'static, str> {
+                stringify!($name).into()
+            }
+
+            fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+                String::json_schema(generator)
+            }
+        }
+
+        impl fmt::Debug for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                fmt::Display::fmt(self, f)
+            }
+        }
+    };
+}
+
+macro_rules! object_id {
+    ($name:ident, $kind:literal) => {
+        #[doc = concat!("The full id of a git ", $kind, ".")]
+        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(pub [u8; 20]);
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(&hex::encode(self.0))
+            }
+        }
+
+        impl FromStr for $name {
+            type Err = Error;
+
+            fn from_str(text: &str) -> Result<Self, Error> {
+                let mut bytes = [0; 20];
+                match hex::decode_to_slice(text, &mut bytes) {
+                    Ok(()) => Ok(Self(bytes)),
+                    Err(_) => Err(Error::input(
+                        format!("{text:?} is not a {} id", $kind),
+                        "give all 40 hex digits",
+                    )),
+                }
+            }
+        }
+
+        stored_as_text!($name);
+    };
+}
+
+object_id!(CommitId, "commit");
+object_id!(TreeId, "tree");
+object_id!(BlobId, "blob");
+
+impl CommitId {
+    pub fn short(&self) -> String {
+        format!("{self:.7}")
+    }
+}
+
+/// `OWNER/REPO`. Compared without case, as GitHub does, but shown as it was written.
+#[derive(Clone)]
+pub struct RepoName {
+    owner: String,
+    name: String,
+}
+
+impl RepoName {
+    pub fn owner(&self) -> &str {
+        &self.owner
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The one spelling to use in keys, refs and paths.
+    pub fn lowercase(&self) -> String {
+        self.to_string().to_ascii_lowercase()
+    }
+}
+
+fn is_github_name(text: &str) -> bool {
+    let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
+    (1..=100).contains(&text.len()) && text != "." && text != ".." && text.bytes().all(allowed)
+}
+
+impl FromStr for RepoName {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        match text.split_once('/') {
+            Some((owner, name))
+                if is_github_name(owner) && is_github_name(name) && !owner.starts_with('-') =>
+            {
+                Ok(Self {
+                    owner: owner.into(),
+                    name: name.into(),
+                })
+            }
+            _ => Err(Error::input(
+                format!("{text:?} is not a repository name"),
+                "write it as OWNER/REPO",
+            )),
+        }
+    }
+}
+
+impl fmt::Display for RepoName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.owner, self.name)
+    }
+}
+
+impl PartialEq for RepoName {
+    fn eq(&self, other: &Self) -> bool {
+        self.owner.eq_ignore_ascii_case(&other.owner) && self.name.eq_ignore_ascii_case(&other.name)
+    }
+}
+
+impl Eq for RepoName {}
+
+impl Hash for RepoName {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.lowercase().hash(state);
+    }
+}
+
+stored_as_text!(RepoName);
+
+/// The number of a pull request within its repository.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(transparent)]
+pub struct PrNumber(pub u32);
+
+impl fmt::Display for PrNumber {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl FromStr for PrNumber {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let digits = text.strip_prefix('#').unwrap_or(text);
+        match digits.parse() {
+            Ok(number) if number > 0 && !digits.starts_with('+') => Ok(Self(number)),
+            _ => Err(Error::input(
+                format!("{text:?} is not a pull request number"),
+                "write it like 333 or #333",
+            )),
+        }
+    }
+}
+
+/// `OWNER#NUMBER`: what people, the manifest and the report call a pin.
+#[derive(Clone)]
+pub struct PinName {
+    pub owner: String,
+    pub number: PrNumber,
+}
+
+impl FromStr for PinName {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let parts = text
+            .split_once('#')
+            .filter(|(owner, _)| is_github_name(owner));
+        match parts.map(|(owner, number)| (owner, number.parse())) {
+            Some((owner, Ok(number))) => Ok(Self {
+                owner: owner.into(),
+                number,
+            }),
+            _ => Err(Error::input(
+                format!("{text:?} is not a pin's name"),
+                "write it as OWNER#NUMBER",
+            )),
+        }
+    }
+}
+
+impl fmt::Display for PinName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}#{}", self.owner, self.number)
+    }
+}
+
+impl PartialEq for PinName {
+    fn eq(&self, other: &Self) -> bool {
+        self.number == other.number && self.owner.eq_ignore_ascii_case(&other.owner)
+    }
+}
+
+impl Eq for PinName {}
+
+impl Hash for PinName {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.owner.to_ascii_lowercase(), self.number).hash(state);
+    }
+}
+
+stored_as_text!(PinName);
+
+/// What a base is called: usually an upstream tag, else a branch or a commit.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct TagName(String);
+
+impl TagName {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl FromStr for TagName {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let odd = |c: char| c.is_control() || c.is_whitespace() || ":?*[\\".contains(c);
+        if !(1..=255).contains(&text.len()) || text.starts_with('-') || text.contains(odd) {
+            return Err(Error::input(
+                format!("{text:?} cannot be a tag"),
+                "name a tag or a commit, or use aged, newest, window, tip or A..B",
+            ));
+        }
+        Ok(Self(text.into()))
+    }
+}
+
+impl fmt::Display for TagName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+stored_as_text!(TagName);

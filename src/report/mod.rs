@@ -1,0 +1,1 @@
+//! The report, the gate's verdict, and their rendering.

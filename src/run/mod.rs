@@ -1,0 +1,1 @@
+//! One whole evaluation, the same for the command line and the server.

@@ -1,0 +1,56 @@
+//! One entry of the set.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::names::{CommitId, PinName, PrNumber, RepoName};
+
+/// A pull request held at one commit.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pin {
+    pub repo: RepoName,
+    pub number: PrNumber,
+    pub commit: CommitId,
+    /// An optional pin is skipped once its pull request is not open.
+    pub required: bool,
+    /// Where the entry stands in the pin file, counted from 1.
+    pub line: u32,
+}
+
+impl Pin {
+    pub fn name(&self) -> PinName {
+        PinName {
+            owner: self.repo.owner().into(),
+            number: self.number,
+        }
+    }
+
+    /// Whether both name one pull request, at whatever commits.
+    pub fn same_pr(&self, other: &Self) -> bool {
+        self.number == other.number && self.repo == other.repo
+    }
+}
+
+/// Something wrong at a place in a file that people write.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct FileProblem {
+    pub path: String,
+    /// Counted from 1, like `column`.
+    pub line: u32,
+    pub column: u32,
+    pub cause: String,
+    pub fix: String,
+}
+
+impl From<FileProblem> for crate::error::Error {
+    fn from(problem: FileProblem) -> Self {
+        let FileProblem {
+            path,
+            line,
+            column,
+            cause,
+            fix,
+        } = problem;
+        Self::input(format!("{path}:{line}:{column}: {cause}"), fix)
+    }
+}

@@ -1,0 +1,1 @@
+//! Merge checks: mistakes that merge cleanly.

@@ -1,0 +1,1 @@
+//! Keeping the set healthy: retiring, repinning and mirroring pins.

@@ -1,0 +1,1 @@
+//! Gates, probes and comparisons on the merged tree.

@@ -1,0 +1,1 @@
+//! The audit, the merge checks and what a pull request changes.

@@ -1,0 +1,1 @@
+//! `pinset sim` and `pinset mix` on real repositories.

@@ -1,0 +1,1 @@
+//! Verdicts, the comment and the run page.

@@ -1,0 +1,1 @@
+//! The files that people write, and the commands that edit them.

@@ -1,0 +1,12 @@
+//! Every integration test, in one binary.
+
+mod audit;
+mod engine;
+mod evidence;
+mod files;
+mod onboarding;
+mod packaging;
+mod server;
+mod support;
+mod upkeep;
+mod verify;

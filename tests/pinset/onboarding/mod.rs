@@ -1,0 +1,1 @@
+//! `pinset setup`, `pinset doctor` and the conformance of the stand-in GitHub.

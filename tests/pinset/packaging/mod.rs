@@ -1,0 +1,1 @@
+//! What ships: generated pages, schemas and deployment files.

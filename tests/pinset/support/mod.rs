@@ -1,0 +1,1 @@
+//! A stand-in GitHub, real git repositories and the real binary.

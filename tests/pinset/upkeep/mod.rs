@@ -1,0 +1,1 @@
+//! Watching, retiring, repinning and mirroring.

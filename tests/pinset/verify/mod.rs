@@ -1,0 +1,1 @@
+//! Both sandboxes, `pinset verify` and `pinset compare`.
