@@ -1,1 +1,5 @@
-//! Gates, probes and comparisons on the merged tree.
+//! Builds and tests merged trees: gates, the feature matrix and comparisons.
+
+mod outcome;
+
+pub use outcome::*;

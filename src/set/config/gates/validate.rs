@@ -1,0 +1,243 @@
+//! The mistakes in gates, probes and comparisons that their types cannot rule out.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Component, Path};
+
+use regex::Regex;
+
+use super::{Arm, Comparison, Gate, ProbeKind, fill};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Invalid {
+    /// Where it is, such as `["gate", "0", "step", "1", "count"]`.
+    pub keys: Vec<String>,
+    pub cause: String,
+    pub fix: &'static str,
+}
+
+/// `place` is the keys, joined by `/`.
+fn require(
+    holds: bool,
+    place: &str,
+    cause: impl ToString,
+    fix: &'static str,
+) -> Result<(), Invalid> {
+    if holds {
+        return Ok(());
+    }
+    Err(Invalid {
+        keys: place.split('/').map(String::from).collect(),
+        cause: cause.to_string(),
+        fix,
+    })
+}
+
+pub fn validate(
+    gates: &[Gate],
+    probes: &BTreeMap<String, ProbeKind>,
+    comparisons: &[Comparison],
+) -> Result<(), Invalid> {
+    distinct_names("gate", gates.iter().map(|gate| &gate.name))?;
+    distinct_names("compare", comparisons.iter().map(|each| &each.name))?;
+    for (index, gate) in gates.iter().enumerate() {
+        gate.validate(&format!("gate/{index}"))?;
+    }
+    for (kind, probe) in probes {
+        probe.validate(&format!("probe/{kind}"))?;
+    }
+    for (index, comparison) in comparisons.iter().enumerate() {
+        comparison.validate(&format!("compare/{index}"), gates)?;
+    }
+    Ok(())
+}
+
+fn distinct_names<'a>(place: &str, names: impl Iterator<Item = &'a String>) -> Result<(), Invalid> {
+    let mut seen = BTreeSet::new();
+    for (index, name) in names.enumerate() {
+        let place = format!("{place}/{index}/name");
+        let fits = (1..=64).contains(&name.len()) && !name.contains(char::is_control);
+        require(
+            fits,
+            &place,
+            format!("{name:?} cannot be a name"),
+            "use 1 to 64 printable characters",
+        )?;
+        require(
+            seen.insert(name),
+            &place,
+            format!("{name:?} is used twice"),
+            "give each its own name",
+        )?;
+    }
+    Ok(())
+}
+
+fn needs(place: &str, needs: &[String]) -> Result<(), Invalid> {
+    needs.iter().try_for_each(|need| {
+        let allowed =
+            |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || b"-_.".contains(&byte);
+        require(
+            (1..=32).contains(&need.len()) && need.bytes().all(allowed),
+            &format!("{place}/needs"),
+            format!("{need:?} cannot be a need"),
+            "use a short lower-case word such as \"gpu\"",
+        )
+    })
+}
+
+fn pattern(place: &str, text: &str, groups: &[usize], fix: &'static str) -> Result<(), Invalid> {
+    match Regex::new(text) {
+        Err(error) => require(false, place, error, "correct the regular expression"),
+        Ok(regex) => {
+            let found = regex.captures_len() - 1;
+            let fits = groups.is_empty() || groups.contains(&found);
+            require(fits, place, format!("the pattern has {found} groups"), fix)
+        }
+    }
+}
+
+const COUNT_GROUPS: &str =
+    "capture passed and total, or passed alone; write other groups as (?:...)";
+
+impl Gate {
+    fn validate(&self, place: &str) -> Result<(), Invalid> {
+        let at = |key: &str| format!("{place}/{key}");
+        needs(place, &self.needs)?;
+        require(
+            !self.step.is_empty(),
+            place,
+            "a gate with no steps proves nothing",
+            "add a [[gate.step]]",
+        )?;
+        require(
+            self.memory_mib != Some(0),
+            &at("memory_mib"),
+            "the limit is 0",
+            "raise it or leave it out",
+        )?;
+        let inside = |part: Component| matches!(part, Component::Normal(_) | Component::CurDir);
+        require(
+            Path::new(&self.bin).components().all(inside),
+            &at("bin"),
+            format!("{:?} is outside the checkout", self.bin),
+            "give a relative path without ..",
+        )?;
+        for mount in &self.mounts {
+            let plain = mount.starts_with('/') && !mount.split('/').any(|part| part == "..");
+            require(
+                plain,
+                &at("mounts"),
+                format!("{mount:?} cannot be mounted"),
+                "give an absolute path without ..",
+            )?;
+        }
+        for (name, value) in &self.env {
+            let plain = !name.is_empty() && !name.contains(['=', '\0']) && !value.contains('\0');
+            require(
+                plain,
+                &at("env"),
+                format!("{name:?} cannot be set"),
+                "use a name without = and no NUL",
+            )?;
+        }
+        distinct_names(&at("step"), self.step.iter().map(|step| &step.name))?;
+        for (index, step) in self.step.iter().enumerate() {
+            script(&at(&format!("step/{index}/run")), &step.run)?;
+            if let Some(count) = &step.count {
+                pattern(
+                    &at(&format!("step/{index}/count")),
+                    count,
+                    &[1, 2],
+                    COUNT_GROUPS,
+                )?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn script(place: &str, run: &str) -> Result<(), Invalid> {
+    let runs = !run.trim().is_empty() && !run.contains('\0');
+    require(
+        runs,
+        place,
+        "there is no command to run",
+        "write a shell command",
+    )
+}
+
+impl ProbeKind {
+    fn validate(&self, place: &str) -> Result<(), Invalid> {
+        needs(place, &self.needs)?;
+        let fixed =
+            |program: &String| fill(program, |key| (key == "bin").then(String::new)).is_ok();
+        require(
+            self.command.first().is_some_and(fixed),
+            &format!("{place}/command"),
+            "the command must begin with a program that the manifest does not choose",
+            "begin with a name such as \"{bin}/test-archs\"",
+        )?;
+        let check = |key: &str, text: &str, groups: &[usize]| {
+            let sample = fill(text, |_| Some("x".into())).unwrap_or_default();
+            pattern(&format!("{place}/{key}"), &sample, groups, COUNT_GROUPS)
+        };
+        match (&self.count, &self.rows, &self.ok) {
+            (Some(count), None, None) => check("count", count, &[1, 2]),
+            (None, Some(rows), Some(ok)) => check("rows", rows, &[]).and(check("ok", ok, &[])),
+            _ => require(
+                false,
+                place,
+                "a probe needs one kind of evidence",
+                "give count, or both rows and ok",
+            ),
+        }
+    }
+}
+
+impl Comparison {
+    fn validate(&self, place: &str, gates: &[Gate]) -> Result<(), Invalid> {
+        let at = |key: &str| format!("{place}/{key}");
+        let gate = gates.iter().find(|gate| gate.name == self.gate);
+        require(
+            gate.is_some(),
+            &at("gate"),
+            format!("there is no gate {:?}", self.gate),
+            "name a [[gate]]",
+        )?;
+        for name in self.steps.iter().flatten() {
+            let known = gate.is_some_and(|gate| gate.step.iter().any(|step| step.name == *name));
+            require(
+                known,
+                &at("steps"),
+                format!("the gate has no step {name:?}"),
+                "name one of its steps",
+            )?;
+        }
+        script(&at("run"), &self.run)?;
+        let once = |arm: &Arm| self.arms.iter().filter(|other| *other == arm).count() == 1;
+        require(
+            self.arms.len() >= 2 && self.arms.iter().all(once),
+            &at("arms"),
+            "a comparison needs two or more different arms",
+            "choose from target, pr, tip and bare",
+        )?;
+        distinct_names(&at("number"), self.number.iter().map(|number| &number.name))?;
+        for (index, number) in self.number.iter().enumerate() {
+            let place = at(&format!("number/{index}"));
+            pattern(
+                &format!("{place}/pattern"),
+                &number.pattern,
+                &[1],
+                "capture the number alone",
+            )?;
+            let usable = |tolerance: f64| tolerance.is_finite() && tolerance >= 0.0;
+            require(
+                usable(number.tolerance) && usable(number.relative_tolerance),
+                &place,
+                "a tolerance is negative or not finite",
+                "give 0 or more",
+            )?;
+        }
+        Ok(())
+    }
+}
