@@ -1,1 +1,61 @@
 //! Runs a process confined.
+//!
+//! A simulation parses strangers' data but runs none of their code, so it confines itself with
+//! what the kernel offers (`jail`). A build runs their code, so it gets namespaces (`cell`).
+
+mod cell;
+mod child;
+#[cfg(target_os = "linux")]
+mod jail;
+#[cfg(target_os = "linux")]
+mod syscalls;
+#[cfg(all(test, target_os = "linux"))]
+mod tests;
+mod usage;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+pub use cell::{Cell, End, Ran, check_builds};
+pub use child::run_child;
+#[cfg(target_os = "linux")]
+pub use jail::{check_simulation, confine_self};
+pub use usage::machine_memory;
+
+/// All that a confined process may use, besides the system's programs and libraries.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Jail {
+    pub read: Vec<PathBuf>,
+    /// These must exist.
+    pub write: Vec<PathBuf>,
+    /// For each process's heap and stacks. Mapped packs do not count.
+    pub memory_bytes: u64,
+    pub cpu_time: Duration,
+}
+
+fn unavailable(why: impl std::fmt::Display) -> crate::error::Error {
+    crate::error::Error::new(
+        crate::error::ErrorKind::Denied,
+        format!("simulations cannot be confined on this machine: {why}"),
+        "use Linux 5.19 or later with Landlock and seccomp enabled",
+    )
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn check_simulation() -> crate::error::Result<()> {
+    Err(unavailable("it does not run Linux"))
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn confine_self(_: &Jail) -> crate::error::Result<()> {
+    check_simulation()
+}
+
+/// Where `PATH` finds a program.
+fn find_program(name: &str) -> Option<PathBuf> {
+    std::env::split_paths(&std::env::var_os("PATH")?)
+        .map(|folder| folder.join(name))
+        .find(|path| path.is_absolute() && path.is_file())
+}
