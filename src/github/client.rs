@@ -1,0 +1,329 @@
+//! The policy for every call: whose token, when to wait, and what may be tried again.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use http::{Method, StatusCode};
+use secrecy::SecretString;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tokio::sync::Semaphore;
+use tokio::time::sleep;
+
+use super::api::Api;
+use super::app::{App, Grant};
+use super::budget::Budget;
+use super::etags::{Etags, Kept};
+use super::request::{Answer, Request};
+use super::transport::Transport;
+use crate::error::{Error, ErrorKind, Result};
+
+const ATTEMPTS: u32 = 4;
+/// A longer pause is left to the caller, who has better things to do than hold a worker.
+const LONGEST_WAIT: Duration = Duration::from_secs(5);
+/// GitHub allows 100, for all of an installation's processes together.
+const REQUESTS_AT_ONCE: usize = 16;
+pub(super) const PAGE_SIZE: usize = 100;
+const MAX_PAGES: usize = 50;
+
+#[derive(Clone)]
+pub struct Client {
+    pub(super) transport: Arc<Transport>,
+    pub(super) account: Arc<Account>,
+    pub(super) credential: Credential,
+}
+
+#[derive(Clone)]
+pub(super) enum Credential {
+    Fixed(Option<SecretString>),
+    Installation(App, Arc<Grant>),
+}
+
+/// What all clients of one installation, or of one token, share.
+pub(super) struct Account {
+    budget: Budget,
+    etags: Etags,
+    in_flight: Semaphore,
+    /// Requests without a token have a quota of their own.
+    anonymous_budget: Budget,
+}
+
+impl Default for Account {
+    fn default() -> Self {
+        Self {
+            budget: Budget::default(),
+            etags: Etags::default(),
+            in_flight: Semaphore::new(REQUESTS_AT_ONCE),
+            anonymous_budget: Budget::default(),
+        }
+    }
+}
+
+/// What can be read from GitHub, and kept for the next conditional request.
+pub(super) trait Readable: Serialize + DeserializeOwned {}
+impl<T: Serialize + DeserializeOwned> Readable for T {}
+
+enum Read<T> {
+    Found { value: T, has_next_page: bool },
+    Absent(Error),
+}
+
+impl Client {
+    /// A client for a person's token. Public repositories need none.
+    pub fn with_token(api: &Api, token: Option<SecretString>) -> Self {
+        Self {
+            transport: Arc::new(Transport::new(api)),
+            account: Arc::default(),
+            credential: Credential::Fixed(token),
+        }
+    }
+
+    /// A token with time enough left on it for a long fetch.
+    pub async fn git_token(&self) -> Result<Option<SecretString>> {
+        match &self.credential {
+            Credential::Fixed(token) => Ok(token.clone()),
+            Credential::Installation(app, grant) => grant.token(app).await.map(Some),
+        }
+    }
+
+    pub(super) fn app(&self) -> Result<&App> {
+        match &self.credential {
+            Credential::Installation(app, _) => Ok(app),
+            Credential::Fixed(_) => Err(Error::bug("only the App has checks, comments and issues")),
+        }
+    }
+
+    pub(super) async fn get<T: Readable>(&self, request: Request) -> Result<T> {
+        match self.read(&request).await? {
+            Read::Found { value, .. } => Ok(value),
+            Read::Absent(error) => Err(error),
+        }
+    }
+
+    pub(super) async fn find<T: Readable>(&self, request: Request) -> Result<Option<T>> {
+        match self.read(&request).await? {
+            Read::Found { value, .. } => Ok(Some(value)),
+            Read::Absent(_) => Ok(None),
+        }
+    }
+
+    /// The whole of a list. One too long to read is an error, since a part proves no absence.
+    pub(super) async fn list<P, T>(
+        &self,
+        request: Request,
+        items: fn(P) -> Vec<T>,
+    ) -> Result<Vec<T>>
+    where
+        P: Readable,
+    {
+        match self.pages(&request, MAX_PAGES, items).await? {
+            (all, true) => Ok(all),
+            (_, false) => Err(Error::input(
+                format!("{request} lists over {} items", MAX_PAGES * PAGE_SIZE),
+                "close or delete some of them",
+            )),
+        }
+    }
+
+    /// Up to `limit` pages of a list, and whether they are all of it.
+    pub(super) async fn pages<P: Readable, T>(
+        &self,
+        request: &Request,
+        limit: usize,
+        items: fn(P) -> Vec<T>,
+    ) -> Result<(Vec<T>, bool)> {
+        let mut all = Vec::new();
+        for number in 1..=limit {
+            let page = request.clone().query("per_page", PAGE_SIZE);
+            let (page, has_next_page) = match self.read(&page.query("page", number)).await? {
+                Read::Found {
+                    value,
+                    has_next_page,
+                } => (items(value), has_next_page),
+                Read::Absent(error) => return Err(error),
+            };
+            // A full page keeps its ETag when a page is added after it, so its link can be stale.
+            let is_last = !has_next_page && page.len() < PAGE_SIZE;
+            all.extend(page);
+            if is_last {
+                return Ok((all, true));
+            }
+        }
+        Ok((all, false))
+    }
+
+    async fn read<T: Readable>(&self, request: &Request) -> Result<Read<T>> {
+        let url = request.url(&self.transport.api.root);
+        let kept = self.account.etags.get(url.as_str());
+        let etag = kept.as_ref().map(|kept| kept.etag.as_str());
+        let mut answer = self.repeat(request, etag).await?;
+        if answer.refuses_tokens() {
+            answer = self.read_anonymously(request, etag, &answer).await?;
+        }
+        if let Some(kept) = kept.filter(|_| answer.status == StatusCode::NOT_MODIFIED) {
+            answer.body = kept.json;
+            return Ok(Read::Found {
+                value: answer.json(request)?,
+                has_next_page: kept.has_next_page,
+            });
+        }
+        if answer.is_absent() {
+            return Ok(Read::Absent(answer.error(request)));
+        }
+        let value = answer.success(request)?;
+        let has_next_page = answer.next_page().is_some();
+        if let (Some(etag), Ok(json)) = (answer.header("etag"), serde_json::to_vec(&value)) {
+            let (etag, json) = (etag.into(), json.into_boxed_slice().into());
+            let kept = Kept {
+                etag,
+                json,
+                has_next_page,
+            };
+            self.account.etags.keep(url.as_str(), kept);
+        }
+        Ok(Read::Found {
+            value,
+            has_next_page,
+        })
+    }
+
+    async fn read_anonymously(
+        &self,
+        request: &Request,
+        etag: Option<&str>,
+        refusal: &Answer,
+    ) -> Result<Answer> {
+        let answer = retrying(|| self.send_as(None, request, etag)).await?;
+        // A private repository looks absent to a stranger, so only a public one can say that
+        // something in it is.
+        if answer.is_absent() {
+            let Some(repository) = request.repository() else {
+                return Err(refusal.error(request));
+            };
+            let seen = retrying(|| self.send_as(None, &repository, None)).await?;
+            if !seen.status.is_success() {
+                return Err(refusal.error(request));
+            }
+        }
+        Ok(answer)
+    }
+
+    /// Sends a request that does no harm if it takes effect twice.
+    pub(super) async fn repeat(&self, request: &Request, etag: Option<&str>) -> Result<Answer> {
+        retrying(|| self.send(request, etag)).await
+    }
+
+    /// Sends a write that must take effect once. After a failure that leaves its fate unknown,
+    /// `look` searches for its result, and only if there is none is it sent again.
+    pub(super) async fn write_once<T, Look>(
+        &self,
+        request: &Request,
+        look: impl Fn() -> Look,
+    ) -> Result<T>
+    where
+        T: DeserializeOwned,
+        Look: Future<Output = Result<Option<T>>>,
+    {
+        let mut attempt = 1;
+        loop {
+            let error = match self.send(request, None).await {
+                Ok(answer) => return answer.success(request),
+                Err(error) if is_passing(&error) => error,
+                Err(error) => return Err(error),
+            };
+            back_off(attempt).await;
+            match look().await? {
+                Some(done) => return Ok(done),
+                None if attempt == ATTEMPTS => return Err(error),
+                None => attempt += 1,
+            }
+        }
+    }
+
+    /// One try, with a fresh token if GitHub has withdrawn the one in hand.
+    async fn send(&self, request: &Request, etag: Option<&str>) -> Result<Answer> {
+        let token = self.git_token().await?;
+        let answer = self.send_as(token.as_ref(), request, etag).await?;
+        match (&self.credential, token) {
+            (Credential::Installation(app, grant), Some(token))
+                if answer.status == StatusCode::UNAUTHORIZED =>
+            {
+                grant.discard(&token).await;
+                self.send_as(Some(&grant.token(app).await?), request, etag)
+                    .await
+            }
+            _ => Ok(answer),
+        }
+    }
+
+    /// Sends within the rate limits. A request that they refuse was not carried out, so even a
+    /// write can wait and go again.
+    async fn send_as(
+        &self,
+        token: Option<&SecretString>,
+        request: &Request,
+        etag: Option<&str>,
+    ) -> Result<Answer> {
+        let account = &self.account;
+        let budget = token.map_or(&account.anonymous_budget, |_| &account.budget);
+        let mut refusals = 0;
+        loop {
+            let mut wait = budget.pause(Instant::now());
+            if wait > LONGEST_WAIT || refusals == ATTEMPTS {
+                return Err(rate_limited(request, wait, token.is_some()));
+            }
+            if request.method != Method::GET && request.repository().is_some() {
+                let interval = self.transport.api.write_interval;
+                wait = wait.max(budget.book_write(interval, Instant::now()));
+            }
+            if !wait.is_zero() {
+                sleep(wait).await;
+            }
+            let _turn = account.in_flight.acquire().await;
+            let answer = self.transport.send(request, token, etag).await?;
+            tracing::debug!(%request, status = answer.status.as_u16(), "GitHub answered");
+            budget.record(&answer, Instant::now(), chrono::Utc::now().timestamp());
+            if answer.status.is_server_error() {
+                return Err(answer.error(request));
+            }
+            if !answer.is_rate_limited() {
+                return Ok(answer);
+            }
+            refusals += 1;
+        }
+    }
+}
+
+async fn retrying<Try>(send: impl Fn() -> Try) -> Result<Answer>
+where
+    Try: Future<Output = Result<Answer>>,
+{
+    for attempt in 1..ATTEMPTS {
+        match send().await {
+            Err(error) if is_passing(&error) => back_off(attempt).await,
+            settled => return settled,
+        }
+    }
+    send().await
+}
+
+fn is_passing(error: &Error) -> bool {
+    matches!(error.kind, ErrorKind::Trouble | ErrorKind::TimedOut)
+}
+
+async fn back_off(attempt: u32) {
+    let millis = 100 << attempt;
+    sleep(Duration::from_millis(fastrand::u64(millis / 2..millis))).await;
+}
+
+fn rate_limited(request: &Request, wait: Duration, has_token: bool) -> Error {
+    let wait = Duration::from_secs(wait.as_secs() + 1);
+    let time = humantime::format_duration(wait);
+    let hint = if has_token {
+        format!("try again in {time}")
+    } else {
+        format!("try again in {time}, or set GH_TOKEN: without a token the limit is 60 an hour")
+    };
+    let cause = format!("GitHub's rate limit stopped {request}");
+    Error::new(ErrorKind::RateLimited(wait), cause, hint)
+}

@@ -1,0 +1,156 @@
+//! Comments on pull requests and issues, and reactions to them.
+
+use std::convert::identity;
+
+use chrono::{DateTime, SecondsFormat, Utc};
+use http::Method;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::client::Client;
+use super::request::Request;
+use super::text::marked;
+use super::types::{AppId, CommentId, IssueNumber, Present, User, WithId};
+use crate::error::Result;
+use crate::names::{PrNumber, RepoName};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Comment {
+    pub id: CommentId,
+    #[serde(default)]
+    pub body: String,
+    pub html_url: String,
+    pub created_at: DateTime<Utc>,
+    pub updated_at: DateTime<Utc>,
+    user: Option<User>,
+    performed_via_github_app: Option<WithId<AppId>>,
+}
+
+impl Comment {
+    /// Its author's login, unless that is a bot or a deleted account.
+    pub fn person(&self) -> Option<&str> {
+        let user = self.user.as_ref().filter(|user| !user.is_bot());
+        user.map(|user| user.login.as_str())
+    }
+
+    /// The pull request that it is on; none for a comment on an issue.
+    pub fn pull(&self) -> Option<PrNumber> {
+        let (page, _) = self.html_url.split_once('#')?;
+        let (kind, number) = page.rsplit_once('/')?;
+        number.parse().ok().filter(|_| kind.ends_with("/pull"))
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Reaction {
+    Eyes,
+    Confused,
+}
+
+fn thread(repo: &RepoName, number: IssueNumber) -> Request {
+    Request::repo(repo)
+        .path("issues")
+        .item(number)
+        .path("comments")
+}
+
+fn single(repo: &RepoName, id: CommentId) -> Request {
+    Request::repo(repo).path("issues/comments").item(id)
+}
+
+impl Client {
+    pub async fn comment(&self, repo: &RepoName, id: CommentId) -> Result<Option<Comment>> {
+        self.find(single(repo, id)).await
+    }
+
+    /// The repository's comments that were written or edited from `since` on, oldest first.
+    pub async fn comments_since(
+        &self,
+        repo: &RepoName,
+        since: DateTime<Utc>,
+    ) -> Result<Vec<Comment>> {
+        let since = since.to_rfc3339_opts(SecondsFormat::Secs, true);
+        let request = Request::repo(repo)
+            .path("issues/comments")
+            .query("since", since);
+        self.list(request, identity).await
+    }
+
+    /// The App's comment that starts with `marker`. Anyone can type a marker, so the author counts.
+    pub async fn own_comment(
+        &self,
+        repo: &RepoName,
+        on: impl Into<IssueNumber>,
+        marker: &str,
+    ) -> Result<Option<Comment>> {
+        let own = self.own_comments(repo, on.into(), marker).await?;
+        Ok(own.into_iter().next())
+    }
+
+    /// Leaves exactly one comment of the App's that starts with `marker`, saying `body`. Writes
+    /// nothing if that is so already.
+    pub async fn put_comment(
+        &self,
+        repo: &RepoName,
+        on: impl Into<IssueNumber>,
+        marker: &str,
+        body: &str,
+    ) -> Result<Comment> {
+        let (on, body) = (on.into(), marked(marker, body));
+        let mut own = self.own_comments(repo, on, marker).await?.into_iter();
+        let first = own.next();
+        // A write that was given up for lost can still land, after its replacement.
+        for copy in own {
+            let request = single(repo, copy.id).with(Method::DELETE, None);
+            let answer = self.repeat(&request, None).await?;
+            if !answer.status.is_success() && !answer.is_absent() {
+                return Err(answer.error(&request));
+            }
+        }
+        if let Some(comment) = first {
+            if comment.body.trim_end() == body.trim_end() {
+                return Ok(comment);
+            }
+            let request = single(repo, comment.id).patch(json!({"body": body}));
+            let answer = self.repeat(&request, None).await?;
+            if !answer.is_absent() {
+                return answer.success(&request);
+            }
+        }
+        let request = thread(repo, on).post(json!({"body": body}));
+        self.write_once(&request, || self.own_comment(repo, on, marker))
+            .await
+    }
+
+    /// GitHub keeps one reaction of each kind from the App, however often it is sent.
+    pub async fn react(&self, repo: &RepoName, id: CommentId, reaction: Reaction) -> Result<()> {
+        let request = single(repo, id)
+            .path("reactions")
+            .post(json!({"content": reaction}));
+        let answer = self.repeat(&request, None).await?;
+        if !answer.is_absent() {
+            answer.success::<Present>(&request)?;
+        }
+        Ok(())
+    }
+
+    async fn own_comments(
+        &self,
+        repo: &RepoName,
+        on: IssueNumber,
+        marker: &str,
+    ) -> Result<Vec<Comment>> {
+        let app = self.app()?.id();
+        let mut comments: Vec<Comment> = self.list(thread(repo, on), identity).await?;
+        comments.retain(|comment| {
+            comment
+                .performed_via_github_app
+                .is_some_and(|via| via.id == app)
+                && comment.body.starts_with(marker)
+        });
+        comments.sort_by_key(|comment| comment.id);
+        comments.dedup_by_key(|comment| comment.id);
+        Ok(comments)
+    }
+}

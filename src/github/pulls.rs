@@ -1,0 +1,126 @@
+//! Pull requests.
+
+use std::convert::identity;
+
+use chrono::{DateTime, Utc};
+use futures_util::future::try_join_all;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::client::Client;
+use super::issues::Edit;
+use super::request::Request;
+use super::text::{MAX_BODY_BYTES, MAX_TITLE_BYTES, cut};
+use super::types::{Present, RepoRef, User};
+use crate::error::Result;
+use crate::names::{CommitId, PrNumber, RepoName};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pull {
+    pub number: PrNumber,
+    pub title: String,
+    pub body: Option<String>,
+    pub html_url: String,
+    pub user: Option<User>,
+    pub head: Side,
+    /// Its `sha` is the target as GitHub last compared it, not the branch's current head.
+    pub base: Side,
+    pub merged_at: Option<DateTime<Utc>>,
+    state: State,
+    merge_commit_sha: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Side {
+    pub sha: CommitId,
+    #[serde(rename = "ref")]
+    pub branch: String,
+    /// None once the fork that it came from is deleted.
+    pub repo: Option<RepoRef>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum State {
+    Open,
+    Closed,
+}
+
+impl Pull {
+    pub fn is_open(&self) -> bool {
+        self.state == State::Open
+    }
+
+    pub fn is_merged(&self) -> bool {
+        self.merged_at.is_some()
+    }
+
+    /// The commit that put it on its target. Before a merge the field names a trial merge.
+    pub fn merge_commit(&self) -> Option<CommitId> {
+        self.merged_at?;
+        self.merge_commit_sha.as_ref()?.parse().ok()
+    }
+}
+
+/// A pull request between two branches of one repository.
+pub struct NewPull<'a> {
+    pub title: &'a str,
+    pub body: &'a str,
+    pub branch: &'a str,
+    pub target: &'a str,
+}
+
+impl Client {
+    pub async fn pull(&self, repo: &RepoName, number: PrNumber) -> Result<Option<Pull>> {
+        self.find(Request::repo(repo).path("pulls").item(number))
+            .await
+    }
+
+    /// Reads many at once, in the order given. One that is unchanged costs no quota.
+    pub async fn pulls(&self, repo: &RepoName, numbers: &[PrNumber]) -> Result<Vec<Option<Pull>>> {
+        try_join_all(numbers.iter().map(|&number| self.pull(repo, number))).await
+    }
+
+    pub async fn open_pulls(&self, repo: &RepoName) -> Result<Vec<Pull>> {
+        let request = Request::repo(repo).path("pulls").query("state", "open");
+        // Oldest first, so that a PR opened between two pages moves nothing.
+        self.list(request.query("direction", "asc"), identity).await
+    }
+
+    /// The open pull request from `branch` of the repository itself.
+    pub async fn pull_from(&self, repo: &RepoName, branch: &str) -> Result<Option<Pull>> {
+        let request = Request::repo(repo).path("pulls").query("state", "open");
+        let request = request.query("head", format_args!("{}:{branch}", repo.owner()));
+        let pulls: Vec<Pull> = self.list(request, identity).await?;
+        Ok(pulls.into_iter().find(|pull| {
+            pull.head.branch == branch && pull.head.repo.as_ref().is_some_and(|r| r.name == *repo)
+        }))
+    }
+
+    pub async fn create_pull(&self, repo: &RepoName, pull: &NewPull<'_>) -> Result<Pull> {
+        let request = Request::repo(repo).path("pulls").post(json!({
+            "title": cut(pull.title, MAX_TITLE_BYTES),
+            "body": cut(pull.body, MAX_BODY_BYTES),
+            "head": pull.branch,
+            "base": pull.target,
+        }));
+        self.write_once(&request, || self.pull_from(repo, pull.branch))
+            .await
+    }
+
+    pub async fn edit_pull(
+        &self,
+        repo: &RepoName,
+        number: PrNumber,
+        edit: &Edit<'_>,
+    ) -> Result<()> {
+        let request = Request::repo(repo)
+            .path("pulls")
+            .item(number)
+            .patch(edit.json());
+        self.repeat(&request, None)
+            .await?
+            .success::<Present>(&request)?;
+        Ok(())
+    }
+}
