@@ -1,0 +1,86 @@
+//! Small values that a repository's jobs leave for each other.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use sqlx::Row;
+
+use super::database::Query;
+use super::{Scope, Store, from_json, to_json};
+use crate::error::Result;
+
+/// One repository's records, each named by a kind and a key. A record that nothing has written
+/// for a long time is pruned, so its absence must never make a verdict wrong.
+#[derive(Clone)]
+pub struct Records {
+    store: Store,
+    scope: Scope,
+}
+
+const OF_KIND: &str = "installation = $1 AND repo = $2 AND kind = $3";
+
+impl Store {
+    pub fn records(&self, scope: Scope) -> Records {
+        Records {
+            store: self.clone(),
+            scope,
+        }
+    }
+}
+
+impl Records {
+    fn query<'q>(&self, sql: &'q str, kind: &'q str) -> Query<'q> {
+        self.scope.query(sql).bind(kind)
+    }
+
+    pub async fn get<T: DeserializeOwned>(&self, kind: &str, key: &str) -> Result<Option<T>> {
+        let sql = format!("SELECT value FROM records WHERE {OF_KIND} AND key = $4");
+        let query = self.query(&sql, kind).bind(key);
+        match query.fetch_optional(&self.store.db.reader).await? {
+            Some(row) => Ok(from_json(&row.try_get::<String, _>(0)?)),
+            None => Ok(None),
+        }
+    }
+
+    /// Every record of a kind, with its key.
+    pub async fn list<T: DeserializeOwned>(&self, kind: &str) -> Result<Vec<(String, T)>> {
+        let sql = format!("SELECT key, value FROM records WHERE {OF_KIND} ORDER BY key");
+        let query = self.query(&sql, kind);
+        let mut records = Vec::new();
+        for row in query.fetch_all(&self.store.db.reader).await? {
+            if let Some(value) = from_json(&row.try_get::<String, _>(1)?) {
+                records.push((row.try_get(0)?, value));
+            }
+        }
+        Ok(records)
+    }
+
+    pub async fn put(&self, kind: &str, key: &str, value: &impl Serialize) -> Result<()> {
+        self.write(kind, key, to_json(value)?, 0).await
+    }
+
+    /// For logs and the like, which are pruned with the runs, oldest first, to make room.
+    pub async fn put_bulky(&self, kind: &str, key: &str, value: &impl Serialize) -> Result<()> {
+        let json = to_json(value)?;
+        let bulk = json.len() as i64;
+        self.write(kind, key, json, bulk).await
+    }
+
+    async fn write(&self, kind: &str, key: &str, json: String, bulk: i64) -> Result<()> {
+        let db = &self.store.db;
+        let sql = format!(
+            "INSERT INTO records (installation, repo, kind, key, value, bulk, updated_at)
+             VALUES ($1, $2, $3, $4, $5, $6, {})
+             ON CONFLICT (installation, repo, kind, key) DO UPDATE SET
+                 value = excluded.value, bulk = excluded.bulk, updated_at = excluded.updated_at",
+            db.now
+        );
+        let query = self.query(&sql, kind).bind(key).bind(json).bind(bulk);
+        db.write(query).await.map(drop)
+    }
+
+    pub async fn delete(&self, kind: &str, key: &str) -> Result<()> {
+        let sql = format!("DELETE FROM records WHERE {OF_KIND} AND key = $4");
+        let query = self.query(&sql, kind).bind(key);
+        self.store.db.write(query).await.map(drop)
+    }
+}

@@ -1,0 +1,95 @@
+//! Finished reports. A run's id is all that guards its page, so it cannot be guessed.
+
+use chrono::{DateTime, Utc};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use sqlx::Row;
+use sqlx::any::AnyRow;
+
+use super::{Scope, Store, from_json, random_id, to_json};
+use crate::error::Result;
+
+#[derive(Debug, Clone)]
+pub struct Run<R> {
+    pub id: String,
+    pub scope: Scope,
+    /// What was checked, such as `pull/12` or `branch`.
+    pub subject: String,
+    pub created: DateTime<Utc>,
+    pub report: R,
+}
+
+const SELECT: &str = "SELECT id, installation, repo, subject, created_at, report FROM runs";
+
+impl Store {
+    /// Returns the new run's id.
+    pub async fn add_run(
+        &self,
+        scope: Scope,
+        subject: &str,
+        report: &impl Serialize,
+    ) -> Result<String> {
+        let (id, json) = (random_id()?, to_json(report)?);
+        let sql = format!(
+            "INSERT INTO runs (installation, repo, id, subject, size, report, created_at)
+             VALUES ($1, $2, $3, $4, $5, $6, {})",
+            self.db.now
+        );
+        let query = scope.query(&sql).bind(&id).bind(subject);
+        let query = query.bind(json.len() as i64).bind(json);
+        self.db.write(query).await?;
+        Ok(id)
+    }
+
+    /// For results that join a report later, such as builds.
+    pub async fn amend_run(&self, scope: Scope, id: &str, report: &impl Serialize) -> Result<()> {
+        let json = to_json(report)?;
+        let sql = "UPDATE runs SET size = $4, report = $5
+                   WHERE installation = $1 AND repo = $2 AND id = $3";
+        let query = scope.query(sql).bind(id).bind(json.len() as i64).bind(json);
+        self.db.write(query).await.map(drop)
+    }
+
+    pub async fn run<R: DeserializeOwned>(&self, id: &str) -> Result<Option<Run<R>>> {
+        // The id comes from a URL, and PostgreSQL calls some text an error.
+        if !id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            return Ok(None);
+        }
+        let sql = format!("{SELECT} WHERE id = $1");
+        let query = sqlx::query(&sql).bind(id);
+        let row = query.fetch_optional(&self.db.reader).await?;
+        row.map_or(Ok(None), |row| read(&row))
+    }
+
+    /// A repository's runs up to a time, newest first.
+    pub async fn recent_runs<R: DeserializeOwned>(
+        &self,
+        scope: Scope,
+        not_after: DateTime<Utc>,
+        limit: u32,
+    ) -> Result<Vec<Run<R>>> {
+        let sql = format!(
+            "{SELECT} WHERE installation = $1 AND repo = $2 AND created_at <= $3
+             ORDER BY created_at DESC LIMIT $4"
+        );
+        let query = scope.query(&sql).bind(not_after.timestamp_millis());
+        let query = query.bind(i64::from(limit));
+        let rows = query.fetch_all(&self.db.reader).await?;
+        rows.iter()
+            .filter_map(|row| read(row).transpose())
+            .collect()
+    }
+}
+
+fn read<R: DeserializeOwned>(row: &AnyRow) -> Result<Option<Run<R>>> {
+    let Some(report) = from_json(&row.try_get::<String, _>("report")?) else {
+        return Ok(None);
+    };
+    Ok(Some(Run {
+        id: row.try_get("id")?,
+        scope: Scope::from_columns(row.try_get("installation")?, row.try_get("repo")?),
+        subject: row.try_get("subject")?,
+        created: DateTime::from_timestamp_millis(row.try_get("created_at")?).unwrap_or_default(),
+        report,
+    }))
+}
