@@ -31,6 +31,23 @@ impl Pin {
     }
 }
 
+/// A pin file, read.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PinSet {
+    pub path: String,
+    pub pins: Vec<Pin>,
+    pub form: Vec<FormProblem>,
+}
+
+/// Something whose meaning is certain, but which the nightly would reject as it is written.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FormProblem {
+    pub pin: Option<PinName>,
+    pub line: u32,
+    pub message: String,
+    pub fix: String,
+}
+
 /// Something wrong at a place in a file that people write.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct FileProblem {

@@ -3,13 +3,17 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::config::checked;
+
 /// The `[contract]` table: what a pin is owed by the merged tree.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ContractRules {
     /// A whole word made of one of these and then `A-Z 0-9 _` is a name that a pin is owed.
+    #[serde(deserialize_with = "checked::words")]
     pub symbol_prefixes: Vec<String>,
     /// Files whose names end so owe no lines.
+    #[serde(deserialize_with = "checked::words")]
     pub skip_endings: Vec<String>,
 }
 
@@ -26,6 +30,7 @@ pub struct CheckRules {
 #[serde(default, deny_unknown_fields)]
 pub struct PathRule {
     /// Globs from the repository's root. `*` stops at `/`; `**` does not.
+    #[serde(deserialize_with = "checked::globs")]
     pub paths: Vec<String>,
 }
 
@@ -33,6 +38,7 @@ pub struct PathRule {
 #[serde(default, deny_unknown_fields)]
 pub struct DeadBranchRule {
     /// Globs from the repository's root. `*` stops at `/`; `**` does not.
+    #[serde(deserialize_with = "checked::globs")]
     pub paths: Vec<String>,
     /// The variable that the arms compare.
     pub variable: String,
