@@ -1,1 +1,160 @@
-//! The report, the gate's verdict, and their rendering.
+//! The report, the gate's verdict, and their rendering through `templates/`. Nothing here does I/O.
+
+mod about;
+mod annotations;
+mod builds;
+mod failures;
+mod markup;
+mod render;
+mod standings;
+mod verdict;
+mod view;
+mod wording;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use about::{About, Base, Entry};
+pub use annotations::Annotation;
+pub use builds::Builds;
+pub use markup::{Block, Part, Table, Text, fill};
+pub use verdict::{Conclusion, Verdict};
+pub use view::{Detail, View};
+pub use wording::State;
+
+use crate::audit::{Audit, AuditRow, Coverage, Level, PinChange};
+use crate::names::{PinName, TagName};
+use crate::set::{FileProblem, Pin, Policy};
+use crate::sim::{HiddenCollision, Simulation, TagOutcome};
+use crate::verify::{ComparisonRun, Verification};
+use standings::{BaselineTag, Fixed};
+
+/// Raised only when a field is removed or changes its meaning.
+const SCHEMA: u32 = 1;
+
+/// Everything that one run found. Every output is rendered from it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Report {
+    /// The version of this format. Fields may be added without raising it.
+    pub schema: u32,
+    /// Every tag passes and the audit has no error, whatever the policy.
+    pub ok: bool,
+    /// What the required check concludes under `policy`.
+    verdict: Verdict,
+    pub tags: Vec<TagOutcome>,
+    pub audit: Vec<AuditRow>,
+    /// Everything skipped, deferred, sampled or cut.
+    pub not_covered: Vec<String>,
+    pub about: About,
+    pub policy: Policy,
+    /// The set under test, in order.
+    pub pins: Vec<Entry>,
+    /// How it differs from the set that it is compared with.
+    pub changes: Vec<PinChange>,
+    /// Null without a manifest.
+    pub coverage: Option<Coverage>,
+    pub hidden_collisions: Vec<HiddenCollision>,
+    /// When the aged tag fails: the latest earlier one on which the whole set passes.
+    pub fallback_tag: Option<TagName>,
+    /// The set that this one is compared with, on the same tags. Null if there is none.
+    pub baseline: Option<Vec<BaselineTag>>,
+    /// Failures of the baseline that this set does not have.
+    pub fixed: Vec<Fixed>,
+    /// Why the set could not be read. Nothing else was checked.
+    pub problem: Option<FileProblem>,
+    /// What building the merged trees found. It has no part in `ok` or `verdict`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub verify: Option<Verification>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub compare: Vec<ComparisonRun>,
+}
+
+/// What a report is made from.
+#[derive(Debug, Default)]
+pub struct Parts {
+    pub about: About,
+    pub pins: Vec<Pin>,
+    pub policy: Policy,
+    pub simulation: Simulation,
+    pub audit: Audit,
+    pub changes: Vec<PinChange>,
+    pub not_covered: Vec<String>,
+}
+
+impl Report {
+    /// Works out each failure's standing, and the verdict.
+    pub fn assemble(parts: Parts) -> Self {
+        let Parts {
+            mut simulation,
+            mut audit,
+            ..
+        } = parts;
+        let mut fixed = Vec::new();
+        if let Some(baseline) = &simulation.baseline {
+            standings::judge_tags(&mut simulation.tags, baseline, &mut fixed);
+        }
+        if let Some(baseline) = &audit.baseline {
+            standings::judge_audit(&mut audit.rows, baseline, &mut fixed);
+        }
+
+        let on_tags = simulation.tags.iter().flat_map(|tag| &tag.not_covered);
+        let gaps = (parts.not_covered.iter())
+            .chain(&simulation.not_covered)
+            .chain(on_tags)
+            .chain(&audit.not_covered);
+        let mut not_covered = Vec::new();
+        for gap in gaps {
+            if !not_covered.contains(gap) {
+                not_covered.push(gap.clone());
+            }
+        }
+
+        let mut report = Self {
+            schema: SCHEMA,
+            ok: simulation.tags.iter().all(|tag| tag.ok)
+                && audit.rows.iter().all(|row| row.level != Level::Error),
+            verdict: Verdict::default(),
+            tags: simulation.tags,
+            audit: audit.rows,
+            not_covered,
+            about: parts.about,
+            policy: parts.policy,
+            pins: parts.pins.iter().map(Entry::from).collect(),
+            changes: parts.changes,
+            coverage: audit.coverage,
+            hidden_collisions: simulation.hidden_collisions,
+            fallback_tag: simulation.fallback_tag,
+            baseline: (simulation.baseline).map(|tags| tags.iter().map(Into::into).collect()),
+            fixed,
+            problem: None,
+            verify: None,
+            compare: Vec::new(),
+        };
+        report.verdict = verdict::decide(&report);
+        report
+    }
+
+    /// The report on a set or configuration that cannot be read.
+    pub fn broken(about: About, problem: FileProblem) -> Self {
+        let mut report = Self::assemble(Parts {
+            about,
+            ..Parts::default()
+        });
+        report.ok = false;
+        report.problem = Some(problem);
+        report.verdict = verdict::decide(&report);
+        report
+    }
+
+    pub fn verdict(&self) -> &Verdict {
+        &self.verdict
+    }
+
+    fn entry(&self, pin: &PinName) -> Option<&Entry> {
+        self.pins.iter().find(|entry| entry.pin == *pin)
+    }
+
+    fn change(&self, pin: &PinName) -> Option<&PinChange> {
+        self.changes.iter().find(|change| change.pin == *pin)
+    }
+}

@@ -1,0 +1,106 @@
+//! What a verdict is about.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::names::{CommitId, PinName, PrNumber, RepoName, TagName};
+use crate::set::Pin;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct About {
+    /// The fork.
+    pub repo: Option<RepoName>,
+    pub upstream: Option<RepoName>,
+    /// Whether the repositories are on github.com, where a link can avoid leaving a back-link.
+    pub on_github_com: bool,
+    pub pr: Option<PrNumber>,
+    pub head: Option<CommitId>,
+    pub target: Option<CommitId>,
+    pub target_branch: Option<String>,
+    /// The pin file.
+    pub set_path: String,
+    /// Other pull requests whose edits were applied too.
+    pub with: Vec<PrNumber>,
+    /// For a run on a clone: the flags that chose its clone, set and configuration. Null for a
+    /// run on a GitHub repository.
+    pub local_flags: Option<Vec<String>>,
+    /// The time taken.
+    pub seconds: f64,
+    pub bases: Vec<Base>,
+}
+
+/// A commit that the set was merged onto.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Base {
+    pub tag: TagName,
+    pub commit: CommitId,
+    /// The nightly would build on it now.
+    pub aged: bool,
+    pub newest: bool,
+    /// It is too young for the nightly.
+    pub after_aged: bool,
+    /// In seconds since 1970.
+    pub published: Option<i64>,
+}
+
+/// One pin of the set under test.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Entry {
+    pub pin: PinName,
+    pub repo: RepoName,
+    pub sha: CommitId,
+    pub required: bool,
+    /// Where it stands in the pin file, counted from 1.
+    pub line: u32,
+}
+
+impl From<&Pin> for Entry {
+    fn from(pin: &Pin) -> Self {
+        Self {
+            pin: pin.name(),
+            repo: pin.repo.clone(),
+            sha: pin.commit,
+            required: pin.required,
+            line: pin.line,
+        }
+    }
+}
+
+impl About {
+    pub fn base(&self, tag: &TagName) -> Option<&Base> {
+        self.bases.iter().find(|base| base.tag == *tag)
+    }
+
+    /// What a reader of the fork calls a pin: `#70` for one of its own, else `OWNER#70`.
+    pub fn pin_label(&self, pin: &PinName) -> String {
+        match &self.repo {
+            Some(fork) if fork.owner().eq_ignore_ascii_case(&pin.owner) => {
+                format!("#{}", pin.number)
+            }
+            _ => pin.to_string(),
+        }
+    }
+
+    pub fn upstream_label(&self, number: PrNumber) -> String {
+        let owner = self.upstream.as_ref().map_or("upstream", RepoName::owner);
+        format!("{owner}#{number}")
+    }
+
+    pub fn tag_label(&self, tag: &TagName) -> String {
+        let base = self.base(tag);
+        base.map_or_else(
+            || tag.to_string(),
+            |base| tag_label(tag, base.aged, base.newest),
+        )
+    }
+}
+
+/// A tag with its place in the window: `b11724 (aged)`.
+pub fn tag_label(tag: &TagName, aged: bool, newest: bool) -> String {
+    match (aged, newest) {
+        (true, true) => format!("{tag} (aged, newest)"),
+        (true, false) => format!("{tag} (aged)"),
+        (false, true) => format!("{tag} (newest)"),
+        (false, false) => tag.to_string(),
+    }
+}

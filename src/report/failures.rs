@@ -1,0 +1,153 @@
+//! The report's failures as a reader counts them: one for each fault, however many tags show it.
+
+use super::Report;
+use crate::audit::{AuditRow, Level};
+use crate::names::{PinName, TagName};
+use crate::set::{Inherited, TagPolicy};
+use crate::sim::{Finding, HiddenCollision, Merge, PinOutcome, Standing, TagOutcome};
+
+#[derive(Clone, Copy)]
+pub enum Fault<'a> {
+    Refused(&'a PinOutcome),
+    Contract(&'a PinOutcome),
+    Finding(&'a Finding),
+    Collision(&'a HiddenCollision),
+    Audit(&'a AuditRow),
+}
+
+impl<'a> Fault<'a> {
+    fn of_pin(outcome: &'a PinOutcome) -> Self {
+        match outcome.merge {
+            Merge::Refused => Self::Refused(outcome),
+            _ => Self::Contract(outcome),
+        }
+    }
+
+    pub fn standing(self) -> Option<Standing> {
+        match self {
+            Self::Refused(outcome) | Self::Contract(outcome) => outcome.standing,
+            Self::Finding(finding) => finding.standing,
+            Self::Collision(collision) => Some(collision.standing),
+            Self::Audit(row) => row.standing,
+        }
+    }
+
+    pub fn pins(self) -> &'a [PinName] {
+        match self {
+            Self::Refused(outcome) | Self::Contract(outcome) => std::slice::from_ref(&outcome.pin),
+            Self::Finding(finding) => &finding.pins,
+            Self::Collision(collision) => std::slice::from_ref(&collision.pin),
+            Self::Audit(row) => row.pin.as_slice(),
+        }
+    }
+
+    fn is_same(self, other: Self) -> bool {
+        self.standing() == other.standing()
+            && match (self, other) {
+                (Self::Refused(a), Self::Refused(b)) | (Self::Contract(a), Self::Contract(b)) => {
+                    a.pin == b.pin && a.sha == b.sha
+                }
+                (Self::Finding(a), Self::Finding(b)) => {
+                    a.rule == b.rule && a.path == b.path && a.subject == b.subject
+                }
+                _ => false,
+            }
+    }
+}
+
+/// What a failure does to the check, gravest first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Weight {
+    Blocks,
+    /// It is inherited, and the policy blocks on that.
+    BlocksByPolicy,
+    /// It is new, but the policy only warns about tags after the aged one.
+    AfterAged,
+    Inherited,
+}
+
+impl Weight {
+    pub fn blocks(self) -> bool {
+        self <= Self::BlocksByPolicy
+    }
+}
+
+pub struct Failure<'a> {
+    /// As the last of `tags` shows it.
+    pub fault: Fault<'a>,
+    /// Empty for an audit error.
+    pub tags: Vec<&'a TagName>,
+    pub weight: Weight,
+}
+
+impl Report {
+    /// Gravest first, and otherwise in the order of the tags and the set.
+    pub(super) fn failures(&self) -> Vec<Failure<'_>> {
+        let mut failures: Vec<Failure> = Vec::new();
+        for (fault, tag) in self.faults() {
+            let weight = self.weigh(fault, tag);
+            // Two faults on one tag are two faults, however alike.
+            let earlier = |known: &&mut Failure| {
+                known.fault.is_same(fault) && known.tags.last().copied() != tag
+            };
+            match failures.iter_mut().find(earlier) {
+                Some(known) => {
+                    known.fault = fault;
+                    known.tags.extend(tag);
+                    known.weight = known.weight.min(weight);
+                }
+                None => failures.push(Failure {
+                    fault,
+                    tags: tag.into_iter().collect(),
+                    weight,
+                }),
+            }
+        }
+        failures.sort_by_key(|failure| failure.weight);
+        failures
+    }
+
+    /// The failure of one pin on one tag, if it failed.
+    pub(super) fn failure_of<'a>(
+        &self,
+        tag: &'a TagOutcome,
+        outcome: &'a PinOutcome,
+    ) -> Option<Failure<'a>> {
+        let fault = Fault::of_pin(outcome);
+        outcome.failed().then(|| Failure {
+            fault,
+            tags: vec![&tag.tag],
+            weight: self.weigh(fault, Some(&tag.tag)),
+        })
+    }
+
+    fn faults(&self) -> impl Iterator<Item = (Fault<'_>, Option<&TagName>)> {
+        let on_tags = self.tags.iter().flat_map(|tag| {
+            let pins = tag.pins.iter().filter(|outcome| outcome.failed());
+            pins.map(Fault::of_pin)
+                .chain(tag.findings.iter().map(Fault::Finding))
+                .map(|fault| (fault, Some(&tag.tag)))
+        });
+        let hidden = (self.hidden_collisions.iter())
+            .filter(|collision| collision.standing != Standing::Fixed)
+            .map(|collision| (Fault::Collision(collision), Some(&collision.tag)));
+        let errors = (self.audit.iter())
+            .filter(|row| row.level == Level::Error)
+            .map(|row| (Fault::Audit(row), None));
+        on_tags.chain(hidden).chain(errors)
+    }
+
+    fn weigh(&self, fault: Fault, tag: Option<&TagName>) -> Weight {
+        let base = tag.and_then(|tag| self.about.base(tag));
+        let only_warns =
+            self.policy.tags == TagPolicy::Aged && base.is_some_and(|base| base.after_aged);
+        let blocks_inherited = self.policy.inherited == Inherited::Block;
+        match (fault.standing() == Some(Standing::Inherited), only_warns) {
+            (false, false) => Weight::Blocks,
+            (false, true) => Weight::AfterAged,
+            (true, false) if blocks_inherited => Weight::BlocksByPolicy,
+            // A policy that lets a new failure through on this tag lets an old one through too.
+            (true, _) => Weight::Inherited,
+        }
+    }
+}

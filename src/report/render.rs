@@ -1,0 +1,100 @@
+//! A view as Markdown of a given size, or as text for a terminal.
+
+use anstyle::Style;
+use askama::Template;
+use sha2::{Digest, Sha256};
+
+use super::Report;
+use super::markup::{Text, fill};
+use super::view::{Detail, View};
+use crate::error::Result;
+
+#[derive(Template)]
+#[template(path = "report/report.md")]
+struct Markdown<'a> {
+    view: &'a View,
+    cut: bool,
+    footer: &'a Text,
+}
+
+#[derive(Template)]
+#[template(path = "report/report.txt")]
+struct Terminal<'a> {
+    view: &'a View,
+    footer: &'a Text,
+    verdict_style: Style,
+    bold: Style,
+    dim: Style,
+}
+
+/// Renders ever less detail until the whole fits, so that nothing is ever cut in the middle.
+pub(super) fn markdown(
+    view: impl Fn(Detail) -> View,
+    footer: &Text,
+    limit: usize,
+) -> Result<String> {
+    for (step, detail) in Detail::SHRINKING.into_iter().enumerate() {
+        let (view, cut) = (&view(detail), step > 0);
+        let body = fill(&Markdown { view, cut, footer })?;
+        if body.len() <= limit {
+            return Ok(body);
+        }
+    }
+    let mut view = view(Detail::LEAST);
+    view.sections.clear();
+    let (view, cut) = (&view, true);
+    let mut body = fill(&Markdown { view, cut, footer })?;
+    if body.len() > limit {
+        body = format!("{}. Cut to fit the size limit.", view.word());
+        body.truncate(limit);
+    }
+    Ok(body)
+}
+
+pub(super) fn terminal(view: &View, footer: &Text) -> Result<String> {
+    fill(&Terminal {
+        view,
+        footer,
+        verdict_style: view.tone.style().bold(),
+        bold: Style::new().bold(),
+        dim: Style::new().dimmed(),
+    })
+}
+
+impl Report {
+    /// The evidence comment, in at most `limit` bytes.
+    pub fn markdown(&self, limit: usize, run_url: Option<&str>) -> Result<String> {
+        let run_page = run_url.map(|url| Text::link("run page", url));
+        let footer = Text::join([self.footer()].into_iter().chain(run_page), " · ");
+        markdown(|detail| self.view(detail), &footer, limit)
+    }
+
+    /// The report with colour codes, which the caller drops unless a terminal shows them.
+    pub fn text(&self) -> Result<String> {
+        terminal(&self.view(Detail::TERMINAL), &self.footer())
+    }
+
+    /// Changes when what the comment says does. The time taken and the run page don't count.
+    pub fn digest(&self) -> Result<String> {
+        let body = markdown(|detail| self.view(detail), &self.inputs(), usize::MAX)?;
+        Ok(hex::encode(Sha256::digest(body)))
+    }
+
+    /// The commits that the verdict is about, and the time taken.
+    pub fn footer(&self) -> Text {
+        let time = Text::new(format!("{:.1} s", self.about.seconds));
+        Text::join([self.inputs(), time], " · ")
+    }
+
+    fn inputs(&self) -> Text {
+        let about = &self.about;
+        let head = about.head.map(|head| ("head".to_owned(), head));
+        let branch = about.target_branch.as_deref().unwrap_or("target");
+        let target = about.target.map(|target| (branch.to_owned(), target));
+        let ends = (self.tags.first().into_iter()).chain(self.tags.iter().skip(1).next_back());
+        let tags = ends.map(|tag| (tag.tag.to_string(), tag.commit));
+        let commits = (head.into_iter().chain(target).chain(tags))
+            .map(|(name, commit)| Text::new(name).then(" ").and(Text::code(commit.short())));
+        Text::join(commits, " · ")
+    }
+}

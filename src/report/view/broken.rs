@@ -1,0 +1,185 @@
+//! Broken pins and merge checks: what failed, whose doing it is, and the next step.
+
+use super::{Viewer, place, section};
+use crate::names::{PinName, TagName};
+use crate::report::Report;
+use crate::report::failures::{Failure, Fault};
+use crate::report::markup::{Block, Part, Section, Text, Tone};
+use crate::report::wording::{Culprit, count};
+use crate::sim::{BlamedCommit, Standing};
+
+/// Beside the clone, so that it is not an untracked folder inside it.
+const CONFLICT_DIR: &str = "../pinset-conflict";
+
+impl Viewer<'_> {
+    pub(super) fn broken_pins(self, report: &Report, failures: &[Failure]) -> Section {
+        let is_pin =
+            |failure: &&Failure| !matches!(failure.fault, Fault::Finding(_) | Fault::Audit(_));
+        let failures: Vec<_> = failures.iter().filter(is_pin).collect();
+        let mut parts = Vec::from_iter(self.broken_table(report, &failures));
+
+        let mut command_shown = false;
+        for (index, failure) in failures.iter().enumerate() {
+            let (Fault::Refused(outcome) | Fault::Contract(outcome), Some(tag)) =
+                (failure.fault, failure.tags.last())
+            else {
+                continue;
+            };
+            let mut inside = self.damage(outcome);
+            if matches!(failure.fault, Fault::Refused(_)) && !outcome.conflicts.is_empty() {
+                let command = self.reproduce(&outcome.pin, tag);
+                let first = !std::mem::replace(&mut command_shown, true);
+                if first { &mut parts } else { &mut inside }.extend(command);
+            }
+            if index < self.detail.failures && !inside.is_empty() {
+                let what = match failure.fault {
+                    Fault::Refused(_) => "conflicts",
+                    _ => "lost work",
+                };
+                let summary = self.pin(&outcome.pin).then(format!(" on {tag}: {what}"));
+                parts.push(Part::Fold(summary, inside));
+            }
+        }
+        section("Broken pins", parts)
+    }
+
+    pub(super) fn broken_table(self, report: &Report, failures: &[&Failure]) -> Option<Part> {
+        let header = [
+            "pin",
+            "since",
+            "broken by",
+            "files",
+            "standing",
+            "next step",
+        ];
+        let rows = failures
+            .iter()
+            .map(|failure| self.broken_row(report, failure));
+        self.table(header, rows)
+    }
+
+    fn broken_row(self, report: &Report, failure: &Failure) -> Vec<Text> {
+        let fault = failure.fault;
+        let pins = fault.pins().iter().map(|pin| self.linked_pin(report, pin));
+        let culprits = report
+            .broken_by(fault)
+            .into_iter()
+            .map(|culprit| match culprit {
+                Culprit::UpstreamPull(number) => self.upstream_pull(number),
+                Culprit::Other(words) => Text::new(words),
+            });
+        let files = match &fault.files()[..] {
+            few @ ([] | [_] | [_, _]) => Text::join(few.iter().map(Text::code), ", "),
+            many => Text::new(count(many.len(), "file")),
+        };
+        vec![
+            Text::join(pins, ", "),
+            Text::new(since(report, failure)),
+            Text::list(culprits, 3),
+            files,
+            standing(fault.standing()),
+            Text::new(report.next_step(failure)),
+        ]
+    }
+
+    /// The command that leaves a pin's conflict in a work tree.
+    pub(super) fn reproduce(self, pin: &PinName, tag: &TagName) -> Vec<Part> {
+        let about = self.about;
+        let mut words = vec!["pinset".to_owned(), "mix".to_owned()];
+        words.extend(about.local_flags.iter().flatten().cloned());
+        let mut flag = |name: &str, value: String| words.extend([name.into(), value]);
+        if let (None, Some(repo)) = (&about.local_flags, &about.repo) {
+            flag("--repo", repo.to_string());
+            about.pr.iter().for_each(|pr| flag("--pr", pr.to_string()));
+        }
+        about
+            .with
+            .iter()
+            .for_each(|pr| flag("--with", pr.to_string()));
+        flag("--tags", tag.to_string());
+        flag("--stop-at", pin.to_string());
+        flag("--worktree", CONFLICT_DIR.into());
+        let Ok(command) = shlex::try_join(words.iter().map(String::as_str)) else {
+            return Vec::new();
+        };
+        vec![
+            Part::line("To get the conflict in a work tree:"),
+            Part::Block(Block::new("sh", command)),
+        ]
+    }
+
+    /// An upstream commit in full: its pull request, subject, first tag and files.
+    pub(super) fn blamed_commit(self, commit: &BlamedCommit) -> Text {
+        let pull = commit.pr.map(|number| self.upstream_pull(number));
+        let suffix = commit.pr.map(|pr| format!(" (#{pr})")).unwrap_or_default();
+        let subject = commit
+            .subject
+            .strip_suffix(&suffix)
+            .unwrap_or(&commit.subject);
+        let name = [Text::code(commit.sha.short()), Text::new(subject)];
+        let mut text = Text::join(pull.into_iter().chain(name), " ");
+        if let Some(tag) = &commit.first_tag {
+            text = text.then(format!(" (first in {tag})"));
+        }
+        let files = commit.files.iter().map(Text::code);
+        text.then(": ")
+            .and(Text::list(files, self.detail.files.max(3)))
+    }
+
+    pub(super) fn findings(self, report: &Report, failures: &[Failure]) -> Section {
+        let rows = failures.iter().filter_map(|failure| {
+            let Fault::Finding(finding) = failure.fault else {
+                return None;
+            };
+            Some(vec![
+                Text::code(&finding.rule),
+                place(&finding.path, finding.line),
+                Text::new(&finding.message),
+                Text::new(report.tag_span(&failure.tags)),
+                match finding.upstream {
+                    true => Text::new("upstream"),
+                    false => self.pins(&finding.pins),
+                },
+                standing(finding.standing),
+                Text::new(report.next_step(failure)),
+            ])
+        });
+        let header = [
+            "rule",
+            "where",
+            "finding",
+            "on",
+            "from",
+            "standing",
+            "next step",
+        ];
+        section("Merge checks", self.table(header, rows))
+    }
+}
+
+/// The first tag with the failure: from blame, which looks past the window, or else from the run.
+fn since(report: &Report, failure: &Failure) -> String {
+    if let Fault::Refused(outcome) = failure.fault
+        && let Some(cause) = outcome.cause.as_ref().filter(|cause| cause.pins.is_empty())
+        && let Some(tag) = cause
+            .commits
+            .first()
+            .and_then(|commit| commit.first_tag.as_ref())
+    {
+        return tag.to_string();
+    }
+    match failure.tags.first() {
+        Some(&tag) if report.tags.iter().skip(1).any(|later| later.tag == *tag) => tag.to_string(),
+        Some(tag) => format!("{tag} or before"),
+        None => String::new(),
+    }
+}
+
+fn standing(standing: Option<Standing>) -> Text {
+    match standing {
+        Some(Standing::New) => Text::toned(Tone::Bad, "new"),
+        Some(Standing::Inherited) => Text::toned(Tone::Warning, "inherited"),
+        Some(Standing::Fixed) => Text::toned(Tone::Good, "fixed"),
+        None => Text::default(),
+    }
+}

@@ -1,0 +1,125 @@
+//! The text behind a result: conflicts, lost lines and additive resolutions.
+
+use super::{Viewer, place};
+use crate::report::markup::{Block, Part, Text};
+use crate::report::wording::{clip, count};
+use crate::sim::{Conflict, Decision, Hunk, Merge, PinOutcome, ProblemKind};
+
+const LINE_BYTES: usize = 200;
+
+impl Viewer<'_> {
+    /// What broke a pin, and what it looks like.
+    pub(super) fn damage(self, outcome: &PinOutcome) -> Vec<Part> {
+        let mut parts = Vec::new();
+        if let Some(cause) = &outcome.cause {
+            let commits = cause
+                .commits
+                .iter()
+                .map(|commit| self.blamed_commit(commit));
+
+            let most = self.detail.files.max(4);
+            let mut items: Vec<_> = commits.take(most).collect();
+            if let more @ 1.. = cause.commits.len().saturating_sub(most) {
+                items.push(Text::new(format!("and {}", count(more, "more commit"))));
+            }
+            if !cause.untraced.is_empty() {
+                let files = Text::list(cause.untraced.iter().map(Text::code), 3);
+                items.push(Text::new("not traced: ").and(files));
+            }
+            parts.extend(self.list(items));
+        }
+
+        let refused = outcome.conflicts.iter().filter(|file| !file.resolved);
+        let mut files = refused.filter(|_| outcome.merge == Merge::Refused);
+        for file in files.by_ref().take(self.detail.files) {
+            parts.extend(self.conflict(file));
+        }
+        parts.extend(also(files.map(|file| &file.path).collect()));
+
+        let mut problems = outcome.contract.problems.iter();
+        for problem in problems.by_ref().take(self.detail.files) {
+            let path = Text::code(&problem.path).then(": ");
+            parts.push(Part::Line(match problem.message.contains(&problem.path) {
+                true => Text::new(&problem.message),
+                false => path.then(&problem.message),
+            }));
+            if problem.kind != ProblemKind::File {
+                parts.push(self.lost(&problem.missing));
+            }
+        }
+        parts.extend(also(problems.map(|problem| &problem.path).collect()));
+        parts
+    }
+
+    fn conflict(self, file: &Conflict) -> Vec<Part> {
+        if file.hunks.is_empty() {
+            let line = Text::code(&file.path).then(": ").then(&file.reason);
+            return vec![Part::Line(line)];
+        }
+        self.hunks(file, |hunk| {
+            let side = |text: &str| self.excerpt("", text.lines());
+            let (ours, base, theirs) = (side(&hunk.ours), side(&hunk.base), side(&hunk.theirs));
+            let text = format!(
+                "<<<<<<< the mix so far\n{ours}||||||| merge base\n{base}=======\n{theirs}>>>>>>> the pin"
+            );
+            Block::new("text", text)
+        })
+    }
+
+    /// A resolved file, as what the pin adds to the mix.
+    pub(super) fn resolution(self, file: &Conflict) -> Vec<Part> {
+        self.hunks(file, |hunk| {
+            let kept = self.excerpt(" ", hunk.ours.lines());
+            match hunk.decision {
+                Decision::SameOnBothSides => Block::new("diff", kept),
+                _ => Block::new("diff", self.excerpt("+", hunk.theirs.lines()) + &kept),
+            }
+        })
+    }
+
+    fn hunks(self, file: &Conflict, show: impl Fn(&Hunk) -> Block) -> Vec<Part> {
+        let mut parts = Vec::new();
+        let shown = file.hunks.len().min(self.detail.hunks);
+        for (index, hunk) in file.hunks.iter().take(shown).enumerate() {
+            let mut line = place(&file.path, hunk.line)
+                .then(": ")
+                .then(hunk.decision.reason());
+            let all = file.hunks.len() + file.hunks_left_out;
+            if all > shown {
+                line = line.then(format!(" (hunk {} of {all})", index + 1));
+            }
+            parts.extend([Part::Line(line), Part::Block(show(hunk))]);
+        }
+        parts
+    }
+
+    pub(super) fn lost(self, lines: &[String]) -> Part {
+        let lines = self.excerpt("-", lines.iter().map(String::as_str));
+        Part::Block(Block::new("diff", lines))
+    }
+
+    /// The first lines, each after `prefix` and with its line end.
+    pub(super) fn excerpt<'a>(
+        self,
+        prefix: &str,
+        mut lines: impl Iterator<Item = &'a str>,
+    ) -> String {
+        let line = |line: &str| {
+            format!(
+                "{prefix}{}\n",
+                clip(&line.replace('\t', "    "), LINE_BYTES)
+            )
+        };
+        let mut text: String = lines.by_ref().take(self.detail.lines).map(line).collect();
+        if let more @ 1.. = lines.count() {
+            text.push_str(&format!("… {}\n", count(more, "more line")));
+        }
+        text
+    }
+}
+
+/// Names the files whose text is not shown.
+pub(super) fn also(paths: Vec<&String>) -> Option<Part> {
+    let files = Text::list(paths.iter().map(Text::code), 5);
+    (!paths.is_empty()).then(|| Part::Line(Text::new("Also in ").and(files).then(".")))
+}

@@ -1,0 +1,292 @@
+//! What a report says and in which order, apart from the form that it is shown in: the verdict,
+//! then what to do, then the proof.
+
+mod audit;
+mod broken;
+mod builds;
+mod changes;
+mod hunks;
+mod proof;
+mod tags;
+
+use super::markup::{Part, Section, Table, Text, Tone};
+use super::wording::list;
+use super::{About, Conclusion, Report};
+use crate::audit::Level;
+use crate::names::{PinName, PrNumber, RepoName};
+use crate::set::FileProblem;
+
+pub struct View {
+    pub tone: Tone,
+    pub title: Text,
+    pub sections: Vec<Section>,
+}
+
+impl View {
+    /// Sections with nothing to say are left out.
+    pub(super) fn new(
+        tone: Tone,
+        title: Text,
+        sections: impl IntoIterator<Item = Section>,
+    ) -> Self {
+        let sections = sections
+            .into_iter()
+            .filter(|section| !section.parts.is_empty());
+        Self {
+            tone,
+            title,
+            sections: sections.collect(),
+        }
+    }
+
+    pub fn mark(&self) -> &'static str {
+        match self.tone {
+            Tone::Good => "✅",
+            Tone::Warning => "⚠️",
+            Tone::Bad => "❌",
+        }
+    }
+
+    pub fn word(&self) -> &'static str {
+        match self.tone {
+            Tone::Good => "Passed",
+            Tone::Warning => "Warning",
+            Tone::Bad => "Failed",
+        }
+    }
+}
+
+/// How much a view holds. Whatever a limit leaves out is counted where it would have stood.
+#[derive(Debug, Clone, Copy)]
+pub struct Detail {
+    /// The folded record of what passed.
+    proof: bool,
+    /// What is not a failure: changes, the tags' table, warnings.
+    context: bool,
+    /// Rows of a table, or items of a list.
+    rows: usize,
+    /// Failures whose hunks or output are shown.
+    failures: usize,
+    /// For each of those: files, then hunks of a file, then lines of one side.
+    files: usize,
+    hunks: usize,
+    lines: usize,
+}
+
+impl Detail {
+    pub const PAGE: Self = Self {
+        proof: true,
+        context: true,
+        rows: 500,
+        failures: 50,
+        files: 50,
+        hunks: 50,
+        lines: 500,
+    };
+    const COMMENT: Self = Self {
+        rows: 50,
+        failures: 6,
+        files: 3,
+        hunks: 2,
+        lines: 15,
+        ..Self::PAGE
+    };
+    /// A terminal cannot fold, so it gets less.
+    pub(super) const TERMINAL: Self = Self {
+        proof: false,
+        failures: 3,
+        files: 1,
+        hunks: 1,
+        lines: 8,
+        ..Self::COMMENT
+    };
+    const TABLES: Self = Self {
+        failures: 0,
+        ..Self::TERMINAL
+    };
+    pub(super) const LEAST: Self = Self::failures_only(1);
+    /// The comment, and what is tried in turn when it is too long.
+    pub(super) const SHRINKING: [Self; 7] = [
+        Self::COMMENT,
+        Self::TERMINAL,
+        Self::TABLES,
+        Self::failures_only(50),
+        Self::failures_only(15),
+        Self::failures_only(4),
+        Self::LEAST,
+    ];
+
+    const fn failures_only(rows: usize) -> Self {
+        Self {
+            context: false,
+            rows,
+            ..Self::TABLES
+        }
+    }
+}
+
+/// Makes the parts of a view.
+#[derive(Clone, Copy)]
+pub(super) struct Viewer<'a> {
+    pub about: &'a About,
+    pub detail: Detail,
+}
+
+impl Viewer<'_> {
+    fn pin(self, pin: &PinName) -> Text {
+        Text::code(self.about.pin_label(pin))
+    }
+
+    fn pins(self, pins: &[PinName]) -> Text {
+        Text::list(pins.iter().map(|pin| self.pin(pin)), 4)
+    }
+
+    /// A link to a pull request that leaves no back-link on it, where GitHub offers one.
+    fn pull(self, label: String, repo: Option<&RepoName>, number: PrNumber) -> Text {
+        match repo.filter(|_| self.about.on_github_com) {
+            Some(repo) => {
+                let url = format!("https://redirect.github.com/{repo}/pull/{number}");
+                Text::link(label, &url)
+            }
+            None => Text::code(label),
+        }
+    }
+
+    fn upstream_pull(self, number: PrNumber) -> Text {
+        let label = self.about.upstream_label(number);
+        self.pull(label, self.about.upstream.as_ref(), number)
+    }
+
+    fn linked_pin(self, report: &Report, pin: &PinName) -> Text {
+        // A dropped pin has no entry.
+        let known = [&self.about.repo, &self.about.upstream]
+            .into_iter()
+            .flatten();
+        let repo = (report
+            .entry(pin)
+            .map(|entry| &entry.repo)
+            .into_iter()
+            .chain(known))
+        .find(|repo| repo.owner().eq_ignore_ascii_case(&pin.owner));
+        self.pull(self.about.pin_label(pin), repo, pin.number)
+    }
+
+    fn table(
+        self,
+        header: impl IntoIterator<Item = impl AsRef<str>>,
+        rows: impl IntoIterator<Item = Vec<Text>>,
+    ) -> Option<Part> {
+        let rows = self.limit(rows, |more| vec![more]);
+        (!rows.is_empty()).then(|| Part::Table(Table::new(header, rows)))
+    }
+
+    fn list(self, items: impl IntoIterator<Item = Text>) -> Option<Part> {
+        let items = self.limit(items, |more| more);
+        (!items.is_empty()).then_some(Part::List(items))
+    }
+
+    fn limit<T>(self, items: impl IntoIterator<Item = T>, last: fn(Text) -> T) -> Vec<T> {
+        let mut items = items.into_iter();
+        let mut shown: Vec<_> = items.by_ref().take(self.detail.rows).collect();
+        if let more @ 1.. = items.count() {
+            shown.push(last(Text::new(format!("and {more} more"))));
+        }
+        shown
+    }
+
+    pub fn not_covered<'a>(self, gaps: impl Iterator<Item = &'a String>) -> Section {
+        section("Not covered", self.list(gaps.map(Text::new)))
+    }
+}
+
+fn section(title: &'static str, parts: impl IntoIterator<Item = Part>) -> Section {
+    let parts = parts.into_iter().collect();
+    Section { title, parts }
+}
+
+/// `path:line`.
+fn place(path: &str, line: u32) -> Text {
+    Text::code(format!("{path}:{line}"))
+}
+
+impl Report {
+    pub fn view(&self, detail: Detail) -> View {
+        let about = &self.about;
+        let viewer = Viewer { about, detail };
+        let failures = self.failures();
+        let mut sections = vec![
+            section("", viewer.lead(self)),
+            viewer.broken_pins(self, &failures),
+            viewer.findings(self, &failures),
+        ];
+        // An audit with errors says what to do; one without is only proof.
+        let mut audit = Some(viewer.audit(self));
+        let has_errors = self.audit.iter().any(|row| row.level == Level::Error);
+        sections.extend(audit.take_if(|_| has_errors));
+        if detail.context {
+            sections.extend([viewer.changes(self), viewer.tags(self)]);
+        }
+        let unbuilt = self.verify.iter().flat_map(|verify| &verify.not_covered);
+        sections.extend(audit.into_iter().chain([
+            viewer.verify(self.verify.as_ref()),
+            viewer.compare(&self.compare),
+            viewer.not_covered(self.not_covered.iter().chain(unbuilt)),
+        ]));
+
+        let tone = match self.verdict.conclusion {
+            Conclusion::Success => Tone::Good,
+            Conclusion::Neutral => Tone::Warning,
+            Conclusion::Failure => Tone::Bad,
+        };
+        View::new(tone, Text::new(&self.verdict.title), sections)
+    }
+}
+
+impl Viewer<'_> {
+    /// The few sentences under the verdict.
+    fn lead(self, report: &Report) -> Vec<Part> {
+        if let Some(problem) = &report.problem {
+            return explain_problem(problem);
+        }
+        let mut sentences = Vec::new();
+        if !self.about.with.is_empty() {
+            let pulls: Vec<_> = self.about.with.iter().map(|pr| format!("#{pr}")).collect();
+            let pulls = list(&pulls, 10);
+            sentences.push(Text::new(format!("With the edits of {pulls} applied too.")));
+        }
+        if report.verdict.conclusion == Conclusion::Neutral && self.about.pr.is_some() {
+            sentences.push(Text::new("This does not block the PR."));
+        }
+        if !report.fixed.is_empty() {
+            let fixed = report.fixed.iter().map(|fixed| {
+                let subject = (fixed.pin.as_ref().map(|pin| self.pin(pin)))
+                    .or_else(|| fixed.path.as_ref().map(Text::code));
+                let was = Text::new(format!("({})", fixed.rule));
+                Text::join(subject.into_iter().chain([was]), " ")
+            });
+            let word = Text::toned(Tone::Good, "Fixed");
+            sentences.push(word.then(": ").and(Text::list(fixed, 6)).then("."));
+        }
+        if let Some(tag) = &report.fallback_tag {
+            sentences.push(Text::new(format!(
+                "The nightly can fall back to {tag}, the latest aged tag on which the whole set passes."
+            )));
+        }
+        // A failed build would otherwise stand far below a passing verdict.
+        let (tone, built) = super::builds::summarise(report.verify.as_ref(), &report.compare);
+        if tone == Tone::Bad {
+            let word = Text::toned(tone, "When built");
+            sentences.push(word.then(": ").then(built).then("."));
+        }
+        let line = Text::join(sentences, " ");
+        Vec::from_iter((!line.is_empty()).then_some(Part::Line(line)))
+    }
+}
+
+fn explain_problem(problem: &FileProblem) -> Vec<Part> {
+    let at = format!("{}:{}:{}", problem.path, problem.line, problem.column);
+    vec![
+        Part::Line(Text::code(at).then(": ").then(&problem.cause)),
+        Part::Line(Text::new("Next step: ").then(&problem.fix)),
+    ]
+}

@@ -1,0 +1,273 @@
+//! The phrases that titles, annotations and tables share, as plain text.
+
+use std::fmt::Display;
+
+use super::Report;
+use super::failures::{Failure, Fault};
+use crate::names::{PinName, PrNumber, TagName};
+use crate::sim::{Cause, Merge, NextStep, PinOutcome};
+
+/// `1 pin`, `2 pins`.
+pub fn count(number: usize, noun: &str) -> String {
+    let plural = if number == 1 { "" } else { "s" };
+    format!("{number} {noun}{plural}")
+}
+
+/// `a, b and 7 more`.
+pub fn list(items: &[impl Display], most: usize) -> String {
+    let shown: Vec<_> = items.iter().take(most).map(ToString::to_string).collect();
+    match items.len() - shown.len() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+/// Whether a character can drive a terminal, break a line or reorder the text around it.
+pub fn is_disruptive(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// One harmless line of at most `bytes`, which ends in `…` if it was cut.
+pub fn clip(text: &str, bytes: usize) -> String {
+    let mut line = String::new();
+    for c in text.chars() {
+        line.push(match c {
+            '\n' | '\r' | '\t' => ' ',
+            c if is_disruptive(c) => char::REPLACEMENT_CHARACTER,
+            c => c,
+        });
+        if line.len() > bytes {
+            line.truncate(line.floor_char_boundary(bytes.saturating_sub('…'.len_utf8())));
+            line.push('…');
+            break;
+        }
+    }
+    line
+}
+
+/// How one pin fared on one tag.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum State {
+    Refused,
+    /// It merged, but its contract is broken.
+    Broken,
+    Additive,
+    Skipped,
+    /// The mix already held it.
+    Noop,
+    Clean,
+}
+
+impl State {
+    /// Worst first.
+    pub const ALL: [Self; 6] = [
+        Self::Refused,
+        Self::Broken,
+        Self::Additive,
+        Self::Skipped,
+        Self::Noop,
+        Self::Clean,
+    ];
+
+    pub fn of(outcome: &PinOutcome) -> Self {
+        match outcome.merge {
+            Merge::Refused => Self::Refused,
+            Merge::Skipped => Self::Skipped,
+            _ if outcome.failed() => Self::Broken,
+            Merge::Additive => Self::Additive,
+            Merge::Clean if outcome.noop => Self::Noop,
+            Merge::Clean => Self::Clean,
+        }
+    }
+
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Refused => "refused",
+            Self::Broken => "loses work",
+            Self::Additive => "additive",
+            Self::Skipped => "skipped",
+            Self::Noop => "already in",
+            Self::Clean => "clean",
+        }
+    }
+}
+
+/// Something to blame.
+pub enum Culprit {
+    UpstreamPull(PrNumber),
+    Other(String),
+}
+
+impl<'a> Fault<'a> {
+    /// The files in which it shows.
+    pub fn files(self) -> Vec<&'a str> {
+        let mut files: Vec<&str> = match self {
+            Self::Refused(outcome) => (outcome.conflicts.iter())
+                .filter(|file| !file.resolved)
+                .map(|file| &*file.path)
+                .collect(),
+            Self::Contract(outcome) => (outcome.contract.problems.iter())
+                .map(|problem| &*problem.path)
+                .collect(),
+            Self::Finding(finding) => vec![&finding.path],
+            Self::Collision(collision) => collision.files.iter().map(|path| &**path).collect(),
+            Self::Audit(_) => Vec::new(),
+        };
+        files.sort_unstable();
+        files.dedup();
+        files
+    }
+}
+
+impl Report {
+    pub(super) fn pin_list(&self, pins: &[PinName]) -> String {
+        let labels: Vec<_> = pins.iter().map(|pin| self.about.pin_label(pin)).collect();
+        list(&labels, 4)
+    }
+
+    /// Some of the report's tags, in few words.
+    pub(super) fn tag_span(&self, tags: &[&TagName]) -> String {
+        let all: Vec<_> = self.tags.iter().map(|tag| &tag.tag).collect();
+        match tags {
+            [first, second] => format!("{first} and {second}"),
+            [first, _, .., last] if all.windows(tags.len()).any(|run| run == tags) => {
+                format!("{} tags, {first} to {last}", tags.len())
+            }
+            _ => list(tags, 3),
+        }
+    }
+
+    /// A failure in one clause.
+    pub(super) fn describe(&self, failure: &Failure) -> String {
+        let pins = self.pin_list(failure.fault.pins());
+        let tags = self.tag_span(&failure.tags);
+        match failure.fault {
+            Fault::Refused(_) => format!("{pins} is refused on {tags}"),
+            Fault::Contract(_) => format!("{pins} loses work in the merge on {tags}"),
+            Fault::Finding(finding) => format!("{} in {} on {tags}", finding.rule, finding.path),
+            Fault::Collision(collision) => {
+                let other = self.about.pin_label(&collision.with);
+                format!("{pins} collides with {other} on {tags}")
+            }
+            Fault::Audit(row) if pins.is_empty() => format!("Audit error {}", row.rule),
+            Fault::Audit(row) => format!("Audit error {} on {pins}", row.rule),
+        }
+    }
+
+    /// Each thing that is to blame for a fault.
+    pub(super) fn broken_by(&self, fault: Fault) -> Vec<Culprit> {
+        let words = match fault {
+            Fault::Refused(outcome) => {
+                let causes = outcome.cause.iter().flat_map(|cause| self.causes(cause));
+                let causes: Vec<_> = causes
+                    .chain(outcome.reason.clone().map(Culprit::Other))
+                    .collect();
+                if !causes.is_empty() {
+                    return causes;
+                }
+                "a conflict (not traced)".into()
+            }
+            Fault::Contract(outcome) => match &rewriters(outcome)[..] {
+                [] => "the merge, which lost some of its work".into(),
+                pins => format!("{}, which rewrote its lines", self.pin_list(pins)),
+            },
+            Fault::Collision(collision) => {
+                let other = self.about.pin_label(&collision.with);
+                format!("pin {other}, once that merges again")
+            }
+            Fault::Finding(_) | Fault::Audit(_) => self.pin_list(fault.pins()),
+        };
+        vec![Culprit::Other(words)]
+    }
+
+    fn causes(&self, cause: &Cause) -> Vec<Culprit> {
+        if !cause.follows.is_empty() {
+            let pins = self.pin_list(&cause.follows);
+            return vec![Culprit::Other(format!("{pins}, which it contains"))];
+        }
+        let commits = cause.commits.iter().map(|commit| {
+            let sha = commit.sha.short();
+            match commit.pr {
+                _ if commit.own_squash => Culprit::Other(format!("its own squash, `{sha}`")),
+                Some(number) => Culprit::UpstreamPull(number),
+                None => Culprit::Other(format!("`{sha}`")),
+            }
+        });
+        let pins = self.pin_list(&cause.pins);
+        let pins = match cause.pins.len() {
+            0 => None,
+            1 => Some(format!("pin {pins}")),
+            _ if cause.as_group => Some(format!("pins {pins} together")),
+            _ => Some(format!("pins {pins}")),
+        };
+        pins.map(Culprit::Other)
+            .into_iter()
+            .chain(commits)
+            .collect()
+    }
+
+    pub(super) fn next_step(&self, failure: &Failure) -> String {
+        let tag = list(failure.tags.last().as_slice(), 1);
+        match failure.fault {
+            Fault::Refused(outcome) => match &outcome.cause {
+                Some(cause) => self.step(&cause.next_step),
+                None => "resolve the conflict in its branch and repin".into(),
+            },
+            Fault::Contract(outcome) => match &rewriters(outcome)[..] {
+                [] => format!("merge {tag} into its branch, restore what is lost and repin"),
+                pins => format!(
+                    "drop it in favour of {}, or repin it with those lines rewritten",
+                    self.pin_list(pins)
+                ),
+            },
+            Fault::Finding(finding) if finding.upstream => {
+                "mend it upstream, or pin a fix until then".into()
+            }
+            Fault::Finding(_) => "mend it in the pin's branch and repin".into(),
+            Fault::Collision(collision) => self.step(&NextStep::Stack {
+                on: vec![collision.with.clone()],
+            }),
+            Fault::Audit(row) => row.fix.clone(),
+        }
+    }
+
+    fn step(&self, step: &NextStep) -> String {
+        match step {
+            NextStep::Repin { onto } => format!("merge {onto} into its branch and repin"),
+            NextStep::Drop { in_base, lines } => {
+                format!("drop it: {in_base}/{lines} lines are in the base")
+            }
+            NextStep::DropOrTrim { in_base, lines } => format!(
+                "drop or trim it: {in_base}/{lines} lines are in the base, probably through another PR"
+            ),
+            NextStep::Reorder { before } => {
+                format!("move it before {}", self.about.pin_label(before))
+            }
+            NextStep::Stack { on } => {
+                format!("merge {} into its branch and repin", self.pin_list(on))
+            }
+            NextStep::MendFirst { pins } => {
+                let pins = self.pin_list(pins);
+                format!("mend {pins} first, merge that into its branch and repin")
+            }
+            NextStep::Recut { onto } => {
+                format!("cut its own commits again from {onto} and repin")
+            }
+        }
+    }
+}
+
+/// The stacked pins that rewrote lines which this one is owed.
+fn rewriters(outcome: &PinOutcome) -> Vec<PinName> {
+    let mut pins = Vec::new();
+    for problem in &outcome.contract.problems {
+        pins.extend(
+            problem
+                .rewritten_by
+                .clone()
+                .filter(|pin| !pins.contains(pin)),
+        );
+    }
+    pins
+}
