@@ -1,1 +1,25 @@
 //! Objects, mirrors, fetching and merging.
+//!
+//! git decides merges and talks to the network; git2 reads objects and walks history.
+
+mod ancestry;
+mod attributes;
+mod checkout;
+mod clone;
+mod command;
+mod diff;
+mod merge;
+mod mirror;
+mod objects;
+mod remote;
+mod tree;
+
+pub use attributes::{Attributes, Conversion, PathAttributes};
+pub use clone::UserClone;
+pub use command::version;
+pub use diff::{FileChange, LineDiff, is_binary};
+pub use merge::{FileVersions, TreeMerge};
+pub use mirror::{Mirror, Push, PushOutcome};
+pub use objects::{Commit, Objects};
+pub use remote::Remote;
+pub use tree::{Entry, File, Mode, Node, Tree, TreePath};

@@ -1,0 +1,50 @@
+//! Questions about history. A missing commit is an error, so "no" means that the history is whole.
+
+use super::Objects;
+use super::objects::{oid, raw};
+use crate::error::Result;
+use crate::names::CommitId;
+
+impl Objects {
+    /// The best common ancestors, latest first; none for unrelated histories.
+    pub fn merge_bases(&self, one: CommitId, other: CommitId) -> Result<Vec<CommitId>> {
+        let action = format_args!(
+            "follow the history of {} and {}",
+            one.short(),
+            other.short()
+        );
+        self.with_repo(action, |repo| {
+            match repo.merge_bases(oid(one.0)?, oid(other.0)?) {
+                Ok(bases) => Ok(bases.iter().map(|&id| CommitId(raw(id))).collect()),
+                // A missing object has the same code, but another class.
+                Err(error)
+                    if error.code() == git2::ErrorCode::NotFound
+                        && error.class() == git2::ErrorClass::Merge =>
+                {
+                    Ok(Vec::new())
+                }
+                Err(error) => Err(error),
+            }
+        })
+    }
+
+    /// Whether `commit` is `head` or one of its ancestors.
+    pub fn contains(&self, head: CommitId, commit: CommitId) -> Result<bool> {
+        Ok(head == commit || self.merge_bases(head, commit)? == [commit])
+    }
+
+    /// The commits of `head` that none of `hidden` has, latest first.
+    pub fn commits_only_in(&self, head: CommitId, hidden: &[CommitId]) -> Result<Vec<CommitId>> {
+        self.with_repo(
+            format_args!("follow the history of {}", head.short()),
+            |repo| {
+                let mut walk = repo.revwalk()?;
+                walk.push(oid(head.0)?)?;
+                for commit in hidden {
+                    walk.hide(oid(commit.0)?)?;
+                }
+                walk.map(|id| Ok(CommitId(raw(id?)))).collect()
+            },
+        )
+    }
+}

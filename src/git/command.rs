@@ -1,0 +1,158 @@
+//! Starting git so that nothing outside pinset changes what it does.
+
+use std::io::Write;
+use std::path::Path;
+use std::process::{Command, Output, Stdio};
+use std::sync::OnceLock;
+
+use crate::error::{Error, ErrorKind, IoContext, Result};
+
+/// `merge-tree --write-tree` came in 2.38, and 2.39 is the oldest that pinset is tested with.
+const OLDEST_SUPPORTED: (u32, u32) = (2, 39);
+
+/// git with an empty environment and no configuration, attributes or hooks from outside.
+pub(super) fn isolated() -> Command {
+    let mut git = Command::new("git");
+    git.env_clear()
+        .envs(std::env::var_os("PATH").map(|path| ("PATH", path)))
+        .env("LC_ALL", "C")
+        .env("GIT_CONFIG_NOSYSTEM", "1")
+        .env("GIT_CONFIG_GLOBAL", "/dev/null")
+        .env("GIT_ATTR_NOSYSTEM", "1")
+        .env("GIT_NO_REPLACE_OBJECTS", "1")
+        .env("GIT_TERMINAL_PROMPT", "0");
+    git
+}
+
+/// Runs `git` to its end, whatever its exit status.
+pub(super) fn output(git: &mut Command, input: &[u8]) -> Result<Output> {
+    let stdin = if input.is_empty() {
+        Stdio::null()
+    } else {
+        Stdio::piped()
+    };
+    git.stdin(stdin)
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    let mut child = git.spawn().map_err(|error| cannot_start(&error))?;
+    std::thread::scope(|scope| {
+        if let Some(mut stdin) = child.stdin.take() {
+            // If git stops reading, its exit status says why.
+            scope.spawn(move || stdin.write_all(input));
+        }
+        child.wait_with_output().doing("wait for git")
+    })
+}
+
+/// Runs `git` and gives what it printed; `action` completes "cannot …".
+pub(super) fn stdout(git: &mut Command, input: &[u8], action: &str) -> Result<Vec<u8>> {
+    let output = output(git, input)?;
+    if output.status.success() {
+        Ok(output.stdout)
+    } else {
+        Err(failure(action, &output))
+    }
+}
+
+pub(super) fn cannot_start(error: &std::io::Error) -> Error {
+    Error::trouble(
+        format!("cannot start git: {error}"),
+        "install git 2.39 or later and put it on PATH",
+    )
+}
+
+/// git's own words for a failure, and what they mean for the caller.
+pub(super) fn failure(action: &str, output: &Output) -> Error {
+    const DAMAGE: [&str; 10] = [
+        "corrupt",
+        "bad object",
+        "not a git repository",
+        "unable to read",
+        "could not read",
+        "inflate",
+        "packfile",
+        "packed-refs",
+        "bad config",
+        "necessary objects",
+    ];
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    let said: Vec<_> = stderr
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty())
+        .take(4)
+        .collect();
+    let said = if said.is_empty() {
+        output.status.to_string()
+    } else {
+        said.join("; ")
+    };
+    let cause = format!("cannot {action}: git says: {said}");
+    let lowered = stderr
+        .to_lowercase()
+        .replace("could not read from remote", "")
+        .replace("could not read username", "");
+    if lowered.contains("no space left") || lowered.contains("quota exceeded") {
+        Error::trouble(cause, "free some disk space and try again")
+    } else if DAMAGE.iter().any(|sign| lowered.contains(sign)) {
+        damaged(cause)
+    } else {
+        Error::trouble(
+            cause,
+            "try again; if it persists, git's message names what to mend",
+        )
+    }
+}
+
+pub(super) fn damaged(cause: String) -> Error {
+    Error::new(
+        ErrorKind::Damaged,
+        cause,
+        "the history is shallow, partial or damaged: run without --offline, or fetch all of it \
+         (git fetch --unshallow)",
+    )
+}
+
+/// The version of the git on PATH, or an error if it is too old.
+pub fn version() -> Result<&'static str> {
+    static VERSION: OnceLock<String> = OnceLock::new();
+    if let Some(version) = VERSION.get() {
+        return Ok(version);
+    }
+    let printed = stdout(isolated().arg("version"), b"", "ask git for its version")?;
+    let printed = String::from_utf8_lossy(&printed);
+    let version = printed.trim().trim_start_matches("git version ");
+    let mut numbers = version.split('.').map(|number| number.parse().unwrap_or(0));
+    if (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0)) < OLDEST_SUPPORTED {
+        return Err(Error::input(
+            format!("git {version} is too old"),
+            "install git 2.39 or later",
+        ));
+    }
+    Ok(VERSION.get_or_init(|| version.to_owned()))
+}
+
+/// Lays out an empty bare repository. `git init` would cost a process on every run.
+pub(super) fn lay_out_bare(
+    dir: &Path,
+    config: &str,
+    borrowed: &[std::path::PathBuf],
+) -> Result<()> {
+    let mut alternates = Vec::new();
+    for objects in borrowed {
+        let objects = std::path::absolute(objects).doing("find the current folder")?;
+        alternates.extend(objects.as_os_str().as_encoded_bytes());
+        alternates.push(b'\n');
+    }
+    let write = || {
+        for folder in ["objects/info", "objects/pack", "refs"] {
+            std::fs::create_dir_all(dir.join(folder))?;
+        }
+        std::fs::write(dir.join("objects/info/alternates"), alternates)?;
+        let core =
+            "[core]\n\trepositoryformatversion = 0\n\tbare = true\n\thooksPath = /dev/null\n";
+        std::fs::write(dir.join("config"), format!("{core}{config}"))?;
+        std::fs::write(dir.join("HEAD"), "ref: refs/heads/main\n")
+    };
+    write().doing(format_args!("create a git directory in {}", dir.display()))
+}

@@ -1,0 +1,114 @@
+//! Asking git for a merge.
+
+use super::{Attributes, File, Mode, Node, Objects, Tree, TreePath, command};
+use crate::error::{Error, Result};
+use crate::names::{BlobId, CommitId, TreeId};
+
+/// What `git merge` would leave behind.
+#[derive(Debug, Clone)]
+pub struct TreeMerge {
+    /// Conflicted files hold their markers.
+    pub tree: TreeId,
+    /// It can be false with no unmerged path, as when a directory was split.
+    pub clean: bool,
+    pub unmerged: Vec<TreePath>,
+}
+
+/// The three sides of one file.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize)]
+pub struct FileVersions {
+    pub base: BlobId,
+    pub ours: BlobId,
+    pub theirs: BlobId,
+}
+
+impl Objects {
+    /// Merges `theirs` into `ours`, under the attributes of `ours`. They must share history.
+    pub fn merge(&self, ours: CommitId, theirs: CommitId) -> Result<TreeMerge> {
+        self.merge_under(&self.attributes(self.tree_of(ours)?)?, ours, theirs)
+    }
+
+    fn merge_under(
+        &self,
+        attributes: &Attributes,
+        ours: CommitId,
+        theirs: CommitId,
+    ) -> Result<TreeMerge> {
+        let mut git = self.git_with(attributes)?;
+        git.args([
+            "merge-tree",
+            "--write-tree",
+            "-z",
+            "--name-only",
+            "--no-messages",
+        ]);
+        let output = command::output(git.args([ours.to_string(), theirs.to_string()]), b"")?;
+        let mut fields = output.stdout.split(|&byte| byte == 0);
+        // git exits 1 for a missing commit too, so a conflict is one only with a tree.
+        let tree = fields
+            .next()
+            .and_then(|id| str::from_utf8(id).ok()?.parse().ok());
+        match (output.status.code(), tree) {
+            (Some(code @ (0 | 1)), Some(tree)) if !reports_error(&output.stderr) => Ok(TreeMerge {
+                tree,
+                clean: code == 0,
+                unmerged: fields
+                    .take_while(|path| !path.is_empty())
+                    .map(|path| TreePath(path.into()))
+                    .collect(),
+            }),
+            _ => Err(command::failure(
+                &format!("merge {}", theirs.short()),
+                &output,
+            )),
+        }
+    }
+
+    /// Merges the contents of unrelated files in one process, by merging three made-up commits.
+    /// Gives each result and whether it is clean.
+    ///
+    /// `git merge-file` would be plainer, but before 2.44 it cannot use the histogram diff.
+    pub fn merge_files(&self, files: &[FileVersions]) -> Result<Vec<(BlobId, bool)>> {
+        let names: Vec<_> = (0..files.len())
+            .map(|index| TreePath(index.to_string().into()))
+            .collect();
+        let commit = |side: fn(&FileVersions) -> BlobId, parents: &[CommitId]| {
+            let mut tree = Tree::default();
+            for (name, versions) in names.iter().zip(files) {
+                tree.put(
+                    &name.0,
+                    Some(Node::File(File {
+                        mode: Mode::Plain,
+                        blob: side(versions),
+                    })),
+                );
+            }
+            self.write_commit(self.write_tree(tree)?, parents, "")
+        };
+        let base = commit(|file| file.base, &[])?;
+        let (ours, theirs) = (
+            commit(|file| file.ours, &[base])?,
+            commit(|file| file.theirs, &[base])?,
+        );
+        let merged = self.merge_under(&Attributes::default(), ours, theirs)?;
+        names
+            .iter()
+            .map(|name| match self.file(merged.tree, name)? {
+                Some(file) => Ok((file.blob, !merged.unmerged.contains(name))),
+                None => Err(Error::bug("git lost a file that all three sides had")),
+            })
+            .collect()
+    }
+}
+
+/// Some versions of git carry on past an object that they could not read or write.
+fn reports_error(stderr: &[u8]) -> bool {
+    let stderr = String::from_utf8_lossy(stderr).to_lowercase();
+    ["could not read", "unable to", "corrupt"]
+        .iter()
+        .any(|sign| {
+            stderr
+                .lines()
+                .any(|line| line.starts_with("error:") && line.contains(sign))
+        })
+}

@@ -1,0 +1,369 @@
+//! A bare repository of pinset's own that fetched commits are kept in.
+//!
+//! Commits are fetched by id, each under a ref named after it. So two processes never disagree
+//! about a ref, and a fetch that was killed leaves nothing that the next one trips over.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use std::time::Duration;
+
+use super::remote::{is_refusal, run_to_end};
+use super::{Remote, command};
+use crate::error::{Error, ErrorKind, IoContext, Result};
+use crate::names::{CommitId, RepoName};
+
+/// A pack appears whole or not at all, so a commit that is present has all of its history.
+const CONFIG: &str = "[fetch]\n\tunpackLimit = 1\n[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n\
+                      [protocol]\n\tversion = 2\n";
+
+/// Each fetch adds a pack, and every read searches them all.
+const MOST_PACKS: usize = 40;
+
+#[derive(Debug, Clone)]
+pub struct Mirror {
+    dir: PathBuf,
+    borrowed: Vec<PathBuf>,
+}
+
+/// One ref to write on a remote.
+pub struct Push<'a> {
+    pub commit: CommitId,
+    /// In full, such as `refs/heads/topic`.
+    pub to: &'a str,
+    /// Where the ref must stand at that moment; `None` if it must not exist. Whether the move is
+    /// a fast-forward is for the caller to establish.
+    pub expected: Option<CommitId>,
+    /// Object directories that hold what the mirror lacks of `commit`.
+    pub objects: &'a [PathBuf],
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum PushOutcome {
+    Pushed,
+    /// The ref was not where it was expected.
+    Moved,
+    /// The remote's own reason.
+    Refused(String),
+}
+
+impl Mirror {
+    /// Nothing is created until something is fetched.
+    pub fn at(dir: impl Into<PathBuf>) -> Self {
+        let dir = dir.into();
+        Self {
+            dir: std::path::absolute(&dir).unwrap_or(dir),
+            borrowed: Vec::new(),
+        }
+    }
+
+    /// Fetches only what `objects`, the object directory of a whole clone, lacks.
+    pub fn borrowing(mut self, objects: PathBuf) -> Self {
+        self.borrowed.push(objects);
+        self
+    }
+
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    /// The object directories to borrow in order to read what was fetched.
+    pub fn object_dirs(&self) -> Vec<PathBuf> {
+        let own = Some(self.dir.join("objects")).filter(|objects| objects.is_dir());
+        own.into_iter()
+            .chain(self.borrowed.iter().cloned())
+            .collect()
+    }
+
+    /// Throws a damaged mirror away; the next fetch starts a new one.
+    pub fn discard(&self) -> Result<()> {
+        let Some(parent) = self.dir.parent().filter(|_| self.dir.exists()) else {
+            return Ok(());
+        };
+        // Moved aside first, so that no other process finds half of it.
+        let aside =
+            tempfile::TempDir::with_prefix_in("discarded-", parent).doing("discard a mirror")?;
+        match std::fs::rename(&self.dir, aside.path().join("mirror")) {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(()),
+            moved => moved.doing("discard a mirror"),
+        }
+    }
+
+    fn create(&self) -> Result<()> {
+        if self.dir.join("HEAD").exists() {
+            return Ok(());
+        }
+        let action = format_args!("create a mirror at {}", self.dir.display());
+        let parent = self.dir.parent().unwrap_or(&self.dir);
+        let new = std::fs::create_dir_all(parent)
+            .and_then(|()| tempfile::TempDir::with_prefix_in("new-", parent))
+            .doing(action)?;
+        command::lay_out_bare(new.path(), CONFIG, &self.borrowed)?;
+        match std::fs::rename(new.path(), &self.dir) {
+            Ok(()) => Ok(()),
+            Err(_) if self.dir.join("HEAD").exists() => Ok(()),
+            Err(error) => Err(command::damaged(format!("cannot {action}: {error}"))),
+        }
+    }
+
+    fn git(&self, arguments: &[&str]) -> Command {
+        let mut git = command::isolated();
+        git.env("GIT_DIR", &self.dir).args(arguments);
+        git
+    }
+
+    /// Those of `commits` that have not been fetched.
+    pub async fn lacking(&self, commits: &[CommitId]) -> Result<Vec<CommitId>> {
+        self.create()?;
+        let wanted: BTreeSet<_> = commits.iter().copied().collect();
+        let input: String = wanted.iter().map(|commit| format!("{commit}\n")).collect();
+        let git = self.git(&["cat-file", "--batch-check=%(objecttype)"]);
+        let output = run_to_end(git, input.as_bytes()).await?;
+        if !output.status.success() {
+            return Err(command::failure("read the mirror", &output));
+        }
+        let kinds = String::from_utf8_lossy(&output.stdout);
+        Ok(wanted
+            .into_iter()
+            .zip(kinds.lines())
+            .filter(|(_, kind)| *kind != "commit")
+            .map(|(id, _)| id)
+            .collect())
+    }
+
+    /// Fetches those of `commits` that the mirror lacks, and gives back the ones that `repo` says
+    /// it does not have. Any other failure is an error.
+    pub async fn fetch(
+        &self,
+        remote: &Remote,
+        repo: &RepoName,
+        commits: &[CommitId],
+    ) -> Result<Vec<CommitId>> {
+        if self.lacking(commits).await?.is_empty() {
+            return Ok(Vec::new());
+        }
+        let _turn = self.wait_for_turn(repo).await?;
+        let mut wanted = self.lacking(commits).await?;
+        while !wanted.is_empty() {
+            let refspecs: String = wanted
+                .iter()
+                .map(|id| format!("+{id}:refs/kept/{id}\n"))
+                .collect();
+            let output = self.fetch_refspecs(remote, repo, &refspecs).await?;
+            // A failure to write a ref is harmless once the commits are here.
+            if output.status.success() || self.lacking(&wanted).await?.is_empty() {
+                break;
+            }
+            let stderr = String::from_utf8_lossy(&output.stderr);
+            let before = wanted.len();
+            wanted.retain(|id| !stderr.contains(&format!("not our ref {id}")));
+            if wanted.len() == before {
+                return Err(transfer_failure(&format!("fetch from {repo}"), &output));
+            }
+        }
+        self.repack_if_needed().await?;
+        self.lacking(commits).await
+    }
+
+    /// Like `fetch`, but an error if `repo` lacks one of them.
+    pub async fn fetch_all(
+        &self,
+        remote: &Remote,
+        repo: &RepoName,
+        commits: &[CommitId],
+    ) -> Result<()> {
+        match self.fetch(remote, repo, commits).await?.first() {
+            None => Ok(()),
+            Some(commit) => Err(Error::trouble(
+                format!("cannot fetch {commit}: {repo} does not have it"),
+                "it may have just been pushed or force-pushed away; try again",
+            )),
+        }
+    }
+
+    /// Fetches `commit` through the ref `name`, for remotes that serve only what they list.
+    /// False if there is no such ref, or if it does not lead to `commit`.
+    pub async fn fetch_through(
+        &self,
+        remote: &Remote,
+        repo: &RepoName,
+        name: &str,
+        commit: CommitId,
+    ) -> Result<bool> {
+        self.create()?;
+        let output = self
+            .fetch_refspecs(remote, repo, &format!("+{name}:refs/kept/{commit}\n"))
+            .await?;
+        if !output.status.success()
+            && !String::from_utf8_lossy(&output.stderr).contains("couldn't find remote ref")
+        {
+            return Err(transfer_failure(
+                &format!("fetch {name} from {repo}"),
+                &output,
+            ));
+        }
+        Ok(self.lacking(&[commit]).await?.is_empty())
+    }
+
+    async fn fetch_refspecs(
+        &self,
+        remote: &Remote,
+        repo: &RepoName,
+        refspecs: &str,
+    ) -> Result<Output> {
+        let url = remote.url(repo);
+        let arguments = [
+            "fetch",
+            "--quiet",
+            "--no-tags",
+            "--no-write-fetch-head",
+            "--stdin",
+            "--",
+            &url,
+        ];
+        remote
+            .read(|| self.git(&arguments), refspecs.as_bytes())
+            .await
+    }
+
+    /// Keeps two jobs from downloading one history at once. The lock goes with its process.
+    async fn wait_for_turn(&self, repo: &RepoName) -> Result<std::fs::File> {
+        let name = format!("fetching-{}", repo.lowercase().replace('/', "+"));
+        let lock = std::fs::File::create(self.dir.join(name)).doing("lock the mirror")?;
+        loop {
+            match lock.try_lock() {
+                Ok(()) => return Ok(lock),
+                Err(std::fs::TryLockError::WouldBlock) => {
+                    tokio::time::sleep(Duration::from_millis(20)).await
+                }
+                Err(std::fs::TryLockError::Error(error)) => {
+                    return Err(Error::io("lock the mirror", &error));
+                }
+            }
+        }
+    }
+
+    async fn repack_if_needed(&self) -> Result<()> {
+        let files =
+            std::fs::read_dir(self.dir.join("objects/pack")).doing("list the mirror's packs")?;
+        let packs = files
+            .flatten()
+            .filter(|file| file.file_name().as_encoded_bytes().ends_with(b".pack"));
+        if packs.count() > MOST_PACKS {
+            // Joins the small packs and drops no object. If it fails, reads are only slower.
+            for arguments in [
+                &["repack", "-d", "-q", "-l", "-n", "--geometric=2"][..],
+                &["pack-refs", "--all"],
+            ] {
+                let output = run_to_end(self.git(arguments), b"").await?;
+                if !output.status.success() {
+                    tracing::warn!("{}", command::failure("repack the mirror", &output));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The commit of each ref of `repo` that matches one of `patterns`, such as `refs/pins/*`.
+    pub async fn remote_refs(
+        &self,
+        remote: &Remote,
+        repo: &RepoName,
+        patterns: &[&str],
+    ) -> Result<BTreeMap<String, CommitId>> {
+        self.create()?;
+        let url = remote.url(repo);
+        let mut arguments = vec!["ls-remote"];
+        // Only these flags keep the remote from sending every ref, of which GitHub has many.
+        for (flag, prefix) in [("--tags", "refs/tags/"), ("--heads", "refs/heads/")] {
+            if patterns.iter().all(|pattern| pattern.starts_with(prefix)) {
+                arguments.push(flag);
+            }
+        }
+        arguments.extend(["--", &url]);
+        arguments.extend(patterns);
+        let output = remote.read(|| self.git(&arguments), b"").await?;
+        if !output.status.success() {
+            return Err(transfer_failure(
+                &format!("list the refs of {repo}"),
+                &output,
+            ));
+        }
+        Ok(parse_refs(&output.stdout))
+    }
+
+    /// The check of `push.expected` and the write are one step on the remote.
+    pub async fn push(
+        &self,
+        remote: &Remote,
+        repo: &RepoName,
+        push: &Push<'_>,
+    ) -> Result<PushOutcome> {
+        self.create()?;
+        let expected = push
+            .expected
+            .map(|commit| commit.to_string())
+            .unwrap_or_default();
+        let lease = format!("--force-with-lease={}:{expected}", push.to);
+        let refspec = format!("{}:{}", push.commit, push.to);
+        let mut git = self.git(&[
+            "push",
+            "--porcelain",
+            &lease,
+            "--",
+            &remote.url(repo),
+            &refspec,
+        ]);
+        let objects = std::env::join_paths(push.objects)
+            .map_err(|error| Error::input(error, "use a data folder with no colon in its path"))?;
+        git.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", objects);
+        let output = remote.run(git, b"").await?;
+        if output.status.success() {
+            return Ok(PushOutcome::Pushed);
+        }
+        let (stdout, stderr) = (
+            String::from_utf8_lossy(&output.stdout),
+            String::from_utf8_lossy(&output.stderr),
+        );
+        let rejection = stdout
+            .lines()
+            .find(|line| line.starts_with('!'))
+            .and_then(|line| line.rsplit('\t').next());
+        if rejection.is_some_and(|reason| reason.contains("stale info"))
+            || stderr.contains("but expected")
+        {
+            return Ok(PushOutcome::Moved);
+        }
+        if rejection.is_none() && !is_refusal(&output) {
+            return Err(transfer_failure(&format!("push to {repo}"), &output));
+        }
+        let remarks = stderr
+            .lines()
+            .filter_map(|line| line.strip_prefix("remote:").or(line.strip_prefix("fatal:")));
+        let reasons: Vec<_> = remarks
+            .chain(rejection)
+            .map(str::trim)
+            .filter(|line| !line.is_empty())
+            .collect();
+        Ok(PushOutcome::Refused(reasons.join("; ")))
+    }
+}
+
+/// Reads `ID NAME` lines. An annotated tag's second line, `NAME^{}`, gives its commit.
+pub(super) fn parse_refs(listing: &[u8]) -> BTreeMap<String, CommitId> {
+    let listing = String::from_utf8_lossy(listing);
+    let refs = listing.lines().filter_map(|line| {
+        let (id, name) = line.split_once(char::is_whitespace)?;
+        Some((name.trim_end_matches("^{}").to_owned(), id.parse().ok()?))
+    });
+    refs.collect()
+}
+
+fn transfer_failure(action: &str, output: &Output) -> Error {
+    let mut error = command::failure(action, output);
+    if is_refusal(output) {
+        error.kind = ErrorKind::Denied;
+        error.hint = "check that the repository exists and that the token can read it".into();
+    }
+    error
+}

@@ -1,0 +1,238 @@
+//! A git directory of pinset's own that borrows objects, so nothing is written to their owner.
+
+use std::collections::{HashMap, HashSet};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
+
+use flate2::{Compression, write::ZlibEncoder};
+use git2::{ObjectType, Oid, Repository};
+use tempfile::TempDir;
+
+use super::{Attributes, Tree, command};
+use crate::error::{Error, IoContext, Result};
+use crate::names::{BlobId, CommitId, TreeId};
+
+/// Scratch objects live for one run, so compressing or syncing them is wasted time.
+const CONFIG: &str = "\tcompression = 0\n\tfsync = none\n\tcommitGraph = false\n\
+                      \tattributesFile = /dev/null\n[merge]\n\tconflictStyle = diff3\n";
+
+/// Shared between threads.
+pub struct Objects {
+    dir: PathBuf,
+    /// git2 handles are for one thread at a time, so each reader takes one from here.
+    idle_handles: Mutex<Vec<Repository>>,
+    written: Mutex<HashSet<Oid>>,
+    next_temporary: AtomicU64,
+    pub(super) trees: Mutex<HashMap<TreeId, Arc<Tree>>>,
+    pub(super) attributes: Mutex<HashMap<TreeId, Attributes>>,
+    /// Declared last: the handles close before the folder goes.
+    _removed_on_drop: Option<TempDir>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Commit {
+    pub tree: TreeId,
+    pub parents: Vec<CommitId>,
+    /// The committer's date, in seconds since 1970.
+    pub time: i64,
+    pub subject: String,
+}
+
+impl Objects {
+    /// Works in `dir`, which outlives it, and reads from the `borrowed` object directories.
+    pub fn create(dir: &Path, borrowed: &[PathBuf]) -> Result<Self> {
+        configure_libgit2();
+        let dir = std::path::absolute(dir).doing("find the current folder")?;
+        command::lay_out_bare(&dir, CONFIG, borrowed)?;
+        Ok(Self {
+            dir,
+            idle_handles: Mutex::default(),
+            written: Mutex::default(),
+            next_temporary: AtomicU64::new(0),
+            trees: Mutex::default(),
+            attributes: Mutex::default(),
+            _removed_on_drop: None,
+        })
+    }
+
+    /// Works in a new folder under `parent`, which goes when this does.
+    pub fn temporary(parent: &Path, borrowed: &[PathBuf]) -> Result<Self> {
+        let dir = std::fs::create_dir_all(parent)
+            .and_then(|()| TempDir::with_prefix_in("objects-", parent))
+            .doing(format_args!(
+                "create a scratch folder in {}",
+                parent.display()
+            ))?;
+        let mut objects = Self::create(dir.path(), borrowed)?;
+        objects._removed_on_drop = Some(dir);
+        Ok(objects)
+    }
+
+    pub fn git_dir(&self) -> &Path {
+        &self.dir
+    }
+
+    pub(super) fn git(&self) -> Command {
+        let mut git = command::isolated();
+        git.current_dir(&self.dir).env("GIT_DIR", &self.dir);
+        git
+    }
+
+    /// A path in the git directory that no other thread is given.
+    pub(super) fn unused_path(&self) -> PathBuf {
+        let number = self.next_temporary.fetch_add(1, Ordering::Relaxed);
+        self.dir.join(format!("tmp-{number}"))
+    }
+
+    /// Lends a git2 handle to `read`; `action` completes "cannot …".
+    pub(super) fn with_repo<T>(
+        &self,
+        action: std::fmt::Arguments<'_>,
+        read: impl FnOnce(&Repository) -> Result<T, git2::Error>,
+    ) -> Result<T> {
+        let idle = locked(&self.idle_handles).pop();
+        let repo = idle.map_or_else(|| Repository::open_bare(&self.dir), Ok);
+        repo.and_then(|repo| {
+            let result = read(&repo);
+            locked(&self.idle_handles).push(repo);
+            result
+        })
+        .map_err(|error| command::damaged(format!("cannot {action}: {}", error.message())))
+    }
+
+    pub fn blob(&self, id: BlobId) -> Result<Vec<u8>> {
+        self.with_repo(format_args!("read the file {id}"), |repo| {
+            Ok(repo.odb()?.read(oid(id.0)?)?.data().to_vec())
+        })
+    }
+
+    /// A blob's size in bytes, without reading it.
+    pub fn blob_size(&self, id: BlobId) -> Result<usize> {
+        self.with_repo(format_args!("read the file {id}"), |repo| {
+            Ok(repo.odb()?.read_header(oid(id.0)?)?.0)
+        })
+    }
+
+    pub fn commit(&self, id: CommitId) -> Result<Commit> {
+        self.with_repo(format_args!("read the commit {id}"), |repo| {
+            let commit = repo.find_commit(oid(id.0)?)?;
+            Ok(Commit {
+                tree: TreeId(raw(commit.tree_id())),
+                parents: commit.parent_ids().map(|id| CommitId(raw(id))).collect(),
+                time: commit.time().seconds(),
+                subject: String::from_utf8_lossy(commit.summary_bytes().unwrap_or_default()).into(),
+            })
+        })
+    }
+
+    pub fn tree_of(&self, commit: CommitId) -> Result<TreeId> {
+        Ok(self.commit(commit)?.tree)
+    }
+
+    pub fn has_commit(&self, id: CommitId) -> Result<bool> {
+        self.with_repo(format_args!("look for the commit {id}"), |repo| match repo
+            .find_commit(oid(id.0)?)
+        {
+            Err(error) if error.code() == git2::ErrorCode::NotFound => Ok(false),
+            found => found.map(|_| true),
+        })
+    }
+
+    /// The one commit whose id begins with `prefix`.
+    pub fn expand(&self, prefix: &str) -> Option<CommitId> {
+        let found = self.with_repo(format_args!("expand {prefix}"), |repo| {
+            Ok(CommitId(raw(repo.find_commit_by_prefix(prefix)?.id())))
+        });
+        found.ok()
+    }
+
+    pub fn write_blob(&self, content: &[u8]) -> Result<BlobId> {
+        self.write(ObjectType::Blob, content).map(BlobId)
+    }
+
+    /// Puts back a blob that an earlier run made, without hashing it again.
+    pub fn restore_blob(&self, id: BlobId, content: &[u8]) -> Result<()> {
+        self.store(oid(id.0).map_err(Error::bug)?, ObjectType::Blob, content)
+    }
+
+    /// Writes a commit whose id depends on nothing but the arguments: it is dated a second after
+    /// its latest parent, which also keeps git's walks by date in order.
+    pub fn write_commit(
+        &self,
+        tree: TreeId,
+        parents: &[CommitId],
+        message: &str,
+    ) -> Result<CommitId> {
+        let mut text = format!("tree {tree}\n");
+        let mut time = 0;
+        for &parent in parents {
+            time = time.max(self.commit(parent)?.time.saturating_add(1));
+            text += &format!("parent {parent}\n");
+        }
+        let signature = format!("pinset <pinset@localhost> {time} +0000");
+        text += &format!("author {signature}\ncommitter {signature}\n\n{message}\n");
+        self.write(ObjectType::Commit, text.as_bytes())
+            .map(CommitId)
+    }
+
+    pub(super) fn write(&self, kind: ObjectType, content: &[u8]) -> Result<[u8; 20]> {
+        let id = Oid::hash_object(kind, content).map_err(Error::bug)?;
+        self.store(id, kind, content)?;
+        Ok(raw(id))
+    }
+
+    /// git2 would compress the object and touch any borrowed copy of it.
+    fn store(&self, id: Oid, kind: ObjectType, content: &[u8]) -> Result<()> {
+        if locked(&self.written).contains(&id) {
+            return Ok(());
+        }
+        let hex = id.to_string();
+        let (fan, rest) = hex.split_at(2);
+        let folder = self.dir.join("objects").join(fan);
+        let write = || {
+            let mut loose =
+                ZlibEncoder::new(Vec::with_capacity(content.len() + 128), Compression::none());
+            loose.write_all(format!("{kind} {}\0", content.len()).as_bytes())?;
+            loose.write_all(content)?;
+            let partial = self.unused_path();
+            std::fs::write(&partial, loose.finish()?)?;
+            std::fs::rename(&partial, folder.join(rest)).or_else(|_| {
+                std::fs::create_dir_all(&folder)?;
+                std::fs::rename(&partial, folder.join(rest))
+            })
+        };
+        write().doing("write a scratch object")?;
+        locked(&self.written).insert(id);
+        Ok(())
+    }
+}
+
+/// These maps stay valid whatever happened to a thread that held them.
+pub(super) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub(super) fn oid(id: [u8; 20]) -> Result<Oid, git2::Error> {
+    Oid::from_bytes(&id)
+}
+
+pub(super) fn raw(id: Oid) -> [u8; 20] {
+    id.as_bytes().first_chunk().copied().unwrap_or_default()
+}
+
+fn configure_libgit2() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        // git hashed these objects when it received them, and zlib's checksum catches damage since.
+        git2::opts::strict_hash_verification(false);
+        use git2::ConfigLevel::{Global, System, XDG};
+        for level in [System, Global, XDG] {
+            // SAFETY: every use of libgit2 goes through an `Objects`, and none exists yet.
+            // It fails only for an unknown level.
+            let _ = unsafe { git2::opts::set_search_path(level, "") };
+        }
+    });
+}
