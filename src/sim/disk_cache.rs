@@ -1,0 +1,104 @@
+//! A bounded folder of checksummed entries that any number of processes share.
+//!
+//! An entry is one file, named by its key and ending in a checksum of the key and the contents. A
+//! file that is half written, cut short or damaged fails that checksum and reads as absent, so
+//! there are no locks and nothing to repair.
+
+use std::fs::{File, OpenOptions};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::memo::Key;
+
+/// The least that a file takes on most file systems.
+const BLOCK: u64 = 4096;
+
+/// The length of this file counts what was written since the last pruning, a byte for each block.
+const TALLY: &str = "written";
+
+pub struct DiskCache {
+    dir: PathBuf,
+    most_bytes: u64,
+    blocks_written: AtomicU64,
+}
+
+impl DiskCache {
+    pub fn new(dir: &Path, most_bytes: u64) -> Self {
+        // A cache that cannot be made only costs time.
+        let _ = std::fs::create_dir_all(dir);
+        Self {
+            dir: dir.into(),
+            most_bytes,
+            blocks_written: AtomicU64::new(0),
+        }
+    }
+
+    pub fn read(&self, key: &Key) -> Option<Vec<u8>> {
+        let mut bytes = std::fs::read(self.dir.join(hex::encode(key))).ok()?;
+        let (content, sum) = bytes.split_last_chunk()?;
+        let length = (checksum(key, content) == *sum).then_some(content.len())?;
+        bytes.truncate(length);
+        Some(bytes)
+    }
+
+    pub fn write(&self, key: &Key, content: &[u8]) {
+        let entry = [content, &checksum(key, content)].concat();
+        let _ = std::fs::write(self.dir.join(hex::encode(key)), &entry);
+        self.blocks_written
+            .fetch_add((entry.len() as u64).div_ceil(BLOCK), Ordering::Relaxed);
+    }
+
+    /// Listing the folder costs more than a warm run, so that waits until an eighth of the limit
+    /// has been written, and then leaves room for the next eighth.
+    fn prune_if_due(&self, blocks_written: u64) -> std::io::Result<()> {
+        let mut tally = OpenOptions::new()
+            .create(true)
+            .append(true)
+            .open(self.dir.join(TALLY))?;
+        tally.write_all(&vec![b'.'; blocks_written as usize])?;
+        let headroom = self.most_bytes / 8;
+        if tally.metadata()?.len() * BLOCK < headroom {
+            return Ok(());
+        }
+        File::create(self.dir.join(TALLY))?;
+        let mut entries = Vec::new();
+        for entry in std::fs::read_dir(&self.dir)?.flatten() {
+            if let Ok(file) = entry.metadata() {
+                let used = file.accessed().ok().max(file.modified().ok());
+                entries.push((
+                    std::cmp::Reverse(used),
+                    file.len().next_multiple_of(BLOCK),
+                    entry.path(),
+                ));
+            }
+        }
+        entries.sort();
+        let mut kept = headroom;
+        for (_, size, path) in entries {
+            kept += size;
+            if kept > self.most_bytes {
+                // Another process may be pruning too.
+                let _ = std::fs::remove_file(path);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Drop for DiskCache {
+    fn drop(&mut self) {
+        let blocks_written = *self.blocks_written.get_mut();
+        if blocks_written > 0 {
+            // The next run that writes tries again.
+            let _ = self.prune_if_due(blocks_written);
+        }
+    }
+}
+
+fn checksum(key: &Key, content: &[u8]) -> [u8; 4] {
+    let mut sum = crc32fast::Hasher::new();
+    sum.update(key);
+    sum.update(content);
+    sum.finalize().to_le_bytes()
+}

@@ -1,0 +1,153 @@
+//! Remembers the answers of pure functions, in memory for one run and on disk between runs.
+
+use std::any::Any;
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use serde::{Serialize, de::DeserializeOwned};
+use sha2::{Digest, Sha256};
+
+use super::disk_cache::DiskCache;
+use crate::error::{Error, Result};
+
+/// A question, hashed together with the versions of pinset and git that answer it.
+pub type Key = [u8; 32];
+
+/// Locked while its answer is worked out, so that other threads wait for it and don't repeat it.
+type Slot = Arc<Mutex<Option<Arc<dyn Any + Send + Sync>>>>;
+
+pub struct Memo {
+    /// `None` when shortcuts are off.
+    versions: Option<Sha256>,
+    slots: Mutex<HashMap<Key, Slot>>,
+    disk: Option<DiskCache>,
+}
+
+impl Memo {
+    /// Remembers nothing: every question is worked out afresh.
+    pub fn off() -> Self {
+        Self {
+            versions: None,
+            slots: Mutex::default(),
+            disk: None,
+        }
+    }
+
+    /// Keeps at most about `most_bytes` in `dir`.
+    pub fn on_disk(dir: &Path, most_bytes: u64) -> Result<Self> {
+        // Two builds of one version can differ, so the binary's size and date count too.
+        let binary = std::env::current_exe().and_then(std::fs::metadata);
+        let build = binary
+            .map(|binary| (binary.len(), binary.modified().ok()))
+            .ok();
+        let versions = format!(
+            "{} {build:?} {}\0",
+            env!("CARGO_PKG_VERSION"),
+            crate::git::version()?
+        );
+        Ok(Self {
+            versions: Some(Sha256::new_with_prefix(versions)),
+            slots: Mutex::default(),
+            disk: Some(DiskCache::new(dir, most_bytes)),
+        })
+    }
+
+    /// Whether shortcuts may be taken at all.
+    pub fn is_on(&self) -> bool {
+        self.versions.is_some()
+    }
+
+    /// The answer to `question`, from memory, from disk, or from `compute`.
+    ///
+    /// `question` must hold everything that the answer depends on, and `kind` must name one type
+    /// of answer. `compute` may ask other questions, but must not use rayon: a thread that waits
+    /// there takes up other work, which could ask this very question.
+    pub fn get_or<V>(
+        &self,
+        kind: &str,
+        question: &impl Serialize,
+        compute: impl FnOnce() -> Result<V>,
+    ) -> Result<Arc<V>>
+    where
+        V: Serialize + DeserializeOwned + Send + Sync + 'static,
+    {
+        let Some(key) = self.key(kind, question)? else {
+            return compute().map(Arc::new);
+        };
+        self.in_slot(key, || match self.load(&key) {
+            Some(answer) => Ok(answer),
+            None => compute().inspect(|answer| self.save(&key, answer)),
+        })
+    }
+
+    /// Like `get_or`, for answers that are cheaper to work out again than to read from disk.
+    pub fn for_this_run<V>(
+        &self,
+        kind: &str,
+        question: &impl Serialize,
+        compute: impl FnOnce() -> Result<V>,
+    ) -> Result<Arc<V>>
+    where
+        V: Send + Sync + 'static,
+    {
+        match self.key(kind, question)? {
+            Some(key) => self.in_slot(key, compute),
+            None => compute().map(Arc::new),
+        }
+    }
+
+    /// `None` when shortcuts are off.
+    pub fn key(&self, kind: &str, question: &impl Serialize) -> Result<Option<Key>> {
+        let Some(versions) = &self.versions else {
+            return Ok(None);
+        };
+        let question = postcard::to_stdvec(&(kind, question)).map_err(Error::bug)?;
+        Ok(Some(
+            versions.clone().chain_update(question).finalize().into(),
+        ))
+    }
+
+    /// Reads from disk alone. An unreadable entry is the same as none.
+    pub fn load<V: DeserializeOwned>(&self, key: &Key) -> Option<V> {
+        postcard::from_bytes(&self.load_bytes(key)?).ok()
+    }
+
+    /// Writes to disk alone. A failure only costs a later run time.
+    pub fn save(&self, key: &Key, answer: &impl Serialize) {
+        if let Ok(bytes) = postcard::to_stdvec(answer) {
+            self.save_bytes(key, &bytes);
+        }
+    }
+
+    pub fn load_bytes(&self, key: &Key) -> Option<Vec<u8>> {
+        self.disk.as_ref()?.read(key)
+    }
+
+    pub fn save_bytes(&self, key: &Key, bytes: &[u8]) {
+        if let Some(disk) = &self.disk {
+            disk.write(key, bytes);
+        }
+    }
+
+    fn in_slot<V: Send + Sync + 'static>(
+        &self,
+        key: Key,
+        compute: impl FnOnce() -> Result<V>,
+    ) -> Result<Arc<V>> {
+        let slot = Arc::clone(
+            self.slots
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .entry(key)
+                .or_default(),
+        );
+        let mut slot = slot.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = slot.clone().and_then(|known| known.downcast().ok()) {
+            return Ok(known);
+        }
+        let answer = Arc::new(compute()?);
+        *slot = Some(answer.clone());
+        Ok(answer)
+    }
+}
