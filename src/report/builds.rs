@@ -50,12 +50,12 @@ impl Builds {
         let viewer = Viewer { about, detail };
         let (tone, title) = summarise(self.verify.as_ref(), &self.compare);
         let gaps = self.verify.iter().flat_map(|verify| &verify.not_covered);
-        let sections = [
+        let sections = vec![
             viewer.verify(self.verify.as_ref()),
             viewer.compare(&self.compare),
             viewer.not_covered(gaps),
         ];
-        View::new(tone, Text::new(title), sections)
+        View::new(tone, Text::new(title), Vec::new(), sections)
     }
 }
 

@@ -5,6 +5,7 @@ mod annotations;
 mod builds;
 mod failures;
 mod markup;
+mod notes;
 mod render;
 mod standings;
 mod verdict;
@@ -18,6 +19,7 @@ pub use about::{About, Base, Entry};
 pub use annotations::Annotation;
 pub use builds::Builds;
 pub use markup::{Block, Part, Table, Text, fill};
+pub use notes::Note;
 pub use verdict::{Conclusion, Verdict};
 pub use view::{Detail, View};
 pub use wording::State;
@@ -154,7 +156,7 @@ impl Report {
         self.pins.iter().find(|entry| entry.pin == *pin)
     }
 
-    fn change(&self, pin: &PinName) -> Option<&PinChange> {
+    pub fn change(&self, pin: &PinName) -> Option<&PinChange> {
         self.changes.iter().find(|change| change.pin == *pin)
     }
 }

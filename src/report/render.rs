@@ -40,8 +40,8 @@ pub(super) fn markdown(
             return Ok(body);
         }
     }
-    let mut view = view(Detail::LEAST);
-    view.sections.clear();
+    let View { tone, title, .. } = view(Detail::LEAST);
+    let view = View::new(tone, title, Vec::new(), Vec::new());
     let (view, cut) = (&view, true);
     let mut body = fill(&Markdown { view, cut, footer })?;
     if body.len() > limit {

@@ -46,8 +46,8 @@ pub fn clip(text: &str, bytes: usize) -> String {
     line
 }
 
-/// How one pin fared on one tag.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// How one pin fared on one tag, worst first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum State {
     Refused,
     /// It merged, but its contract is broken.
@@ -60,7 +60,6 @@ pub enum State {
 }
 
 impl State {
-    /// Worst first.
     pub const ALL: [Self; 6] = [
         Self::Refused,
         Self::Broken,
@@ -127,7 +126,7 @@ impl Report {
     }
 
     /// Some of the report's tags, in few words.
-    pub(super) fn tag_span(&self, tags: &[&TagName]) -> String {
+    pub fn tag_span(&self, tags: &[&TagName]) -> String {
         let all: Vec<_> = self.tags.iter().map(|tag| &tag.tag).collect();
         match tags {
             [first, second] => format!("{first} and {second}"),

@@ -19,7 +19,9 @@ use crate::set::FileProblem;
 pub struct View {
     pub tone: Tone,
     pub title: Text,
-    pub sections: Vec<Section>,
+    /// What to do.
+    pub advice: Vec<Section>,
+    pub proof: Vec<Section>,
 }
 
 impl View {
@@ -27,16 +29,21 @@ impl View {
     pub(super) fn new(
         tone: Tone,
         title: Text,
-        sections: impl IntoIterator<Item = Section>,
+        mut advice: Vec<Section>,
+        mut proof: Vec<Section>,
     ) -> Self {
-        let sections = sections
-            .into_iter()
-            .filter(|section| !section.parts.is_empty());
+        advice.retain(|section| !section.parts.is_empty());
+        proof.retain(|section| !section.parts.is_empty());
         Self {
             tone,
             title,
-            sections: sections.collect(),
+            advice,
+            proof,
         }
+    }
+
+    pub fn sections(&self) -> impl Iterator<Item = &Section> {
+        self.advice.iter().chain(&self.proof)
     }
 
     pub fn mark(&self) -> &'static str {
@@ -214,7 +221,7 @@ impl Report {
         let about = &self.about;
         let viewer = Viewer { about, detail };
         let failures = self.failures();
-        let mut sections = vec![
+        let mut advice = vec![
             section("", viewer.lead(self)),
             viewer.broken_pins(self, &failures),
             viewer.findings(self, &failures),
@@ -222,12 +229,13 @@ impl Report {
         // An audit with errors says what to do; one without is only proof.
         let mut audit = Some(viewer.audit(self));
         let has_errors = self.audit.iter().any(|row| row.level == Level::Error);
-        sections.extend(audit.take_if(|_| has_errors));
+        advice.extend(audit.take_if(|_| has_errors));
+        let mut proof = Vec::new();
         if detail.context {
-            sections.extend([viewer.changes(self), viewer.tags(self)]);
+            proof.extend([viewer.changes(self), viewer.tags(self)]);
         }
         let unbuilt = self.verify.iter().flat_map(|verify| &verify.not_covered);
-        sections.extend(audit.into_iter().chain([
+        proof.extend(audit.into_iter().chain([
             viewer.verify(self.verify.as_ref()),
             viewer.compare(&self.compare),
             viewer.not_covered(self.not_covered.iter().chain(unbuilt)),
@@ -238,7 +246,7 @@ impl Report {
             Conclusion::Neutral => Tone::Warning,
             Conclusion::Failure => Tone::Bad,
         };
-        View::new(tone, Text::new(&self.verdict.title), sections)
+        View::new(tone, Text::new(&self.verdict.title), advice, proof)
     }
 }
 

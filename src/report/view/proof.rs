@@ -138,7 +138,7 @@ impl Report {
             .iter()
             .filter(|it| it.pins.contains(&outcome.pin)))
         .map(|it| place(&it.path, it.line).then(": ").then(&it.message));
-        let sections = [
+        let sections = vec![
             section("", advice),
             section("What broke", viewer.damage(outcome)),
             section("Pin contract", contract),
@@ -157,6 +157,6 @@ impl Report {
                 about.tag_label(&tag.tag),
                 state.word()
             ));
-        View::new(tone, title, sections)
+        View::new(tone, title, sections, Vec::new())
     }
 }
