@@ -1,0 +1,267 @@
+//! Whether a Python file parses.
+//!
+//! The grammar is made for editors and differs from Python both ways. It lets bad indentation
+//! and broken-off lines through, which are just what a merge leaves behind, so those are checked
+//! here. It rejects a few valid forms, so those are reworded before an error is believed.
+
+use std::ops::Range;
+
+use tree_sitter::{Node, Tree};
+
+use super::Spot;
+use super::syntax::{descendants, parse_python};
+use crate::error::Result;
+
+pub struct Python {
+    pub tree: Tree,
+    /// What was parsed: the source, with each line still at its number.
+    pub text: Vec<u8>,
+}
+
+/// A word, a sign or a whole string.
+struct Token {
+    range: Range<usize>,
+    line: u32,
+    /// How many brackets are open before it.
+    depth: usize,
+    /// Where its line starts, if it is the first on a line that no backslash continues.
+    line_start: Option<usize>,
+    /// The grammar has a statement, clause or decorator begin here.
+    opens_statement: bool,
+}
+
+impl Python {
+    pub fn parse(source: &[u8]) -> Result<Self> {
+        // A file may declare another encoding; its other letters must then stay distinct.
+        let text = match std::str::from_utf8(source) {
+            Ok(text) => text.trim_start_matches('\u{feff}').into(),
+            Err(_) => encoding_rs::mem::decode_latin1(source),
+        };
+        let python = Self::of(text.replace("\r\n", "\n").replace('\r', "\n").into())?;
+        if python.tree.root_node().has_error() {
+            return Self::of(python.reworded());
+        }
+        Ok(python)
+    }
+
+    fn of(text: Vec<u8>) -> Result<Self> {
+        let tree = parse_python(&text)?;
+        Ok(Self { tree, text })
+    }
+
+    pub fn syntax_error(&self) -> Option<Spot> {
+        let (line, cause) = self.grammar_error().or_else(|| self.layout_error())?;
+        Some(Spot {
+            line,
+            subject: "syntax error".into(),
+            message: format!("the file does not parse as Python: {cause}"),
+        })
+    }
+
+    fn grammar_error(&self) -> Option<(u32, &'static str)> {
+        let root = Some(self.tree.root_node()).filter(Node::has_error)?;
+        let error = descendants(root).find(|node| node.is_error() || node.is_missing());
+        Some((line(error.unwrap_or(root)), "invalid syntax here or below"))
+    }
+
+    fn layout_error(&self) -> Option<(u32, &'static str)> {
+        let mut levels = vec![0];
+        // The indent of each `try` that has no handler yet.
+        let mut tries = Vec::new();
+        let mut last: Option<Token> = None;
+        let opens_block = |token: &Token| self.slice(token.range.clone()) == b":";
+        for token in self.tokens() {
+            if let Some(start) = token.line_start.filter(|_| token.depth == 0) {
+                let width = indent_width(self.slice(start..token.range.start));
+                let deeper = Some(&width) > levels.last();
+                match (last.as_ref().is_some_and(opens_block), deeper) {
+                    (true, true) => levels.push(width),
+                    (true, false) => return Some((token.line, NO_BLOCK)),
+                    (false, true) => return Some((token.line, "unexpected indent")),
+                    (false, false) => levels.truncate(levels.partition_point(|&l| l <= width)),
+                }
+                if levels.last() != Some(&width) {
+                    return Some((token.line, "this indent matches no outer level"));
+                }
+                let word = self.slice(token.range.clone());
+                if let Some(open) = tries.pop_if(|open| *open >= width)
+                    && (open > width || !matches!(word, b"except" | b"finally"))
+                {
+                    return Some((token.line, NO_HANDLER));
+                }
+                tries.extend((word == b"try").then_some(width));
+                if !token.opens_statement {
+                    return Some((last?.line, "this statement is not finished"));
+                }
+            }
+            last = Some(token);
+        }
+        let last = last?;
+        if opens_block(&last) {
+            return Some((last.line, NO_BLOCK));
+        }
+        tries.pop().map(|_| (last.line, NO_HANDLER))
+    }
+
+    /// The text without the valid forms that the grammar rejects.
+    fn reworded(&self) -> Vec<u8> {
+        let tokens: Vec<Token> = self.tokens().collect();
+        let word = |index: usize| tokens.get(index).map(|t| self.slice(t.range.clone()));
+        let mut text = Vec::new();
+        let (mut copied, mut indent) = (0, &[][..]);
+        let mut in_type_parameters = false;
+        for (index, token) in tokens.iter().enumerate() {
+            let before = |steps| index.checked_sub(steps).and_then(word);
+            text.extend(self.slice(copied..token.range.start));
+            copied = token.range.start;
+            match token.line_start {
+                Some(start) if token.depth == 0 => indent = self.slice(start..copied),
+                // Within brackets, a line indented less than its statement.
+                Some(_) => text.extend(indent.iter().take(MAX_INDENT)),
+                None => {}
+            }
+            if token.depth == 0 {
+                in_type_parameters = word(index) == Some(b"[")
+                    && matches!(before(2), Some(b"def" | b"class" | b"type"));
+            }
+            match (word(index), tokens.get(index + 1)) {
+                // The default of a type parameter: `class Box[T = int]`.
+                (Some(b"="), _) if in_type_parameters && token.depth == 1 => {
+                    text.push(b',');
+                    copied = token.range.end;
+                }
+                (Some(b"lazy"), Some(next))
+                    if token.line_start.is_some()
+                        && matches!(word(index + 1), Some(b"import" | b"from")) =>
+                {
+                    copied = next.range.start;
+                }
+                _ => {}
+            }
+        }
+        text.extend(self.slice(copied..self.text.len()));
+        text
+    }
+
+    fn tokens(&self) -> impl Iterator<Item = Token> {
+        let (mut end, mut depth) = (0, 0_usize);
+        let mut statement_at = None;
+        descendants(self.tree.root_node()).filter_map(move |node| {
+            let start = node.start_byte();
+            if start < end {
+                return None;
+            }
+            let kind = if node.is_named() { node.kind() } else { "" };
+            if kind != "string" && node.child_count() > 0 {
+                if kind == "decorator" || STATEMENT_ENDINGS.iter().any(|e| kind.ends_with(e)) {
+                    statement_at = Some(start);
+                }
+                return None;
+            }
+            let range = node.byte_range();
+            if range.is_empty() || kind == "line_continuation" {
+                return None;
+            }
+            let gap_start = std::mem::replace(&mut end, range.end);
+            if kind == "comment" {
+                return None;
+            }
+            let gap = self.slice(gap_start..start);
+            let line_break = memchr::memrchr_iter(b'\n', gap)
+                .find(|&at| !matches!(gap.get(..at), Some([.., b'\\'])));
+            let token = Token {
+                line: line(node),
+                depth,
+                line_start: line_break
+                    .map(|at| gap_start + at + 1)
+                    .or((gap_start == 0).then_some(0)),
+                opens_statement: statement_at == Some(start),
+                range,
+            };
+            match self.slice(token.range.clone()) {
+                b"(" | b"[" | b"{" => depth += 1,
+                b")" | b"]" | b"}" => depth = depth.saturating_sub(1),
+                _ => {}
+            }
+            Some(token)
+        })
+    }
+
+    fn slice(&self, range: Range<usize>) -> &[u8] {
+        self.text.get(range).unwrap_or_default()
+    }
+}
+
+const NO_BLOCK: &str = "expected an indented block";
+const NO_HANDLER: &str = "expected `except` or `finally`";
+
+const STATEMENT_ENDINGS: [&str; 3] = ["_statement", "_definition", "_clause"];
+
+/// Python allows 100 levels; the limit keeps a hostile file from growing by its square.
+const MAX_INDENT: usize = 800;
+
+pub fn line(node: Node<'_>) -> u32 {
+    u32::try_from(node.start_position().row + 1).unwrap_or(u32::MAX)
+}
+
+fn indent_width(indent: &[u8]) -> usize {
+    let mut width = 0;
+    for byte in indent {
+        width = match byte {
+            b'\t' => width / 8 * 8 + 8,
+            b'\x0c' => 0,
+            b'\\' if width > 0 => break,
+            b' ' => width + 1,
+            _ => width,
+        }
+    }
+    width
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn error_line(source: &[u8]) -> Option<u32> {
+        let error = Python::parse(source).unwrap().syntax_error();
+        error.map(|spot| spot.line)
+    }
+
+    #[test]
+    fn what_a_bad_merge_leaves_does_not_parse() {
+        for (source, line) in [
+            ("a = 1\nb = [\n", 2),
+            ("a = 1\n<<<<<<< ours\n", 2),
+            ("a = 1\n    b = 2\n", 2),
+            ("  a = 1\n", 1),
+            ("def f():\ndef g():\n    pass\n", 2),
+            ("a = 1\ndef f():\n    # nothing\n", 2),
+            ("if a:\n    b()\n  c()\n", 3),
+            ("try:\n    a()\nb()\n", 3),
+            ("try:\n    a()\n", 2),
+            ("a =\nb = 2\n", 1),
+        ] {
+            assert_eq!(error_line(source.as_bytes()), Some(line), "{source}");
+        }
+    }
+
+    #[test]
+    fn valid_python_parses() {
+        for source in [
+            &b""[..],
+            b"\xef\xbb\xbfif a:\r\n\tb()\r\n\r\n  # note \\\r\nc()",
+            b"if a:\r    b()\r",
+            b"# coding: latin-1\ns = '\xe9'\n",
+            b"a = 1 + \\\n      2; b = '''\n  c:\n'''\n\x0c\nif a: pass\nelse: pass\n",
+            b"@a\n@b\nclass C:\n    x: int\n    async def f(self): ...\n",
+            b"try:\n    try: a()\n    finally: b()\nexcept* E:\n    pass\n",
+            b"match a:\n    case [b, *c] if b:\n        pass\n",
+            b"s = f\"{d[\"#\"]:>{w}} {\n  a}\"\n",
+            b"def f():\n    (a.\nb)\n    (c +  # d\n  e)\n",
+            b"class Box[T = int, *U = *tuple[int]]:\n    def f[V: str = str](self, v=1): ...\n",
+            b"lazy import a\nlazy from b import c\nlazy = 1\n",
+        ] {
+            assert_eq!(error_line(source), None, "{}", source.escape_ascii());
+        }
+    }
+}
