@@ -126,7 +126,7 @@ fn settle(
 }
 
 /// The three-way merge of one value.
-fn pick<T: PartialEq + Copy>(base: Option<T>, ours: T, theirs: T) -> Option<T> {
+pub(super) fn pick<T: PartialEq + Copy>(base: Option<T>, ours: T, theirs: T) -> Option<T> {
     if ours == theirs || base == Some(theirs) {
         Some(ours)
     } else {

@@ -2,22 +2,28 @@
 
 mod config;
 mod diff;
+mod edit;
 mod json;
 mod link;
 mod manifest;
 mod merge;
+mod merge_files;
 mod pin;
 mod pin_file;
 mod rules;
+#[cfg(test)]
+mod tests;
 mod text;
 
 pub use config::gates;
 pub use config::tables::*;
 pub use config::{CONFIG_PATH, Config};
 pub use diff::{PinDiff, diff};
-pub use link::PullLink;
+pub use edit::ManifestFile;
+pub use link::{PullLink, commit_digits};
 pub use manifest::{Feature, MANIFEST_NAME, Manifest, Probe, Unchecked};
 pub use merge::merge;
+pub use merge_files::merge_files;
 pub use pin::{FileProblem, FormProblem, Pin, PinSet};
 pub use pin_file::{PIN_FILE_NAME, PinFile};
 pub use rules::{CheckRules, ContractRules, DeadBranchRule, PathRule};

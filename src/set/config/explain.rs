@@ -23,7 +23,8 @@ pub fn syntax(file: &TextFile, error: &Error) -> FileProblem {
 pub fn meaning(file: &TextFile, error: &Error) -> FileProblem {
     let message = error.message();
     let (cause, fix) = if let Some(rest) = message.strip_prefix("unknown field ") {
-        unknown("key", rest)
+        let (cause, fix) = unknown("key", rest);
+        (cause, misplaced(rest).unwrap_or(fix))
     } else if let Some(rest) = message.strip_prefix("unknown variant ") {
         unknown("value", rest)
     } else if let Some(key) = message.strip_prefix("missing field ") {
@@ -57,4 +58,20 @@ fn unknown(what: &str, rest: &str) -> (String, String) {
         None => SEE_SCHEMA.into(),
     };
     (format!("unknown {what} {word}"), fix)
+}
+
+/// For a key that is spelled well but stands under the wrong heading, which TOML makes easy.
+fn misplaced(rest: &str) -> Option<String> {
+    let key = rest.split('`').nth(1)?;
+    let defaults = serde_json::to_value(super::Config::default()).ok()?;
+    let top = defaults.as_object()?;
+    match top.get(key) {
+        Some(value) if !value.is_object() => {
+            Some("it is a top-level key: move it above the first [table]".into())
+        }
+        _ => {
+            let (table, _) = top.iter().find(|(_, table)| table.get(key).is_some())?;
+            Some(format!("move it under [{table}]"))
+        }
+    }
 }
