@@ -13,6 +13,7 @@ pub struct Lease {
     store: Store,
     token: String,
     generation: i64,
+    pub scope: Scope,
     pub key: String,
     pub queue: String,
     pub payload: String,
@@ -37,25 +38,48 @@ pub enum Ending {
 }
 
 impl Store {
-    /// Takes a due job from the repository that has waited longest for its turn.
-    pub async fn claim(&self, queues: &[String], length: Duration) -> Result<Option<Lease>> {
+    /// Takes a due job from the repository that has waited longest for its turn, passing over
+    /// those that are `busy`.
+    pub async fn claim(
+        &self,
+        queues: &[String],
+        busy: &[Scope],
+        length: Duration,
+    ) -> Result<Option<Lease>> {
         if queues.is_empty() {
             return Ok(None);
         }
         let (now, skip_locked) = (self.db.now, self.db.skip_locked);
-        let places: Vec<_> = (0..queues.len()).map(|n| format!("${}", n + 3)).collect();
+        let places: Vec<_> = (1..=queues.len()).map(|n| format!("${n}")).collect();
         let places = places.join(", ");
-        let sql = format!(
-            "UPDATE jobs SET lease = $1, lease_until = {now} + $2, tries = tries + 1, holds = NULL
+        let mut due =
+            format!("queue IN ({places}) AND not_before <= {now} AND lease_until < {now}");
+        for scope in busy {
+            let (installation, repo) = (scope.installation.cast_signed(), scope.repo.cast_signed());
+            due += &format!(" AND (installation <> {installation} OR repo <> {repo})");
+        }
+        let with_queues = |sql| queues.iter().fold(sqlx::query(sql), Query::bind);
+
+        // Idle workers ask often, and a read doesn't hold up the writer.
+        let any = format!("SELECT 1 FROM jobs WHERE {due} LIMIT 1");
+        if with_queues(&any)
+            .fetch_all(&self.db.reader)
+            .await?
+            .is_empty()
+        {
+            return Ok(None);
+        }
+        let (token_place, length_place) = (queues.len() + 1, queues.len() + 2);
+        let take = format!(
+            "UPDATE jobs SET lease = ${token_place}, lease_until = {now} + ${length_place},
+                 tries = tries + 1, holds = NULL
              WHERE key = (
-                 SELECT jobs.key FROM jobs LEFT JOIN turns USING (queue, installation, repo)
-                 WHERE jobs.queue IN ({places}) AND not_before <= {now} AND lease_until < {now}
+                 SELECT key FROM jobs LEFT JOIN turns USING (queue, installation, repo) WHERE {due}
                  ORDER BY COALESCE(turn, 0), background, not_before LIMIT 1 {skip_locked})
              RETURNING installation, repo, key, queue, payload, delivery, generation, forced, tries"
         );
         let token = random_id()?;
-        let query = sqlx::query(&sql).bind(&token).bind(millis(length));
-        let query = queues.iter().fold(query, |query, queue| query.bind(queue));
+        let query = with_queues(&take).bind(&token).bind(millis(length));
 
         let mut transaction = self.db.writer.begin().await?;
         let Some(row) = query.fetch_all(&mut *transaction).await?.pop() else {
@@ -63,7 +87,8 @@ impl Store {
             return Ok(None);
         };
         let queue: String = row.try_get("queue")?;
-        let take_turn = Scope::from_columns(row.try_get("installation")?, row.try_get("repo")?)
+        let scope = Scope::from_columns(row.try_get("installation")?, row.try_get("repo")?);
+        let take_turn = scope
             .query(
                 "INSERT INTO turns (installation, repo, queue, turn)
                  VALUES ($1, $2, $3, (SELECT COALESCE(MAX(turn), 0) + 1 FROM turns))
@@ -77,6 +102,7 @@ impl Store {
             store: self.clone(),
             token,
             generation: row.try_get("generation")?,
+            scope,
             key: row.try_get("key")?,
             queue,
             payload: row.try_get("payload")?,
@@ -121,15 +147,19 @@ impl Lease {
     /// ends. False if another has it.
     pub async fn try_hold(&self, name: &str) -> Result<bool> {
         let db = &self.store.db;
+        let take = format!("UPDATE jobs SET holds = $3 WHERE {MINE}");
         let free = format!(
             "UPDATE jobs SET holds = NULL WHERE holds = $1 AND lease_until < {}",
             db.now
         );
-        db.write(sqlx::query(&free).bind(name)).await?;
-        let take = format!("UPDATE jobs SET holds = $3 WHERE {MINE}");
-        match self.query(&take).bind(name).execute(&db.writer).await {
-            Err(sqlx::Error::Database(error)) if error.is_unique_violation() => Ok(false),
-            taken => Ok(taken?.rows_affected() > 0),
+        loop {
+            match self.query(&take).bind(name).execute(&db.writer).await {
+                Err(sqlx::Error::Database(error)) if error.is_unique_violation() => {}
+                taken => return Ok(taken?.rows_affected() > 0),
+            }
+            if db.write(sqlx::query(&free).bind(name)).await? == 0 {
+                return Ok(false);
+            }
         }
     }
 

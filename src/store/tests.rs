@@ -88,7 +88,7 @@ async fn open_with(at: &Location, requests: Vec<Request>) -> Store {
 }
 
 async fn next(store: &Store) -> Option<Lease> {
-    store.claim(&["quick".into()], HOUR).await.unwrap()
+    store.claim(&["quick".into()], &[], HOUR).await.unwrap()
 }
 
 /// Lets the database's clock move on.
@@ -185,12 +185,12 @@ async fn a_forced_request_survives_until_it_is_served(at: &Location) {
 async fn queues_are_separate_and_a_job_can_move(at: &Location) {
     let store = open_with(at, vec![job("a", "1")]).await;
     let others = ["sim".to_owned(), "build".to_owned()];
-    assert!(store.claim(&others, HOUR).await.unwrap().is_none());
+    assert!(store.claim(&others, &[], HOUR).await.unwrap().is_none());
     let lease = next(&store).await.unwrap();
     lease.end(Ending::Move("build".into())).await.unwrap();
     store.request(vec![job("a", "1")]).await.unwrap();
     assert!(next(&store).await.is_none());
-    let moved = store.claim(&others, HOUR).await.unwrap().unwrap();
+    let moved = store.claim(&others, &[], HOUR).await.unwrap().unwrap();
     assert_eq!((moved.queue.as_str(), moved.tries), ("build", 1));
 }
 
@@ -201,6 +201,8 @@ async fn repositories_take_turns(at: &Location) {
     });
     let store = open_with(at, chores.collect()).await;
     next(&store).await.unwrap();
+    let passed_over = store.claim(&["quick".into()], &[ONE], HOUR).await;
+    assert!(passed_over.unwrap().is_none());
     tick().await;
     let quiet = |key| Request {
         scope: OTHER,
