@@ -8,6 +8,8 @@ mod markup;
 mod notes;
 mod render;
 mod standings;
+#[cfg(test)]
+mod tests;
 mod verdict;
 mod view;
 mod wording;
