@@ -100,6 +100,20 @@ impl Client {
             .map(|branch| branch.commit.sha))
     }
 
+    /// The commit that a short id names. It may belong to any repository of the fork network.
+    pub async fn commit_id(&self, repo: &RepoName, prefix: &str) -> Result<Option<CommitId>> {
+        let request = Request::repo(repo).path("commits").item(prefix);
+        // One page holds the whole diff unless it is told otherwise.
+        let request = request.query("per_page", 1);
+        let answer = self.repeat(&request, None).await?;
+        if answer.is_absent() || answer.status == http::StatusCode::UNPROCESSABLE_ENTITY {
+            return Ok(None);
+        }
+        // GitHub would also take the text for a branch's name.
+        let Head { sha } = answer.success(&request)?;
+        Ok(Some(sha).filter(|sha| sha.to_string().starts_with(&prefix.to_ascii_lowercase())))
+    }
+
     /// The branches that merge queues are testing, with their heads.
     pub async fn queue_branches(&self, repo: &RepoName) -> Result<Vec<(String, CommitId)>> {
         #[derive(Serialize, Deserialize)]

@@ -1,1 +1,3 @@
-//! `pinset setup`, `pinset doctor` and the conformance of the stand-in GitHub.
+//! Setting pinset up, and how it behaves towards GitHub.
+
+mod stand_in;

@@ -1,0 +1,114 @@
+//! Switches that make the stand-in fail as GitHub does. Patterns are those of `Logged::is`.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use tokio_util::sync::CancellationToken;
+
+use super::super::wait_for;
+use super::GitHub;
+use super::state::Logged;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Fault {
+    /// Refuses with this status, and does nothing.
+    Status(u16),
+    /// The secondary rate limit: 403 or 429, with `retry-after` in seconds if given.
+    RateLimit(u16, Option<u64>),
+    /// Does nothing and never answers. Shorten PINSET_GITHUB_TIMEOUT.
+    Hang,
+    /// Carries the request out, then answers 504.
+    DoneBut504,
+    /// Carries the request out, then never answers.
+    DoneButHang,
+    /// Answers 200 with a page of HTML, as a captive proxy would.
+    Garbage,
+}
+
+#[derive(Default)]
+pub struct Faults {
+    planned: Vec<(String, usize, Fault)>,
+    random: Option<(fastrand::Rng, f64, Vec<Fault>)>,
+    holds: Vec<(String, Arc<Gate>)>,
+}
+
+#[derive(Default)]
+pub struct Gate {
+    pub waiting: AtomicUsize,
+    pub open: CancellationToken,
+}
+
+/// Keeps matching requests waiting, before they are carried out, until it is dropped.
+pub struct Hold(Arc<Gate>);
+
+impl Hold {
+    #[track_caller]
+    pub fn wait_until_reached(&self) {
+        wait_for("a held request", || {
+            (self.0.waiting.load(Ordering::SeqCst) > 0).then_some(())
+        });
+    }
+}
+
+impl Drop for Hold {
+    fn drop(&mut self) {
+        self.0.open.cancel();
+    }
+}
+
+impl GitHub {
+    /// Fails the next `times` matching requests; `usize::MAX` until `heal`.
+    pub fn fail(&self, pattern: &str, times: usize, fault: Fault) {
+        self.shared
+            .lock()
+            .faults
+            .planned
+            .push((pattern.into(), times, fault));
+    }
+
+    /// Fails this share of all requests, each in one of these ways.
+    pub fn fail_randomly(&self, seed: u64, share: f64, faults: &[Fault]) {
+        self.shared.lock().faults.random =
+            Some((fastrand::Rng::with_seed(seed), share, faults.into()));
+    }
+
+    pub fn hold(&self, pattern: &str) -> Hold {
+        let gate = Arc::<Gate>::default();
+        self.shared
+            .lock()
+            .faults
+            .holds
+            .push((pattern.into(), gate.clone()));
+        Hold(gate)
+    }
+
+    /// Ends every failure and rate limit.
+    pub fn heal(&self) {
+        let mut state = self.shared.lock();
+        state.faults.planned.clear();
+        state.faults.random = None;
+        state.rate_limit = None;
+    }
+}
+
+impl Faults {
+    pub fn gate(&self, request: &Logged) -> Option<Arc<Gate>> {
+        let mut shut = self
+            .holds
+            .iter()
+            .filter(|(_, gate)| !gate.open.is_cancelled());
+        shut.find(|(pattern, _)| request.is(pattern))
+            .map(|(_, gate)| gate.clone())
+    }
+
+    pub fn draw(&mut self, request: &Logged) -> Option<Fault> {
+        for (pattern, times, fault) in &mut self.planned {
+            if *times > 0 && request.is(pattern) {
+                *times -= 1;
+                return Some(*fault);
+            }
+        }
+        let (rng, share, faults) = self.random.as_mut()?;
+        (rng.f64() < *share).then(|| faults[rng.usize(..faults.len())])
+    }
+}

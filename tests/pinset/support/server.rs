@@ -1,0 +1,1 @@
+//! Starting `pinset serve`.
