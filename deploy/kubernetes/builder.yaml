@@ -1,0 +1,54 @@
+# Runs strangers' code, so it holds no key. Its image must add the project's toolchain.
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: pinset-builder
+spec:
+  replicas: 1
+  selector:
+    matchLabels: {app.kubernetes.io/name: pinset, app.kubernetes.io/component: builder}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: pinset, app.kubernetes.io/component: builder}
+    spec:
+      automountServiceAccountToken: false
+      # A Service named pinset would otherwise add PINSET_ variables of its own.
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: 40
+      # bubblewrap makes namespaces and mounts a /proc, which the default profiles forbid.
+      hostUsers: false
+      securityContext:
+        runAsNonRoot: true
+        fsGroup: 10001
+        seccompProfile: {type: Unconfined}
+        appArmorProfile: {type: Unconfined}
+      containers:
+        - name: pinset
+          image: pinset-builder
+          args: [worker]
+          envFrom:
+            - configMapRef: {name: pinset}
+          env:
+            - {name: PINSET_DATABASE_URL_FILE, value: /run/secrets/database/url}
+          ports:
+            - {name: http, containerPort: 3000}
+          livenessProbe:
+            httpGet: {path: /healthz, port: http}
+          readinessProbe:
+            httpGet: {path: /readyz, port: http}
+          resources:
+            requests: {cpu: "4", memory: 8Gi}
+            limits: {memory: 16Gi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+            procMount: Unmasked
+          volumeMounts:
+            - {name: data, mountPath: /var/lib/pinset}
+            - {name: tmp, mountPath: /tmp}
+            - {name: database, mountPath: /run/secrets/database, readOnly: true}
+      volumes:
+        - {name: data, emptyDir: {sizeLimit: 100Gi}}
+        - {name: tmp, emptyDir: {}}
+        - {name: database, secret: {secretName: pinset-database, defaultMode: 0440}}

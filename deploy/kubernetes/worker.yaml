@@ -1,0 +1,56 @@
+# Simulates and publishes. Its data is only mirrors, which are fetched again when lost.
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: pinset-worker
+spec:
+  replicas: 2
+  selector:
+    matchLabels: {app.kubernetes.io/name: pinset, app.kubernetes.io/component: worker}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: pinset, app.kubernetes.io/component: worker}
+    spec:
+      automountServiceAccountToken: false
+      # A Service named pinset would otherwise add PINSET_ variables of its own.
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: 40
+      securityContext:
+        runAsNonRoot: true
+        fsGroup: 10001
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: pinset
+          image: pinset
+          args: [worker]
+          envFrom:
+            - configMapRef: {name: pinset}
+          env:
+            - {name: PINSET_DATABASE_URL_FILE, value: /run/secrets/database/url}
+            - {name: PINSET_PRIVATE_KEY_FILE, value: /run/secrets/app/private-key}
+            - name: PINSET_APP_ID
+              valueFrom:
+                secretKeyRef: {name: pinset-app, key: id}
+          ports:
+            - {name: http, containerPort: 3000}
+          livenessProbe:
+            httpGet: {path: /healthz, port: http}
+          readinessProbe:
+            httpGet: {path: /readyz, port: http}
+          resources:
+            requests: {cpu: "1", memory: 1Gi}
+            limits: {memory: 6Gi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: data, mountPath: /var/lib/pinset}
+            - {name: tmp, mountPath: /tmp}
+            - {name: database, mountPath: /run/secrets/database, readOnly: true}
+            - {name: app, mountPath: /run/secrets/app, readOnly: true}
+      volumes:
+        - {name: data, emptyDir: {sizeLimit: 30Gi}}
+        - {name: tmp, emptyDir: {}}
+        - {name: database, secret: {secretName: pinset-database, defaultMode: 0440}}
+        - {name: app, secret: {secretName: pinset-app, defaultMode: 0440}}
