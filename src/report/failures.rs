@@ -82,7 +82,7 @@ pub struct Failure<'a> {
 
 impl Report {
     /// Gravest first, and otherwise in the order of the tags and the set.
-    pub(super) fn failures(&self) -> Vec<Failure<'_>> {
+    pub fn failures(&self) -> Vec<Failure<'_>> {
         let mut failures: Vec<Failure> = Vec::new();
         for (fault, tag) in self.faults() {
             let weight = self.weigh(fault, tag);

@@ -20,6 +20,7 @@ use serde::{Deserialize, Serialize};
 pub use about::{About, Base, Entry};
 pub use annotations::Annotation;
 pub use builds::Builds;
+pub use failures::{Failure, Fault};
 pub use markup::{Block, Part, Table, Text, fill};
 pub use notes::Note;
 pub use verdict::{Conclusion, Verdict};
