@@ -15,7 +15,7 @@ pub struct TreeMerge {
 }
 
 /// The three sides of one file.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
 pub struct FileVersions {
     pub base: BlobId,
     pub ours: BlobId,

@@ -19,6 +19,8 @@ use crate::names::{BlobId, CommitId, TreeId};
 const CONFIG: &str = "\tcompression = 0\n\tfsync = none\n\tcommitGraph = false\n\
                       \tattributesFile = /dev/null\n[merge]\n\tconflictStyle = diff3\n";
 
+const EMAIL: &str = "pinset@localhost";
+
 /// Shared between threads.
 pub struct Objects {
     dir: PathBuf,
@@ -39,6 +41,8 @@ pub struct Commit {
     /// The committer's date, in seconds since 1970.
     pub time: i64,
     pub subject: String,
+    /// `write_commit` made it.
+    pub by_pinset: bool,
 }
 
 impl Objects {
@@ -123,6 +127,7 @@ impl Objects {
                 tree: TreeId(raw(commit.tree_id())),
                 parents: commit.parent_ids().map(|id| CommitId(raw(id))).collect(),
                 time: commit.time().seconds(),
+                by_pinset: commit.committer().email_bytes() == EMAIL.as_bytes(),
                 subject: String::from_utf8_lossy(commit.summary_bytes().unwrap_or_default()).into(),
             })
         })
@@ -172,7 +177,7 @@ impl Objects {
             time = time.max(self.commit(parent)?.time.saturating_add(1));
             text += &format!("parent {parent}\n");
         }
-        let signature = format!("pinset <pinset@localhost> {time} +0000");
+        let signature = format!("pinset <{EMAIL}> {time} +0000");
         text += &format!("author {signature}\ncommitter {signature}\n\n{message}\n");
         self.write(ObjectType::Commit, text.as_bytes())
             .map(CommitId)

@@ -1,0 +1,62 @@
+//! A set on all of its tags, beside its baseline, with blame.
+
+use std::time::Duration;
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::blame::Tracer;
+use super::{Engine, Entry, Simulation, TagOutcome};
+use crate::error::Result;
+use crate::names::{CommitId, RepoName, TagName};
+
+/// A commit to merge the set onto.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Base {
+    pub tag: TagName,
+    pub commit: CommitId,
+}
+
+/// An upstream tag that blame may name.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct KnownTag {
+    pub base: Base,
+    /// The nightly could build on it.
+    pub candidate: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Request {
+    pub bases: Vec<Base>,
+    pub entries: Vec<Entry>,
+    /// The target's own set.
+    pub baseline: Option<Vec<Entry>>,
+    /// What the nightly would build now, whether or not it is among `bases`.
+    pub aged: Option<Base>,
+    pub upstream: Option<RepoName>,
+    pub known_tags: Vec<KnownTag>,
+    /// `None` skips blame.
+    pub blame_budget: Option<Duration>,
+}
+
+impl Engine {
+    pub fn simulate(&self, request: &Request) -> Result<Simulation> {
+        let on_all_tags = |entries: &[Entry]| -> Result<Vec<TagOutcome>> {
+            request
+                .bases
+                .par_iter()
+                .with_max_len(1)
+                .map(|base| self.on_tag(base, entries))
+                .collect()
+        };
+        let mut simulation = Simulation {
+            tags: on_all_tags(&request.entries)?,
+            baseline: request.baseline.as_deref().map(on_all_tags).transpose()?,
+            ..Simulation::default()
+        };
+        if simulation.tags.iter().any(|tag| !tag.ok) {
+            Tracer::new(self, request).explain(&mut simulation)?;
+        }
+        Ok(simulation)
+    }
+}
