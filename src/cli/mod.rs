@@ -1,7 +1,13 @@
 //! The command line: arguments and terminal.
 
 mod commands;
+mod format;
+mod local;
+mod place;
+mod progress;
+mod source;
 mod terminal;
+mod working_set;
 
 use std::process::ExitCode;
 

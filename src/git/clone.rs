@@ -59,6 +59,17 @@ impl UserClone {
         }
     }
 
+    /// Makes a new, empty clone at `dir`.
+    pub fn create(dir: &Path) -> Result<Self> {
+        let mut git = git_in(".".as_ref());
+        command::stdout(
+            git.args(["init", "--quiet", "--"]).arg(dir),
+            b"",
+            "create a repository",
+        )?;
+        Self::open(dir)
+    }
+
     /// `None` for a bare clone.
     pub fn work_tree(&self) -> Option<&Path> {
         (!self.bare).then_some(&self.root)
@@ -88,6 +99,65 @@ impl UserClone {
     /// Runs git here and gives what it printed; `action` completes "cannot …".
     pub fn run(&self, arguments: &[impl AsRef<OsStr>], action: &str) -> Result<Vec<u8>> {
         command::stdout(self.git().args(arguments), b"", action)
+    }
+
+    /// Copies commits in from the repository at `source`.
+    pub fn receive(&self, source: &Path, refspecs: &[String]) -> Result<()> {
+        let mut git = self.git();
+        // Only version 2 of the protocol serves a commit that no ref names.
+        git.args([
+            "-c",
+            "protocol.version=2",
+            "-c",
+            "protocol.file.allow=always",
+            "fetch",
+            "--quiet",
+        ]);
+        git.args([
+            "--no-tags",
+            "--no-write-fetch-head",
+            "--no-recurse-submodules",
+            "--no-auto-gc",
+            "--",
+        ]);
+        command::stdout(
+            git.arg(source).args(refspecs),
+            b"",
+            "write the mix into the clone",
+        )
+        .map(drop)
+    }
+
+    /// Merges `commit` as the nightly does, but commits nothing. Gives the conflicted paths.
+    pub fn start_merge(&self, commit: CommitId) -> Result<Vec<String>> {
+        let mut git = self.git();
+        // git asks who the user is even though it will not commit.
+        for setting in [
+            "merge.conflictStyle=diff3",
+            "rerere.enabled=false",
+            "user.name=pinset",
+            "user.email=pinset@localhost",
+        ] {
+            git.args(["-c", setting]);
+        }
+        let merge = command::output(
+            git.args(["merge", "--no-ff", "--no-commit", &commit.to_string()]),
+            b"",
+        )?;
+        if !merge.status.success() && self.resolve("MERGE_HEAD")?.is_none() {
+            return Err(command::failure(
+                &format!("merge {}", commit.short()),
+                &merge,
+            ));
+        }
+        let unmerged = self.run(
+            &["diff", "--name-only", "--diff-filter=U", "-z"],
+            "list the conflicts",
+        )?;
+        Ok(String::from_utf8_lossy(&unmerged)
+            .split_terminator('\0')
+            .map(str::to_owned)
+            .collect())
     }
 
     /// The commit that a revision such as `origin/master` names.
@@ -134,6 +204,10 @@ impl UserClone {
         let listing = String::from_utf8_lossy(&output.stdout);
         let remotes = listing.lines().filter_map(|line| {
             let (key, url) = line.split_once(' ')?;
+            // A clone of a folder is not a clone of the repository that its path resembles.
+            if !url.contains(':') && !url.ends_with(".git") {
+                return None;
+            }
             let mut parts = url
                 .trim_end_matches('/')
                 .trim_end_matches(".git")

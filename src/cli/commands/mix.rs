@@ -1,11 +1,269 @@
 //! `pinset mix`
 
-use crate::cli::Exit;
-use crate::error::{Error, Result};
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::cli::source::SourceArgs;
+use crate::cli::{Exit, block_on, terminal};
+use crate::error::{Error, IoContext, Result};
+use crate::git::UserClone;
+use crate::names::{CommitId, PinName, TreeId};
+use crate::run::{Inputs, Options, Site, TagWord, Task};
+use crate::sim::{self, Engine, Entry, Merge};
 
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(group = clap::ArgGroup::new("destination").required(true).multiple(true))]
+pub struct Args {
+    #[command(flatten)]
+    source: SourceArgs,
 
-pub fn run(_: Args) -> Result<Exit> {
-    Err(Error::bug("this command is not built yet"))
+    /// Write the merged commit to this branch or ref of the clone
+    #[arg(long = "ref", value_name = "REF", group = "destination")]
+    reference: Option<String>,
+
+    /// Check the merged commit out in this new folder
+    #[arg(long, value_name = "DIR", group = "destination")]
+    worktree: Option<PathBuf>,
+
+    /// Merge only the pins before this one, and leave its merge open in the work tree
+    #[arg(long, value_name = "PIN", requires = "worktree")]
+    stop_at: Option<PinName>,
+
+    /// Replace the ref even if it is at a commit that pinset did not make
+    #[arg(long, requires = "reference")]
+    force: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Mixing {
+    base: CommitId,
+    entries: Vec<Entry>,
+    /// Where the ref stands now.
+    replaces: Option<CommitId>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Mixed {
+    commit: CommitId,
+    tree: TreeId,
+    refused: Vec<PinName>,
+    loses_work: bool,
+}
+
+impl Task for Mixing {
+    type Reply = Mixed;
+    const NAME: &'static str = "mix";
+
+    fn perform(self, engine: &Engine) -> Result<Mixed> {
+        let mix = engine.mix_entries(self.base, &self.entries)?;
+        let refused = self
+            .entries
+            .iter()
+            .zip(&mix.steps)
+            .filter(|(_, step)| step.merge == Merge::Refused);
+        let loses_work = match self.replaces {
+            Some(old) => {
+                !engine.objects.commit(old)?.by_pinset
+                    && !engine.objects.contains(self.base, old)?
+            }
+            None => false,
+        };
+        Ok(Mixed {
+            commit: mix.commit,
+            tree: mix.tree,
+            refused: refused.map(|(entry, _)| entry.pin.name()).collect(),
+            loses_work,
+        })
+    }
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    if let Some(dir) = args
+        .worktree
+        .as_ref()
+        .filter(|dir| dir.read_dir().is_ok_and(|mut files| files.next().is_some()))
+    {
+        return Err(Error::input(
+            format!("{} is not empty", dir.display()),
+            "name a new folder",
+        ));
+    }
+    let options = Options {
+        audit: false,
+        tags: vec![TagWord::Aged],
+        ..Options::default()
+    };
+    let (said, ok) = block_on(args.source.gather_and(options, async |site, inputs| {
+        args.write(&site, &inputs).await
+    }))?;
+    terminal::print(&terminal::plain(&said))?;
+    Ok(Exit::passed_if(ok))
+}
+
+impl Args {
+    /// Gives what to tell the user, and whether everything merged.
+    async fn write(&self, site: &Site, inputs: &Inputs) -> Result<(String, bool)> {
+        let [base] = &inputs.bases[..] else {
+            return Err(Error::input(
+                format!(
+                    "--tags names {} tags, and a mix has one",
+                    inputs.bases.len()
+                ),
+                "name one tag",
+            ));
+        };
+        let (entries, open) = self.split(&inputs.entries)?;
+        let reference = self.reference.as_ref().map(|name| {
+            if name.starts_with("refs/") {
+                name.clone()
+            } else {
+                format!("refs/heads/{name}")
+            }
+        });
+        let replaces = match (&reference, &site.clone) {
+            (Some(name), Some(clone)) => clone.resolve(name)?,
+            (Some(_), None) => {
+                return Err(Error::input(
+                    "--ref needs a clone to write to",
+                    "add -C DIR, or use --worktree",
+                ));
+            }
+            (None, _) => None,
+        };
+        let (mixed, scratch) = site
+            .perform(
+                &inputs.rules(),
+                Mixing {
+                    base: base.commit,
+                    entries: entries.to_vec(),
+                    replaces,
+                },
+            )
+            .await?;
+        if let Some(name) = reference
+            .as_ref()
+            .filter(|_| mixed.loses_work && !self.force)
+        {
+            return Err(Error::input(
+                format!("{name} is at a commit that pinset did not make"),
+                "choose another ref, or add --force",
+            ));
+        }
+
+        let clone = match (&site.clone, &self.worktree) {
+            (Some(clone), _) => clone.clone(),
+            (None, Some(dir)) => UserClone::create(dir)?,
+            (None, None) => return Err(Error::bug("there is nowhere to write the mix")),
+        };
+        let mut wanted = vec![reference.as_ref().map_or(mixed.commit.to_string(), |name| {
+            format!("+{}:{name}", mixed.commit)
+        })];
+        wanted.extend(open.map(|entry| entry.pin.commit.to_string()));
+        clone.receive(scratch.git_dir(), &wanted)?;
+
+        let merged = entries.iter().filter(|entry| !entry.skipped).count() - mixed.refused.len();
+        let mut said = format!(
+            "{} with {merged} of {} pins: commit {}, tree {}\n",
+            base.tag,
+            inputs.entries.len(),
+            mixed.commit,
+            mixed.tree
+        );
+        said.extend(
+            mixed
+                .refused
+                .iter()
+                .map(|pin| format!("{pin} is refused and was left out\n")),
+        );
+        said.extend(reference.map(|name| format!("Wrote {name}\n")));
+        let mut ok = mixed.refused.is_empty();
+        if let Some(dir) = &self.worktree {
+            let work_tree = check_out(&clone, site.clone.is_some(), dir, mixed.commit)?;
+            said += &format!("Checked it out in {}\n", dir.display());
+            if let Some(entry) = open {
+                let conflicted = open_merge(&work_tree, dir, entry.pin.commit)?;
+                ok &= conflicted.is_empty();
+                said += &match &conflicted[..] {
+                    [] => format!(
+                        "{} merges there; the merge is staged and not committed\n",
+                        entry.pin.name()
+                    ),
+                    _ => format!(
+                        "The merge of {} is open there, with conflicts in:\n  {}\n",
+                        entry.pin.name(),
+                        conflicted.join("\n  ")
+                    ),
+                };
+            }
+        }
+        Ok((said, ok))
+    }
+
+    /// The entries to merge, and the one whose merge to leave open.
+    fn split<'a>(&self, entries: &'a [Entry]) -> Result<(&'a [Entry], Option<&'a Entry>)> {
+        let Some(name) = &self.stop_at else {
+            return Ok((entries, None));
+        };
+        let index = entries
+            .iter()
+            .position(|entry| entry.pin.name() == *name && !entry.skipped);
+        let (before, rest) = entries.split_at(index.ok_or_else(|| {
+            let names: Vec<_> = entries
+                .iter()
+                .filter(|entry| !entry.skipped)
+                .map(|entry| entry.pin.name().to_string())
+                .collect();
+            Error::input(
+                format!("the nightly merges no pin {name}"),
+                format!("name one of: {}", names.join(", ")),
+            )
+        })?);
+        Ok((before, rest.first()))
+    }
+}
+
+/// `linked` adds a work tree to the user's clone; otherwise `clone` is itself at `dir`.
+fn check_out(clone: &UserClone, linked: bool, dir: &Path, commit: CommitId) -> Result<UserClone> {
+    let (dir, commit) = (
+        std::path::absolute(dir).doing("find the current folder")?,
+        commit.to_string(),
+    );
+    let arguments: &[&OsStr] = match linked {
+        true => &[
+            "worktree".as_ref(),
+            "add".as_ref(),
+            "--detach".as_ref(),
+            dir.as_ref(),
+            commit.as_ref(),
+        ],
+        false => &["checkout".as_ref(), "--detach".as_ref(), commit.as_ref()],
+    };
+    clone.run(arguments, "check out the mix")?;
+    UserClone::open(&dir)
+}
+
+/// Starts the merge, stages what the resolver can settle, and gives the files that are left.
+fn open_merge(work_tree: &UserClone, dir: &Path, pin: CommitId) -> Result<Vec<String>> {
+    let mut left = Vec::new();
+    for path in work_tree.start_merge(pin)? {
+        let file = dir.join(&path);
+        let written = if file.is_symlink() {
+            Vec::new()
+        } else {
+            std::fs::read(&file).unwrap_or_default()
+        };
+        match sim::resolve(&path, &written).content {
+            Some(resolved) => {
+                std::fs::write(&file, resolved).doing(format_args!("write {path}"))?;
+                work_tree.run(
+                    &["--literal-pathspecs", "add", "--", &path],
+                    "stage a resolved file",
+                )?;
+            }
+            None => left.push(path),
+        }
+    }
+    Ok(left)
 }

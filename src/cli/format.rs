@@ -1,0 +1,23 @@
+//! Printing a report.
+
+use super::terminal;
+use crate::error::{Error, Result};
+use crate::report::Report;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Markdown,
+    Json,
+}
+
+impl Format {
+    pub fn print(self, report: &Report) -> Result<()> {
+        terminal::print(&match self {
+            Self::Text => report.text()?,
+            Self::Markdown => report.markdown(usize::MAX, None)?,
+            Self::Json => serde_json::to_string_pretty(report).map_err(Error::bug)? + "\n",
+        })
+    }
+}

@@ -1,0 +1,32 @@
+//! One line on a terminal that says what pinset is doing.
+
+use std::io::IsTerminal;
+use std::sync::Arc;
+use std::time::Duration;
+
+use indicatif::ProgressBar;
+
+/// Shown until it is dropped, and only if standard error is a terminal.
+pub struct Progress(ProgressBar);
+
+impl Progress {
+    pub fn start() -> Self {
+        if !std::io::stderr().is_terminal() {
+            return Self(ProgressBar::hidden());
+        }
+        let spinner = ProgressBar::new_spinner();
+        spinner.enable_steady_tick(Duration::from_millis(100));
+        Self(spinner)
+    }
+
+    pub fn reporter(&self) -> Arc<dyn Fn(String) + Send + Sync> {
+        let spinner = self.0.clone();
+        Arc::new(move |step| spinner.set_message(step))
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.0.finish_and_clear();
+    }
+}

@@ -1,0 +1,1 @@
+//! The pin file and the manifest in the work tree, for the commands that edit them.

@@ -1,0 +1,318 @@
+//! Upstream's tags, and which of them the nightly could build.
+
+use std::collections::BTreeMap;
+
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+
+use super::{Site, Task};
+use crate::error::{Error, Result};
+use crate::names::{CommitId, RepoName};
+use crate::set::{self, Source};
+use crate::sim::{Base, Engine, KnownTag};
+
+/// A page of a busy project's releases runs to megabytes, so more are read only when needed.
+const USUAL_RELEASE_PAGES: usize = 3;
+const ALL_RELEASE_PAGES: usize = 10;
+
+/// In the mirror: the tags that were fetched, for a later run with no network.
+const FETCHED_TAGS: &str = "fetched-tags.json";
+
+type Tags = BTreeMap<String, CommitId>;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Candidate {
+    pub base: Base,
+    /// In seconds since 1970. A branch's head has no age.
+    pub published: Option<i64>,
+}
+
+pub(super) struct Upstream<'a> {
+    pub site: &'a Site,
+    pub repo: Option<&'a RepoName>,
+    pub rules: &'a set::Base,
+    /// Oldest first, and all fetched.
+    pub candidates: Vec<Candidate>,
+    pub tags: Tags,
+    pattern: Regex,
+}
+
+impl<'a> Upstream<'a> {
+    /// `enough` says whether the latest releases hold all that is wanted.
+    pub async fn read(
+        site: &'a Site,
+        repo: Option<&'a RepoName>,
+        rules: &'a set::Base,
+        enough: impl Fn(&[Candidate]) -> bool,
+    ) -> Result<Self> {
+        let pattern = Regex::new(&rules.tag_pattern)
+            .map_err(|error| Error::input(error, "correct base.tag_pattern"))?;
+        let mut upstream = Self {
+            site,
+            repo,
+            rules,
+            candidates: Vec::new(),
+            tags: Tags::new(),
+            pattern,
+        };
+        match (rules.source, &site.github) {
+            (Source::Branch, _) => {
+                upstream.candidates.push(Candidate {
+                    base: upstream.branch_head(rules.branch.as_deref()).await?,
+                    published: None,
+                });
+                upstream.tags = upstream.tags_at_hand()?;
+            }
+            (_, None) => {
+                upstream.tags = upstream.tags_at_hand()?;
+                upstream.order_by_commit_date().await?;
+            }
+            (Source::Tags, Some(_)) => {
+                upstream.list_tags().await?;
+                upstream
+                    .fetch(
+                        &upstream
+                            .matching()
+                            .map(|base| base.commit)
+                            .collect::<Vec<_>>(),
+                    )
+                    .await?;
+                upstream.order_by_commit_date().await?;
+                upstream.keep_for_offline();
+            }
+            (Source::Releases, Some(_)) => {
+                upstream.read_releases(USUAL_RELEASE_PAGES).await?;
+                if !enough(&upstream.candidates) {
+                    upstream.read_releases(ALL_RELEASE_PAGES).await?;
+                }
+                upstream
+                    .fetch(
+                        &upstream
+                            .candidates
+                            .iter()
+                            .map(|it| it.base.commit)
+                            .collect::<Vec<_>>(),
+                    )
+                    .await?;
+                upstream.keep_for_offline();
+            }
+        }
+        Ok(upstream)
+    }
+
+    fn repo(&self) -> Result<&'a RepoName> {
+        self.repo.ok_or_else(|| {
+            Error::input(
+                "pinset cannot tell which repository is upstream",
+                format!(
+                    "set `repo = \"OWNER/REPO\"` under [base] in {}",
+                    set::CONFIG_PATH
+                ),
+            )
+        })
+    }
+
+    fn matching(&self) -> impl Iterator<Item = Base> {
+        let tags = self
+            .tags
+            .iter()
+            .filter(|(name, _)| self.pattern.is_match(name));
+        tags.filter_map(|(name, &commit)| {
+            Some(Base {
+                tag: name.parse().ok()?,
+                commit,
+            })
+        })
+    }
+
+    pub fn known_tags(&self) -> Vec<KnownTag> {
+        let candidates: std::collections::HashSet<_> =
+            self.candidates.iter().map(|it| &it.base.tag).collect();
+        self.matching()
+            .map(|base| KnownTag {
+                candidate: candidates.contains(&base.tag),
+                base,
+            })
+            .collect()
+    }
+
+    async fn list_tags(&mut self) -> Result<()> {
+        let repo = self.repo()?;
+        self.site.say(format!("Listing the tags of {repo}"));
+        let refs = self
+            .site
+            .mirror
+            .remote_refs(&self.site.fresh_remote().await?, repo, &["refs/tags/*"])
+            .await?;
+        self.tags = refs
+            .into_iter()
+            .filter_map(|(name, id)| Some((name.strip_prefix("refs/tags/")?.into(), id)))
+            .collect();
+        Ok(())
+    }
+
+    async fn read_releases(&mut self, pages: usize) -> Result<()> {
+        // Releases first, so that one published meanwhile does not lack its tag.
+        let releases = self
+            .site
+            .online("listing releases")?
+            .releases(self.repo()?, pages)
+            .await?;
+        self.list_tags().await?;
+        let matching = releases
+            .into_iter()
+            .filter(|release| self.pattern.is_match(&release.tag));
+        let candidates = matching.filter_map(|release| {
+            let base = Base {
+                tag: release.tag.parse().ok()?,
+                commit: *self.tags.get(&release.tag)?,
+            };
+            Some(Candidate {
+                base,
+                published: Some(release.published.timestamp()),
+            })
+        });
+        self.candidates = candidates.collect();
+        Ok(())
+    }
+
+    async fn order_by_commit_date(&mut self) -> Result<()> {
+        let bases: Vec<_> = self.matching().collect();
+        let dates = self
+            .site
+            .ask(CommitDates(bases.iter().map(|base| base.commit).collect()))
+            .await?;
+        let dated = bases
+            .into_iter()
+            .zip(dates)
+            .filter(|(_, date)| date.is_some());
+        self.candidates = dated
+            .map(|(base, published)| Candidate { base, published })
+            .collect();
+        // Within one second, b999 comes before b1000.
+        self.candidates
+            .sort_by_key(|it| (it.published, it.base.tag.as_str().len()));
+        Ok(())
+    }
+
+    /// Does nothing offline.
+    pub async fn fetch(&self, commits: &[CommitId]) -> Result<()> {
+        if self.site.github.is_none() {
+            return Ok(());
+        }
+        let repo = self.repo()?;
+        self.site.say(format!("Fetching {repo}"));
+        self.site
+            .mirror
+            .fetch_all(&self.site.fresh_remote().await?, repo, commits)
+            .await
+    }
+
+    fn keep_for_offline(&self) {
+        if self.site.clone.is_some() {
+            let tags: Tags = self
+                .candidates
+                .iter()
+                .map(|it| (it.base.tag.to_string(), it.base.commit))
+                .collect();
+            // Without this file, an offline run sees the clone's own tags.
+            let _ = serde_json::to_vec(&tags)
+                .map(|json| std::fs::write(self.site.mirror.dir().join(FETCHED_TAGS), json));
+        }
+    }
+
+    fn tags_at_hand(&self) -> Result<Tags> {
+        let Some(clone) = &self.site.clone else {
+            return Ok(Tags::new());
+        };
+        let fetched = std::fs::read(self.site.mirror.dir().join(FETCHED_TAGS)).ok();
+        let mut tags: Tags = fetched
+            .and_then(|json| serde_json::from_slice(&json).ok())
+            .unwrap_or_default();
+        tags.append(&mut clone.tags()?);
+        Ok(tags)
+    }
+
+    /// The head of one of upstream's branches, by default its default branch.
+    pub async fn branch_head(&self, branch: Option<&str>) -> Result<Base> {
+        let Some(github) = &self.site.github else {
+            return self.branch_head_in_clone(branch);
+        };
+        let repo = self.repo()?;
+        let branch = match branch {
+            Some(branch) => branch.to_owned(),
+            None => github.repository(repo).await?.default_branch,
+        };
+        let commit = github.branch_head(repo, &branch).await?;
+        let commit = commit.ok_or_else(|| {
+            Error::input(
+                format!("{repo} has no branch {branch}"),
+                "correct base.branch",
+            )
+        })?;
+        self.fetch(&[commit]).await?;
+        Ok(Base {
+            tag: branch.parse()?,
+            commit,
+        })
+    }
+
+    fn branch_head_in_clone(&self, branch: Option<&str>) -> Result<Base> {
+        if let Some(clone) = &self.site.clone {
+            let remotes = clone
+                .remotes()?
+                .into_iter()
+                .filter(|(_, repo)| Some(repo) == self.repo)
+                .map(|(name, _)| name);
+            let names = branch.map_or(vec!["HEAD", "main", "master"], |branch| vec![branch]);
+            let tracking = remotes.chain(["upstream".into()]).flat_map(|remote| {
+                names
+                    .iter()
+                    .map(move |name| format!("refs/remotes/{remote}/{name}"))
+            });
+            for name in tracking.chain(branch.map(|branch| format!("refs/heads/{branch}"))) {
+                if let Some(commit) = clone.resolve(&name)? {
+                    return Ok(Base {
+                        tag: branch.unwrap_or("tip").parse()?,
+                        commit,
+                    });
+                }
+            }
+        }
+        Err(Error::input(
+            format!(
+                "the clone does not have upstream's {}",
+                branch.map_or("default branch".into(), |branch| format!("branch {branch}"))
+            ),
+            "fetch it from a remote called upstream, or leave out --offline",
+        ))
+    }
+}
+
+/// Each commit's date, or `None` for an id that is no commit at hand.
+#[derive(Serialize, Deserialize)]
+pub(super) struct CommitDates(Vec<CommitId>);
+
+impl Task for CommitDates {
+    type Reply = Vec<Option<i64>>;
+    const NAME: &'static str = "commit-dates";
+
+    fn perform(self, Engine { objects, memo, .. }: &Engine) -> Result<Self::Reply> {
+        let key = memo.key(Self::NAME, &self.0)?;
+        if let Some(dates) = key.and_then(|key| memo.load(&key)) {
+            return Ok(dates);
+        }
+        let date = |&id| {
+            objects
+                .has_commit(id)?
+                .then(|| Ok(objects.commit(id)?.time))
+                .transpose()
+        };
+        let dates = self.0.iter().map(date).collect::<Result<Vec<_>>>()?;
+        // A commit that is absent now may be fetched later.
+        if let Some(key) = key.filter(|_| !dates.contains(&None)) {
+            memo.save(&key, &dates);
+        }
+        Ok(dates)
+    }
+}

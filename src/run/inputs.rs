@@ -1,0 +1,132 @@
+//! All that a verdict depends on, fetched and fixed.
+
+use std::time::Instant;
+
+use sha2::{Digest, Sha256};
+
+use super::{Candidate, Options};
+use crate::audit::{self, Entries, PullFacts, PullState};
+use crate::error::{Error, Result};
+use crate::github::Pull;
+use crate::names::{CommitId, RepoName};
+use crate::report::About;
+use crate::set::{Config, PIN_FILE_NAME, Pin};
+use crate::sim::{Base, Entry, KnownTag, Rules};
+
+#[derive(Debug, Clone)]
+pub struct Inputs {
+    pub about: About,
+    pub options: Options,
+    /// The configuration that judges the set.
+    pub config: Config,
+    pub set: Entries,
+    /// The pins of `set`, as the merge loop meets them.
+    pub entries: Vec<Entry>,
+    pub baseline: Option<Entries>,
+    /// `None` also where the baseline was read but cannot be fetched.
+    pub baseline_entries: Option<Vec<Entry>>,
+    /// What to merge onto, in the order asked for.
+    pub bases: Vec<Base>,
+    pub aged: Option<Base>,
+    /// Oldest first.
+    pub candidates: Vec<Candidate>,
+    pub known_tags: Vec<KnownTag>,
+    /// The head of upstream's default branch; read only for an audit with the network.
+    pub tip: Option<CommitId>,
+    /// The pinned pull requests that exist: all for an audit, else the optional ones. `None` offline.
+    pub pulls: Option<Vec<(RepoName, Pull)>>,
+    /// `None` allows any repository.
+    pub allowed: Option<Vec<RepoName>>,
+    pub scripts_changed: Vec<String>,
+    pub not_covered: Vec<String>,
+    pub(super) started: Instant,
+}
+
+impl Inputs {
+    /// Differs whenever the report could. Upstream's tip and the pull requests' bases move all day
+    /// without bearing on a verdict, so they are left out.
+    pub fn fingerprint(&self) -> Result<String> {
+        let pulls: Vec<_> = self
+            .pull_facts()
+            .into_iter()
+            .flatten()
+            .map(|pull| (pull.repo, pull.number, pull.state, pull.head))
+            .collect();
+        let all = (
+            env!("CARGO_PKG_VERSION"),
+            (&self.about, &self.config, &self.allowed, &self.aged),
+            (
+                &self.set,
+                &self.entries,
+                &self.baseline,
+                &self.baseline_entries,
+            ),
+            (self.options.sim, self.options.audit, self.options.blame),
+            (pulls, &self.not_covered),
+        );
+        Ok(hex::encode(Sha256::digest(
+            serde_json::to_vec(&all).map_err(Error::bug)?,
+        )))
+    }
+
+    pub fn rules(&self) -> Rules {
+        let configured = self
+            .config
+            .set
+            .as_deref()
+            .and_then(|path| path.rsplit('/').next());
+        Rules {
+            contract: self.config.contract.clone(),
+            checks: self.config.checks.clone(),
+            pin_file_name: configured.unwrap_or(PIN_FILE_NAME).into(),
+        }
+    }
+
+    pub fn pull(&self, pin: &Pin) -> Option<&Pull> {
+        let found = self
+            .pulls
+            .iter()
+            .flatten()
+            .find(|(repo, pull)| pull.number == pin.number && *repo == pin.repo);
+        found.map(|(_, pull)| pull)
+    }
+
+    pub fn audit_facts(&self) -> Result<audit::Facts> {
+        let aged = self
+            .aged
+            .as_ref()
+            .or(self.bases.first())
+            .ok_or_else(|| Error::bug("there is no tag to audit against"))?;
+        Ok(audit::Facts {
+            set: self.set.clone(),
+            baseline: self.baseline.clone(),
+            allowed: self.allowed.clone(),
+            upstream: self.about.upstream.clone(),
+            aged: aged.clone(),
+            tags: self
+                .candidates
+                .iter()
+                .map(|candidate| candidate.base.clone())
+                .collect(),
+            tip: self.tip,
+            pulls: self.pull_facts().filter(|_| self.options.audit),
+            scripts_changed: self.scripts_changed.clone(),
+            accept: self.config.accept.clone(),
+        })
+    }
+
+    fn pull_facts(&self) -> Option<Vec<PullFacts>> {
+        let facts = |(repo, pull): &(RepoName, Pull)| PullFacts {
+            repo: repo.clone(),
+            number: pull.number,
+            state: match (pull.is_open(), pull.is_merged()) {
+                (true, _) => PullState::Open,
+                (false, true) => PullState::Merged(pull.merge_commit()),
+                (false, false) => PullState::Closed,
+            },
+            head: pull.head.sha,
+            base: pull.base.sha,
+        };
+        Some(self.pulls.as_ref()?.iter().map(facts).collect())
+    }
+}

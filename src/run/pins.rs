@@ -1,0 +1,255 @@
+//! Reads a set, asks GitHub about its pull requests, and fetches its commits.
+
+use std::collections::HashSet;
+
+use futures_util::future::try_join_all;
+use serde::{Deserialize, Serialize};
+
+use super::files::{Found, SetFiles};
+use super::{Site, Task};
+use crate::audit::Entries;
+use crate::error::{Error, ErrorKind, Result};
+use crate::github::Pull;
+use crate::names::{CommitId, RepoName};
+use crate::set::{Manifest, Pin, PinFile};
+use crate::sim::{Engine, Entry};
+
+pub(super) struct Pins<'a> {
+    pub site: &'a Site,
+    pub fork: Option<&'a RepoName>,
+    pub host: &'a str,
+    /// `None` allows any repository.
+    pub allowed: Option<&'a [RepoName]>,
+    /// Those that were asked for and exist.
+    pub pulls: Vec<(RepoName, Pull)>,
+}
+
+pub(super) fn no_baseline(why: &str) -> String {
+    format!(
+        "There is no baseline, so no failure counts as inherited. In the set to compare with, {why}."
+    )
+}
+
+impl Pins<'_> {
+    fn allows(&self, repo: &RepoName) -> bool {
+        self.allowed.is_none_or(|allowed| allowed.contains(repo))
+    }
+
+    fn pull(&self, pin: &Pin) -> Option<&Pull> {
+        let found = self
+            .pulls
+            .iter()
+            .find(|(repo, pull)| pull.number == pin.number && *repo == pin.repo);
+        found.map(|(_, pull)| pull)
+    }
+
+    pub async fn parse(&self, files: &SetFiles) -> Result<Found<Entries>> {
+        let file = match PinFile::parse(&files.pins.path, &files.pins.bytes, self.host) {
+            Ok(file) => file,
+            Err(problem) => return Ok(Err(problem)),
+        };
+        let mut prefixes = Vec::new();
+        // A short id cannot be fetched, but its pull request can.
+        for (repo, number, prefix) in file.short_ids() {
+            if let Some(github) = self.site.github.as_ref().filter(|_| self.allows(&repo))
+                && let Some(pull) = github.pull(&repo, number).await?
+            {
+                self.site
+                    .mirror
+                    .fetch(&self.site.fresh_remote().await?, &repo, &[pull.head.sha])
+                    .await?;
+            }
+            prefixes.push(prefix);
+        }
+        let commits = if prefixes.is_empty() {
+            Vec::new()
+        } else {
+            self.site.ask(Look(prefixes.clone())).await?
+        };
+        let expand =
+            |prefix: &str| *commits.get(prefixes.iter().position(|known| known == prefix)?)?;
+        let manifest = files
+            .manifest
+            .as_ref()
+            .map(|file| Manifest::parse(&file.path, &file.bytes))
+            .transpose();
+        Ok(file.resolve(expand).and_then(|pins| {
+            Ok(Entries {
+                pins,
+                manifest: manifest?,
+            })
+        }))
+    }
+
+    /// Does nothing offline.
+    pub async fn ask_github(&mut self, pins: &[&Pin]) -> Result<()> {
+        let Some(github) = &self.site.github else {
+            return Ok(());
+        };
+        self.site.say("Reading the pinned pull requests");
+        let mut seen = HashSet::new();
+        let wanted: Vec<_> = pins
+            .iter()
+            .filter(|pin| self.allows(&pin.repo) && seen.insert((&pin.repo, pin.number)))
+            .collect();
+        let pulls =
+            try_join_all(wanted.iter().map(|pin| github.pull(&pin.repo, pin.number))).await?;
+        self.pulls = wanted
+            .iter()
+            .zip(pulls)
+            .filter_map(|(pin, pull)| Some((pin.repo.clone(), pull?)))
+            .collect();
+        Ok(())
+    }
+
+    /// How the merge loop meets each of `pins`.
+    pub fn entries(&self, pins: &[Pin]) -> Vec<Entry> {
+        let entry = |pin: &Pin| {
+            let lapsed = !pin.required && self.pull(pin).is_some_and(|pull| !pull.is_open());
+            Entry {
+                pin: pin.clone(),
+                skipped: lapsed || !self.allows(&pin.repo),
+            }
+        };
+        pins.iter().map(entry).collect()
+    }
+
+    pub fn not_covered(&self, pins: &[Pin]) -> Vec<String> {
+        let note = |pin: &Pin| match (self.allows(&pin.repo), pin.required, &self.site.github) {
+            (false, ..) => Some(format!(
+                "{} was not fetched or merged: {} is not on the allow list.",
+                pin.name(),
+                pin.repo
+            )),
+            (true, false, None) => Some(format!(
+                "{} is optional and was merged: offline, its pull request's state is unknown.",
+                pin.name()
+            )),
+            _ => None,
+        };
+        pins.iter().filter_map(note).collect()
+    }
+
+    /// Fetches `pins`, and with `histories` their pull requests' heads and bases too. Gives the
+    /// pinned commits that cannot be had.
+    pub async fn fetch(&self, pins: &[&Pin], histories: bool) -> Result<Vec<CommitId>> {
+        let pins: Vec<_> = pins
+            .iter()
+            .copied()
+            .filter(|pin| self.allows(&pin.repo))
+            .collect();
+        let Site { github, mirror, .. } = self.site;
+        if github.is_none() {
+            let found = self
+                .site
+                .ask(Look(
+                    pins.iter().map(|pin| pin.commit.to_string()).collect(),
+                ))
+                .await?;
+            return Ok(pins
+                .iter()
+                .zip(found)
+                .filter(|(_, found)| found.is_none())
+                .map(|(pin, _)| pin.commit)
+                .collect());
+        }
+        let (mut seen, mut lost) = (HashSet::new(), Vec::new());
+        for repo in pins
+            .iter()
+            .map(|pin| &pin.repo)
+            .filter(|repo| seen.insert(repo.lowercase()))
+            .collect::<Vec<_>>()
+        {
+            self.site.say(format!("Fetching pins from {repo}"));
+            let own: Vec<_> = pins
+                .iter()
+                .copied()
+                .filter(|pin| pin.repo == *repo)
+                .collect();
+            let pulls: Vec<_> = own
+                .iter()
+                .filter_map(|pin| self.pull(pin))
+                .filter(|_| histories)
+                .collect();
+            let ends = pulls.iter().flat_map(|pull| [pull.head.sha, pull.base.sha]);
+            let wanted: Vec<_> = own.iter().map(|pin| pin.commit).chain(ends).collect();
+            let remote = self.site.fresh_remote().await?;
+            let (absent, failure) = match mirror.fetch(&remote, repo, &wanted).await {
+                Ok(absent) => (absent, None),
+                Err(error) if error.kind == ErrorKind::Damaged => return Err(error),
+                Err(error) => (mirror.lacking(&wanted).await?, Some(error)),
+            };
+            if let Some(pull) = pulls.iter().find(|pull| absent.contains(&pull.head.sha)) {
+                let cause = format!("cannot fetch the head of {repo}#{}", pull.number);
+                return Err(failure.unwrap_or_else(|| {
+                    Error::trouble(cause, "it may have just been pushed; try again")
+                }));
+            }
+            for pin in own.iter().filter(|pin| absent.contains(&pin.commit)) {
+                if self.fetch_mirrored(pin.commit).await? {
+                    continue;
+                }
+                match &failure {
+                    // A repository that is gone takes its pins with it; any other failure may pass.
+                    Some(error) if !self.is_gone(pin).await? => return Err(error.clone()),
+                    _ => lost.push(pin.commit),
+                }
+            }
+        }
+        Ok(lost)
+    }
+
+    async fn fetch_mirrored(&self, commit: CommitId) -> Result<bool> {
+        let Some(fork) = self.fork else {
+            return Ok(false);
+        };
+        let remote = self.site.fresh_remote().await?;
+        self.site
+            .mirror
+            .fetch_through(&remote, fork, &format!("refs/pins/{commit}"), commit)
+            .await
+    }
+
+    async fn is_gone(&self, pin: &Pin) -> Result<bool> {
+        Ok(self.pull(pin).is_none()
+            && self
+                .site
+                .online("fetching")?
+                .pull(&pin.repo, pin.number)
+                .await?
+                .is_none())
+    }
+
+    /// The error for a pin whose commit cannot be had. It is never reported as a conflict.
+    pub fn unfetchable(&self, path: &str, pin: &Pin) -> Error {
+        let (name, commit, line) = (pin.name(), pin.commit, pin.line);
+        match self.site.github {
+            Some(_) => Error::input(
+                format!(
+                    "{path}:{line}: cannot fetch the commit {commit} of {name}: {} does not have it, and it is not mirrored",
+                    pin.repo
+                ),
+                "pin a commit that the pull request has now; this one may be mistyped or force-pushed away",
+            ),
+            None => Error::input(
+                format!(
+                    "{path}:{line}: the commit {commit} of {name} is in neither the clone nor the cache"
+                ),
+                "leave out --offline, so that pinset can fetch it",
+            ),
+        }
+    }
+}
+
+/// The commit at hand, if any, that each full or short id names.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Look(pub Vec<String>);
+
+impl Task for Look {
+    type Reply = Vec<Option<CommitId>>;
+    const NAME: &'static str = "look";
+
+    fn perform(self, engine: &Engine) -> Result<Self::Reply> {
+        Ok(self.0.iter().map(|id| engine.objects.expand(id)).collect())
+    }
+}
