@@ -294,3 +294,6 @@ impl Payload<'_> {
         })
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -32,6 +32,7 @@ impl Permissions {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Profile {
     pub slug: String,
+    pub html_url: String,
     pub permissions: Permissions,
     pub events: Vec<String>,
 }

@@ -1,3 +1,4 @@
 //! Setting pinset up, and how it behaves towards GitHub.
 
+mod setup;
 mod stand_in;

@@ -52,6 +52,7 @@ pub fn serve(state: &mut State, request: &Logged, body: &[u8]) -> Reply {
             Reply::empty(302).header("location", back)
         }
         ("GET", "/apps/pinset/installations/new") => Reply::html("<h1>Install pinset</h1>"),
+        ("GET", "/favicon.ico") => Reply::empty(204),
         _ => Reply::not_found(),
     }
 }
