@@ -1,11 +1,33 @@
 //! `pinset serve`
 
-use crate::cli::Exit;
-use crate::error::{Error, Result};
+use crate::app::{self, Role};
+use crate::cli::{Exit, block_on};
+use crate::error::Result;
+use crate::github::Api;
 
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(
+    after_help = "Needs PINSET_APP_ID, PINSET_PRIVATE_KEY_FILE and PINSET_WEBHOOK_SECRET. \
+                  docs/operating.md lists every variable."
+)]
+pub struct Args {
+    /// Only store webhooks and show run pages, leaving all jobs to `pinset worker`
+    #[arg(long, conflicts_with = "have")]
+    no_workers: bool,
 
-pub fn run(_: Args) -> Result<Exit> {
-    Err(Error::bug("this command is not built yet"))
+    /// What this machine has for gates that need it, such as gpu
+    #[arg(long, value_name = "LABEL", value_delimiter = ',')]
+    have: Vec<String>,
+
+    #[command(flatten)]
+    api: Api,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let role = Role {
+        serves: true,
+        works: !args.no_workers,
+        have: args.have,
+    };
+    block_on(app::run(role, args.api)).map(|()| Exit::Passed)
 }

@@ -1,11 +1,29 @@
 //! `pinset worker`
 
-use crate::cli::Exit;
-use crate::error::{Error, Result};
+use crate::app::{self, Role};
+use crate::cli::{Exit, block_on};
+use crate::error::Result;
+use crate::github::Api;
 
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(
+    after_help = "With PINSET_APP_ID and PINSET_PRIVATE_KEY_FILE it takes every kind of job; \
+                  without them, only builds. docs/operating.md lists every variable."
+)]
+pub struct Args {
+    /// What this machine has for gates that need it, such as gpu
+    #[arg(long, value_name = "LABEL", value_delimiter = ',')]
+    have: Vec<String>,
 
-pub fn run(_: Args) -> Result<Exit> {
-    Err(Error::bug("this command is not built yet"))
+    #[command(flatten)]
+    api: Api,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let role = Role {
+        serves: false,
+        works: true,
+        have: args.have,
+    };
+    block_on(app::run(role, args.api)).map(|()| Exit::Passed)
 }
