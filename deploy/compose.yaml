@@ -13,7 +13,9 @@ x-pinset: &pinset
     postgres:
       condition: service_healthy
 
-x-database: &database
+x-shared: &shared
+  PINSET_GITHUB_API: ${PINSET_GITHUB_API:-https://api.github.com}
+  PINSET_GITHUB_GIT: ${PINSET_GITHUB_GIT:-https://github.com}
   PINSET_DATABASE_URL: postgres://pinset:${POSTGRES_PASSWORD:?set it in deploy/.env}@postgres/pinset
 
 services:
@@ -24,7 +26,7 @@ services:
     # Put a proxy that ends TLS in front of this.
     ports: ["127.0.0.1:3000:3000"]
     environment:
-      <<: *database
+      <<: *shared
       PINSET_APP_ID: ${PINSET_APP_ID:?set it in deploy/.env}
       PINSET_PUBLIC_URL: ${PINSET_PUBLIC_URL:-}
       PINSET_PRIVATE_KEY_FILE: /run/secrets/private-key
@@ -43,7 +45,7 @@ services:
       - seccomp=unconfined
       - apparmor=unconfined
       - systempaths=unconfined
-    environment: *database
+    environment: *shared
     volumes: [builder:/var/lib/pinset]
 
   postgres:

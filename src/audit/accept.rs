@@ -16,16 +16,16 @@ pub fn apply(accept: &[Accepted], rows: &mut Vec<AuditRow>) {
         };
         let name = entry.rule.as_str();
         if NEVER_ACCEPTED.contains(&name) {
-            let message = format!("the configuration accepts {name}, which cannot be accepted");
+            let message = format!("the configuration accepts `{name}`, which cannot be accepted");
             rows.push(about(
                 message,
-                "remove that [[accept]] table and mend the entry",
+                "remove that `[[accept]]` table and mend the entry",
             ));
         } else if !rule::ALL.iter().any(|rule| rule.name == name) {
             let names = rule::ALL.iter().map(|rule| rule.name);
             let nearest = names.min_by_key(|known| strsim::levenshtein(known, name));
-            let message = format!("the configuration accepts {name:?}, which is not a rule");
-            let fix = format!("the nearest rule is {}", nearest.unwrap_or_default());
+            let message = format!("the configuration accepts `{name}`, which is not a rule");
+            let fix = format!("the nearest rule is `{}`", nearest.unwrap_or_default());
             rows.push(about(message, &fix));
         } else {
             for row in rows.iter_mut().filter(|row| row.rule == name) {

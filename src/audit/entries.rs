@@ -74,7 +74,7 @@ pub(super) fn coverage(pins: &[Pin], manifest: &Manifest) -> Vec<AuditRow> {
     for pin in pins {
         if !owns_feature(manifest, pin) && !is_unchecked(manifest, pin) {
             let fix = format!(
-                "in {}, give it a feature with a check, or a reason under \"unchecked\"",
+                "in `{}`, give it a feature with a check, or a reason under `unchecked`",
                 manifest.path
             );
             rows.push(COVERAGE.about(pin, "the manifest does not account for this pin", fix));
@@ -94,11 +94,11 @@ pub(super) fn coverage(pins: &[Pin], manifest: &Manifest) -> Vec<AuditRow> {
     for (name, feature) in &manifest.features {
         if let Some(owner) = &feature.owner {
             let fix = "set its owner to null if upstream has the work; otherwise remove it";
-            warn_unless_pinned(owner, feature.line, format!("the feature {name:?}"), fix);
+            warn_unless_pinned(owner, feature.line, format!("the feature `{name}`"), fix);
         }
     }
     for entry in &manifest.unchecked {
-        let what = "an \"unchecked\" entry".into();
+        let what = "an `unchecked` entry".into();
         warn_unless_pinned(&entry.pin, entry.line, what, "remove it");
     }
     rows

@@ -37,7 +37,7 @@ pub fn run(engine: &Engine, facts: &Facts) -> Result<Audit> {
     rows.extend(facts.scripts_changed.iter().map(|path| AuditRow {
         path: Some(path.clone()),
         ..rule::SCRIPTS_CHANGED.row(
-            format!("{path} is edited, so the nightly may no longer do what pinset predicts"),
+            format!("`{path}` is edited, so the nightly may no longer do what pinset predicts"),
             "compare the edit with pinset's rules, and update the configuration to match",
         )
     }));

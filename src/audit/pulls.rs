@@ -67,7 +67,7 @@ pub fn rows(history: &History, pin: &Pin, not_covered: &mut Vec<String>) -> Resu
     if !later.is_empty() {
         let (count, list) = (commits(later.len()), list(history, &later)?);
         let message = format!("the pull request has {count} past the pin: {list}");
-        let fix = format!("review them, then run: pinset bump '{}'", pin.name());
+        let fix = format!("review them, then run `pinset bump '{}'`", pin.name());
         rows.push(HEAD_MOVED.about(pin, message, fix));
     }
     Ok(rows)

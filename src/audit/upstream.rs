@@ -23,7 +23,9 @@ pub fn footing(history: &History, pin: &Pin) -> Result<Vec<AuditRow>> {
     let own = history.beyond_upstream(pin.commit)?.latest_first.len();
     let brought = history.engine.lineage(pin.commit, aged.commit)?.own.len();
     let unaged = brought.saturating_sub(own);
-    if unaged > 0 {
+    // After a true merge, the pin's own commits are upstream's too; `retire` speaks of that.
+    let merged_whole = own == 0 && history.facts.merged_upstream(pin);
+    if unaged > 0 && !merged_whole {
         let message = format!(
             "it brings {} from upstream that {} lacks",
             commits(unaged),
@@ -54,7 +56,7 @@ pub fn retire(history: &History, pin: &Pin) -> Result<Option<AuditRow>> {
         format!("upstream has taken the work: {} has it", first.tag)
     };
     let fix = if work.is_in(facts.aged.commit)? {
-        format!("run pinset drop '{}'; {keep_check}", pin.name())
+        format!("run `pinset drop '{}'`; {keep_check}", pin.name())
     } else {
         format!("drop it once {} has aged; {keep_check}", first.tag)
     };

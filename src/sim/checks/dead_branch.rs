@@ -198,7 +198,7 @@ impl<'a> Chains<'a> {
 fn spot(line: u32, values: &[&str], taken: &HashMap<&str, u32>) -> Spot {
     let takers: Vec<String> = values
         .iter()
-        .filter_map(|value| Some(format!("line {} takes {value}", taken.get(value)?)))
+        .filter_map(|value| Some(format!("line {} takes `{value}`", taken.get(value)?)))
         .collect();
     Spot {
         line,

@@ -32,7 +32,7 @@ pub fn find(source: &[u8]) -> Result<Vec<Spot>> {
                     spots.push(Spot {
                         line,
                         message: format!(
-                            "this dict has the key {subject} on line {} too, and that value is \
+                            "this dict has the key `{subject}` on line {} too, and that value is \
                              lost; keep one entry",
                             first.get()
                         ),

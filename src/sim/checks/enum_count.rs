@@ -139,8 +139,8 @@ pub fn mismatches(files: &[(String, Counts)]) -> Vec<Fault> {
                     line: assertion.line,
                     subject: name.clone(),
                     message: format!(
-                        "{name} is asserted to be {expected}, but its enum makes it {value} \
-                         ({home}:{}); update the assertion and whatever it guards",
+                        "`{name}` is asserted to be {expected}, but its enum makes it {value} \
+                         (`{home}:{}`); update the assertion and whatever it guards",
                         definition.line
                     ),
                     other_paths: Vec::from_iter((*home != path).then(|| (*home).clone())),
@@ -278,7 +278,7 @@ mod tests {
         assert!(
             fault
                 .message
-                .contains("be 9, but its enum makes it 2 (0.h:1)")
+                .contains("be 9, but its enum makes it 2 (`0.h:1`)")
         );
     }
 

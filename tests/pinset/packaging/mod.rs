@@ -1,1 +1,87 @@
-//! What ships: generated pages, schemas and deployment files.
+//! What ships beside the binary: completions, schemas and the command reference.
+
+use std::path::Path;
+use std::process::Command;
+
+use serde_json::Value;
+
+/// What a successful run prints, whatever this machine's terminal and variables.
+fn pinset(args: &[&str]) -> String {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_pinset"));
+    let output = command.args(args).env_clear().env("COLUMNS", "100");
+    let output = output.output().unwrap();
+    assert!(output.status.success(), "{args:?}: {output:?}");
+    String::from_utf8(output.stdout).unwrap()
+}
+
+fn assert_current(path: &str, generated: &str) {
+    let file = Path::new(env!("CARGO_MANIFEST_DIR")).join(path);
+    if std::env::var_os("PINSET_UPDATE_DOCS").is_some() {
+        std::fs::write(&file, generated).unwrap();
+    }
+    assert!(
+        std::fs::read_to_string(&file).unwrap() == generated,
+        "{path} is out of date; run: PINSET_UPDATE_DOCS=1 cargo test --test pinset packaging"
+    );
+}
+
+fn commands() -> Vec<String> {
+    let help = pinset(&["--help"]);
+    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1);
+    let names = listed
+        .take_while(|line| !line.is_empty())
+        .filter_map(|line| {
+            let name = line.strip_prefix("  ")?.split(' ').next()?;
+            (!["", "help"].contains(&name)).then(|| name.to_owned())
+        });
+    names.collect()
+}
+
+#[test]
+fn the_command_reference_is_current() {
+    let fenced = |args: &[&str]| {
+        let help = pinset(args);
+        let lines: Vec<_> = help.lines().map(str::trim_end).collect();
+        format!("```text\n{}\n```\n", lines.join("\n"))
+    };
+    let mut page = format!(
+        "# Commands\n\n\
+         This page is generated from `pinset --help`. To rewrite it, and the JSON Schemas in\n\
+         [schema/](schema), run `PINSET_UPDATE_DOCS=1 cargo test --test pinset packaging`.\n\n\
+         Results go to standard output; progress and logs go to standard error.\n\n{}",
+        fenced(&["--help"])
+    );
+    for name in commands() {
+        page += &format!("\n## pinset {name}\n\n{}", fenced(&[&name, "--help"]));
+    }
+    assert_current("docs/commands.md", &page);
+}
+
+#[test]
+fn the_schemas_are_current() {
+    for (name, key) in [("config", "base"), ("report", "tags")] {
+        let text = pinset(&["schema", name]);
+        let schema: Value = serde_json::from_str(&text).unwrap();
+        assert!(schema["properties"][key].is_object(), "{name} lacks {key}");
+        assert_current(&format!("docs/schema/{name}.json"), &text);
+    }
+}
+
+#[test]
+fn completions_offer_each_command_that_help_lists_and_no_other() {
+    let commands = commands();
+    assert!(commands.contains(&"merge-driver".to_owned()));
+    for shell in ["bash", "zsh", "fish", "powershell", "elvish"] {
+        let script = pinset(&["completions", shell]);
+        assert!(commands.iter().all(|name| script.contains(name)), "{shell}");
+    }
+    let ask =
+        "COMP_WORDS=(pinset co); COMP_CWORD=1; _pinset pinset co pinset; echo ${COMPREPLY[@]}";
+    let script = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&script, pinset(&["completions", "bash"]) + ask).unwrap();
+    let output = Command::new("bash").arg(script.path()).output().unwrap();
+    assert_eq!(
+        String::from_utf8_lossy(&output.stdout),
+        "compare completions\n"
+    );
+}
