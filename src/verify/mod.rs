@@ -1,5 +1,22 @@
-//! Builds and tests merged trees: gates, the feature matrix and comparisons.
+//! Builds and tests merged trees: gates, the feature matrix and comparisons. It is synchronous.
 
+mod bisect;
+mod compare;
+mod evidence;
+mod first_error;
+mod folders;
+mod gate;
+mod log;
+mod machine;
 mod outcome;
+mod plan;
+mod probe;
+mod trees;
+mod workshop;
 
+pub use log::Log;
+pub use machine::Machine;
 pub use outcome::*;
+pub use plan::{Base, Plan};
+pub use trees::{Question, Recipe, Trees};
+pub use workshop::{Reuse, Workshop};

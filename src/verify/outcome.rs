@@ -60,6 +60,9 @@ pub struct GateRun {
     pub features: Vec<FeatureRun>,
     /// The result is that of an earlier run of this gate on this tree.
     pub remembered: bool,
+    /// On a server, the name under which the run's page has the commands' output.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub log: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -131,6 +134,9 @@ pub struct ComparisonRun {
     pub cause: Option<MovedBy>,
     /// Why a bisection named no commit.
     pub cause_unknown: Option<String>,
+    /// On a server, the name under which the run's page has the commands' output.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub log: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

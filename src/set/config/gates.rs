@@ -97,6 +97,13 @@ pub struct Comparison {
     pub number: Vec<NamedNumber>,
 }
 
+impl Comparison {
+    pub fn gate_among<'a>(&self, gates: &'a [Gate]) -> crate::error::Result<&'a Gate> {
+        let gate = gates.iter().find(|gate| gate.name == self.gate);
+        gate.ok_or_else(|| crate::error::Error::bug("a comparison's gate was not checked"))
+    }
+}
+
 /// A tree to run a comparison on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
