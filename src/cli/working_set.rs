@@ -1,1 +1,242 @@
-//! The pin file and the manifest in the work tree, for the commands that edit them.
+//! The pin file and the manifest in a work tree, as the commands that edit them see them.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
+
+use super::local;
+use super::place::PlaceArgs;
+use crate::error::{Error, IoContext, Result};
+use crate::git::UserClone;
+use crate::names::{CommitId, PinName, PrNumber};
+use crate::run::{Document, Options, SetFiles};
+use crate::set::{
+    Config, EditableSet, MANIFEST_NAME, ManifestFile, PIN_FILE_NAME, PinFile, PullLink,
+};
+
+#[derive(Debug, clap::Args)]
+pub struct CloneArgs {
+    /// The clone [default: the current folder]
+    #[arg(short = 'C', value_name = "DIR")]
+    dir: Option<PathBuf>,
+
+    /// The pin file [default: the configured one, or the only pr-set.json]
+    #[arg(long, value_name = "FILE")]
+    set: Option<PathBuf>,
+
+    /// Use this configuration in place of the repository's
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+impl CloneArgs {
+    pub fn open(&self) -> Result<WorkingSet> {
+        let shown = |path: &Path| path.display().to_string();
+        let mut options = Options::default();
+        if let Some(file) = &self.config {
+            options.config = Some(Document::load(file, &shown(file))?);
+        }
+        if let Some(file) = &self.set {
+            options.set = Some(SetFiles::load(file, &shown(file))?);
+        }
+        let found = match UserClone::open(self.dir.as_deref().unwrap_or(".".as_ref())) {
+            Ok(clone) => {
+                local::subject(&clone, None, &mut options)?;
+                (clone.work_tree().zip(options.set)).map(|(root, set)| root.join(set.pins.path))
+            }
+            // A file that is named outright needs no clone around it.
+            Err(_) if self.set.is_some() && self.dir.is_none() => None,
+            Err(error) => {
+                return Err(Error {
+                    hint: NAME_IT.into(),
+                    ..error
+                });
+            }
+        };
+        let pin_file = (self.set.clone().or(found)).ok_or_else(no_pin_file)?;
+        let config = (options.config.as_ref()).map(|file| (file.path.as_str(), &*file.bytes));
+        WorkingSet::open(&pin_file, &Config::resolve(config, None, None)?.host)
+    }
+}
+
+const NAME_IT: &str = "run pinset in a clone with a work tree, or name the pin file with --set";
+
+pub fn no_pin_file() -> Error {
+    Error::input(
+        format!("there is no {PIN_FILE_NAME} to edit"),
+        format!("{NAME_IT}; `pinset init` creates one"),
+    )
+}
+
+pub struct WorkingSet {
+    pub files: EditableSet,
+    host: String,
+    /// Each file's path and bytes as they were read; the pin file first.
+    originals: Vec<(PathBuf, Vec<u8>)>,
+    /// Keeps a second pinset from editing the same folder and losing this edit.
+    _lock: File,
+}
+
+impl WorkingSet {
+    pub fn open(pin_file: &Path, host: &str) -> Result<Self> {
+        let folder = folder_of(pin_file);
+        let lock = File::open(folder)
+            .and_then(|lock| lock.lock().map(|()| lock))
+            .doing(format_args!("lock the folder of {}", pin_file.display()))?;
+        let bytes = read(pin_file)?;
+        let pins = PinFile::parse(&pin_file.to_string_lossy(), &bytes, host)?;
+        let mut originals = vec![(pin_file.into(), bytes)];
+
+        let path = pin_file.with_file_name(MANIFEST_NAME);
+        let mut manifest = None;
+        if path.exists() {
+            let bytes = read(&path)?;
+            manifest = Some(ManifestFile::parse(&path.to_string_lossy(), &bytes)?);
+            originals.push((path, bytes));
+        }
+        Ok(Self {
+            files: EditableSet { pins, manifest },
+            host: host.into(),
+            originals,
+            _lock: lock,
+        })
+    }
+
+    pub fn host(&self) -> &str {
+        &self.host
+    }
+
+    /// The entry that `text` means: `OWNER#N`, a bare number, `OWNER/REPO#N` or a URL. Of several
+    /// entries for one pull request, the last, unless a URL's commit picks another.
+    pub fn find(&self, text: &str) -> Result<(usize, PullLink)> {
+        let (name, number) = (text.parse::<PinName>().ok(), text.parse::<PrNumber>().ok());
+        let url = PullLink::parse(text, &self.host).ok();
+        let mut found: Vec<_> = (self.files.pins.links().enumerate())
+            .filter(|(_, link)| {
+                name.as_ref() == Some(&link.name())
+                    || number == Some(link.number)
+                    || url.as_ref().is_some_and(|url| url.same_pr(link))
+            })
+            .collect();
+        found.sort_by_key(|(_, link)| {
+            (url.as_ref().zip(link.commit.as_ref())).is_some_and(|(url, commit)| url.is_at(commit))
+        });
+        let Some((index, link)) = found.pop() else {
+            let names: Vec<_> = (self.files.pins.links())
+                .map(|link| link.name().to_string())
+                .collect();
+            let hint = match names.is_empty() {
+                true => "the set is empty; `pinset add URL` adds a pin".into(),
+                false => format!("name one of {}", names.join(", ")),
+            };
+            return Err(Error::input(format!("the set has no pin {text:?}"), hint));
+        };
+        if let Some((_, other)) = found.iter().find(|(_, other)| !other.same_pr(link)) {
+            return Err(Error::input(
+                format!("{text:?} fits more than one pin"),
+                format!(
+                    "write {}#{} or {}#{}",
+                    other.repo, other.number, link.repo, link.number
+                ),
+            ));
+        }
+        Ok((index, link.clone()))
+    }
+
+    /// Writes the files that changed: both or neither.
+    pub fn save(self) -> Result<()> {
+        let manifest = self.files.manifest.as_ref().map(ManifestFile::bytes);
+        let edited = std::iter::once(self.files.pins.bytes()).chain(manifest);
+        let mut ready = Vec::new();
+        for ((path, original), bytes) in self.originals.iter().zip(edited) {
+            if read(path)? != *original {
+                return Err(Error::trouble(
+                    format!("{} changed while pinset was editing it", path.display()),
+                    "nothing was written; run the command again",
+                ));
+            }
+            if bytes != *original {
+                ready.push((
+                    Replacement::of(path, &bytes)?,
+                    Replacement::of(path, original)?,
+                ));
+            }
+        }
+        let mut undo: Vec<Replacement> = Vec::new();
+        for (new, old) in ready {
+            if let Err(error) = new.put_in_place() {
+                undo.into_iter().try_for_each(Replacement::put_in_place)?;
+                return Err(error);
+            }
+            undo.push(old);
+        }
+        Ok(())
+    }
+}
+
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    Ok(Document::load(path, &path.to_string_lossy())?.bytes)
+}
+
+fn folder_of(path: &Path) -> &Path {
+    let parent = path.parent().filter(|parent| *parent != Path::new(""));
+    parent.unwrap_or(Path::new("."))
+}
+
+/// A file's next content, whole and on the disk beside it.
+pub struct Replacement {
+    content: NamedTempFile,
+    target: PathBuf,
+}
+
+impl Replacement {
+    /// `path` must exist. It keeps its permissions, and a link to it stays a link.
+    pub fn of(path: &Path, bytes: &[u8]) -> Result<Self> {
+        let prepare = || {
+            let target = path.canonicalize()?;
+            let mut content = NamedTempFile::with_prefix_in(".pinset-", folder_of(&target))?;
+            content.write_all(bytes)?;
+            let file = content.as_file();
+            file.set_permissions(fs::metadata(&target)?.permissions())?;
+            file.sync_all()?;
+            Ok(Self { content, target })
+        };
+        prepare().doing(format_args!("write {}", path.display()))
+    }
+
+    pub fn put_in_place(self) -> Result<()> {
+        (self.content.persist(&self.target))
+            .map(drop)
+            .map_err(|failure| failure.error)
+            .doing(format_args!("replace {}", self.target.display()))
+    }
+}
+
+/// The commit that `link` names, or its pull request's head if it names none. Only a whole id
+/// needs no call to GitHub.
+pub fn commit_of(link: &PullLink, place: &PlaceArgs) -> Result<CommitId> {
+    if let Some(commit) = link.commit.as_ref().and_then(|id| id.parse().ok()) {
+        return Ok(commit);
+    }
+    let PullLink { repo, number, .. } = link;
+    super::block_on(async {
+        let github = place.client();
+        let pull = github.pull(repo, *number).await?.ok_or_else(|| {
+            Error::input(
+                format!("{repo} has no pull request {number}"),
+                "check the URL; for a private repository, set GH_TOKEN or log in with gh",
+            )
+        })?;
+        match &link.commit {
+            Some(id) if !link.is_at(pull.head.sha) => {
+                github.commit_id(repo, id).await?.ok_or_else(|| {
+                    let cause = format!("{id} names no commit of {repo}, or several");
+                    Error::input(cause, "give all 40 digits")
+                })
+            }
+            _ => Ok(pull.head.sha),
+        }
+    })
+}

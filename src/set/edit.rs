@@ -11,6 +11,26 @@ use super::{Manifest, PinFile, Probe, PullLink, json};
 use crate::error::{Error, Result};
 use crate::names::{CommitId, PinName};
 
+/// The pin file with the manifest beside it, which change together.
+#[derive(Debug, Clone)]
+pub struct EditableSet {
+    pub pins: PinFile,
+    pub manifest: Option<ManifestFile>,
+}
+
+impl EditableSet {
+    /// Drops entry number `index`, and gives the features that this leaves without an owner.
+    pub fn drop_pin(&mut self, index: usize) -> Result<Vec<String>> {
+        let name = self.pins.entry(index)?.link.name();
+        self.pins.remove(index)?;
+        let listed_again = self.pins.links().any(|link| link.name() == name);
+        match &mut self.manifest {
+            Some(manifest) if !listed_again => manifest.release(&name),
+            _ => Ok(Vec::new()),
+        }
+    }
+}
+
 /// Each edit reads its own result, so none can leave a file that pinset would refuse.
 impl PinFile {
     pub fn links(&self) -> impl Iterator<Item = &PullLink> {
@@ -115,7 +135,7 @@ impl ManifestFile {
     }
 
     /// For a pin that leaves the set: its features stay, with no owner. Gives their names.
-    pub fn release(&mut self, pin: &PinName) -> Result<Vec<String>> {
+    pub(super) fn release(&mut self, pin: &PinName) -> Result<Vec<String>> {
         let features = self.features_of(pin);
         for name in &features {
             self.set_owner(name, CstInputValue::Null)?;
@@ -124,7 +144,7 @@ impl ManifestFile {
         Ok(features)
     }
 
-    pub fn features_of(&self, pin: &PinName) -> Vec<String> {
+    fn features_of(&self, pin: &PinName) -> Vec<String> {
         (self.manifest.features.iter())
             .filter(|(_, feature)| feature.owner.as_ref() == Some(pin))
             .map(|(name, _)| name.clone())

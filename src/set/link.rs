@@ -79,6 +79,15 @@ impl PullLink {
         })
     }
 
+    pub fn same_pr(&self, other: &Self) -> bool {
+        self.number == other.number && self.repo == other.repo
+    }
+
+    /// Whether it names `commit`, in full or by its first digits.
+    pub fn is_at(&self, commit: impl Display) -> bool {
+        (self.commit.as_ref()).is_some_and(|digits| commit.to_string().starts_with(digits))
+    }
+
     pub fn name(&self) -> PinName {
         PinName {
             owner: self.repo.owner().into(),

@@ -18,13 +18,17 @@ struct EntryText<'a> {
     commit: CommitId,
 }
 
-/// `ours`, with the edits that `theirs` made to `base`.
+/// `ours`, with the edits that `theirs` made to `base`. There is no base if both created the file.
 pub fn merge_files(
-    base: &PinFile,
+    base: Option<&PinFile>,
     ours: &PinFile,
     theirs: &PinFile,
     lookup: impl Fn(&str) -> Option<CommitId>,
 ) -> Result<PinFile> {
+    let base = match base {
+        Some(base) => base,
+        None => &empty_base(ours, theirs)?,
+    };
     let [base, ours, theirs] = [base, ours, theirs].map(|file| {
         let set = file.resolve(&lookup);
         set.map(|set| Version {
@@ -66,6 +70,17 @@ pub fn merge_files(
         // Only entries that repeat one pull request cannot be told apart above.
         Err(by_hand("a pull request is listed twice"))
     }
+}
+
+fn empty_base(ours: &PinFile, theirs: &PinFile) -> Result<PinFile> {
+    if surroundings(ours) != surroundings(theirs) {
+        return Err(by_hand(
+            "both sides created the file, with different text outside \"prs\"",
+        ));
+    }
+    let mut base = ours.clone();
+    base.become_text(&surroundings(ours))?;
+    Ok(base)
 }
 
 fn by_hand(reason: &str) -> Error {
@@ -110,12 +125,14 @@ fn entry_text(pin: &Pin, base: &Version, ours: &Version, theirs: &Version) -> Re
 }
 
 /// Everything but the list, which is left empty.
+fn surroundings(file: &PinFile) -> String {
+    let mut text = file.source.text.clone();
+    text.replace_range(file.list.clone(), "[]");
+    text
+}
+
 fn merge_surroundings(base: &PinFile, ours: &PinFile, theirs: &PinFile) -> Result<String> {
-    let texts = [base, ours, theirs].map(|file| {
-        let mut text = file.source.text.clone();
-        text.replace_range(file.list.clone(), "[]");
-        text
-    });
+    let texts = [base, ours, theirs].map(surroundings);
     let [base, ours, theirs] = texts.each_ref().map(|text| {
         let mut input = git2::MergeFileInput::new();
         input.content(text.as_bytes());

@@ -17,9 +17,9 @@ mod text;
 
 pub use config::gates;
 pub use config::tables::*;
-pub use config::{CONFIG_PATH, Config};
+pub use config::{CONFIG_PATH, Config, DEFAULT_HOST};
 pub use diff::{PinDiff, diff};
-pub use edit::ManifestFile;
+pub use edit::{EditableSet, ManifestFile};
 pub use link::{PullLink, commit_digits};
 pub use manifest::{Feature, MANIFEST_NAME, Manifest, Probe, Unchecked};
 pub use merge::merge;

@@ -1,11 +1,58 @@
 //! `pinset merge-driver`
 
-use crate::cli::Exit;
-use crate::error::{Error, Result};
+use std::path::{Path, PathBuf};
+
+use crate::cli::working_set::{Replacement, read};
+use crate::cli::{Exit, terminal};
+use crate::error::{ErrorKind, Result};
+use crate::git::UserClone;
+use crate::set::{DEFAULT_HOST, PinFile, merge_files};
 
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "To use it:
+  git config merge.pinset.driver 'pinset merge-driver %O %A %B'
+  echo 'pr-set.json merge=pinset' >> .git/info/attributes")]
+pub struct Args {
+    /// The version that both sides started from
+    base: PathBuf,
 
-pub fn run(_: Args) -> Result<Exit> {
-    Err(Error::bug("this command is not built yet"))
+    /// Our version; written over with the result, or left as it is on exit status 1
+    ours: PathBuf,
+
+    /// Their version
+    theirs: PathBuf,
+
+    /// The host in the pin file's URLs
+    #[arg(long, default_value = DEFAULT_HOST)]
+    host: String,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    match merge(&args) {
+        Ok(merged) => {
+            Replacement::of(&args.ours, &merged.bytes())?.put_in_place()?;
+            Ok(Exit::Passed)
+        }
+        Err(mut refusal) if refusal.kind == ErrorKind::Input => {
+            refusal.hint += ". The file holds our side alone, with no conflict markers; \
+                             `git diff :1:PATH :3:PATH` shows their edit";
+            terminal::print_error(&refusal);
+            Ok(Exit::Failed)
+        }
+        Err(trouble) => Err(trouble),
+    }
+}
+
+fn merge(args: &Args) -> Result<PinFile> {
+    // git's temporary file names would mean nothing to the reader.
+    let parse = |side, bytes: &[u8]| PinFile::parse(side, bytes, &args.host);
+    let ours = parse("ours", &read(&args.ours)?)?;
+    let theirs = parse("theirs", &read(&args.theirs)?)?;
+    let base = match read(&args.base)?.as_slice() {
+        // Both sides created the file.
+        [] => None,
+        bytes => Some(parse("base", bytes)?),
+    };
+    let expand = |id: &str| UserClone::open(Path::new(".")).ok()?.resolve(id).ok()?;
+    merge_files(base.as_ref(), &ours, &theirs, expand)
 }

@@ -18,6 +18,7 @@ use super::{CheckRules, ContractRules, FileProblem};
 use crate::names::RepoName;
 
 pub const CONFIG_PATH: &str = ".github/pinset.toml";
+pub const DEFAULT_HOST: &str = "github.com";
 
 const PRESETS: &[(&str, &str)] = &[("llama.cpp", include_str!("../../../presets/llama.cpp.toml"))];
 /// Turns off the preset that a repository would get by its name.
@@ -64,7 +65,7 @@ impl Default for Config {
             preset: None,
             set: None,
             enabled: true,
-            host: "github.com".into(),
+            host: DEFAULT_HOST.into(),
             allow: Vec::new(),
             scripts: Vec::new(),
             platforms: Vec::new(),

@@ -8,7 +8,7 @@ fn merged(base: &str, ours: &str, theirs: &str) -> Result<String, String> {
 }
 
 fn merged_text(base: &str, ours: &str, theirs: &str) -> Result<String, String> {
-    merge_files(&file(base), &file(ours), &file(theirs), |_| None)
+    merge_files(Some(&file(base)), &file(ours), &file(theirs), |_| None)
         .map(|file| String::from_utf8(file.bytes()).unwrap())
         .map_err(|error| error.cause)
 }
