@@ -5,7 +5,7 @@ use std::io::Write;
 use crate::cli::Exit;
 use crate::error::{Error, IoContext, Result};
 use crate::run::{self, Order};
-use crate::sandbox;
+use crate::{sandbox, upkeep};
 
 #[derive(clap::Args)]
 pub struct Args {}
@@ -24,6 +24,7 @@ pub fn run(_: Args) -> Result<Exit> {
         .map_or(Ok(()), sandbox::confine_self)
         .and_then(|()| {
             run::carry_out(&order)
+                .or_else(|| upkeep::carry_out(&order))
                 .unwrap_or_else(|| Err(Error::bug("the order names no known task")))
         });
     let reply = serde_json::to_vec(&reply).map_err(Error::bug)?;

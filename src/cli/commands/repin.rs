@@ -1,11 +1,117 @@
 //! `pinset repin`
 
-use crate::cli::Exit;
+use crate::cli::source::SourceArgs;
+use crate::cli::working_set::{WorkingSet, no_pin_file};
+use crate::cli::{Exit, block_on, terminal};
 use crate::error::{Error, Result};
+use crate::names::PinName;
+use crate::report::Part;
+use crate::run::{Inputs, Options, Site};
+use crate::upkeep::{self, Plan, Proposal};
 
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(
+    mut_arg("pr", |flag| flag.hide(true)),
+    mut_arg("with", |flag| flag.hide(true)),
+    mut_arg("against", |flag| flag.hide(true)),
+    mut_arg("offline", |flag| flag.hide(true)),
+    after_help = "Exit status: 0 no pin is left for a person, 1 some are, 2 pinset could not tell."
+)]
+pub struct Args {
+    /// Pins to bring up to the aged tag even if they merge cleanly, as OWNER#N
+    #[arg(value_name = "PIN")]
+    also: Vec<PinName>,
 
-pub fn run(_: Args) -> Result<Exit> {
-    Err(Error::bug("this command is not built yet"))
+    /// Push the merges. Then edit the clone's set or, with --repo alone, open the pull request
+    #[arg(long)]
+    push: bool,
+
+    #[command(flatten)]
+    source: SourceArgs,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    args.check_flags()?;
+    let work = async |site, inputs| args.repin(&site, &inputs).await;
+    let (parts, exit) = block_on(args.source.gather_and(Options::default(), work))?;
+    let lines: askama::Result<Vec<_>> = parts.iter().map(Part::terminal).collect();
+    terminal::print(&lines.map_err(Error::bug)?.join("\n"))?;
+    Ok(exit)
+}
+
+impl Args {
+    fn check_flags(&self) -> Result<()> {
+        let source = &self.source;
+        let without_clone = source.repo.is_some() && source.dir.is_none();
+        let unfit = [
+            (source.pr.is_some(), "--pr"),
+            (!source.with.is_empty(), "--with"),
+            (source.against.is_some(), "--against"),
+            (source.offline, "--offline"),
+            (without_clone && source.set.is_some(), "--set and no clone"),
+        ];
+        match unfit.iter().find(|(given, _)| *given) {
+            Some((_, flag)) => Err(Error::input(
+                format!("a repin cannot be made with {flag}"),
+                "run it online, on a clone's set or with --repo on the default branch's",
+            )),
+            None => Ok(()),
+        }
+    }
+
+    async fn repin(&self, site: &Site, inputs: &Inputs) -> Result<(Vec<Part>, Exit)> {
+        let is_listed = |name: &PinName| inputs.entries.iter().any(|it| it.pin.name() == *name);
+        if let Some(name) = self.also.iter().find(|name| !is_listed(name)) {
+            let cause = format!("the set has no pin {name}");
+            return Err(Error::input(cause, "`pinset sim` lists the pins"));
+        }
+        let prepared = upkeep::prepare(site, inputs, self.also.clone()).await?;
+        if !self.push {
+            let mut parts = prepared.plan.parts();
+            if prepared.plan.changes_anything() {
+                parts.push(Part::line(
+                    "Nothing was pushed or edited. To do that, add `--push`.",
+                ));
+            }
+            return Ok((parts, Exit::passed_if(!prepared.plan.leaves_anything())));
+        }
+
+        // Opened first, so that nothing is pushed for a set that cannot be edited.
+        let local = self.working_set(site, inputs)?;
+        let plan = prepared.push(site).await?;
+        let (mut parts, mut ok) = (plan.parts(), !plan.leaves_anything());
+        match local {
+            Some(set) => parts.extend(edit(set, &plan, &inputs.about.set_path)?),
+            None => {
+                let proposal = upkeep::propose(site, inputs, &plan, false).await?;
+                ok &= !matches!(proposal, Proposal::Blocked(_));
+                parts.extend(proposal.part());
+                if let Proposal::Open { url, .. } = proposal {
+                    parts.push(Part::line(url));
+                }
+            }
+        }
+        if inputs.config.mirror.enabled {
+            let unmirrored = upkeep::mirror(site, inputs).await?;
+            ok &= unmirrored.is_empty();
+            parts.extend(unmirrored.iter().map(|pin| Part::Line(pin.text())));
+        }
+        Ok((parts, Exit::passed_if(ok)))
+    }
+
+    fn working_set(&self, site: &Site, inputs: &Inputs) -> Result<Option<WorkingSet>> {
+        let Some(clone) = &site.clone else {
+            return Ok(None);
+        };
+        let in_work_tree = || Some(clone.work_tree()?.join(&inputs.about.set_path));
+        let path = self.source.set.clone().or_else(in_work_tree);
+        WorkingSet::open(&path.ok_or_else(no_pin_file)?, &inputs.config.host).map(Some)
+    }
+}
+
+fn edit(mut set: WorkingSet, plan: &Plan, path: &str) -> Result<Option<Part>> {
+    plan.apply(&mut set.files)?;
+    set.save()?;
+    let edited = format!("Edited `{path}`. Commit it and open a pull request.");
+    Ok(plan.changes_anything().then(|| Part::line(edited)))
 }

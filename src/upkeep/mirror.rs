@@ -1,0 +1,58 @@
+//! Keeps each pinned commit under `refs/pins/` in the fork, out of a force-push's reach.
+
+use serde::{Deserialize, Serialize};
+
+use super::repin::fork;
+use crate::error::Result;
+use crate::git::{Push, PushOutcome};
+use crate::github::redact;
+use crate::names::{CommitId, PinName};
+use crate::run::{Inputs, Site};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Unmirrored {
+    pub pin: PinName,
+    pub commit: CommitId,
+    /// For a refused push, GitHub's own words.
+    pub reason: String,
+}
+
+/// Mirrors the pins that ship, and gives those that could not be. No ref is ever moved or deleted.
+pub async fn mirror(site: &Site, inputs: &Inputs) -> Result<Vec<Unmirrored>> {
+    let (fork, remote) = (fork(inputs)?, site.fresh_remote().await?);
+    let mut refs = (site.mirror.remote_refs(&remote, fork, &["refs/pins/*"])).await?;
+    let mut unmirrored = Vec::new();
+    for pin in (inputs.entries.iter().filter(|entry| !entry.skipped)).map(|entry| &entry.pin) {
+        let name = format!("refs/pins/{}", pin.commit);
+        let reason = match refs.get(&name) {
+            Some(held) if *held == pin.commit => continue,
+            // No ruleset can protect these refs, so any writer could have done this.
+            Some(other) => format!("{name} points at {}; delete that ref", other.short()),
+            None => {
+                let push = Push {
+                    commit: pin.commit,
+                    to: &name,
+                    expected: None,
+                    objects: &[],
+                };
+                // One push each: GitHub refuses by what a commit holds, such as a workflow file.
+                match site.mirror.push(&remote, fork, &push).await? {
+                    PushOutcome::Pushed => {
+                        refs.insert(name, pin.commit);
+                        continue;
+                    }
+                    PushOutcome::Moved => format!("someone else created {name} meanwhile"),
+                    PushOutcome::Refused(words) => {
+                        format!("GitHub refused the push: {}", redact(&words))
+                    }
+                }
+            }
+        };
+        unmirrored.push(Unmirrored {
+            pin: pin.name(),
+            commit: pin.commit,
+            reason,
+        });
+    }
+    Ok(unmirrored)
+}

@@ -1,0 +1,139 @@
+//! Which branches pinset may push to, and the pushes themselves.
+
+use super::plan::{Action, Branch, Plan, Reason, Repin};
+use super::planning::Planning;
+use crate::error::{Error, Result};
+use crate::git::{Push, PushOutcome};
+use crate::github::redact;
+use crate::names::{PinName, RepoName};
+use crate::run::{Inputs, Scratch, Site};
+use crate::set::Pin;
+use crate::sim::Base;
+
+/// A plan whose merge commits exist, and have been sent nowhere.
+pub struct Prepared {
+    pub plan: Plan,
+    /// Those that the configuration lets pinset push to.
+    branches: Vec<Branch>,
+    commits: Scratch,
+}
+
+/// `also` names pins to bring up to the aged tag even if they merge cleanly. `inputs` must have
+/// been gathered for an audit, so that they hold every pull request.
+pub async fn prepare(site: &Site, inputs: &Inputs, also: Vec<PinName>) -> Result<Prepared> {
+    let fork = site.online("a repin")?.repository(fork(inputs)?).await?;
+    let branches: Vec<_> = (inputs.entries.iter())
+        .map(|entry| branch_of(&entry.pin, inputs, &fork.name, &fork.default_branch))
+        .collect();
+    let planning = Planning {
+        facts: inputs.audit_facts()?,
+        entries: inputs.entries.clone(),
+        aged: aged(inputs)?,
+        bases: inputs.bases.clone(),
+        branches: branches.clone(),
+        also,
+    };
+    (site.progress)("Trying repins".into());
+    let (plan, commits) = site.perform(&inputs.rules(), planning).await?;
+    Ok(Prepared {
+        plan,
+        branches: branches.into_iter().flatten().collect(),
+        commits,
+    })
+}
+
+pub(super) fn fork(inputs: &Inputs) -> Result<&RepoName> {
+    inputs.about.repo.as_ref().ok_or_else(|| {
+        let cause = "the clone's origin is not a GitHub repository";
+        Error::input(cause, "name the fork with --repo OWNER/REPO")
+    })
+}
+
+/// A pin that held a younger tag would bring it into the release before its time.
+fn aged(inputs: &Inputs) -> Result<Base> {
+    match (inputs.bases.first(), &inputs.aged) {
+        (Some(first), Some(aged)) if first == aged => Ok(aged.clone()),
+        (first, _) => Err(Error::input(
+            format!(
+                "{} is not the aged tag, and pinset merges no other into a pin",
+                first.map_or("that", |base| base.tag.as_str())
+            ),
+            "leave out --tags, or begin the list with `aged`",
+        )),
+    }
+}
+
+fn branch_of(
+    pin: &Pin,
+    inputs: &Inputs,
+    fork: &RepoName,
+    default_branch: &str,
+) -> Result<Branch, Reason> {
+    let pull = inputs.pull(pin).filter(|pull| pull.is_open());
+    let head = &pull.ok_or(Reason::NoBranch)?.head;
+    let repo = head.repo.as_ref().ok_or(Reason::NoBranch)?.name.clone();
+    let is_owner = |owner: &str| owner.eq_ignore_ascii_case(repo.owner());
+    let ours = match inputs.config.repin.owners.as_slice() {
+        [] => is_owner(fork.owner()),
+        owners => owners.iter().any(|owner| is_owner(owner)),
+    };
+    if !ours {
+        return Err(Reason::StrangersBranch(repo));
+    }
+    if repo == *fork && head.branch == default_branch {
+        return Err(Reason::DefaultBranch);
+    }
+    Ok(Branch {
+        repo,
+        name: head.branch.clone(),
+        head: head.sha,
+    })
+}
+
+impl Prepared {
+    /// Fast-forwards each branch, unless it has moved. Gives the plan as it turned out.
+    pub async fn push(&self, site: &Site) -> Result<Plan> {
+        let mut plan = self.plan.clone();
+        let mut failed = Vec::new();
+        for item in &mut plan.items {
+            let Action::Repin(repin) = &item.action else {
+                continue;
+            };
+            let obstacle = match repin.stands_on.iter().find(|pin| failed.contains(*pin)) {
+                Some(parent) => Some(Reason::WaitsFor(parent.clone())),
+                None => self.push_one(site, repin).await?,
+            };
+            if let Some(reason) = obstacle {
+                item.action = Action::Leave(reason);
+                failed.push(item.pin.name());
+            }
+        }
+        Ok(plan)
+    }
+
+    async fn push_one(&self, site: &Site, repin: &Repin) -> Result<Option<Reason>> {
+        let Repin { branch, to, .. } = repin;
+        // The plan was made beside strangers' data, so it does not get to choose where to write.
+        if !self.branches.contains(branch) {
+            return Err(Error::bug("a repin names a branch that it was not given"));
+        }
+        if *to == branch.head {
+            return Ok(None);
+        }
+        (site.progress)(format!("Pushing to {}", branch.repo));
+        let push = Push {
+            commit: *to,
+            to: &format!("refs/heads/{}", branch.name),
+            expected: Some(branch.head),
+            objects: &[self.commits.object_dir()],
+        };
+        let remote = site.fresh_remote().await?;
+        Ok(
+            match site.mirror.push(&remote, &branch.repo, &push).await? {
+                PushOutcome::Pushed => None,
+                PushOutcome::Moved => Some(Reason::HeadMoved),
+                PushOutcome::Refused(words) => Some(Reason::PushRefused(redact(&words).into())),
+            },
+        )
+    }
+}
