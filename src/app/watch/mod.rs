@@ -1,37 +1,124 @@
 //! Keeping the default branch's set healthy between pull requests.
+//!
+//! The timer checks the default branch, with conditional requests; this acts on what it found.
 
+mod alert;
+mod concerns;
+mod repin;
+
+use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
+
+pub use repin::Job;
 
 use super::check::{Head, Seen};
 use super::command::Asked;
+use super::job::Task;
 use super::work::{Repo, Work};
-use crate::error::{Error, Result};
+use crate::error::{ErrorKind, Result};
+use crate::report::Report;
+use crate::run::{Inputs, Site};
+use crate::upkeep::{self, Unmirrored};
+use alert::Alerts;
+use concerns::Alert;
+use repin::LastRepin;
 
+/// The kind of this module's records.
+const WATCH: &str = "watch";
+
+/// A refused push may have been mended by a change that pinset cannot see, such as a permission.
+const TRY_AGAIN_AFTER: TimeDelta = TimeDelta::hours(1);
+
+/// When a chore was last done, and for what inputs.
 #[derive(Debug, Serialize, Deserialize)]
-pub enum Job {}
+struct Done {
+    inputs: String,
+    at: DateTime<Utc>,
+}
 
-impl Job {
-    pub fn key(&self) -> String {
-        match *self {}
+impl Done {
+    fn now(inputs: &Inputs) -> Result<Self> {
+        Ok(Self {
+            inputs: inputs.fingerprint()?,
+            at: Utc::now(),
+        })
     }
 
-    pub fn queue(&self) -> String {
-        match *self {}
-    }
-
-    pub fn version(&self) -> String {
-        match *self {}
-    }
-
-    pub async fn run(self, _: &Work) -> Result<()> {
-        match self {}
+    fn stands_for(&self, now: &Self) -> bool {
+        self.inputs == now.inputs && now.at - self.at < TRY_AGAIN_AFTER
     }
 }
 
-pub async fn after_branch(_: &Work, _: &Repo, _: &Head, _: &Seen<'_>) -> Result<()> {
-    Ok(())
+pub async fn after_branch(work: &Work, repo: &Repo, head: &Head, seen: &Seen<'_>) -> Result<()> {
+    let mut alerts = Alerts::load(work, repo, head).await?;
+    let alert = match seen {
+        Seen::Unrelated | Seen::Disabled => {
+            alerts.set_watched(true);
+            return alerts.clear("The set is no longer watched.").await;
+        }
+        Seen::Broken(report) => Some(Alert::of_unreadable(report)?),
+        Seen::Trouble(error) if error.kind == ErrorKind::Input => Some(Alert::of_error(error)?),
+        // It says nothing about the set, and the check on the branch's head reports it.
+        Seen::Trouble(_) => return Ok(()),
+        Seen::Checked {
+            site,
+            inputs,
+            report,
+        } => {
+            alerts.set_watched(inputs.config.watch.enabled);
+            look_after(work, site, inputs, report).await?
+        }
+    };
+    match alert {
+        _ if !alerts.is_watched() => alerts.clear("The set is no longer watched.").await,
+        Some(alert) => alerts.raise(alert).await,
+        None => alerts.clear("The set passes again.").await,
+    }
 }
 
-pub async fn repin_command(_: &Work, _: &Repo, _: &Asked) -> Result<()> {
-    Err(Error::bug("this command is not built yet"))
+pub async fn repin_command(work: &Work, _: &Repo, asked: &Asked) -> Result<()> {
+    work.request(Task::Watch(Job::Repin(Some(asked.clone()))))
+        .await
+}
+
+/// Does the chores that are switched on, and says what needs a person.
+async fn look_after(
+    work: &Work,
+    site: &Site,
+    inputs: &Inputs,
+    report: &Report,
+) -> Result<Option<Alert>> {
+    let config = &inputs.config;
+    let now = Done::now(inputs)?;
+    let last_repin = LastRepin::load(work).await?;
+    let is_fresh = (last_repin.as_ref()).is_some_and(|last| last.done.stands_for(&now));
+    if config.watch.enabled && config.repin.auto && !is_fresh {
+        work.request(Task::Watch(Job::Repin(None))).await?;
+    }
+    let unmirrored = match config.mirror.enabled {
+        true => mirror(work, site, inputs, now).await?,
+        false => Vec::new(),
+    };
+    let last_repin = last_repin.filter(|last| last.is_about(inputs));
+    Alert::of_report(inputs, report, &unmirrored, last_repin.as_ref())
+}
+
+async fn mirror(work: &Work, site: &Site, inputs: &Inputs, now: Done) -> Result<Vec<Unmirrored>> {
+    let last: Option<(Done, Vec<Unmirrored>)> = work.records().get(WATCH, "mirror").await?;
+    let known = match last {
+        Some((done, unmirrored)) if done.stands_for(&now) => return Ok(unmirrored),
+        last => last.map(|(_, unmirrored)| unmirrored),
+    };
+    match upkeep::mirror(site, inputs).await {
+        Ok(unmirrored) => {
+            let record = (now, &unmirrored);
+            work.records().put(WATCH, "mirror", &record).await?;
+            Ok(unmirrored)
+        }
+        // The alert must not wait for this, and the next poll tries again.
+        Err(error) => {
+            tracing::warn!(cause = error.cause, hint = error.hint, "cannot mirror");
+            Ok(known.unwrap_or_default())
+        }
+    }
 }
