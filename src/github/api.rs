@@ -5,7 +5,6 @@ use std::time::Duration;
 use url::Url;
 
 #[derive(Debug, Clone, clap::Args)]
-#[command(next_help_heading = "GitHub")]
 pub struct Api {
     /// The root of the REST API; for Enterprise Server, https://HOST/api/v3
     #[arg(

@@ -1,4 +1,5 @@
 //! Setting pinset up, and how it behaves towards GitHub.
 
+mod reads;
 mod setup;
 mod stand_in;
