@@ -63,7 +63,9 @@ pub(super) fn cannot_start(error: &std::io::Error) -> Error {
 
 /// git's own words for a failure, and what they mean for the caller.
 pub(super) fn failure(action: &str, output: &Output) -> Error {
-    const DAMAGE: [&str; 10] = [
+    const DAMAGE: &[&str] = &[
+        "objects/pack/",
+        "object file",
         "corrupt",
         "bad object",
         "not a git repository",
