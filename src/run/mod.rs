@@ -3,6 +3,7 @@
 //! `gather` reads GitHub and fetches; `evaluate` is offline, and gives the same report for the
 //! same inputs.
 
+mod builds;
 mod candidates;
 mod evaluate;
 mod files;
@@ -31,5 +32,6 @@ pub fn carry_out(order: &Order) -> Option<crate::error::Result<serde_json::Value
         .or_else(|| order.carry_out::<with::ReadEdit>())
         .or_else(|| order.carry_out::<candidates::CommitDates>())
         .or_else(|| order.carry_out::<pins::Look>())
+        .or_else(|| order.carry_out::<crate::verify::Question>())
         .or_else(|| order.carry_out::<evaluate::Evaluation>())
 }
