@@ -80,13 +80,8 @@ impl Check<'_> {
             Ok(Judgement::Reached(outcome)) => outcome,
             Ok(other) => return Ok(other),
             Err(error) if self.work.is_last_try(&error) => {
-                tracing::warn!(cause = error.cause, hint = error.hint, "cannot tell");
                 self.work.recover(&error);
-                Box::new(Outcome::Trouble(Trouble {
-                    error,
-                    inputs: fingerprint,
-                    at: Utc::now(),
-                }))
+                Box::new(Outcome::Trouble(Trouble::new(error, fingerprint)))
             }
             Err(error) => {
                 if self.is_outdated() {

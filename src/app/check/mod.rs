@@ -20,7 +20,8 @@ use super::work::{Repo, Work};
 use super::{bodies, verify, watch};
 use crate::error::Result;
 use crate::store::Ending;
-use judge::Judgement;
+use judge::{Judgement, Outcome};
+use state::Trouble;
 
 /// One try at one subject's check.
 struct Check<'a> {
@@ -41,7 +42,14 @@ pub async fn run(work: &Work, subject: Subject) -> Result<Ending> {
         Judgement::NeedsSeat => return Ok(Ending::Move(SIM.into())),
         Judgement::Overtaken => return Ok(Ending::Postpone(Duration::ZERO)),
     };
-    check.publish(&mut outcome).await?;
+    match check.publish(&mut outcome).await {
+        // A report that GitHub will not take must not leave the check running for ever.
+        Err(error) if check.state.basis.is_none() && work.is_last_try(&error) => {
+            outcome = Outcome::Trouble(Trouble::new(error, None));
+            check.publish(&mut outcome).await?;
+        }
+        published => published?,
+    }
 
     let (head, seen) = (&check.head, &outcome.seen());
     match head.subject {

@@ -46,6 +46,14 @@ pub struct Trouble {
     pub at: DateTime<Utc>,
 }
 
+impl Trouble {
+    pub fn new(error: Error, inputs: Option<String>) -> Self {
+        tracing::warn!(cause = error.cause, hint = error.hint, "cannot tell");
+        let at = Utc::now();
+        Self { error, inputs, at }
+    }
+}
+
 impl State {
     pub async fn load(work: &Work, subject: &Subject) -> Result<Option<Self>> {
         work.records().get(KIND, &subject.key()).await
