@@ -1,6 +1,6 @@
 //! What a change does to each pin: its own diff before and after, and work lost inside a repin.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::history::{History, Stacked};
 use super::{ChangeKind, DiffSize, Facts, LostLines, PinChange, PinVersion};
@@ -40,11 +40,15 @@ pub fn changes(engine: &Engine, facts: &Facts) -> Result<Vec<PinChange>> {
             lost_lines: Vec::new(),
         };
         if diff.repinned()
+            && let Some(old_pin) = &diff.before
             && let (Some(old), Some(new)) = (old.and_then(|v| v.own), new.and_then(|v| v.own))
         {
             change.files_joined = only_in(&new, &old);
             change.files_left = only_in(&old, &new);
-            change.lost_lines = lost_lines(&history, &old, &new, pin.commit)?;
+            // What a recut sheds of a fork-based pin is the fork's own branch, as intended.
+            if !history.is_fork_based(old_pin)? {
+                change.lost_lines = lost_lines(&history, &old, &new, pin.commit)?;
+            }
         }
         changes.push(change);
     }
@@ -84,27 +88,27 @@ impl Version {
             return Ok(version);
         };
         let stacked = stacks.iter().find(|stacked| stacked.pin == pin);
+        let parents = stacked.map_or(&[][..], |stacked| &stacked.carries);
+        let mut unmerged = Vec::new();
         // The last listed usually contains the others, and then no merge is needed.
-        for parent in stacked.iter().flat_map(|it| it.carries.iter().rev()) {
-            let with_parent = if history.contains(parent.at, footing)? {
-                Some(parent.at)
+        for parent in parents.iter().rev() {
+            if history.contains(parent.at, footing)? {
+                footing = parent.at;
             } else {
                 let step = history.engine.merge(footing, parent.at)?;
-                step.merge.in_mix().then_some(step.commit)
-            };
-            // A parent that does not merge there stays in the count, and so is not named.
-            if let Some(commit) = with_parent {
-                footing = commit;
-                version.stacked_on.insert(0, parent.pin.name());
+                footing = step.commit;
+                unmerged.extend((!step.merge.in_mix()).then_some(parent.at));
             }
         }
-        let objects = history.objects;
-        let files = objects.changes(objects.tree_of(footing)?, objects.tree_of(pin.commit)?)?;
-        let diffs = files.into_iter().map(|file| {
-            let lines = objects.line_diff(&file)?;
-            Ok((file.path.clone(), (file, lines)))
-        });
-        version.own = Some(diffs.collect::<Result<_>>()?);
+        let mut own = diff_between(history, footing, pin.commit)?;
+        // The pin settled a conflict with these, so no tree stands for them and upstream alone.
+        for parent in unmerged {
+            if let Some(start) = history.engine.fork_point(parent, footing)? {
+                subtract(&mut own, diff_between(history, start, parent)?);
+            }
+        }
+        version.own = Some(own);
+        version.stacked_on = parents.iter().map(|parent| parent.pin.name()).collect();
         Ok(version)
     }
 
@@ -117,6 +121,37 @@ impl Version {
                 removed: own.values().map(|(_, diff)| diff.removed).sum(),
             }),
             stacked_on: self.stacked_on.clone(),
+        }
+    }
+}
+
+fn diff_between(history: &History, from: CommitId, to: CommitId) -> Result<OwnDiff> {
+    let objects = history.objects;
+    let files = objects.changes(objects.tree_of(from)?, objects.tree_of(to)?)?;
+    let diffs = files.into_iter().map(|file| {
+        let lines = objects.line_diff(&file)?;
+        Ok((file.path.clone(), (file, lines)))
+    });
+    diffs.collect()
+}
+
+/// Takes a parent's lines out of a diff that holds them, and any file that has no others.
+fn subtract(own: &mut OwnDiff, parent: OwnDiff) {
+    for (path, (_, theirs)) in parent {
+        let Some((_, ours)) = own.get_mut(&path) else {
+            continue;
+        };
+        let mut left: HashMap<&String, usize> = HashMap::new();
+        for line in &theirs.added {
+            *left.entry(line).or_default() += 1;
+        }
+        ours.added.retain(|line| {
+            let copies = left.get_mut(line).filter(|copies| **copies > 0);
+            copies.map(|copies| *copies -= 1).is_none()
+        });
+        ours.removed = ours.removed.saturating_sub(theirs.removed);
+        if *ours == LineDiff::default() {
+            own.remove(&path);
         }
     }
 }
@@ -159,8 +194,15 @@ fn lost_lines(
             if !lines.is_empty()
                 && let Some(file) = objects.file(objects.tree_of(commit)?, path)?
             {
-                let text = squeezed(&String::from_utf8_lossy(&objects.content(file)?));
-                lines.retain(|line| !text.contains(&squeezed(line)));
+                let content = objects.content(file)?;
+                let text = String::from_utf8_lossy(&content);
+                // Nearly all are whole lines, and searching for each would take far longer.
+                let whole: HashSet<String> = text.lines().map(squeezed).collect();
+                let text = squeezed(&text);
+                lines.retain(|line| {
+                    let line = squeezed(line);
+                    !whole.contains(&line) && !text.contains(&line)
+                });
             }
         }
         if !lines.is_empty() {

@@ -107,3 +107,32 @@ fn a_repin_shows_the_files_and_lines_that_it_gained_and_lost() {
         ])
     );
 }
+
+#[test]
+fn a_parent_that_conflicts_with_upstream_is_still_left_out_of_the_size() {
+    let world = Fixture::new();
+    let files = [("src/parent.c", "int parent_is_here;\n")];
+    let parent = (world.clashing).at(world.contributor.commit("clashing", "More", &files));
+    let child = pull_on(&world, "child", parent.head);
+    let settled = (world.upstream.read("b3", "src/c.c").unwrap()).replace("c20;", "c20 = 20;");
+    let merge = world.contributor.on("child").merge("b3");
+    let child = child.at(merge.write("src/c.c", settled).commit("Merge b3"));
+    let changes = changes(Audit::of_set(&world, &[&parent, &child]));
+    assert_eq!(changes[1]["after"]["size"], size(2, 2, 0));
+    assert_eq!(changes[1]["after"]["stacked_on"], json!(["upstream#3"]));
+}
+
+#[test]
+fn recutting_a_fork_based_pin_does_not_lose_the_forks_own_files() {
+    let world = Fixture::new();
+    let work = ("src/delta.c", "int delta_is_here;\n");
+    world.fork.commit("delta", "Add delta", &[work]);
+    let pin = world.fork.open_pull("delta", "master");
+    world
+        .fork
+        .commit("master", "Pin it", &[(SET, &pin_file(&[&pin]))]);
+    let recut = world.fork.branch_off("delta", "b1").write(work.0, work.1);
+    let changes = changes(Audit::of_set(&world, &[&pin.at(recut.commit("Recut"))]));
+    assert_eq!(changes[0]["files_left"], json!([SET]));
+    assert_eq!(changes[0]["lost_lines"], json!([]));
+}
