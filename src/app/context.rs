@@ -11,10 +11,12 @@ use super::settings::{self, Settings};
 use crate::error::{IoContext, Result};
 use crate::github::{Api, App};
 use crate::store::Store;
+use crate::verify::Machine;
 
 pub struct Context {
     pub settings: Settings,
     pub api: Api,
+    pub machine: Machine,
     pub store: Store,
     pub metrics: Metrics,
     pub simulations: Seats,
@@ -28,7 +30,7 @@ pub struct Context {
 }
 
 impl Context {
-    pub async fn open(settings: Settings, api: Api) -> Result<Self> {
+    pub async fn open(settings: Settings, api: Api, machine: Machine) -> Result<Self> {
         let github = (settings.identity.as_ref())
             .map(|identity| App::new(&api, identity.app_id, &identity.key_file))
             .transpose()?;
@@ -45,6 +47,7 @@ impl Context {
             halting: CancellationToken::new(),
             settings,
             api,
+            machine,
             github,
         })
     }

@@ -19,6 +19,7 @@ use super::{logging, routes, verify, workspace};
 use crate::error::{Error, IoContext, Result};
 use crate::github::Api;
 use crate::sandbox;
+use crate::verify::Machine;
 
 const DEFAULT_ADDRESS: SocketAddr =
     SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 3000);
@@ -32,8 +33,7 @@ pub struct Role {
     /// Whether to answer webhooks and show run pages.
     pub serves: bool,
     pub works: bool,
-    /// What this machine has for gates that need something, such as `gpu`.
-    pub have: Vec<String>,
+    pub machine: Machine,
 }
 
 /// Runs until SIGTERM or SIGINT.
@@ -52,9 +52,9 @@ pub async fn run(role: Role, api: Api) -> Result<()> {
         tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
     };
 
-    let app = Arc::new(Context::open(settings, api).await?);
+    let app = Arc::new(Context::open(settings, api, role.machine).await?);
     let lanes = if role.works {
-        lanes(&app, &role.have)?
+        lanes(&app)?
     } else {
         Vec::new()
     };
@@ -115,8 +115,8 @@ async fn listen(address: SocketAddr) -> Result<TcpListener> {
 }
 
 /// The work that this process can take, given its key and its sandboxes.
-fn lanes(app: &Context, have: &[String]) -> Result<Vec<Lane>> {
-    let settings = &app.settings;
+fn lanes(app: &Context) -> Result<Vec<Lane>> {
+    let (settings, have) = (&app.settings, &app.machine.have);
     let has_key = settings.identity.is_some();
     if settings.unconfined {
         tracing::warn!("simulations run without a sandbox, as PINSET_UNCONFINED says");
@@ -144,7 +144,7 @@ fn lanes(app: &Context, have: &[String]) -> Result<Vec<Lane>> {
     }
     match sandbox::check_builds() {
         Ok(()) => lanes.push(Lane {
-            queues: verify::queues(have),
+            queues: verify::queues(have)?,
             seats: Seats::new(settings.builds),
             share: usize::MAX,
         }),

@@ -1,16 +1,14 @@
 //! Runs one gate on one tag.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
 
+use super::plan::Checks;
 use super::probe::Matrix;
 use super::workshop::Fresh;
 use super::{Base, FeatureRun, GateRun, Plan, Recipe, Status, StepRun, Workshop};
 use crate::error::Result;
 use crate::names::TreeId;
 use crate::sandbox::Cell;
-use crate::set::Feature;
 use crate::set::gates::Gate;
 
 /// What a gate does to a tree, whatever pins and tag made it.
@@ -68,19 +66,9 @@ impl Workshop<'_> {
             Ok(cell) => cell,
             Err(reason) => return Ok(not_run(Status::Deferred, reason)),
         };
-        let features = plan
-            .manifest
-            .iter()
-            .filter(|_| gate.features)
-            .flat_map(|manifest| &manifest.features);
-        let (mut built, remembered) = self.build(
-            plan,
-            gate,
-            &cell,
-            base.tag.as_str(),
-            &recipe,
-            features.collect(),
-        )?;
+        let features = plan.checks_in(gate);
+        let (mut built, remembered) =
+            self.build(plan, gate, &cell, base.tag.as_str(), &recipe, &features)?;
         let of_steps = built.steps.iter_mut().map(|step| &mut step.failure);
         let probes = built
             .features
@@ -122,14 +110,8 @@ impl Workshop<'_> {
             .filter(|pin| !accepted(pin.commit))
             .map(|pin| pin.name())
             .collect();
-        let is_new = |feature: &Feature| {
-            feature
-                .owner
-                .as_ref()
-                .is_some_and(|owner| new_pins.contains(owner))
-        };
-        let features = plan.manifest.iter().flat_map(|manifest| &manifest.features);
-        let features: BTreeMap<_, _> = features.filter(|(_, feature)| is_new(feature)).collect();
+        let mut features = plan.checks_in(gate);
+        features.retain(|feature| feature.owner.is_some_and(|owner| new_pins.contains(owner)));
         let (false, Ok(cell)) = (
             features.is_empty() || run.features.is_empty(),
             self.machine.cell_for(gate),
@@ -146,7 +128,7 @@ impl Workshop<'_> {
             &cell,
             &format!("bare {}", base.tag),
             &bare,
-            features,
+            &features,
         )?;
         if let Some(step) = built.steps.iter().find(|step| step.failure.is_some()) {
             let (tag, step, gate) = (&base.tag, &step.name, &gate.name);
@@ -178,13 +160,9 @@ impl Workshop<'_> {
         cell: &Cell,
         label: &str,
         recipe: &Recipe,
-        features: BTreeMap<&String, &Feature>,
+        features: &[Checks],
     ) -> Result<(Built, bool)> {
-        let checks: Vec<_> = features
-            .iter()
-            .map(|(name, feature)| (name, &feature.owner, &feature.checks))
-            .collect();
-        let question = (self.trees.mix(recipe)?.tree, gate, checks, &plan.probes);
+        let question = (self.trees.mix(recipe)?.tree, gate, features, &plan.probes);
         self.remembered("gate", &question, cell, || {
             let mut build = self.check_out(label, gate, cell, recipe, plan.target.as_deref())?;
             let mut built = Built {
@@ -193,8 +171,8 @@ impl Workshop<'_> {
             };
             if built.passed() {
                 let mut matrix = Matrix::new(&mut build, gate, &plan.probes);
-                for (name, feature) in &features {
-                    built.features.push(matrix.feature(name, feature)?);
+                for feature in features {
+                    built.features.push(matrix.feature(feature)?);
                 }
             }
             Ok(match (built.passed(), build.met_a_limit) {

@@ -18,5 +18,5 @@ pub use log::Log;
 pub use machine::Machine;
 pub use outcome::*;
 pub use plan::{Base, Plan};
-pub use trees::{Question, Recipe, Trees};
-pub use workshop::{Reuse, Workshop};
+pub use trees::{Mixed, Question, Recipe, Trees};
+pub use workshop::{Reuse, Workshop, digest};

@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{GateRun, Recipe, Status, UncheckedPin, Verification};
 use crate::error::{Error, Result};
-use crate::names::{CommitId, TagName};
-use crate::set::gates::ProbeKind;
-use crate::set::{Manifest, Pin};
+use crate::names::{CommitId, PinName, TagName};
+use crate::set::gates::{Gate, ProbeKind};
+use crate::set::{Manifest, Pin, Probe};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Base {
@@ -36,12 +36,36 @@ pub struct Plan {
     pub left_out: Vec<String>,
 }
 
+/// A feature, without its place in the manifest, which has no bearing on a result.
+#[derive(Serialize)]
+pub struct Checks<'a> {
+    pub name: &'a str,
+    pub owner: Option<&'a PinName>,
+    pub checks: &'a [Probe],
+}
+
 impl Plan {
     pub fn recipe(&self, base: &Base) -> Recipe {
         Recipe {
             base: base.commit,
             pins: self.pins.clone(),
         }
+    }
+
+    /// The features that `gate` probes.
+    pub fn checks_in(&self, gate: &Gate) -> Vec<Checks<'_>> {
+        let features = self
+            .manifest
+            .iter()
+            .filter(|_| gate.features)
+            .flat_map(|manifest| &manifest.features);
+        features
+            .map(|(name, feature)| Checks {
+                name,
+                owner: feature.owner.as_ref(),
+                checks: &feature.checks,
+            })
+            .collect()
     }
 
     /// Narrows the matrix to the features named, if any is.

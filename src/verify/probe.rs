@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::evidence::Transcript;
+use super::plan::Checks;
 use super::workshop::Build;
 use super::{Failure, FeatureRun, ProbeRun, Status};
 use crate::error::Result;
 use crate::sandbox::{Cell, End};
+use crate::set::Probe;
 use crate::set::gates::{Gate, ProbeKind, fill};
-use crate::set::{Feature, Probe};
 
 const BIN: &str = "{bin}/";
 const LONGEST_VALUE: usize = 1024;
@@ -50,9 +51,9 @@ impl<'a, 'b> Matrix<'a, 'b> {
         }
     }
 
-    pub fn feature(&mut self, name: &str, feature: &Feature) -> Result<FeatureRun> {
+    pub fn feature(&mut self, feature: &Checks) -> Result<FeatureRun> {
         let mut probes = Vec::new();
-        for check in &feature.checks {
+        for check in feature.checks {
             let words = [&check.kind].into_iter().chain(check.values.values());
             let label = words.map(String::as_str).collect::<Vec<_>>().join(" ");
             self.build.say(&label);
@@ -68,8 +69,8 @@ impl<'a, 'b> Matrix<'a, 'b> {
             });
         }
         Ok(FeatureRun {
-            name: name.into(),
-            owner: feature.owner.clone(),
+            name: feature.name.into(),
+            owner: feature.owner.cloned(),
             status: probes
                 .iter()
                 .map(|probe| probe.status)

@@ -206,7 +206,8 @@ pub(super) fn shell(script: &str) -> [&str; 3] {
     ["/bin/sh", "-ec", script]
 }
 
-fn digest(value: &impl Serialize) -> Result<String> {
+/// A name for `value` that is safe in a path or a key.
+pub fn digest(value: &impl Serialize) -> Result<String> {
     Ok(hex::encode(Sha256::digest(
         serde_json::to_vec(value).map_err(Error::bug)?,
     )))

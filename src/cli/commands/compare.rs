@@ -1,11 +1,80 @@
 //! `pinset compare`
 
-use crate::cli::Exit;
+use super::verify::{BuildArgs, options};
+use crate::cli::source::SourceArgs;
+use crate::cli::{Exit, block_on};
 use crate::error::{Error, Result};
+use crate::report::Builds;
+use crate::run::{Inputs, Site, TagWord};
+use crate::set::CONFIG_PATH;
+use crate::set::gates::Arm;
+use crate::verify::{ComparisonResult, Plan, Workshop};
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(flatten)]
+    shared: BuildArgs,
 
-pub fn run(_: Args) -> Result<Exit> {
-    Err(Error::bug("this command is not built yet"))
+    /// Run only this comparison; repeatable
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    only: Vec<String>,
+
+    /// Find the upstream commit that moved the result
+    #[arg(long)]
+    bisect: bool,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let work = async |site, inputs| args.compare(&site, &inputs).await;
+    let (builds, log) = block_on(
+        args.shared
+            .source
+            .gather_and(options(vec![TagWord::Aged]), work),
+    )?;
+    args.shared.print(&builds, log)?;
+    let differs = builds
+        .compare
+        .iter()
+        .any(|run| run.result == ComparisonResult::Different);
+    match builds
+        .compare
+        .iter()
+        .find(|run| run.result != ComparisonResult::Same)
+    {
+        Some(run) if !differs => Err(Error::input(
+            format!("{} is {}", run.name, run.summary),
+            "each arm must exist (--against), run here (--have), and print the same twice",
+        )),
+        _ => Ok(Exit::passed_if(!differs)),
+    }
+}
+
+impl Args {
+    async fn compare(&self, site: &Site, inputs: &Inputs) -> Result<(Builds, Option<String>)> {
+        let config = &inputs.config;
+        if config.compare.is_empty() {
+            return Err(Error::input(
+                "no comparison is configured",
+                format!("add a [[compare]] to {CONFIG_PATH}"),
+            ));
+        }
+        let chosen = Plan::choose("comparison", &config.compare, |each| &each.name, &self.only)?;
+        let mut plan = inputs.plan();
+        if chosen.iter().any(|each| each.arms.contains(&Arm::Tip)) {
+            let source = SourceArgs {
+                tags: Vec::new(),
+                ..self.shared.source.clone()
+            };
+            let (_, at_tip) = source.gather(options(vec![TagWord::Tip])).await?;
+            plan.tip = at_tip.bases.first().map(|base| base.commit);
+        }
+        let (gates, bisect) = (config.gate.clone(), self.bisect);
+        let work = move |workshop: &Workshop| {
+            let runs = chosen
+                .iter()
+                .map(|each| workshop.compare(&plan, each, each.gate_among(&gates)?, bisect));
+            Ok(Builds::new(None, runs.collect::<Result<_>>()?))
+        };
+        self.shared.build(site, work).await
+    }
 }

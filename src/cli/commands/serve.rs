@@ -4,6 +4,7 @@ use crate::app::{self, Role};
 use crate::cli::{Exit, block_on};
 use crate::error::Result;
 use crate::github::Api;
+use crate::verify::Machine;
 
 #[derive(clap::Args)]
 #[command(
@@ -15,9 +16,8 @@ pub struct Args {
     #[arg(long, conflicts_with = "have")]
     no_workers: bool,
 
-    /// What this machine has for gates that need it, such as gpu
-    #[arg(long, value_name = "LABEL", value_delimiter = ',')]
-    have: Vec<String>,
+    #[command(flatten)]
+    machine: Machine,
 
     #[command(flatten)]
     api: Api,
@@ -27,7 +27,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let role = Role {
         serves: true,
         works: !args.no_workers,
-        have: args.have,
+        machine: args.machine,
     };
     block_on(app::run(role, args.api)).map(|()| Exit::Passed)
 }

@@ -1,11 +1,167 @@
 //! `pinset verify`
 
-use crate::cli::Exit;
-use crate::error::{Error, Result};
+use std::io::Write;
+
+use crate::cli::format::Format;
+use crate::cli::source::SourceArgs;
+use crate::cli::{Exit, block_on, terminal};
+use crate::error::{Error, IoContext, Result};
+use crate::report::Builds;
+use crate::run::{Inputs, Options, Site, TagWord};
+use crate::set::CONFIG_PATH;
+use crate::verify::{Machine, Plan, Reuse, Status, Workshop};
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(flatten)]
+    shared: BuildArgs,
 
-pub fn run(_: Args) -> Result<Exit> {
-    Err(Error::bug("this command is not built yet"))
+    /// Run only this gate; repeatable
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    gate: Vec<String>,
+
+    /// Probe only this feature; repeatable
+    #[arg(long, value_name = "FEATURE", value_delimiter = ',')]
+    only: Vec<String>,
+
+    /// Also run new features' probes on the bare tag, where they should fail
+    #[arg(long)]
+    bare: bool,
+}
+
+/// What `verify` and `compare` have in common.
+#[derive(clap::Args)]
+pub(super) struct BuildArgs {
+    #[command(flatten)]
+    pub source: SourceArgs,
+
+    #[command(flatten)]
+    machine: Machine,
+
+    /// Build again, even if the result is remembered
+    #[arg(long)]
+    fresh: bool,
+
+    /// How to print the report
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    let options = options(vec![TagWord::Aged, TagWord::Newest]);
+    let work = async |site, inputs| args.verify(&site, &inputs).await;
+    let (builds, log) = block_on(args.shared.source.gather_and(options, work))?;
+    args.shared.print(&builds, log)?;
+    match builds.verify.as_ref().map(|verify| verify.status()) {
+        Some(Status::Passed) => Ok(Exit::Passed),
+        Some(Status::Failed) => Ok(Exit::Failed),
+        _ => Err(Error::input(
+            "a gate is deferred, so the set is not verified",
+            "run it where its needs are met (--have, --allow-mount), or choose others with --gate",
+        )),
+    }
+}
+
+impl Args {
+    async fn verify(&self, site: &Site, inputs: &Inputs) -> Result<(Builds, Option<String>)> {
+        let all = &inputs.config.gate;
+        if all.is_empty() {
+            return Err(Error::input(
+                "no gate is configured",
+                format!("add a [[gate]] to {CONFIG_PATH}"),
+            ));
+        }
+        let gates = Plan::choose("gate", all, |gate| &gate.name, &self.gate)?;
+        let left_out: Vec<_> = all
+            .iter()
+            .filter(|gate| !gates.contains(gate))
+            .map(|gate| gate.name.clone())
+            .collect();
+        let mut plan = inputs.plan();
+        plan.keep_features(&self.only)?;
+        let (bare, mut gaps) = (self.bare, inputs.not_covered.clone());
+        if !left_out.is_empty() {
+            gaps.push(format!(
+                "Gates left out on request: {}.",
+                left_out.join(", ")
+            ));
+        }
+        let work = move |workshop: &Workshop| {
+            let mut runs = Vec::new();
+            for (base, gate) in plan
+                .bases
+                .iter()
+                .flat_map(|base| gates.iter().map(move |gate| (base, gate)))
+            {
+                let mut run = workshop.gate(&plan, gate, base)?;
+                if bare {
+                    gaps.extend(workshop.try_on_bare_tag(&plan, gate, base, &mut run)?);
+                }
+                runs.push(run);
+            }
+            let mut verification = plan.conclude(runs);
+            verification.not_covered.extend(gaps);
+            Ok(Builds::new(Some(verification), Vec::new()))
+        };
+        self.shared.build(site, work).await
+    }
+}
+
+pub(super) fn options(tags: Vec<TagWord>) -> Options {
+    Options {
+        tags,
+        audit: false,
+        blame: false,
+        ..Options::default()
+    }
+}
+
+impl BuildArgs {
+    /// Gives the report, and the file that holds the commands' output if any ran.
+    pub async fn build(
+        &self,
+        site: &Site,
+        work: impl FnOnce(&Workshop) -> Result<Builds> + Send + 'static,
+    ) -> Result<(Builds, Option<String>)> {
+        let reuse = if self.fresh {
+            Reuse::Nothing
+        } else {
+            Reuse::All
+        };
+        let logged = move |workshop: &Workshop| {
+            let builds = work(workshop)?;
+            let path = workshop.dir.join("last.log");
+            let written = workshop
+                .log
+                .take()
+                .map(|log| std::fs::write(&path, log))
+                .transpose();
+            Ok((
+                builds,
+                written
+                    .doing("write the log")?
+                    .map(|()| path.display().to_string()),
+            ))
+        };
+        site.build(
+            self.machine.clone(),
+            site.cache.join("builds"),
+            reuse,
+            logged,
+        )
+        .await
+    }
+
+    pub fn print(&self, builds: &Builds, log: Option<String>) -> Result<()> {
+        terminal::print(&match self.format {
+            Format::Text => builds.text()?,
+            Format::Markdown => builds.markdown(usize::MAX)?,
+            Format::Json => serde_json::to_string_pretty(builds).map_err(Error::bug)? + "\n",
+        })?;
+        if let Some(path) = log {
+            // The result is out; a closed standard error must not change the exit status.
+            let _ = writeln!(std::io::stderr(), "The commands' output is in {path}");
+        }
+        Ok(())
+    }
 }

@@ -4,6 +4,7 @@ use crate::app::{self, Role};
 use crate::cli::{Exit, block_on};
 use crate::error::Result;
 use crate::github::Api;
+use crate::verify::Machine;
 
 #[derive(clap::Args)]
 #[command(
@@ -11,9 +12,8 @@ use crate::github::Api;
                   without them, only builds. docs/operating.md lists every variable."
 )]
 pub struct Args {
-    /// What this machine has for gates that need it, such as gpu
-    #[arg(long, value_name = "LABEL", value_delimiter = ',')]
-    have: Vec<String>,
+    #[command(flatten)]
+    machine: Machine,
 
     #[command(flatten)]
     api: Api,
@@ -23,7 +23,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let role = Role {
         serves: false,
         works: true,
-        have: args.have,
+        machine: args.machine,
     };
     block_on(app::run(role, args.api)).map(|()| Exit::Passed)
 }
