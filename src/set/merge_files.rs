@@ -138,6 +138,8 @@ fn merge_surroundings(base: &PinFile, ours: &PinFile, theirs: &PinFile) -> Resul
         input.content(text.as_bytes());
         input
     });
+    // Unlike the rest of git2, `merge_file` does not start libgit2, and fails if nothing else has.
+    drop(git2::Buf::new());
     let merged = git2::merge_file(&base, &ours, &theirs, None).map_err(Error::bug)?;
     if merged.is_automergeable() {
         Ok(String::from_utf8_lossy(merged.content()).into_owned())
