@@ -1,1 +1,5 @@
-//! The files that people write, and the commands that edit them.
+//! The commands that write the pin file, the manifest and the configuration.
+
+mod editing;
+mod init;
+mod merge_driver;
