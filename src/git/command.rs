@@ -1,7 +1,7 @@
 //! Starting git so that nothing outside pinset changes what it does.
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::sync::OnceLock;
 
@@ -12,7 +12,16 @@ const OLDEST_SUPPORTED: (u32, u32) = (2, 39);
 
 /// git with an empty environment and no configuration, attributes or hooks from outside.
 pub(super) fn isolated() -> Command {
-    let mut git = Command::new("git");
+    // Given a bare name and a new environment, std forks this whole process to search for it.
+    static PROGRAM: OnceLock<PathBuf> = OnceLock::new();
+    let program = PROGRAM.get_or_init(|| {
+        let folders = std::env::var_os("PATH").unwrap_or_default();
+        let mut places = std::env::split_paths(&folders).map(|folder| folder.join("git"));
+        places
+            .find(|place| place.is_absolute() && place.is_file())
+            .unwrap_or_else(|| "git".into())
+    });
+    let mut git = Command::new(program);
     git.env_clear()
         .envs(std::env::var_os("PATH").map(|path| ("PATH", path)))
         .env("LC_ALL", "C")
@@ -135,11 +144,7 @@ pub fn version() -> Result<&'static str> {
 }
 
 /// Lays out an empty bare repository. `git init` would cost a process on every run.
-pub(super) fn lay_out_bare(
-    dir: &Path,
-    config: &str,
-    borrowed: &[std::path::PathBuf],
-) -> Result<()> {
+pub(super) fn lay_out_bare(dir: &Path, config: &str, borrowed: &[PathBuf]) -> Result<()> {
     let mut alternates = Vec::new();
     for objects in borrowed {
         let objects = std::path::absolute(objects).doing("find the current folder")?;

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{File, Node, Objects, TreePath};
+use super::objects::oid;
+use super::{File, Mode, Node, Objects, TreePath};
 use crate::error::{Error, Result};
 use crate::names::TreeId;
 
@@ -75,25 +76,55 @@ impl Objects {
     }
 
     pub fn line_diff(&self, change: &FileChange) -> Result<LineDiff> {
-        let read = |file: Option<File>| file.map_or(Ok(Vec::new()), |file| self.content(file));
-        LineDiff::between(&read(change.old)?, &read(change.new)?)
+        self.compare(change, |diff, _, _| diff)
+    }
+
+    /// Shows `read` the diff, with the old and the new contents. The diff is git's default: Myers
+    /// with the indent heuristic.
+    pub fn compare<T>(
+        &self,
+        change: &FileChange,
+        read: impl FnOnce(LineDiff, &[u8], &[u8]) -> T,
+    ) -> Result<T> {
+        self.with_repo(
+            format_args!("compare the versions of {}", change.path),
+            |repo| {
+                let blob = |file: Option<File>| {
+                    let file = file.filter(|file| file.mode != Mode::Submodule);
+                    file.map(|file| repo.find_blob(oid(file.blob.0)?))
+                        .transpose()
+                };
+                let blobs = [blob(change.old)?, blob(change.new)?];
+                let [old, new] = blobs
+                    .each_ref()
+                    .map(|blob| blob.as_ref().map_or(&[][..], git2::Blob::content));
+                let lines = |content| <[u8]>::split_inclusive(content, |&byte| byte == b'\n');
+                let diff = match &blobs {
+                    _ if is_binary(old) || is_binary(new) => LineDiff::default(),
+                    [Some(old), Some(new)] => LineDiff::between(old, new)?,
+                    _ => LineDiff {
+                        added: lines(new)
+                            .map(|line| String::from_utf8_lossy(line).into())
+                            .collect(),
+                        removed: lines(old).count(),
+                    },
+                };
+                Ok(read(diff, old, new))
+            },
+        )
     }
 }
 
 impl LineDiff {
-    /// Myers with the indent heuristic: git's default.
-    pub fn between(old: &[u8], new: &[u8]) -> Result<Self> {
+    fn between(old: &git2::Blob<'_>, new: &git2::Blob<'_>) -> Result<Self, git2::Error> {
         let mut diff = Self::default();
-        if is_binary(old) || is_binary(new) {
-            return Ok(diff);
-        }
         let mut options = git2::DiffOptions::new();
         options
             .context_lines(0)
             .indent_heuristic(true)
             .force_text(true);
-        let mut note =
-            |_: git2::DiffDelta<'_>, _: Option<git2::DiffHunk<'_>>, line: git2::DiffLine<'_>| {
+        git2::Patch::from_blobs(old, None, new, None, Some(&mut options))?.print(
+            &mut |_, _, line| {
                 match line.origin() {
                     '+' => diff
                         .added
@@ -102,15 +133,8 @@ impl LineDiff {
                     _ => {}
                 }
                 true
-            };
-        git2::Patch::from_buffers(old, None, new, None, Some(&mut options))
-            .and_then(|mut patch| patch.print(&mut note))
-            .map_err(|error| {
-                Error::trouble(
-                    format!("cannot compare two files: {error}"),
-                    "try again with more memory",
-                )
-            })?;
+            },
+        )?;
         Ok(diff)
     }
 }

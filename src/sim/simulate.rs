@@ -2,11 +2,10 @@
 
 use std::time::Duration;
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::blame::Tracer;
-use super::{Engine, Entry, Simulation, TagOutcome};
+use super::{Engine, Entry, Simulation};
 use crate::error::Result;
 use crate::names::{CommitId, RepoName, TagName};
 
@@ -41,14 +40,7 @@ pub struct Request {
 
 impl Engine {
     pub fn simulate(&self, request: &Request) -> Result<Simulation> {
-        let on_all_tags = |entries: &[Entry]| -> Result<Vec<TagOutcome>> {
-            request
-                .bases
-                .par_iter()
-                .with_max_len(1)
-                .map(|base| self.on_tag(base, entries))
-                .collect()
-        };
+        let on_all_tags = |entries: &[Entry]| self.on_tags(&request.bases, entries);
         let mut simulation = Simulation {
             tags: on_all_tags(&request.entries)?,
             baseline: request.baseline.as_deref().map(on_all_tags).transpose()?,

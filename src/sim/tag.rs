@@ -1,66 +1,129 @@
 //! Everything that the nightly does on one tag.
 
+use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
 use super::checks::Fault;
 use super::contract::share_notice;
-use super::{Base, Engine, Entry, Finding, Merge, PinOutcome, Step, TagOutcome};
-use crate::error::Result;
-use crate::names::{CommitId, TagName, TreeId};
+use super::{Base, Engine, Entry, Finding, Merge, Mix, PinOutcome, Step, TagOutcome};
+use crate::error::{Error, Result};
+use crate::names::{CommitId, TagName};
 use crate::set::Pin;
+
+/// The set merged onto one tag.
+struct Build<'a> {
+    base: &'a Base,
+    mix: Mix,
+    merged: Vec<&'a Pin>,
+}
 
 impl Engine {
     pub fn on_tag(&self, base: &Base, entries: &[Entry]) -> Result<TagOutcome> {
+        let outcome = self.on_tags(std::slice::from_ref(base), entries)?.pop();
+        outcome.ok_or_else(|| Error::bug("a tag has no outcome"))
+    }
+
+    /// One outcome for each of `bases`.
+    pub fn on_tags(&self, bases: &[Base], entries: &[Entry]) -> Result<Vec<TagOutcome>> {
         let pins: Vec<_> = entries
             .iter()
             .map(|Entry { pin, skipped }| (&pin.repo, pin.number, pin.commit, skipped))
             .collect();
-        let question = (&self.rules, &base.tag, base.commit, pins);
-        let outcome = self
-            .memo
-            .get_or("tag", &question, || self.work_out(base, entries))?;
-        Ok(TagOutcome::clone(&outcome))
-    }
-
-    fn work_out(&self, base: &Base, entries: &[Entry]) -> Result<TagOutcome> {
-        let mix = self.mix_entries(base.commit, entries)?;
-        let steps = || entries.iter().map(|entry| &entry.pin).zip(&mix.steps);
-        let merged: Vec<_> = steps()
-            .filter(|(_, step)| step.merge.in_mix())
-            .map(|(pin, _)| pin)
+        let keys = bases
+            .iter()
+            .map(|base| self.memo.key("tag", &(&self.rules, base, &pins)));
+        let keys = keys.collect::<Result<Vec<_>>>()?;
+        let mut outcomes: Vec<Option<TagOutcome>> = keys
+            .iter()
+            .map(|key| self.memo.load(key.as_ref()?))
             .collect();
-        let pins =
-            steps().map(|(pin, step)| self.pin_outcome(pin, step, base.commit, mix.tree, &merged));
-        let pins = pins.collect::<Result<Vec<_>>>()?;
-        let findings = if merged.is_empty() {
-            Vec::new()
-        } else {
-            self.findings(base.commit, mix.tree, &merged)?
-        };
-        Ok(TagOutcome {
-            tag: base.tag.clone(),
-            commit: base.commit,
-            tree: mix.tree,
-            mix_tag: mix_tag(&base.tag, entries),
-            ok: findings.is_empty() && !pins.iter().any(PinOutcome::failed),
-            not_covered: mix
-                .steps
-                .iter()
-                .flat_map(|step| step.not_covered.clone())
-                .collect(),
-            pins,
-            findings,
-        })
+
+        let unknown: Vec<_> = bases
+            .iter()
+            .zip(&outcomes)
+            .filter(|(_, known)| known.is_none())
+            .map(|(base, _)| base)
+            .collect();
+        let empty_places = outcomes
+            .iter_mut()
+            .zip(keys)
+            .filter(|(known, _)| known.is_none());
+        for ((place, key), outcome) in empty_places.zip(self.work_out(&unknown, entries)?) {
+            if let Some(key) = key {
+                self.memo.save(&key, &outcome);
+            }
+            *place = Some(outcome);
+        }
+        Ok(outcomes.into_iter().flatten().collect())
     }
 
-    fn pin_outcome(
-        &self,
-        pin: &Pin,
-        step: &Step,
-        base: CommitId,
-        tree: TreeId,
-        merged: &[&Pin],
-    ) -> Result<PinOutcome> {
+    /// Neighbouring tags ask mostly the same questions, and two threads on two tags would wait for
+    /// each other's answers. So the merges are shared out by file, and the contracts by pin.
+    fn work_out(&self, bases: &[&Base], entries: &[Entry]) -> Result<Vec<TagOutcome>> {
+        self.merge_ahead(bases, entries)?;
+        let builds = bases.par_iter().map(|&base| {
+            let mix = self.mix_entries(base.commit, entries)?;
+            let merged = entries
+                .iter()
+                .zip(&mix.steps)
+                .filter(|(_, step)| step.merge.in_mix());
+            Ok(Build {
+                base,
+                merged: merged.map(|(entry, _)| &entry.pin).collect(),
+                mix,
+            })
+        });
+        let builds = builds.collect::<Result<Vec<_>>>()?;
+
+        let on_every_tag = |(index, entry): (usize, &Entry)| {
+            let steps = builds
+                .iter()
+                .filter_map(|build| Some((build, build.mix.steps.get(index)?)));
+            let outcomes = steps.map(|(build, step)| self.pin_outcome(&entry.pin, step, build));
+            Ok(outcomes.collect::<Result<Vec<_>>>()?.into_iter())
+        };
+        let (by_pin, findings) = rayon::join(
+            || {
+                entries
+                    .par_iter()
+                    .enumerate()
+                    .with_max_len(1)
+                    .map(on_every_tag)
+                    .collect::<Result<Vec<_>>>()
+            },
+            || {
+                builds
+                    .par_iter()
+                    .map(|build| self.findings(build))
+                    .collect::<Result<Vec<_>>>()
+            },
+        );
+        let mut by_pin = by_pin?;
+        let outcomes = builds
+            .iter()
+            .zip(findings?)
+            .map(|(Build { base, mix, .. }, findings)| {
+                let pins: Vec<_> = by_pin.iter_mut().filter_map(Iterator::next).collect();
+                TagOutcome {
+                    tag: base.tag.clone(),
+                    commit: base.commit,
+                    tree: mix.tree,
+                    mix_tag: mix_tag(&base.tag, entries),
+                    ok: findings.is_empty() && !pins.iter().any(PinOutcome::failed),
+                    not_covered: mix
+                        .steps
+                        .iter()
+                        .flat_map(|step| step.not_covered.clone())
+                        .collect(),
+                    pins,
+                    findings,
+                }
+            });
+        Ok(outcomes.collect())
+    }
+
+    fn pin_outcome(&self, pin: &Pin, step: &Step, build: &Build<'_>) -> Result<PinOutcome> {
+        let (base, tree, merged) = (build.base.commit, build.mix.tree, &build.merged);
         let (mut contract, mut notices) = Default::default();
         if step.merge != Merge::Skipped {
             (contract, notices) = self.judge(pin.commit, base, tree, step.merge.in_mix())?;
@@ -95,7 +158,11 @@ impl Engine {
         })
     }
 
-    fn findings(&self, base: CommitId, tree: TreeId, merged: &[&Pin]) -> Result<Vec<Finding>> {
+    fn findings(&self, build: &Build<'_>) -> Result<Vec<Finding>> {
+        let (base, tree, merged) = (build.base.commit, build.mix.tree, &build.merged);
+        if merged.is_empty() {
+            return Ok(Vec::new());
+        }
         let faults = self.checks.run(&self.objects, &self.memo, tree)?;
         if faults.is_empty() {
             return Ok(Vec::new());

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::text::is_owed;
 use crate::error::Result;
-use crate::git::{File, FileChange, LineDiff};
+use crate::git::{File, FileChange};
 use crate::sim::Engine;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -17,6 +17,8 @@ pub struct Claim {
     /// Each distinct line once, in the order that the pin added them.
     pub lines: Vec<OwedLine>,
     pub names: Vec<String>,
+    /// How much of it the file had before the pin.
+    before: Arc<Presence>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -30,7 +32,7 @@ pub struct OwedLine {
 }
 
 /// Lists in the order of the claim's.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Presence {
     /// `None` if the text is nowhere in the file; else how often it stands as a whole line.
     pub lines: Vec<Option<u32>>,
@@ -39,45 +41,47 @@ pub struct Presence {
 
 impl Engine {
     pub(super) fn claim(&self, change: &FileChange) -> Result<Arc<Claim>> {
-        let Some(new) = change.new else {
+        if change.new.is_none() {
             return Ok(Arc::default());
-        };
-        let question = (change.old, new, &self.rules.contract.symbol_prefixes);
+        }
+        let question = (change.old, change.new, &self.rules.contract.symbol_prefixes);
         self.memo.get_or("claim", &question, || {
-            let old = change
-                .old
-                .map_or(Ok(Vec::new()), |old| self.objects.content(old))?;
-            let new = self.objects.content(new)?;
-            let added = LineDiff::between(&old, &new)?.added;
-            let names: BTreeSet<_> = added.iter().flat_map(|line| self.names.on(line)).collect();
-
-            let mut times = HashMap::new();
-            let mut texts = Vec::new();
-            for line in added
-                .iter()
-                .map(|line| line.trim())
-                .filter(|line| is_owed(line))
-            {
-                *times.entry(line).or_insert_with(|| {
-                    texts.push(line);
-                    0
-                }) += 1;
-            }
-            let counts = whole_lines(&texts, &text(&old))
-                .into_iter()
-                .zip(whole_lines(&texts, &text(&new)));
-            let lines = texts
-                .iter()
-                .zip(counts)
-                .map(|(&line, (before, after))| OwedLine {
-                    text: line.into(),
-                    times: times.get(line).copied().unwrap_or(1),
-                    before,
-                    after,
-                });
-            Ok(Claim {
-                lines: lines.collect(),
-                names: names.into_iter().collect(),
+            self.objects.compare(change, |diff, old, new| {
+                let names: BTreeSet<_> = diff
+                    .added
+                    .iter()
+                    .flat_map(|line| self.names.on(line))
+                    .collect();
+                let names: Vec<_> = names.into_iter().collect();
+                let mut times = HashMap::new();
+                let mut texts = Vec::new();
+                for line in diff
+                    .added
+                    .iter()
+                    .map(|line| line.trim())
+                    .filter(|line| is_owed(line))
+                {
+                    *times.entry(line).or_insert_with(|| {
+                        texts.push(line);
+                        0
+                    }) += 1;
+                }
+                let before = Presence::of(&texts, &names, old);
+                let counts = before.lines.iter().zip(whole_lines(&texts, &text(new)));
+                let lines = texts
+                    .iter()
+                    .zip(counts)
+                    .map(|(&line, (before, after))| OwedLine {
+                        text: line.into(),
+                        times: times.get(line).copied().unwrap_or(1),
+                        before: before.unwrap_or(0),
+                        after,
+                    });
+                Claim {
+                    lines: lines.collect(),
+                    names,
+                    before: Arc::new(before),
+                }
             })
         })
     }
@@ -89,13 +93,10 @@ impl Engine {
         claim: &Claim,
         file: Option<File>,
     ) -> Result<Arc<Presence>> {
-        let Some(file) = file.filter(|_| !claim.lines.is_empty() || !claim.names.is_empty()) else {
-            return Ok(Arc::new(Presence {
-                lines: vec![None; claim.lines.len()],
-                names: vec![false; claim.names.len()],
-            }));
-        };
-        if Some(file) == change.new {
+        if file == change.old || (claim.lines.is_empty() && claim.names.is_empty()) {
+            return Ok(Arc::clone(&claim.before));
+        }
+        if file == change.new {
             let lines = claim.lines.iter().map(|line| Some(line.after)).collect();
             return Ok(Arc::new(Presence {
                 lines,
@@ -109,19 +110,24 @@ impl Engine {
             &self.rules.contract.symbol_prefixes,
         );
         self.memo.get_or("presence", &question, || {
-            let content = self.objects.content(file)?;
-            let content = text(&content);
-            let has = |part: &str| memmem::find(content.as_bytes(), part.as_bytes()).is_some();
+            let content = file.map_or(Ok(Vec::new()), |file| self.objects.content(file))?;
             let texts: Vec<_> = claim.lines.iter().map(|line| line.text.as_str()).collect();
-            let lines = texts
-                .iter()
-                .zip(whole_lines(&texts, &content))
-                .map(|(line, count)| (count > 0 || has(line)).then_some(count));
-            Ok(Presence {
-                lines: lines.collect(),
-                names: claim.names.iter().map(|name| has(name)).collect(),
-            })
+            Ok(Presence::of(&texts, &claim.names, &content))
         })
+    }
+}
+
+impl Presence {
+    fn of(lines: &[&str], names: &[String], content: &[u8]) -> Self {
+        let content = text(content);
+        let has = |part: &str| memmem::find(content.as_bytes(), part.as_bytes()).is_some();
+        let counts = lines.iter().zip(whole_lines(lines, &content));
+        Self {
+            lines: counts
+                .map(|(line, count)| (count > 0 || has(line)).then_some(count))
+                .collect(),
+            names: names.iter().map(|name| has(name)).collect(),
+        }
     }
 }
 
@@ -132,23 +138,33 @@ fn text(content: &[u8]) -> Cow<'_, str> {
 
 /// How often each of the distinct `wanted` is a whole trimmed line of `content`.
 fn whole_lines(wanted: &[&str], content: &str) -> Vec<u32> {
-    let mut counts: HashMap<_, u32> = wanted.iter().map(|&line| (line, 0)).collect();
-    // Most lines can be told apart by their length, which saves hashing them.
-    let mut lengths = [false; 256];
+    // Most lines differ from all that are wanted in length or ending, which saves hashing them.
+    let sketch = |line: &[u8]| {
+        let ending = line
+            .last_chunk()
+            .map_or(0, |ending| u64::from_le_bytes(*ending));
+        ((ending ^ line.len() as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 52) as usize
+    };
+    let mut sketches = [false; 1 << 12];
+    let mut counts = HashMap::new();
     for line in wanted {
-        lengths[line.len() % 256] = true;
+        sketches[sketch(line.as_bytes())] = true;
+        counts.insert(line.as_bytes(), 0);
     }
-    for line in content
-        .split('\n')
-        .map(str::trim)
-        .filter(|line| lengths[line.len() % 256])
-    {
-        if let Some(count) = counts.get_mut(line) {
+    let mut start = 0;
+    for end in memchr::memchr_iter(b'\n', content.as_bytes()).chain([content.len()]) {
+        let line = content.get(start..end).unwrap_or_default();
+        // Trimming ASCII first is quicker, and leaves `trim` one character to look at.
+        let line = line.trim_ascii().trim().as_bytes();
+        start = end + 1;
+        if sketches[sketch(line)]
+            && let Some(count) = counts.get_mut(line)
+        {
             *count += 1;
         }
     }
     wanted
         .iter()
-        .map(|line| counts.get(line).copied().unwrap_or(0))
+        .map(|line| counts.get(line.as_bytes()).copied().unwrap_or(0))
         .collect()
 }

@@ -1,5 +1,6 @@
 //! One step of the merge loop: `git merge --no-ff`, then the additive resolver.
 
+mod ahead;
 mod files;
 mod markers;
 mod resolver;
