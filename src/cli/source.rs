@@ -88,6 +88,10 @@ impl SourceArgs {
                 site.mirror.discard()?;
                 attempt().await
             }
+            Err(error) if error.kind == ErrorKind::Damaged => Err(Error {
+                hint: "the clone is shallow, partial or damaged: leave out --offline, or fetch all of it (git fetch --unshallow)".into(),
+                ..error
+            }),
             result => result,
         }
     }

@@ -75,6 +75,9 @@ pub(super) fn failure(action: &str, output: &Output) -> Error {
     const DAMAGE: &[&str] = &[
         "objects/pack/",
         "object file",
+        "unknown object type",
+        "bad pack",
+        "index file",
         "corrupt",
         "bad object",
         "not a git repository",
@@ -98,12 +101,12 @@ pub(super) fn failure(action: &str, output: &Output) -> Error {
     } else {
         said.join("; ")
     };
-    let cause = format!("cannot {action}: git says: {said}");
+    let cause = format!("cannot {action}: git says: {}", without_own_folders(&said));
     let lowered = stderr
         .to_lowercase()
         .replace("could not read from remote", "")
         .replace("could not read username", "");
-    if lowered.contains("no space left") || lowered.contains("quota exceeded") {
+    if disk_is_full(output) {
         Error::trouble(cause, "free some disk space and try again")
     } else if DAMAGE.iter().any(|sign| lowered.contains(sign)) {
         damaged(cause)
@@ -115,12 +118,29 @@ pub(super) fn failure(action: &str, output: &Output) -> Error {
     }
 }
 
+pub(super) fn disk_is_full(output: &Output) -> bool {
+    let stderr = String::from_utf8_lossy(&output.stderr).to_lowercase();
+    ["no space left", "quota exceeded", "out of diskspace"]
+        .iter()
+        .any(|sign| stderr.contains(sign))
+}
+
+/// Errors are shown on public check runs, which need not tell how the server is laid out.
+pub(super) fn without_own_folders(message: &str) -> String {
+    let words = message
+        .split(' ')
+        .map(|word| match word.rfind("/objects/") {
+            Some(start) => word.get(start + 1..).unwrap_or(word),
+            None => word,
+        });
+    words.collect::<Vec<_>>().join(" ")
+}
+
 pub(super) fn damaged(cause: String) -> Error {
     Error::new(
         ErrorKind::Damaged,
         cause,
-        "the history is shallow, partial or damaged: run without --offline, or fetch all of it \
-         (git fetch --unshallow)",
+        "run it again: a damaged mirror is fetched anew",
     )
 }
 

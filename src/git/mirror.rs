@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::time::Duration;
 
-use super::remote::{is_refusal, run_to_end};
+use super::remote::{TRANSFER_TIMEOUT, is_refusal, run_to_end};
 use super::{Remote, command};
 use crate::error::{Error, ErrorKind, IoContext, Result};
 use crate::names::{CommitId, RepoName};
@@ -221,9 +221,34 @@ impl Mirror {
             "--",
             &url,
         ];
-        remote
+        self.remove_unfinished_packs(TRANSFER_TIMEOUT);
+        let output = remote
             .read(|| self.git(&arguments), refspecs.as_bytes())
-            .await
+            .await?;
+        if command::disk_is_full(&output) {
+            self.remove_unfinished_packs(Duration::ZERO);
+        }
+        Ok(output)
+    }
+
+    /// git leaves behind whatever a failed or stopped fetch had received.
+    fn remove_unfinished_packs(&self, idle_for: Duration) {
+        for file in std::fs::read_dir(self.dir.join("objects/pack"))
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
+            let idle = file
+                .metadata()
+                .and_then(|file| file.modified())
+                .map(|time| time.elapsed().unwrap_or_default());
+            if file.file_name().as_encoded_bytes().starts_with(b"tmp_")
+                && idle.is_ok_and(|idle| idle >= idle_for)
+            {
+                // Another process may be removing it too.
+                let _ = std::fs::remove_file(file.path());
+            }
+        }
     }
 
     /// Keeps two jobs from downloading one history at once. The lock goes with its process.

@@ -104,7 +104,12 @@ impl Objects {
             locked(&self.idle_handles).push(repo);
             result
         })
-        .map_err(|error| command::damaged(format!("cannot {action}: {}", error.message())))
+        .map_err(|error| {
+            command::damaged(format!(
+                "cannot {action}: {}",
+                command::without_own_folders(error.message())
+            ))
+        })
     }
 
     pub fn blob(&self, id: BlobId) -> Result<Vec<u8>> {

@@ -12,7 +12,7 @@ use crate::error::{Error, ErrorKind, IoContext, Result};
 use crate::names::RepoName;
 
 /// Long enough for a first fetch of a large history on a slow line.
-const TRANSFER_TIMEOUT: Duration = Duration::from_secs(30 * 60);
+pub(super) const TRANSFER_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
 /// What git needs to reach a network. Nothing else of the environment is passed on.
 const NETWORK_VARIABLES: [&str; 15] = [
