@@ -169,3 +169,17 @@ fn a_fault_of_the_bare_tag_is_upstreams_and_needs_a_merged_pin() {
     let [finding] = project.findings(&[unrelated]).try_into().unwrap();
     assert_eq!(finding["upstream"], true);
 }
+
+#[test]
+fn dropping_a_pin_that_another_needed_is_a_new_failure() {
+    let project = Project::new();
+    let member = project.pin("x", &[(HEADER, "OP_C,", "OP_C,\n    OP_X,")]);
+    let user = project.pin("y", &[(GUARD, "== 3", "== 4")]);
+    assert!(project.findings(&[user, member]).is_empty());
+    let before = project.repo.file("pr-set.json");
+    project.repo.write("before.json", before);
+    let flags = ["--preset", "llama.cpp", "--against", "before.json"];
+    let findings = project.findings_with(&project.pinset, &flags, &[user]);
+    assert_eq!(findings.len(), 1);
+    assert_eq!(findings[0]["standing"], "new");
+}

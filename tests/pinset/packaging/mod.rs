@@ -5,6 +5,8 @@ use std::process::Command;
 
 use serde_json::Value;
 
+use crate::support::{FORK, Fixture, node_modules};
+
 /// What a successful run prints, whatever this machine's terminal and variables.
 fn pinset(args: &[&str]) -> String {
     let mut command = Command::new(env!("CARGO_BIN_EXE_pinset"));
@@ -84,4 +86,38 @@ fn completions_offer_each_command_that_help_lists_and_no_other() {
         String::from_utf8_lossy(&output.stdout),
         "compare completions\n"
     );
+}
+
+fn conforms(schema: &str, document: &Value) -> bool {
+    let script = "const [schema, document] = JSON.parse(fs.readFileSync(0));
+        const ajv = new (require('ajv'))({validateFormats: false, allowUnionTypes: true});
+        console.log(ajv.validate(schema, document)); console.error(ajv.errorsText())";
+    let input = tempfile::NamedTempFile::new().unwrap();
+    let schema = pinset(&["schema", schema]);
+    std::fs::write(&input, format!("[{schema}, {document}]")).unwrap();
+    let mut node = Command::new("node");
+    node.args(["-e", script]).env("NODE_PATH", node_modules());
+    let output = node.stdin(input.reopen().unwrap()).output().unwrap();
+    eprintln!("{}", String::from_utf8_lossy(&output.stderr));
+    assert!(output.status.success());
+    output.stdout == b"true\n"
+}
+
+#[test]
+#[ignore = "needs npm packages"]
+fn the_schemas_describe_a_real_report_and_the_preset() {
+    let world = Fixture::new();
+    let pull = world.propose("edit", &[&world.beta, &world.clashing, &world.beta]);
+    let number = pull.number.to_string();
+    let args = ["sim", "--repo", FORK, "--pr", &number, "--format", "json"];
+    let mut report = world.github.pinset().run(&args).expect(1).json();
+    assert!(conforms("report", &report));
+    report["tags"][0]["pins"][0]["merge"] = "unheard-of".into();
+    assert!(!conforms("report", &report));
+
+    let preset = include_str!("../../../presets/llama.cpp.toml");
+    let mut config: Value = toml::from_str(preset).unwrap();
+    assert!(conforms("config", &config));
+    config["base"]["min_agee"] = "6h".into();
+    assert!(!conforms("config", &config));
 }
