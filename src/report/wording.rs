@@ -5,7 +5,7 @@ use std::fmt::Display;
 use super::Report;
 use super::failures::{Failure, Fault};
 use crate::names::{PinName, PrNumber, TagName};
-use crate::sim::{Cause, Merge, NextStep, PinOutcome};
+use crate::sim::{BlamedCommit, Cause, Merge, NextStep, PinOutcome};
 
 /// `1 pin`, `2 pins`.
 pub fn count(number: usize, noun: &str) -> String {
@@ -185,14 +185,18 @@ impl Report {
             let pins = self.pin_list(&cause.follows);
             return vec![Culprit::Other(format!("{pins}, which it contains"))];
         }
-        let commits = cause.commits.iter().map(|commit| {
-            let sha = commit.sha.short();
-            match commit.pr {
-                _ if commit.own_squash => Culprit::Other(format!("its own squash, `{sha}`")),
-                Some(number) => Culprit::UpstreamPull(number),
-                None => Culprit::Other(format!("`{sha}`")),
-            }
-        });
+        if matches!(cause.next_step, NextStep::Recut { .. }) {
+            return vec![Culprit::Other(
+                "its own history, which is not upstream's".into(),
+            )];
+        }
+        // What came before or after a pin's own squash no longer matters.
+        if let Some(squash) = cause.commits.iter().find(|commit| commit.own_squash)
+            && matches!(cause.next_step, NextStep::Drop { .. })
+        {
+            return vec![culprit(squash)];
+        }
+        let commits = cause.commits.iter().map(culprit);
         let pins = self.pin_list(&cause.pins);
         let pins = match cause.pins.len() {
             0 => None,
@@ -254,6 +258,15 @@ impl Report {
                 format!("cut its own commits again from {onto} and repin")
             }
         }
+    }
+}
+
+fn culprit(commit: &BlamedCommit) -> Culprit {
+    let sha = commit.sha.short();
+    match commit.pr {
+        _ if commit.own_squash => Culprit::Other(format!("its own squash `{sha}`")),
+        Some(number) => Culprit::UpstreamPull(number),
+        None => Culprit::Other(format!("`{sha}`")),
     }
 }
 

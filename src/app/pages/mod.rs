@@ -166,8 +166,13 @@ struct Log<'a> {
 }
 
 fn logs(report: &Report) -> Vec<Log<'_>> {
-    let _ = report;
-    Vec::new()
+    let gates = report.verify.iter().flat_map(|verify| &verify.gates);
+    let gates = gates.map(|run| (format!("Gate {} on {}", run.gate, run.tag), &run.log));
+    let comparisons =
+        (report.compare.iter()).map(|run| (format!("Comparison {}", run.name), &run.log));
+    (gates.chain(comparisons))
+        .filter_map(|(label, key)| key.as_deref().map(|key| Log { label, key }))
+        .collect()
 }
 
 /// A log is found through the run's own list, so one run's address opens no other's logs.

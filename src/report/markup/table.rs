@@ -4,8 +4,9 @@ use anstyle::Style;
 
 use super::Text;
 
-/// A wider table is shown in a terminal as one paragraph for each row.
-const TERMINAL_WIDTH: usize = 140;
+/// A table that cannot be wrapped to this width is shown as one paragraph for each row.
+const TERMINAL_WIDTH: usize = 118;
+const NARROWEST_WRAP: usize = 24;
 const GAP: usize = 2;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -34,23 +35,33 @@ impl Table {
     }
 
     pub(super) fn terminal_lines(&self) -> Vec<String> {
-        let widest = |column| {
-            let cells = (self.rows.iter().chain([&self.header])).filter_map(|row| row.get(column));
-            cells.map(width).max().unwrap_or(0) + GAP
-        };
-        let widths: Vec<_> = (0..self.header.len()).map(widest).collect();
-        if widths.iter().sum::<usize>() > TERMINAL_WIDTH {
+        let Some(widths) = self.widths() else {
             return self.paragraphs();
-        }
-        let line = |row: &[Text], show: fn(&Text) -> String| {
-            let cells = row.iter().zip(&widths);
-            let padded = cells.map(|(cell, room)| show(cell) + &" ".repeat(room - width(cell)));
-            padded.collect::<String>().trim_end().to_owned()
         };
-        let rows = self.rows.iter().map(|row| line(row, Text::terminal));
-        std::iter::once(line(&self.header, dim))
-            .chain(rows)
-            .collect()
+        let mut lines = lay_out(&self.header, &widths, dim);
+        for row in &self.rows {
+            lines.extend(lay_out(row, &widths, Text::terminal));
+        }
+        lines
+    }
+
+    /// Narrows the widest columns until the table fits, if it can without splitting a word.
+    fn widths(&self) -> Option<Vec<usize>> {
+        let widest = |column: usize, room: usize| {
+            let cells = (self.rows.iter().chain([&self.header])).filter_map(|row| row.get(column));
+            let lines = cells.flat_map(|cell| cell.wrap(room));
+            lines.map(|line| width(&line)).max().unwrap_or(0)
+        };
+        (NARROWEST_WRAP..=TERMINAL_WIDTH)
+            .rev()
+            .step_by(4)
+            .find_map(|room| {
+                let widths: Vec<_> = (0..self.header.len())
+                    .map(|column| widest(column, room))
+                    .collect();
+                (widths.iter().map(|width| width + GAP).sum::<usize>() <= TERMINAL_WIDTH)
+                    .then_some(widths)
+            })
     }
 
     fn paragraphs(&self) -> Vec<String> {
@@ -66,6 +77,26 @@ impl Table {
         }
         lines
     }
+}
+
+/// The lines of one row.
+fn lay_out(row: &[Text], widths: &[usize], show: fn(&Text) -> String) -> Vec<String> {
+    let cells: Vec<_> = (row.iter().zip(widths))
+        .map(|(cell, &room)| (cell.wrap(room), room))
+        .collect();
+    let height = cells
+        .iter()
+        .map(|(lines, _)| lines.len())
+        .max()
+        .unwrap_or(0);
+    let line = |index: usize| {
+        let padded = cells.iter().map(|(lines, room)| {
+            let piece: Text = lines.get(index).cloned().unwrap_or_default();
+            show(&piece) + &" ".repeat(room.saturating_sub(width(&piece)) + GAP)
+        });
+        padded.collect::<String>().trim_end().to_owned()
+    };
+    (0..height).map(line).collect()
 }
 
 fn width(text: &Text) -> usize {

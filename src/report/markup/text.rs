@@ -209,6 +209,43 @@ impl Text {
         self.0.iter().map(span).collect()
     }
 
+    /// Lines of at most `room` characters. A longer word, path or command gets a line to itself.
+    pub(super) fn wrap(&self, room: usize) -> Vec<Self> {
+        let mut words = Vec::new();
+        let mut word = Vec::new();
+        for span in &self.0 {
+            let Span::Words(prose) = span else {
+                word.push(span.clone());
+                continue;
+            };
+            for (index, piece) in prose.split(' ').enumerate() {
+                if index > 0 {
+                    words.push(Self(std::mem::take(&mut word)));
+                }
+                word.push(Span::Words(piece.into()));
+            }
+        }
+        words.push(Self(word));
+
+        let mut lines: Vec<Self> = Vec::new();
+        let mut used = 0;
+        for word in words {
+            let length = word.plain().chars().count();
+            match lines.last_mut() {
+                Some(line) if used + 1 + length <= room => {
+                    line.0.push(Span::Words(" ".into()));
+                    line.0.extend(word.0);
+                    used += 1 + length;
+                }
+                _ => {
+                    lines.push(word);
+                    used = length;
+                }
+            }
+        }
+        lines
+    }
+
     /// The characters that a reader sees.
     pub fn plain(&self) -> String {
         self.0.iter().map(Span::text).collect()

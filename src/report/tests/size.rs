@@ -52,6 +52,19 @@ fn sixteen_hundred_conflicted_files_are_counted_not_listed() {
 }
 
 #[test]
+fn a_wide_table_is_wrapped_for_the_terminal() {
+    let report = forty_three_by_sixteen(|pin, tag| match pin {
+        1..=3 if tag > 8 => refused(pin, &["src/first/long-name.c", "src/second/long-name.c"]),
+        _ => clean(pin),
+    });
+    let text = anstream::adapter::strip_str(&report.text().unwrap()).to_string();
+    let mut prose = text.lines().filter(|line| !line.contains("pinset mix"));
+    assert!(prose.all(|line| line.chars().count() <= 120), "{text}");
+    let header = |line: &str| line.contains("broken by") && line.contains("next step");
+    assert!(text.lines().any(header), "{text}");
+}
+
+#[test]
 fn detail_is_cut_before_failures_are() {
     let report = forty_three_by_sixteen(|pin, tag| match pin % 16 < tag {
         true => refused(pin, &["a.c", "b.c"]),

@@ -1,12 +1,12 @@
 //! Broken pins and merge checks: what failed, whose doing it is, and the next step.
 
 use super::{Viewer, place, section};
-use crate::names::{PinName, TagName};
+use crate::names::TagName;
 use crate::report::Report;
 use crate::report::failures::{Failure, Fault};
 use crate::report::markup::{Block, Part, Section, Text, Tone};
 use crate::report::wording::{Culprit, count};
-use crate::sim::{BlamedCommit, Standing};
+use crate::sim::{BlamedCommit, Merge, PinOutcome, Standing};
 
 /// Beside the clone, so that it is not an untracked folder inside it.
 const CONFLICT_DIR: &str = "../pinset-conflict";
@@ -18,28 +18,33 @@ impl Viewer<'_> {
         let failures: Vec<_> = failures.iter().filter(is_pin).collect();
         let mut parts = Vec::from_iter(self.broken_table(report, &failures));
 
+        let mut folds = Vec::new();
         let mut command_shown = false;
-        for (index, failure) in failures.iter().enumerate() {
+        for failure in &failures {
             let (Fault::Refused(outcome) | Fault::Contract(outcome), Some(tag)) =
                 (failure.fault, failure.tags.last())
             else {
                 continue;
             };
             let mut inside = self.damage(outcome);
-            if matches!(failure.fault, Fault::Refused(_)) && !outcome.conflicts.is_empty() {
-                let command = self.reproduce(&outcome.pin, tag);
-                let first = !std::mem::replace(&mut command_shown, true);
-                if first { &mut parts } else { &mut inside }.extend(command);
+            let command = self.reproduce(outcome, tag);
+            // One command stays in sight, for a failure that is the reader's to mend.
+            if command_shown || outcome.standing == Some(Standing::Inherited) {
+                inside.extend(command);
+            } else {
+                command_shown = !command.is_empty();
+                parts.extend(command);
             }
-            if index < self.detail.failures && !inside.is_empty() {
+            if folds.len() < self.detail.failures && !inside.is_empty() {
                 let what = match failure.fault {
                     Fault::Refused(_) => "conflicts",
                     _ => "lost work",
                 };
                 let summary = self.pin(&outcome.pin).then(format!(" on {tag}: {what}"));
-                parts.push(Part::Fold(summary, inside));
+                folds.push(Part::Fold(summary, inside));
             }
         }
+        parts.extend(folds);
         section("Broken pins", parts)
     }
 
@@ -83,7 +88,10 @@ impl Viewer<'_> {
     }
 
     /// The command that leaves a pin's conflict in a work tree.
-    pub(super) fn reproduce(self, pin: &PinName, tag: &TagName) -> Vec<Part> {
+    pub(super) fn reproduce(self, outcome: &PinOutcome, tag: &TagName) -> Vec<Part> {
+        if outcome.merge != Merge::Refused || outcome.conflicts.is_empty() {
+            return Vec::new();
+        }
         let about = self.about;
         let mut words = vec!["pinset".to_owned(), "mix".to_owned()];
         words.extend(about.local_flags.iter().flatten().cloned());
@@ -97,7 +105,7 @@ impl Viewer<'_> {
             .iter()
             .for_each(|pr| flag("--with", pr.to_string()));
         flag("--tags", tag.to_string());
-        flag("--stop-at", pin.to_string());
+        flag("--stop-at", outcome.pin.to_string());
         flag("--worktree", CONFLICT_DIR.into());
         let Ok(command) = shlex::try_join(words.iter().map(String::as_str)) else {
             return Vec::new();

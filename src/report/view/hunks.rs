@@ -3,7 +3,7 @@
 use super::{Viewer, place};
 use crate::report::markup::{Block, Part, Text};
 use crate::report::wording::{clip, count};
-use crate::sim::{Conflict, Decision, Hunk, Merge, PinOutcome, ProblemKind};
+use crate::sim::{Conflict, Decision, Hunk, PinOutcome, ProblemKind};
 
 const LINE_BYTES: usize = 200;
 
@@ -29,8 +29,13 @@ impl Viewer<'_> {
             parts.extend(self.list(items));
         }
 
-        let refused = outcome.conflicts.iter().filter(|file| !file.resolved);
-        let mut files = refused.filter(|_| outcome.merge == Merge::Refused);
+        let mut refused: Vec<_> = outcome
+            .conflicts
+            .iter()
+            .filter(|file| !file.resolved)
+            .collect();
+        refused.sort_by_key(|file| file.hunks.is_empty());
+        let mut files = refused.into_iter();
         for file in files.by_ref().take(self.detail.files) {
             parts.extend(self.conflict(file));
         }

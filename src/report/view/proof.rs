@@ -2,6 +2,7 @@
 
 use super::tags::owed;
 use super::{Detail, View, Viewer, place, section};
+use crate::names::PinName;
 use crate::report::Report;
 use crate::report::markup::{Part, Text, Tone};
 use crate::report::wording::{State, count};
@@ -77,7 +78,11 @@ impl Viewer<'_> {
                 }
             }
         }
-        distinct.sort_by_key(|(outcome, ..)| report.change(&outcome.pin).is_none());
+        let place_in_set = |pin: &PinName| report.pins.iter().position(|entry| entry.pin == *pin);
+        distinct.sort_by_cached_key(|&(outcome, _, ref tags)| {
+            let unchanged = report.change(&outcome.pin).is_none();
+            (unchanged, place_in_set(&outcome.pin), report.tag_span(tags))
+        });
 
         let mut parts = Vec::new();
         let mut heading = Text::default();
@@ -112,9 +117,7 @@ impl Report {
         if let Some(failure) = self.failure_of(tag, outcome) {
             advice.extend(viewer.broken_table(self, &[&failure]));
         }
-        if state == State::Refused && !outcome.conflicts.is_empty() {
-            advice.extend(viewer.reproduce(&outcome.pin, &tag.tag));
-        }
+        advice.extend(viewer.reproduce(outcome, &tag.tag));
 
         let contract = &outcome.contract;
         let verdict = match contract.intact {
