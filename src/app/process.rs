@@ -53,11 +53,7 @@ pub async fn run(role: Role, api: Api) -> Result<()> {
     };
 
     let app = Arc::new(Context::open(settings, api, role.machine).await?);
-    let lanes = if role.works {
-        lanes(&app)?
-    } else {
-        Vec::new()
-    };
+    let lanes = if role.works { lanes(&app)? } else { Vec::new() };
     let listener = match app
         .settings
         .listen

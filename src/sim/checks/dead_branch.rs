@@ -275,6 +275,7 @@ mod tests {
             &["k == K_A", "j == K_A"],
             &["k == K_A", "k == K_AB"],
             &["k == K_A", "k == K_B", "k == J_A", "k == J_A"],
+            &["k == K_A", "k == K_A && x OR_ELSE"],
             &["k == K_A(1)", "k == K_A(1)"],
             &["k == K_A", "(k = next()) > 0", "k == K_A"],
             &["k == K_A", "auto k = next(); k == K_A"],
@@ -290,6 +291,7 @@ mod tests {
             "if (k == K_A) { if (x) {} else if (k == K_A) {} }",
             "if (x) { if (k == K_A) {} } else if (k == K_A) {}",
             "if (k == K_A) if (x) a(); else if (k == K_A) b();",
+            "if (k == K_A) WHEN(x) a(); else if (k == K_A) b();",
             "if (k == K_A) {} else { k = next(); if (k == K_A) {} }",
         ] {
             assert_eq!(dead(body), [], "{body}");

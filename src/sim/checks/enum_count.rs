@@ -334,6 +334,7 @@ mod tests {
             "enum { A = -1u, OP_COUNT };",
             "enum { A = 9223372036854775807, OP_COUNT };",
             "enum { EACH(OP) B, OP_COUNT };",
+            "enum { A, MORE_OPS B, OP_COUNT };",
             "#define OPS A, B\nenum { OPS, OP_COUNT };",
             "",
         ] {
