@@ -231,7 +231,7 @@ impl Client {
                 Err(error) if is_passing(&error) => error,
                 Err(error) => return Err(error),
             };
-            back_off(attempt).await;
+            back_off(attempt, &error).await;
             match look().await? {
                 Some(done) => return Ok(done),
                 None if attempt == ATTEMPTS => return Err(error),
@@ -300,7 +300,7 @@ where
 {
     for attempt in 1..ATTEMPTS {
         match send().await {
-            Err(error) if is_passing(&error) => back_off(attempt).await,
+            Err(error) if is_passing(&error) => back_off(attempt, &error).await,
             settled => return settled,
         }
     }
@@ -311,7 +311,8 @@ fn is_passing(error: &Error) -> bool {
     matches!(error.kind, ErrorKind::Trouble | ErrorKind::TimedOut)
 }
 
-async fn back_off(attempt: u32) {
+async fn back_off(attempt: u32, error: &Error) {
+    tracing::warn!(attempt, cause = error.cause, "a request to GitHub failed");
     let millis = 100 << attempt;
     sleep(Duration::from_millis(fastrand::u64(millis / 2..millis))).await;
 }

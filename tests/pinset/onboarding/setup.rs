@@ -13,7 +13,7 @@ use crate::support::*;
 const PUBLIC_URL: &str = "https://pinset.example";
 
 /// A running `pinset setup`.
-struct Setup {
+pub struct Setup {
     process: Child,
     stdout: BufReader<ChildStdout>,
     /// The address that it printed.
@@ -22,7 +22,7 @@ struct Setup {
 }
 
 impl Setup {
-    fn start(pinset: &Pinset, flags: &[&str]) -> Self {
+    pub fn start(pinset: &Pinset, flags: &[&str]) -> Self {
         let dir = pinset.home().join("the App's files");
         let mut command = pinset.command();
         command
@@ -49,7 +49,7 @@ impl Setup {
     }
 
     /// Does what a browser would, up to the address to which GitHub sends it back.
-    fn register(&self, github: &GitHub) -> String {
+    pub fn register(&self, github: &GitHub) -> String {
         let page = get(&self.url).1;
         let manifest = [("manifest", attribute(&page, "value"))];
         let mut answer = agent()
@@ -61,8 +61,15 @@ impl Setup {
         answer.headers()["location"].to_str().unwrap().into()
     }
 
+    /// Goes back from GitHub, and returns the last page.
+    pub fn follow(&self, back: &str) -> String {
+        let (status, page) = get(back);
+        assert_eq!(status, 200, "{page}");
+        page
+    }
+
     /// Waits for it to succeed, and returns the rest of what it printed.
-    fn finish(&mut self) -> String {
+    pub fn finish(&mut self) -> String {
         let mut printed = String::new();
         self.stdout.read_to_string(&mut printed).unwrap();
         assert!(self.process.wait().unwrap().success());
@@ -105,11 +112,11 @@ fn it_registers_an_app_that_cannot_push_and_saves_its_secrets_privately() {
     let pinset = github.pinset();
     let mut setup = Setup::start(&pinset, &[]);
 
-    let (status, page) = get(&setup.register(&github));
+    let page = setup.follow(&setup.register(&github));
     let printed = setup.finish();
 
     let (path, manifest) = github.posted_manifest().unwrap();
-    assert_eq!((status, &*path), (200, "/settings/apps/new"));
+    assert_eq!(path, "/settings/apps/new");
     assert_eq!(
         manifest["hook_attributes"]["url"],
         "https://pinset.example/webhook"
@@ -155,6 +162,20 @@ fn it_registers_an_app_that_cannot_push_and_saves_its_secrets_privately() {
         );
     }
 
+    // The saved files are all that the App's commands need.
+    github.repo(FORK).install();
+    let doctor = Command::new("sh")
+        .args(["-c", r#". "$1/env.sh" && "$2" doctor"#, "sh"])
+        .args([&setup.dir, &binary::program()])
+        .env_clear()
+        .env("PATH", std::env::var_os("PATH").unwrap())
+        .env("HOME", pinset.home())
+        .output();
+    Run::from_output(doctor.unwrap())
+        .expect(0)
+        .says("ok    key")
+        .says("https://pinset.example/runs/");
+
     let again = [
         "setup",
         "--url",
@@ -184,7 +205,7 @@ fn a_wrong_state_is_turned_away_and_a_failed_exchange_can_be_repeated() {
     github.fail("/conversions", 1, Fault::Status(422));
     let (status, page) = get(&back);
     assert!(status == 502 && page.contains("told to fail"), "{page}");
-    assert_eq!(get(&back).0, 200);
+    setup.follow(&back);
     setup.finish();
 }
 

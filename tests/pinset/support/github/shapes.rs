@@ -207,8 +207,13 @@ impl State {
 
     pub fn installation_json(&self, id: u64) -> Value {
         let installation = &self.installations[&id];
+        // The description wants it to be a user and an enterprise at once.
+        let account = padded(
+            user(&installation.owner),
+            "name slug ~created_at ~updated_at",
+        );
         let json = json!({
-            "id": id, "app_id": APP_ID, "app_slug": "pinset", "account": user(&installation.owner),
+            "id": id, "app_id": APP_ID, "app_slug": "pinset", "account": account,
             "permissions": installation.permissions, "events": self.app.events,
             "target_type": "User", "repository_selection": "selected",
             "html_url": format!("{}/settings/installations/{id}", self.site),

@@ -180,10 +180,13 @@ pub struct Logged {
 
 impl Logged {
     /// A pattern is a part of the path, after an optional method: `PATCH /check-runs/`, `/releases`.
-    /// A final `$` ties it to the end of the path, before any query.
+    /// A final `$` ties it to the end of the path, before any query. A third word must be in the
+    /// request's body: `PATCH /check-runs/ conclusion`.
     pub fn is(&self, pattern: &str) -> bool {
         let (method, part) = pattern.split_once(' ').unwrap_or((&self.method, pattern));
+        let (part, word) = part.split_once(' ').unwrap_or((part, ""));
         method == self.method
+            && (word.is_empty() || self.body.to_string().contains(word))
             && match part.strip_suffix('$') {
                 Some(end) => self.path.split('?').next().unwrap().ends_with(end),
                 None => self.path.contains(part),

@@ -1,0 +1,90 @@
+//! What the server needs from this machine.
+
+use std::path::Path;
+
+use super::{Finding, Health};
+use crate::app::Settings;
+use crate::error::{IoContext, Result};
+use crate::store::{Location, Store};
+use crate::{git, sandbox};
+
+pub fn git() -> Finding {
+    Finding::of("git", git::version())
+}
+
+pub fn sandboxes(settings: &Settings) -> [Finding; 2] {
+    let subject = "simulation sandbox";
+    let simulations = if settings.unconfined {
+        Finding::ailing(
+            Health::Weak,
+            subject,
+            "switched off",
+            "unset PINSET_UNCONFINED",
+        )
+    } else {
+        Finding::of(
+            subject,
+            sandbox::check_simulation().map(|()| "Landlock and seccomp work"),
+        )
+    };
+    let builds = match sandbox::check_builds() {
+        Ok(()) => Finding::sound("build sandbox", "bubblewrap works"),
+        Err(error) => {
+            let seen = format!("{}, so this machine cannot verify or compare", error.cause);
+            Finding::ailing(Health::Weak, "build sandbox", seen, error.hint)
+        }
+    };
+    [simulations, builds]
+}
+
+pub fn webhook_settings(settings: &Settings) -> [Finding; 2] {
+    let secret = match settings.webhook_secret {
+        Some(_) => Finding::sound("webhook secret", "set"),
+        None => Finding::ailing(
+            Health::Broken,
+            "webhook secret",
+            "not set, so `pinset serve` will not start",
+            "set PINSET_WEBHOOK_SECRET or PINSET_WEBHOOK_SECRET_FILE",
+        ),
+    };
+    let pages = match &settings.public_url {
+        Some(url) => Finding::sound("run pages", format_args!("{url}/runs/")),
+        None => Finding::ailing(
+            Health::Weak,
+            "run pages",
+            "checks will not link to them",
+            "set PINSET_PUBLIC_URL to the server's address",
+        ),
+    };
+    [secret, pages]
+}
+
+pub async fn database(settings: &Settings) -> Finding {
+    Finding::of("database", try_database(settings).await)
+}
+
+async fn try_database(settings: &Settings) -> Result<String> {
+    try_writing(&settings.data_dir)?;
+    let seen = match &settings.database {
+        // Made by whoever runs this, it might be of no use to the server's user.
+        Location::Sqlite(file) if !file.exists() => {
+            return Ok(format!("SQLite will be created at {}", file.display()));
+        }
+        Location::Sqlite(file) => format!("SQLite at {} answers", file.display()),
+        Location::Postgres(_) => "PostgreSQL answers".into(),
+    };
+    Store::open(&settings.database).await?.ping().await?;
+    Ok(seen)
+}
+
+fn try_writing(data_dir: &Path) -> Result<()> {
+    let nearest = data_dir
+        .ancestors()
+        .find(|dir| dir.exists())
+        .unwrap_or(data_dir);
+    let trial = tempfile::tempfile_in(nearest).map(drop);
+    trial.doing(format_args!(
+        "write in {} for PINSET_DATA_DIR",
+        nearest.display()
+    ))
+}
