@@ -48,9 +48,10 @@ fn main() -> ExitCode {
     }
 
     step(&format!(
-        "{} merges b3, and the pull request pins the result",
+        "Once b3 has aged, {} merges it, and the pull request pins the result",
         clashing.name()
     ));
+    world.upstream.pass_hours(6);
     let mended = (world.contributor.on("clashing").merge("b3"))
         .write("src/c.c", world.upstream.read("b3", "src/c.c").unwrap())
         .replace("src/c.c", "long c20;", "long c20 = 20;")

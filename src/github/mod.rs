@@ -31,11 +31,11 @@ pub use checks::{
 pub use client::Client;
 pub use comments::{Comment, Reaction};
 pub use event::{Event, Webhook};
-pub use issues::{Edit, Issue};
+pub use issues::Edit;
 pub use manifest::AppManifest;
 pub use pulls::{NewPull, Pull};
 pub use registration::{Delivery, Installation, Permissions, Profile, Registered};
-pub use repos::{BranchRules, Release, Repository};
+pub use repos::{BranchRules, Repository};
 pub use signature::signature_matches;
 pub use text::{MAX_BODY_BYTES, redact};
-pub use types::{AppId, CheckRunId, CommentId, InstallationId, IssueNumber, RepoId, RepoRef};
+pub use types::{AppId, CommentId, InstallationId};

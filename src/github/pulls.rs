@@ -3,9 +3,8 @@
 use std::convert::identity;
 
 use chrono::{DateTime, Utc};
-use futures_util::future::try_join_all;
-use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Value, json};
 
 use super::client::Client;
 use super::issues::Edit;
@@ -36,7 +35,14 @@ pub struct Side {
     #[serde(rename = "ref")]
     pub branch: String,
     /// None once the fork that it came from is deleted.
+    #[serde(default, deserialize_with = "if_readable")]
     pub repo: Option<RepoRef>,
+}
+
+/// Anyone can open a pull request. One from a fork whose name pinset would not pass to git must not
+/// make the whole list unreadable.
+fn if_readable<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<RepoRef>, D::Error> {
+    Ok(serde_json::from_value(Value::deserialize(deserializer)?).ok())
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -74,11 +80,6 @@ impl Client {
     pub async fn pull(&self, repo: &RepoName, number: PrNumber) -> Result<Option<Pull>> {
         self.find(Request::repo(repo).path("pulls").item(number))
             .await
-    }
-
-    /// Reads many at once, in the order given. One that is unchanged costs no quota.
-    pub async fn pulls(&self, repo: &RepoName, numbers: &[PrNumber]) -> Result<Vec<Option<Pull>>> {
-        try_join_all(numbers.iter().map(|&number| self.pull(repo, number))).await
     }
 
     pub async fn open_pulls(&self, repo: &RepoName) -> Result<Vec<Pull>> {

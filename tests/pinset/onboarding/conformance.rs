@@ -120,6 +120,10 @@ fn use_the_command_line(world: &Fixture) {
         clashing,
         ..
     } = world;
+    // A short id is looked up only if it is not the head's.
+    world
+        .contributor
+        .commit("clashing", "Move on", &[("NOTES", "")]);
     let (clone, url) = (fork.clone_out(), clashing.url());
     let with_short_id = &url[..url.len() - 30];
     github

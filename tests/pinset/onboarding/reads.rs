@@ -150,3 +150,27 @@ fn an_upstream_that_refuses_tokens_is_read_without_one_unless_it_is_private() {
     world.upstream.make_private();
     sim(&pinset).expect(2).says("IP allow list");
 }
+
+#[test]
+fn a_pull_request_from_a_deleted_or_oddly_named_fork_is_still_read() {
+    let world = Fixture::new();
+    world.upstream.orphan_pull(world.alpha.number);
+    let odd = world.upstream.fork("-odd/engine");
+    odd.branch_off("delta", "b1")
+        .write("src/delta.c", "int delta;\n")
+        .commit("Add delta");
+    let delta = world.upstream.open_pull_from(&odd, "delta", "master");
+    world.fork.commit(
+        "master",
+        "Pin delta",
+        &[(SET, &pin_file(&[&world.alpha, &delta]))],
+    );
+
+    let report = world
+        .github
+        .pinset()
+        .run(&["audit", "--repo", FORK, "--format", "json"]);
+
+    assert_eq!(report.expect(0).json()["audit"], serde_json::json!([]));
+    assert_eq!(world.github.count("GET /upstream/engine/pulls/"), 2);
+}

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use crate::support::github::Caller;
-use crate::support::server::Server;
+use crate::support::github::{BOT, Caller};
+use crate::support::server::{EVIDENCE, Server};
 use crate::support::*;
 
 const WRITES: [&str; 3] = [
@@ -121,4 +121,63 @@ fn reading_what_has_not_changed_costs_no_quota() {
         upstream.iter().all(|request| !request.charged),
         "{upstream:#?}"
     );
+}
+
+#[test]
+fn an_alert_and_a_repin_whose_answers_are_lost_are_made_once() {
+    let world = Fixture::new();
+    let Fixture {
+        github,
+        upstream,
+        fork,
+        alpha,
+        beta,
+        clashing,
+        ..
+    } = &world;
+    github.grant("contents", "write");
+    let set = pin_file(&[alpha, beta, clashing]);
+    fork.commit(
+        "master",
+        "Break the set",
+        &[
+            (SET, &set),
+            (".github/pinset.toml", "[repin]\nauto = true\n"),
+        ],
+    );
+    upstream.release("b4", upstream.squash_pull(alpha.number), 0);
+    upstream.pass_hours(7);
+    let writes = ["POST /issues$", "POST /pulls$"];
+    for write in writes {
+        github.fail(write, 1, Fault::DoneBut504);
+    }
+
+    let server = Server::start_with(
+        github,
+        Server::settings(github).env("PINSET_RETRY_DELAY", "1h"),
+    );
+    wait_for("the repin's pull request", || {
+        fork.pulls().pop().filter(|pull| pull.author == BOT)
+    });
+    server.settle(github);
+
+    assert_eq!(fork.issues().len(), 1);
+    assert_eq!(writes.map(|write| github.count(write)), [1, 1]);
+}
+
+#[test]
+fn a_copy_of_the_comment_that_lands_late_is_removed() {
+    let world = Fixture::new();
+    let pr = world.propose("add-gamma", &[&world.alpha, &world.beta, &world.gamma]);
+    let first = world.fork.comment(pr.number, BOT, EVIDENCE);
+    world.fork.comment(pr.number, BOT, EVIDENCE);
+
+    Server::start(&world.github).settle(&world.github);
+
+    let comments = world.fork.bot_comments(pr.number);
+    assert_eq!(
+        Vec::from_iter(comments.iter().map(|comment| comment.id)),
+        [first]
+    );
+    assert!(comments[0].body.contains("upstream#2"));
 }

@@ -110,7 +110,9 @@ fn deliveries(listed: &[Delivery]) -> Finding {
     if !arrived(&latest) {
         let mend = match latest.status_code {
             401 | 403 => "make PINSET_WEBHOOK_SECRET and the App's webhook secret the same",
-            300..400 | 404 | 405 => "make the App's webhook URL the server's address plus /webhook",
+            300..=399 | 404 | 405 => {
+                "make the App's webhook URL the server's address plus /webhook"
+            }
             _ => "check that `pinset serve` is running, and that GitHub can reach the webhook URL",
         };
         let seen = format!(
