@@ -97,7 +97,7 @@ impl Objects {
 
     /// git, in a work tree that holds `attributes`.
     pub(super) fn git_with(&self, attributes: &Attributes) -> Result<Command> {
-        let mut git = self.git();
+        let mut git = self.git()?;
         if attributes.is_empty() {
             return Ok(git);
         }

@@ -12,7 +12,7 @@ impl Objects {
         let dir = std::fs::create_dir_all(dir)
             .and_then(|()| dir.canonicalize())
             .doing(format_args!("create {}", dir.display()))?;
-        let mut git = self.git();
+        let mut git = self.git()?;
         git.current_dir(&dir)
             .env("GIT_WORK_TREE", &dir)
             .env("GIT_INDEX_FILE", self.unused_path())

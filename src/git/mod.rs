@@ -13,6 +13,7 @@ mod mirror;
 mod objects;
 mod remote;
 mod tree;
+mod writing;
 
 pub use attributes::{Attributes, Conversion, PathAttributes};
 pub use clone::UserClone;

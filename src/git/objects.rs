@@ -1,37 +1,31 @@
 //! A git directory of pinset's own that borrows objects, so nothing is written to their owner.
 
-use std::collections::{HashMap, HashSet};
-use std::io::Write;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 
-use flate2::{Compression, write::ZlibEncoder};
 use git2::{ObjectType, Oid, Repository};
-use tempfile::TempDir;
 
+use super::writing::{EMAIL, Written};
 use super::{Attributes, Tree, command};
-use crate::error::{Error, IoContext, Result};
+use crate::error::{IoContext, Result};
 use crate::names::{BlobId, CommitId, TreeId};
 
 /// Scratch objects live for one run, so compressing or syncing them is wasted time.
 const CONFIG: &str = "\tcompression = 0\n\tfsync = none\n\tcommitGraph = false\n\
                       \tattributesFile = /dev/null\n[merge]\n\tconflictStyle = diff3\n";
 
-const EMAIL: &str = "pinset@localhost";
-
 /// Shared between threads.
 pub struct Objects {
     dir: PathBuf,
     /// git2 handles are for one thread at a time, so each reader takes one from here.
     idle_handles: Mutex<Vec<Repository>>,
-    written: Mutex<HashSet<Oid>>,
+    pub(super) written: Mutex<Written>,
     next_temporary: AtomicU64,
     pub(super) trees: Mutex<HashMap<TreeId, Arc<Tree>>>,
     pub(super) attributes: Mutex<HashMap<TreeId, Attributes>>,
-    /// Declared last: the handles close before the folder goes.
-    _removed_on_drop: Option<TempDir>,
 }
 
 #[derive(Debug, Clone)]
@@ -46,7 +40,7 @@ pub struct Commit {
 }
 
 impl Objects {
-    /// Works in `dir`, which outlives it, and reads from the `borrowed` object directories.
+    /// Works in `dir` and reads from the `borrowed` object directories.
     pub fn create(dir: &Path, borrowed: &[PathBuf]) -> Result<Self> {
         configure_libgit2();
         let dir = std::path::absolute(dir).doing("find the current folder")?;
@@ -58,31 +52,18 @@ impl Objects {
             next_temporary: AtomicU64::new(0),
             trees: Mutex::default(),
             attributes: Mutex::default(),
-            _removed_on_drop: None,
         })
     }
 
-    /// Works in a new folder under `parent`, which goes when this does.
-    pub fn temporary(parent: &Path, borrowed: &[PathBuf]) -> Result<Self> {
-        let dir = std::fs::create_dir_all(parent)
-            .and_then(|()| TempDir::with_prefix_in("objects-", parent))
-            .doing(format_args!(
-                "create a scratch folder in {}",
-                parent.display()
-            ))?;
-        let mut objects = Self::create(dir.path(), borrowed)?;
-        objects._removed_on_drop = Some(dir);
-        Ok(objects)
-    }
-
-    pub fn git_dir(&self) -> &Path {
+    pub(super) fn git_dir(&self) -> &Path {
         &self.dir
     }
 
-    pub(super) fn git(&self) -> Command {
+    pub(super) fn git(&self) -> Result<Command> {
+        self.flush()?;
         let mut git = command::isolated();
         git.current_dir(&self.dir).env("GIT_DIR", &self.dir);
-        git
+        Ok(git)
     }
 
     /// A path in the git directory that no other thread is given.
@@ -126,6 +107,9 @@ impl Objects {
     }
 
     pub fn commit(&self, id: CommitId) -> Result<Commit> {
+        if let Some(own) = locked(&self.written).commits.get(&id) {
+            return Ok(own.clone());
+        }
         self.with_repo(format_args!("read the commit {id}"), |repo| {
             let commit = repo.find_commit(oid(id.0)?)?;
             Ok(Commit {
@@ -143,6 +127,7 @@ impl Objects {
     }
 
     pub fn has_commit(&self, id: CommitId) -> Result<bool> {
+        self.flush_for([id.0])?;
         self.with_repo(format_args!("look for the commit {id}"), |repo| match repo
             .find_commit(oid(id.0)?)
         {
@@ -157,66 +142,6 @@ impl Objects {
             Ok(CommitId(raw(repo.find_commit_by_prefix(prefix)?.id())))
         });
         found.ok()
-    }
-
-    pub fn write_blob(&self, content: &[u8]) -> Result<BlobId> {
-        self.write(ObjectType::Blob, content).map(BlobId)
-    }
-
-    /// Puts back a blob that an earlier run made, without hashing it again.
-    pub fn restore_blob(&self, id: BlobId, content: &[u8]) -> Result<()> {
-        self.store(oid(id.0).map_err(Error::bug)?, ObjectType::Blob, content)
-    }
-
-    /// Writes a commit whose id depends on nothing but the arguments: it is dated a second after
-    /// its latest parent, which also keeps git's walks by date in order.
-    pub fn write_commit(
-        &self,
-        tree: TreeId,
-        parents: &[CommitId],
-        message: &str,
-    ) -> Result<CommitId> {
-        let mut text = format!("tree {tree}\n");
-        let mut time = 0;
-        for &parent in parents {
-            time = time.max(self.commit(parent)?.time.saturating_add(1));
-            text += &format!("parent {parent}\n");
-        }
-        let signature = format!("pinset <{EMAIL}> {time} +0000");
-        text += &format!("author {signature}\ncommitter {signature}\n\n{message}\n");
-        self.write(ObjectType::Commit, text.as_bytes())
-            .map(CommitId)
-    }
-
-    pub(super) fn write(&self, kind: ObjectType, content: &[u8]) -> Result<[u8; 20]> {
-        let id = Oid::hash_object(kind, content).map_err(Error::bug)?;
-        self.store(id, kind, content)?;
-        Ok(raw(id))
-    }
-
-    /// git2 would compress the object and touch any borrowed copy of it.
-    fn store(&self, id: Oid, kind: ObjectType, content: &[u8]) -> Result<()> {
-        if locked(&self.written).contains(&id) {
-            return Ok(());
-        }
-        let hex = id.to_string();
-        let (fan, rest) = hex.split_at(2);
-        let folder = self.dir.join("objects").join(fan);
-        let write = || {
-            let mut loose =
-                ZlibEncoder::new(Vec::with_capacity(content.len() + 128), Compression::none());
-            loose.write_all(format!("{kind} {}\0", content.len()).as_bytes())?;
-            loose.write_all(content)?;
-            let partial = self.unused_path();
-            std::fs::write(&partial, loose.finish()?)?;
-            std::fs::rename(&partial, folder.join(rest)).or_else(|_| {
-                std::fs::create_dir_all(&folder)?;
-                std::fs::rename(&partial, folder.join(rest))
-            })
-        };
-        write().doing("write a scratch object")?;
-        locked(&self.written).insert(id);
-        Ok(())
     }
 }
 
@@ -238,10 +163,12 @@ fn configure_libgit2() {
     ONCE.call_once(|| {
         // git hashed these objects when it received them, and zlib's checksum catches damage since.
         git2::opts::strict_hash_verification(false);
+        // SAFETY: every use of libgit2 goes through an `Objects`, and none exists yet.
+        // A signed squash is often over the default limit, and would be inflated in every walk.
+        let _ = unsafe { git2::opts::set_cache_object_limit(ObjectType::Commit, 256 << 10) };
         use git2::ConfigLevel::{Global, System, XDG};
         for level in [System, Global, XDG] {
-            // SAFETY: every use of libgit2 goes through an `Objects`, and none exists yet.
-            // It fails only for an unknown level.
+            // SAFETY: as above. It fails only for an unknown level.
             let _ = unsafe { git2::opts::set_search_path(level, "") };
         }
     });

@@ -202,6 +202,7 @@ impl Objects {
         if let Some(tree) = locked(&self.trees).get(&id) {
             return Ok(Arc::clone(tree));
         }
+        self.flush_for([id.0])?;
         let entries = self.with_repo(format_args!("read the tree {id}"), |repo| {
             Ok(repo
                 .find_tree(oid(id.0)?)?
@@ -269,7 +270,7 @@ impl Objects {
                 bytes.extend_from_slice(part);
             }
         }
-        let id = TreeId(self.write(git2::ObjectType::Tree, &bytes)?);
+        let id = TreeId(self.write_later(git2::ObjectType::Tree, bytes)?);
         self.keep_tree(id, tree);
         Ok(id)
     }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use rayon::prelude::*;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
@@ -308,7 +309,7 @@ impl Task for CommitDates {
                 .then(|| Ok(objects.commit(id)?.time))
                 .transpose()
         };
-        let dates = self.0.iter().map(date).collect::<Result<Vec<_>>>()?;
+        let dates = self.0.par_iter().map(date).collect::<Result<Vec<_>>>()?;
         // A commit that is absent now may be fetched later.
         if let Some(key) = key.filter(|_| !dates.contains(&None)) {
             memo.save(&key, &dates);

@@ -68,6 +68,7 @@ pub(super) struct Evaluation {
 impl Task for Evaluation {
     type Reply = (Simulation, Audit, Vec<PinChange>);
     const NAME: &'static str = "evaluation";
+    const KEEPS_OBJECTS: bool = false;
 
     fn perform(self, engine: &Engine) -> Result<Self::Reply> {
         let facts = &self.facts;

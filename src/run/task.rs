@@ -27,6 +27,9 @@ pub trait Task: Serialize + DeserializeOwned + Send + 'static {
     /// Tells the child which task it was sent.
     const NAME: &'static str;
 
+    /// Whether the caller reads the trees and commits that it made.
+    const KEEPS_OBJECTS: bool = true;
+
     fn perform(self, engine: &Engine) -> Result<Self::Reply>;
 
     /// An existing folder that it may write to.
@@ -61,6 +64,15 @@ struct Bench {
 }
 
 impl Bench {
+    fn perform<T: Task>(&self, task: T) -> Result<T::Reply> {
+        let engine = self.engine()?;
+        let reply = task.perform(&engine)?;
+        if T::KEEPS_OBJECTS {
+            engine.objects.flush()?;
+        }
+        Ok(reply)
+    }
+
     fn engine(&self) -> Result<Engine> {
         let memo = match self.cache_bytes {
             Some(bytes) => Memo::on_disk(&self.results, bytes)?,
@@ -88,7 +100,7 @@ impl Order {
     pub fn carry_out<T: Task>(&self) -> Option<Result<Value>> {
         (self.name == T::NAME).then(|| {
             let task = T::deserialize(&self.task).map_err(Error::bug)?;
-            serde_json::to_value(task.perform(&self.bench.engine()?)?).map_err(Error::bug)
+            serde_json::to_value(self.bench.perform(task)?).map_err(Error::bug)
         })
     }
 }
@@ -106,11 +118,9 @@ impl Site {
             rules: rules.clone(),
         };
         let reply = match self.confinement {
-            Confinement::InProcess => {
-                tokio::task::spawn_blocking(move || task.perform(&bench.engine()?))
-                    .await
-                    .map_err(Error::bug)??
-            }
+            Confinement::InProcess => tokio::task::spawn_blocking(move || bench.perform(task))
+                .await
+                .map_err(Error::bug)??,
             Confinement::Jailed(limits) => {
                 let jail = jail(&bench, task.writes(), limits)?;
                 in_child(bench, Some(jail), task, limits).await?
