@@ -103,6 +103,13 @@ impl Cell {
         deadline: Instant,
         stop: &CancellationToken,
     ) -> Result<Ran> {
+        if Instant::now() >= deadline {
+            return Ok(Ran {
+                end: End::TimedOut,
+                stdout: Vec::new(),
+                stderr: Vec::new(),
+            });
+        }
         let mut command = self.bubblewrap()?;
         command.arg("--").args(words.iter().map(AsRef::as_ref));
         // bubblewrap dies with the thread that starts it, which is why this function blocks.
