@@ -1,0 +1,226 @@
+//! `/pinset verify` and `/pinset compare`, through the server and its workers.
+
+use super::confinement::{await_process, marked_seconds};
+use super::project::gate;
+use crate::support::fixture::{SET, pin_file};
+use crate::support::github::CheckRun;
+use crate::support::server::{EVIDENCE, Postgres, Server};
+use crate::support::{Fixture, Pinset, Pr, wait_for};
+
+const CHECK: &str = "pinset verify";
+const CONFIG: &str = ".github/pinset.toml";
+const COMPILE: (&str, &str) = ("compile", "echo compiling $(ls src); cc -c src/*.c");
+
+fn world(config: &str) -> Fixture {
+    let world = Fixture::new();
+    world
+        .fork
+        .commit("master", "Add gates", &[(CONFIG, config)]);
+    world.github.take_events();
+    world
+}
+
+/// Opens a pull request that adds `gamma`, and lets its check finish.
+fn add_gamma(world: &Fixture, server: &Server) -> Pr {
+    let pr = world.propose("add-gamma", &[&world.alpha, &world.beta, &world.gamma]);
+    server.settle(&world.github);
+    pr
+}
+
+fn say(world: &Fixture, pr: &Pr, command: &str) {
+    world.fork.comment(pr.number, "maintainer", command);
+    world.github.deliver();
+}
+
+#[track_caller]
+fn check(world: &Fixture, pr: &Pr, conclusion: &str) -> CheckRun {
+    let run = world.fork.concluded(pr.head, CHECK);
+    assert_eq!(
+        run.conclusion.as_deref(),
+        Some(conclusion),
+        "{}",
+        run.summary
+    );
+    run
+}
+
+fn evidence(world: &Fixture, pr: &Pr) -> String {
+    let mut comments = world.fork.bot_comments(pr.number);
+    comments.retain(|comment| comment.body.starts_with(EVIDENCE));
+    assert_eq!(comments.len(), 1);
+    comments.remove(0).body
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn the_check_passes_only_for_trees_that_a_maintainer_had_built() {
+    let world = world(&gate("cpu", "", &[COMPILE]));
+    let mut server = Server::start(&world.github);
+    let pr = add_gamma(&world, &server);
+    assert!(
+        check(&world, &pr, "action_required")
+            .summary
+            .contains("awaits")
+    );
+    assert!(!evidence(&world, &pr).contains("compile"));
+
+    world.fork.comment(pr.number, "stranger", "/pinset verify");
+    server.settle(&world.github);
+    check(&world, &pr, "action_required");
+
+    say(&world, &pr, "/pinset verify");
+    server.settle(&world.github);
+    let passed = check(&world, &pr, "success");
+    let comment = evidence(&world, &pr);
+    assert!(
+        comment.contains("compile") && comment.contains("b2 (aged)"),
+        "{comment}"
+    );
+    let page = world.fork.concluded(pr.head, "pinset").details_url.unwrap();
+    let (_, log) = server.get(&format!("{page}/logs/0"));
+    assert!(log.contains("gamma.c"), "{log}");
+
+    let group = world.fork.enqueue(pr.number, None);
+    server.tick(&world.github);
+    assert_eq!(check(&world, &pr, "success").id, passed.id);
+    check(&world, &pr.at(group.head), "success");
+
+    let next = world
+        .upstream
+        .commit("master", "Add d (#103)", &[("src/d.c", "int d;\n")]);
+    world.upstream.release("b4", next, 0);
+    server.tick(&world.github);
+    assert!(check(&world, &pr, "action_required").title.contains("b4"));
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn gates_come_from_the_target_and_the_manifest_from_the_pull_request() {
+    let probe = "[probe.file]\ncommand = ['grep', '-c', 'int', '{path}']\ncount = '^(\\d+)$'\n";
+    let world = world(&(gate("cpu", "", &[COMPILE]) + probe));
+    let server = Server::start(&world.github);
+    let manifest = r#"{"features": {
+        "gamma": {"owner": "upstream#2", "checks": [{"kind": "file", "path": "src/gamma.c"}]},
+        "delta": {"owner": null, "checks": [{"kind": "file", "path": "src/delta.c"}]}}}"#;
+    world.fork.commit(
+        "loosen",
+        "Add gamma and loosen the gate",
+        &[
+            (SET, &pin_file(&[&world.alpha, &world.beta, &world.gamma])),
+            ("release/feature-checks.json", manifest),
+            (
+                CONFIG,
+                &gate("lenient", "features = false", &[("nothing", "true")]),
+            ),
+        ],
+    );
+    let pr = world.fork.open_pull("loosen", "master");
+    server.settle(&world.github);
+    say(&world, &pr, "/pinset verify");
+    server.settle(&world.github);
+    let summary = check(&world, &pr, "failure").summary;
+    assert!(
+        summary.contains("5/5 passed") && summary.contains("src/delta.c"),
+        "{summary}"
+    );
+    assert!(!summary.contains("lenient"));
+}
+
+#[test]
+fn a_pull_request_with_nothing_to_build_is_answered_at_once() {
+    let world = Fixture::new();
+    let server = Server::start(&world.github);
+    world
+        .fork
+        .commit("docs", "Reword", &[("README.md", "An engine, forked.\n")]);
+    let unrelated = world.fork.open_pull("docs", "master");
+    let ungated = add_gamma(&world, &server);
+    check(&world, &unrelated, "success");
+    check(&world, &ungated, "neutral");
+
+    for (pr, words) in [(&unrelated, "no set to build"), (&ungated, "configures no")] {
+        say(&world, pr, "/pinset verify");
+        server.settle(&world.github);
+        let reply = world.fork.bot_comments(pr.number).pop().unwrap().body;
+        assert!(reply.contains(words), "{reply}");
+    }
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_long_build_delays_no_simulation_and_a_push_stops_it() {
+    let seconds = marked_seconds(3);
+    let world = world(&gate("cpu", "", &[("slow", &format!("sleep {seconds}"))]));
+    let settings = Server::settings(&world.github).env("PINSET_SIMULATIONS", "1");
+    let server = Server::start_with(&world.github, settings);
+    let pr = add_gamma(&world, &server);
+    say(&world, &pr, "/pinset verify");
+    await_process(&seconds, true);
+
+    let pushed = world.fork.commit(
+        "add-gamma",
+        "Drop beta",
+        &[(SET, &pin_file(&[&world.alpha, &world.gamma]))],
+    );
+    server.settle(&world.github);
+    await_process(&seconds, false);
+    assert_eq!(
+        world.fork.concluded(pushed, "pinset").conclusion.unwrap(),
+        "success"
+    );
+    assert!(
+        check(&world, &pr.at(pushed), "action_required")
+            .summary
+            .contains("awaits")
+    );
+}
+
+#[test]
+#[ignore = "needs bubblewrap and PostgreSQL"]
+fn a_gpu_job_waits_for_a_worker_that_has_one_and_no_key() {
+    let postgres = Postgres::create();
+    let database = |pinset: Pinset| pinset.env("PINSET_DATABASE_URL", &postgres.url);
+    let world =
+        world(&(gate("cpu", "", &[COMPILE]) + &gate("cuda", "needs = ['gpu']", &[COMPILE])));
+    let server = Server::start_with(&world.github, database(Server::settings(&world.github)));
+    let keyless = |label| {
+        let pinset = Pinset::new().env("PINSET_GITHUB_GIT", world.github.git_prefix());
+        let data = pinset.home().join("data");
+        let pinset = pinset
+            .env("PINSET_DATA_DIR", data)
+            .env("PINSET_LISTEN", "127.0.0.1:0");
+        Server::spawn(database(pinset), &["worker", "--have", label])
+    };
+    let _wrong_worker = keyless("rocm");
+    let pr = add_gamma(&world, &server);
+    say(&world, &pr, "/pinset verify");
+    let for_gpu = || server.metric("pinset_backlog{queue=\"build+gpu\"");
+    wait_for("all but the gpu jobs", || {
+        (for_gpu() == 2.0 && server.metric("pinset_backlog{") == 2.0).then_some(())
+    });
+    let summary = check(&world, &pr, "action_required").summary;
+    assert!(summary.contains("needs a worker that has gpu"), "{summary}");
+
+    let worker = keyless("gpu");
+    server.settle(&world.github);
+    assert_eq!(check(&world, &pr, "success").title, "4 gate runs passed");
+    assert_eq!(worker.logged("started")[0]["queues"], "build build+gpu");
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_comparison_joins_the_evidence_with_its_cause() {
+    let compare = "[[compare]]\nname = 'widths'\ngate = 'cpu'\narms = ['pr', 'tip']\nrun = 'grep c20 src/c.c'\n";
+    let world = world(&(gate("cpu", "", &[("build", "true")]) + compare));
+    let server = Server::start(&world.github);
+    let pr = add_gamma(&world, &server);
+    say(&world, &pr, "/pinset compare");
+    server.settle(&world.github);
+    let comment = evidence(&world, &pr);
+    let row = comment
+        .lines()
+        .find(|line| line.contains("each repeats exactly"))
+        .expect(&comment);
+    assert!(row.contains("102") && row.contains("b3"), "{row}");
+    check(&world, &pr, "action_required");
+}
