@@ -15,9 +15,10 @@ pub fn start() -> Result<()> {
             "set it to error, warn, info or debug",
         )
     })?;
-    // Libraries never get more than warnings: their detail can hold headers and bodies.
+    // Libraries never get more than warnings: their detail can hold headers and bodies. The
+    // GitHub client reports what octocrab would, with the cause.
     let filter = EnvFilter::new(format!(
-        "{},pinset={level}",
+        "{},octocrab=off,pinset={level}",
         level.min(tracing::Level::WARN)
     ));
     let terminal = std::io::stderr().is_terminal();

@@ -44,6 +44,21 @@ on_both_databases!(
     a_newer_schema_is_refused,
 );
 
+/// As it does when its disk is full.
+#[tokio::test]
+async fn sqlite_commits_again_after_rolling_back_by_itself() {
+    let dir = tempfile::tempdir().unwrap();
+    let store = open_with(&Location::Sqlite(dir.path().join("db")), vec![]).await;
+    let refuse = "CREATE TRIGGER refuse BEFORE INSERT ON jobs BEGIN SELECT CASE NEW.version
+        WHEN 'all' THEN RAISE(ROLLBACK, 'no') WHEN 'one' THEN RAISE(ABORT, 'no') END; END";
+    store.db.writer.execute(refuse).await.unwrap();
+    for undone in ["all", "one"] {
+        store.request(vec![job("x", undone)]).await.unwrap_err();
+    }
+    store.request(vec![job("a", "1")]).await.unwrap();
+    assert_eq!(store.backlog().await.unwrap(), [("quick".into(), 1)]);
+}
+
 async fn in_new_database(test: impl AsyncFn(&Location)) {
     let admin = std::env::var("PINSET_TEST_DATABASE_URL").expect("set PINSET_TEST_DATABASE_URL");
     let name = format!("pinset_{}", random_id().unwrap());
