@@ -79,6 +79,7 @@ fn passing_title(report: &Report) -> String {
     match merged.count() {
         0 => format!("No pins to merge: a plain upstream build of {tags}"),
         1 => format!("The one pin merges intact on {tags}"),
+        2 => format!("Both pins merge intact on {tags}"),
         pins => format!("All {pins} pins merge intact on {tags}"),
     }
 }

@@ -180,11 +180,17 @@ pub fn skeleton(markdown: &str) -> Vec<String> {
 
 fn html_tags(report: &Report) -> Vec<String> {
     static TAG: LazyLock<Regex> = LazyLock::new(|| Regex::new("<[^>]*>?").unwrap());
+    static NAME: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"^<td data-name="[^"]*">$"#).unwrap());
     let view = report.view(Detail::PAGE);
     let parts = view.sections().flat_map(|section| &section.parts);
     let html: String = parts.map(|part| part.html().unwrap()).collect();
     let tags = TAG.find_iter(&html).map(|tag| tag.as_str().to_owned());
-    tags.filter(|tag| !tag.ends_with("code>")).collect()
+    // A cell repeats its column's name, which may be outside text, in an attribute.
+    let name = |tag: String| NAME.replace(&tag, "<td>").into_owned();
+    tags.filter(|tag| !tag.ends_with("code>"))
+        .map(name)
+        .collect()
 }
 
 proptest! {

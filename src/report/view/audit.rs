@@ -11,6 +11,10 @@ impl Viewer<'_> {
     pub(super) fn audit(self, report: &Report) -> Section {
         let mut rows: Vec<_> = report.audit.iter().collect();
         rows.retain(|row| self.detail.context || row.level == Level::Error);
+        // The table of changes has said this already.
+        rows.retain(|row| {
+            row.rule != "stacked" || row.pin.iter().all(|pin| report.change(pin).is_none())
+        });
         rows.sort_by_key(|row| row.level);
         let inherited = |row: &&AuditRow| row.standing == Some(Standing::Inherited);
         let (old, new): (Vec<_>, Vec<_>) = rows.into_iter().partition(inherited);

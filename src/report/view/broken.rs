@@ -26,6 +26,10 @@ impl Viewer<'_> {
             else {
                 continue;
             };
+            if outcome.cause.iter().any(|cause| !cause.follows.is_empty()) {
+                // Its conflicts are those of the pin that it contains.
+                continue;
+            }
             let mut inside = self.damage(outcome);
             let command = self.reproduce(outcome, tag);
             // One command stays in sight, for a failure that is the reader's to mend.

@@ -43,11 +43,7 @@ impl Viewer<'_> {
 
         let mut problems = outcome.contract.problems.iter();
         for problem in problems.by_ref().take(self.detail.files) {
-            let path = Text::code(&problem.path).then(": ");
-            parts.push(Part::Line(match problem.message.contains(&problem.path) {
-                true => Text::new(&problem.message),
-                false => path.then(&problem.message),
-            }));
+            parts.push(Part::Line(in_file(Some(&problem.path), &problem.message)));
             if problem.kind != ProblemKind::File {
                 parts.push(self.lost(&problem.missing));
             }
@@ -121,6 +117,12 @@ impl Viewer<'_> {
         }
         text
     }
+}
+
+/// A message, after its file's path unless it names that itself.
+pub(super) fn in_file(path: Option<&str>, message: &str) -> Text {
+    let path = path.filter(|path| !message.contains(path)).map(Text::code);
+    Text::join(path.into_iter().chain([Text::new(message)]), ": ")
 }
 
 /// Names the files whose text is not shown.

@@ -1,5 +1,6 @@
 //! The folded record: every pin on every tag, the trees, and each additive resolution.
 
+use super::hunks::in_file;
 use super::tags::owed;
 use super::{Detail, View, Viewer, place, section};
 use crate::names::PinName;
@@ -121,7 +122,7 @@ impl Report {
 
         let contract = &outcome.contract;
         let verdict = match contract.intact {
-            Some(true) => format!("Intact: {}.", owed(outcome)),
+            Some(true) => format!("Intact: {} accounted for.", owed(outcome)),
             Some(false) => format!("Broken: {}.", count(contract.problems.len(), "problem")),
             None => "Not checked, as the pin was not merged.".into(),
         };
@@ -130,7 +131,14 @@ impl Report {
             contract.in_base, contract.lines
         );
         let mut contract = vec![Part::line(format!("{verdict} {in_base}"))];
-        contract.extend(viewer.list(outcome.notices.iter().map(|it| Text::new(&it.message))));
+        contract.extend(
+            viewer.list(
+                outcome
+                    .notices
+                    .iter()
+                    .map(|it| in_file(it.path.as_deref(), &it.message)),
+            ),
+        );
 
         let resolved = outcome.conflicts.iter().filter(|file| file.resolved);
         let resolved = resolved

@@ -1,8 +1,9 @@
 //! The table with a row for each tag.
 
+use super::hunks::in_file;
 use super::{Viewer, section};
 use crate::report::Report;
-use crate::report::markup::{Section, Text, Tone};
+use crate::report::markup::{Part, Section, Text, Tone};
 use crate::report::wording::{State, count};
 use crate::sim::{Merge, NoticeKind, PinOutcome, Standing, TagOutcome};
 
@@ -40,7 +41,8 @@ impl Viewer<'_> {
         ];
 
         let mut parts = Vec::from_iter(self.table(header, rows));
-        parts.extend(self.list(self.accounted(report).chain(self.notices(report))));
+        parts.extend(self.accounted(report));
+        parts.extend(self.list(self.notices(report)));
         if self.detail.proof {
             parts.extend(self.proof(report));
         }
@@ -70,7 +72,7 @@ impl Viewer<'_> {
         };
         let contract = match (intact, merged - intact.min(merged)) {
             (0, 0) => Text::new("–"),
-            (2.., 0) if merged == tried => Text::new(format!("all {intact} intact")),
+            (3.., 0) if merged == tried => Text::new(format!("all {intact} intact")),
             (_, 0) => Text::new(format!("{intact} intact")),
             (_, broken) => Text::new(format!("{intact} intact, {broken} "))
                 .and(Text::toned(Tone::Bad, "broken")),
@@ -122,7 +124,7 @@ impl Viewer<'_> {
             let all = pins.len() == outcomes.len();
             let subject = match pins.len() {
                 0 => return None,
-                few if few <= NAMED && (name_clean || state != State::Clean) => {
+                few if few <= NAMED && (state != State::Clean || (name_clean && all)) => {
                     Text::join(pins, ", ")
                 }
                 _ if state == State::Clean => Text::new(if all { "all" } else { "rest" }),
@@ -134,13 +136,16 @@ impl Viewer<'_> {
     }
 
     /// For each changed pin, what the contract checked on the last tag where it held.
-    fn accounted(self, report: &Report) -> impl Iterator<Item = Text> {
-        report.changes.iter().filter_map(move |change| {
+    fn accounted(self, report: &Report) -> Option<Part> {
+        let pins = report.changes.iter().filter_map(|change| {
             let mut outcomes = report.tags.iter().rev().flat_map(|tag| &tag.pins);
             let held =
                 outcomes.find(|it| it.pin == change.pin && it.contract.intact == Some(true))?;
-            Some(self.pin(&change.pin).then(": ").then(owed(held)))
-        })
+            (held.contract.lines > 0).then(|| self.pin(&change.pin).then(" ").then(owed(held)))
+        });
+        let pins: Vec<_> = pins.collect();
+        let line = Text::list(pins.into_iter(), self.detail.rows);
+        (!line.is_empty()).then(|| Part::Line(Text::new("Accounted for: ").and(line).then(".")))
     }
 
     /// Each notice once, as the last tag that has it words it.
@@ -160,8 +165,8 @@ impl Viewer<'_> {
                     let key = (&outcome.pin, notice.kind, &notice.path);
                     if !said_elsewhere && !seen.contains(&key) {
                         seen.push(key);
-                        let subject = self.pin(&outcome.pin).then(format!(" on {}: ", tag.tag));
-                        lines.push(subject.then(&notice.message));
+                        let subject = self.pin(&outcome.pin).then(format!(" on {}, ", tag.tag));
+                        lines.push(subject.and(in_file(notice.path.as_deref(), &notice.message)));
                     }
                 }
             }
@@ -178,12 +183,10 @@ impl Viewer<'_> {
 /// What the contract of an intact pin covers.
 pub(super) fn owed(outcome: &PinOutcome) -> String {
     let contract = &outcome.contract;
-    let mut text = format!("{0}/{0} lines accounted for", contract.lines);
+    let mut text = format!("{0}/{0} lines", contract.lines);
     if contract.symbol_files > 0 {
-        text = format!(
-            "{text}, new symbols in {}",
-            count(contract.symbol_files, "file")
-        );
+        let files = count(contract.symbol_files, "file");
+        text = format!("{text} (new symbols in {files})");
     }
     text
 }

@@ -27,6 +27,7 @@ function measureGrid() {
     const state = cell.getAttribute("aria-label").split(": ").pop();
     signs[state] = [...new Set([...(signs[state] ?? []), cell.textContent])];
   }
+  const allTagsInSight = cells.at(-1).getBoundingClientRect().right <= innerWidth;
   const scroller = document.querySelector(".grid").parentElement;
   scroller.scrollLeft = scroller.scrollWidth;
   const pinStaysInSight = document.querySelector(".grid tbody th").getBoundingClientRect().left >= 0;
@@ -34,7 +35,7 @@ function measureGrid() {
   return {
     cells: cells.length,
     signs,
-    gridScrolls: scroller.scrollWidth > scroller.clientWidth,
+    allTagsInSight,
     pinStaysInSight,
     darkBackground: background(document.body) < 0.5,
     lowestContrast: Math.min(...[...document.querySelectorAll("body *")].map(contrast)),

@@ -203,13 +203,12 @@ fn forty_three_pins_by_sixteen_tags_read_well_in_a_browser() {
     let seen: Vec<Value> = serde_json::from_slice(&browser.stdout).unwrap();
     assert_eq!(seen.len(), 4);
     for view in &seen {
-        let on_phone = view["device"] == "phone";
         assert_eq!(view["cells"], 43 * 16, "{view}");
         assert_eq!(
             view["signs"],
             json!({"clean": ["✓"], "additive": ["+"], "refused": ["×"]})
         );
-        assert_eq!(view["gridScrolls"], on_phone, "{view}");
+        assert_eq!(view["allTagsInSight"], true, "{view}");
         assert_eq!(view["pageScrollsSideways"], json!([false, false]), "{view}");
         assert_eq!(view["pinStaysInSight"], true, "{view}");
         assert_eq!(view["darkBackground"], view["scheme"] == "dark", "{view}");
