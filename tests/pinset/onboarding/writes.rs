@@ -7,8 +7,8 @@ use crate::support::server::{EVIDENCE, Server};
 use crate::support::*;
 
 const WRITES: [&str; 3] = [
-    "POST /check-runs",
-    "PATCH /check-runs/ conclusion",
+    r#"POST /check-runs "name":"pinset""#,
+    r#"PATCH /check-runs/ "conclusion":"failure""#,
     "POST /comments",
 ];
 
@@ -33,7 +33,7 @@ fn a_write_whose_answer_is_lost_is_looked_for_and_one_that_failed_is_sent_again(
             .fork
             .checks()
             .into_iter()
-            .filter(|run| run.head == pr.head.to_string())
+            .filter(|run| run.head == pr.head.to_string() && run.name == "pinset")
             .collect();
         assert_eq!(runs.len(), 1, "{runs:?}");
         assert_eq!(runs[0].annotations.len(), 1, "{runs:?}");
