@@ -21,7 +21,7 @@ pub use about::{About, Base, Entry};
 pub use annotations::Annotation;
 pub use builds::Builds;
 pub use failures::{Failure, Fault};
-pub use markup::{Block, Part, Table, Text, fill};
+pub use markup::{Part, Table, Text, fill};
 pub use notes::Note;
 pub use verdict::{Conclusion, Verdict};
 pub use view::{Detail, View};
