@@ -10,7 +10,7 @@
 
 use std::fs;
 use std::path::PathBuf;
-use std::process::{Child, ExitStatus};
+use std::process::{Child, Command, ExitStatus};
 use std::time::Duration;
 
 use serde_json::Value;
@@ -28,7 +28,8 @@ pub const PUBLIC_URL: &str = "https://pinset.example";
 pub struct Server {
     child: Child,
     pinset: Pinset,
-    args: Vec<String>,
+    line: Vec<String>,
+    agent: ureq::Agent,
     log: NamedTempFile,
     /// Such as `http://127.0.0.1:4711`.
     pub url: String,
@@ -61,13 +62,30 @@ impl Server {
 
     /// Starts `serve` or `worker`, and waits only until it listens.
     pub fn spawn(pinset: Pinset, args: &[&str]) -> Self {
-        let log = NamedTempFile::new().unwrap();
+        let program = super::binary::program();
+        Self::spawn_line(pinset, &[&[program.to_str().unwrap()], args].concat())
+    }
+
+    /// The same with a whole command line, for another build or a wrapper.
+    pub fn spawn_line(pinset: Pinset, line: &[&str]) -> Self {
+        let (log, model) = (NamedTempFile::new().unwrap(), pinset.command());
+        let variables = model
+            .get_envs()
+            .filter_map(|(name, value)| Some((name, value?)));
+        let mut command = Command::new(line[0]);
+        command
+            .args(&line[1..])
+            .env_clear()
+            .envs(variables)
+            .current_dir(pinset.home());
+        let config = ureq::Agent::config_builder().http_status_as_error(false);
+        let config = config
+            .proxy(None)
+            .timeout_global(Some(Duration::from_secs(60)));
         let mut server = Self {
-            child: (pinset.command().args(args))
-                .stderr(log.reopen().unwrap())
-                .spawn()
-                .unwrap(),
-            args: args.iter().map(|&arg| arg.into()).collect(),
+            child: command.stderr(log.reopen().unwrap()).spawn().unwrap(),
+            line: line.iter().map(|&word| word.into()).collect(),
+            agent: config.build().new_agent(),
             pinset,
             log,
             url: String::new(),
@@ -95,12 +113,8 @@ impl Server {
 
     /// The status and body of a path, or of a link under `PUBLIC_URL`.
     pub fn get(&self, path: &str) -> (u16, String) {
-        let config = ureq::Agent::config_builder().http_status_as_error(false);
-        let config = config
-            .proxy(None)
-            .timeout_global(Some(Duration::from_secs(60)));
         let url = format!("{}{}", self.url, path.trim_start_matches(PUBLIC_URL));
-        let mut answer = config.build().new_agent().get(url).call().unwrap();
+        let mut answer = self.agent.get(url).call().unwrap();
         let body = answer.body_mut().read_to_string().unwrap();
         (answer.status().as_u16(), body)
     }
@@ -117,7 +131,7 @@ impl Server {
     #[track_caller]
     pub fn wait_until_idle(&self) {
         wait_for("the queue to empty", || {
-            std::thread::sleep(Duration::from_millis(15));
+            std::thread::sleep(Duration::from_millis(50));
             (self.metric("pinset_backlog{") == 0.0).then_some(())
         });
     }
@@ -183,8 +197,8 @@ impl Server {
     /// Kills it if it still runs, and starts it again on the same data and another port.
     pub fn restart(&mut self) {
         self.kill();
-        let args: Vec<_> = self.args.iter().map(String::as_str).collect();
-        *self = Self::spawn(self.pinset.clone(), &args);
+        let line: Vec<_> = self.line.iter().map(String::as_str).collect();
+        *self = Self::spawn_line(self.pinset.clone(), &line);
     }
 }
 
@@ -195,7 +209,7 @@ impl Drop for Server {
             let log = self.log();
             let lines: Vec<_> = log.lines().collect();
             let tail = lines[lines.len().saturating_sub(60)..].join("\n");
-            eprintln!("--- the log of pinset {}\n{tail}", self.args.join(" "));
+            eprintln!("--- the log of {}\n{tail}", self.line.join(" "));
         }
     }
 }

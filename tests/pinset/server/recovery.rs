@@ -1,0 +1,154 @@
+//! Nothing is lost: not to a crash, a missed webhook, a restart or a damaged disk.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::World;
+use crate::support::server::Server;
+use crate::support::{Fault, Fixture, wait_for};
+
+#[test]
+fn an_answered_webhook_survives_kill_9() {
+    let fixture = Fixture::new();
+    let (github, pinset) = (&fixture.github, Server::settings(&fixture.github));
+    let mut door = Server::spawn(pinset.clone(), &["serve", "--no-workers"]);
+    github.set_webhook(&door.webhook());
+    let pr = fixture.propose("topic", &[&fixture.alpha]);
+    github.deliver();
+    door.kill();
+    assert!(fixture.fork.checks().is_empty());
+
+    // Without this the reconciler would find the pull request too.
+    github.fail("GET /app/installations$", usize::MAX, Fault::Status(403));
+    let _worker = Server::spawn(pinset, &["worker"]);
+    let check = fixture.fork.concluded(pr.head, "pinset");
+    assert_eq!(check.conclusion.unwrap(), "success");
+}
+
+#[test]
+fn a_job_killed_at_any_write_is_finished_by_the_next_process() {
+    let mut world = World::with(|pinset| pinset.env("PINSET_LEASE", "2s"));
+    let writes = ["POST /check-runs", "PATCH /check-runs", "POST /comments"];
+    for (n, write) in writes.into_iter().enumerate() {
+        world.github.take_requests();
+        world.github.fail(write, 1, Fault::DoneButHang);
+        let pr = world.failing(&format!("topic{n}"));
+        world.github.deliver();
+        wait_for(write, || (world.github.count(write) > 0).then_some(()));
+        world.crash_and_restart();
+        world.settle();
+
+        assert_eq!(world.verdict(pr.head), "failure", "{write}");
+        assert!(world.evidence(&pr).body.contains("src/c.c"), "{write}");
+        world.assert_nothing_left_running();
+        world.fork.close_pull(pr.number);
+        world.settle();
+    }
+}
+
+#[test]
+fn the_reconciler_finds_all_that_webhooks_missed() {
+    let mut world = World::with(|pinset| pinset.env("PINSET_DRAIN_TIMEOUT", "10ms"));
+    let closed = world.passing("closed");
+    let stall = world.stall_before_publishing();
+    // The stalled job is given back at once; its lease would last half a minute.
+    assert!(world.server.stop().success());
+    drop(stall);
+    world.fork.close_pull(closed.number);
+    let master = world.fork.commit("master", "Add news", &[("NEWS", "x")]);
+    let (bad, notes) = (world.failing("bad"), world.unrelated("notes"));
+    let group = world.fork.enqueue(notes.number, None);
+    world
+        .fork
+        .comment(notes.number, "maintainer", "/pinset help");
+    world.github.take_events();
+    world.crash_and_restart();
+    world.settle();
+
+    let verdicts =
+        [closed.head, master, bad.head, notes.head, group.head].map(|h| world.verdict(h));
+    assert_eq!(
+        verdicts,
+        ["cancelled", "success", "failure", "success", "success"]
+    );
+    assert_eq!(world.replies(&notes).len(), 1);
+}
+
+#[test]
+fn sigterm_lets_a_running_job_finish() {
+    let mut world = World::new();
+    let pr = world.passing("topic");
+    let stall = world.stall_before_publishing();
+    world.server.send_sigterm();
+    wait_for("the drain", || world.server.logged("draining").pop());
+    drop(stall);
+
+    assert!(world.server.wait_for_exit().success());
+    assert_eq!(world.verdict(pr.head), "success");
+    assert!(world.evidence(&pr).body.contains("upstream#2"));
+}
+
+#[test]
+fn a_lost_database_doubles_no_comment() {
+    let mut world = World::new();
+    let pr = world.failing("topic");
+    world.settle();
+    world.server.kill();
+    fs::remove_dir_all(world.server.data_dir()).unwrap();
+    world.crash_and_restart();
+    world.settle();
+
+    assert_eq!(world.verdict(pr.head), "failure");
+    assert!(world.evidence(&pr).body.contains("src/c.c"));
+}
+
+#[test]
+fn a_damaged_mirror_is_rebuilt() {
+    let world = World::new();
+    type Damage = fn(&Path);
+    let damages: [(&str, Damage); 4] = [
+        (".pack", |path| replace(path, b"PACK")),
+        (".pack", |path| {
+            let mut bytes = fs::read(path).unwrap();
+            let end = bytes.len() - 20;
+            bytes[12..end].fill(7);
+            replace(path, &bytes);
+        }),
+        (".idx", |path| replace(path, b"")),
+        ("mirror.git/HEAD", |path| fs::remove_file(path).unwrap()),
+    ];
+    for (n, (suffix, damage)) in damages.into_iter().enumerate() {
+        let mut victims = files(&world.server.data_dir().join("repos"));
+        victims.retain(|path| path.to_str().unwrap().ends_with(suffix));
+        assert!(!victims.is_empty(), "no {suffix} to damage");
+        victims.iter().for_each(|path| damage(path));
+
+        let pr = world.passing(&format!("topic{n}"));
+        world.settle();
+        let check = world.check(pr.head);
+        assert_eq!(
+            check.conclusion.as_deref(),
+            Some("success"),
+            "{n}: {check:#?}"
+        );
+    }
+}
+
+/// git's files are read-only.
+fn replace(path: &Path, content: &[u8]) {
+    let _ = fs::remove_file(path);
+    let _ = fs::write(path, content);
+}
+
+/// Every file under `dir`.
+pub fn files(dir: &Path) -> Vec<PathBuf> {
+    let paths = fs::read_dir(dir).into_iter().flatten().flatten();
+    let expand = |path: PathBuf| {
+        if path.is_dir() {
+            files(&path)
+        } else {
+            vec![path]
+        }
+    };
+    paths.flat_map(|entry| expand(entry.path())).collect()
+}
