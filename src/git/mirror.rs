@@ -26,27 +26,6 @@ pub struct Mirror {
     borrowed: Vec<PathBuf>,
 }
 
-/// One ref to write on a remote.
-pub struct Push<'a> {
-    pub commit: CommitId,
-    /// In full, such as `refs/heads/topic`.
-    pub to: &'a str,
-    /// Where the ref must stand at that moment; `None` if it must not exist. Whether the move is
-    /// a fast-forward is for the caller to establish.
-    pub expected: Option<CommitId>,
-    /// Object directories that hold what the mirror lacks of `commit`.
-    pub objects: &'a [PathBuf],
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum PushOutcome {
-    Pushed,
-    /// The ref was not where it was expected.
-    Moved,
-    /// The remote's own reason.
-    Refused(String),
-}
-
 impl Mirror {
     /// Nothing is created until something is fetched.
     pub fn at(dir: impl Into<PathBuf>) -> Self {
@@ -89,7 +68,7 @@ impl Mirror {
         }
     }
 
-    fn create(&self) -> Result<()> {
+    pub(super) fn create(&self) -> Result<()> {
         if self.dir.join("HEAD").exists() {
             return Ok(());
         }
@@ -106,7 +85,7 @@ impl Mirror {
         }
     }
 
-    fn git(&self, arguments: &[&str]) -> Command {
+    pub(super) fn git(&self, arguments: &[&str]) -> Command {
         let mut git = command::isolated();
         git.env("GIT_DIR", &self.dir).args(arguments);
         git
@@ -316,62 +295,6 @@ impl Mirror {
         }
         Ok(parse_refs(&output.stdout))
     }
-
-    /// The check of `push.expected` and the write are one step on the remote.
-    pub async fn push(
-        &self,
-        remote: &Remote,
-        repo: &RepoName,
-        push: &Push<'_>,
-    ) -> Result<PushOutcome> {
-        self.create()?;
-        let expected = push
-            .expected
-            .map(|commit| commit.to_string())
-            .unwrap_or_default();
-        let lease = format!("--force-with-lease={}:{expected}", push.to);
-        let refspec = format!("{}:{}", push.commit, push.to);
-        let mut git = self.git(&[
-            "push",
-            "--porcelain",
-            &lease,
-            "--",
-            &remote.url(repo),
-            &refspec,
-        ]);
-        let objects = std::env::join_paths(push.objects)
-            .map_err(|error| Error::input(error, "use a data folder with no colon in its path"))?;
-        git.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", objects);
-        let output = remote.run(git, b"").await?;
-        if output.status.success() {
-            return Ok(PushOutcome::Pushed);
-        }
-        let (stdout, stderr) = (
-            String::from_utf8_lossy(&output.stdout),
-            String::from_utf8_lossy(&output.stderr),
-        );
-        let rejection = stdout
-            .lines()
-            .find(|line| line.starts_with('!'))
-            .and_then(|line| line.rsplit('\t').next());
-        if rejection.is_some_and(|reason| reason.contains("stale info"))
-            || stderr.contains("but expected")
-        {
-            return Ok(PushOutcome::Moved);
-        }
-        if rejection.is_none() && !is_refusal(&output) {
-            return Err(transfer_failure(&format!("push to {repo}"), &output));
-        }
-        let remarks = stderr
-            .lines()
-            .filter_map(|line| line.strip_prefix("remote:").or(line.strip_prefix("fatal:")));
-        let reasons: Vec<_> = remarks
-            .chain(rejection)
-            .map(str::trim)
-            .filter(|line| !line.is_empty())
-            .collect();
-        Ok(PushOutcome::Refused(reasons.join("; ")))
-    }
 }
 
 /// Reads `ID NAME` lines. An annotated tag's second line, `NAME^{}`, gives its commit.
@@ -384,7 +307,7 @@ pub(super) fn parse_refs(listing: &[u8]) -> BTreeMap<String, CommitId> {
     refs.collect()
 }
 
-fn transfer_failure(action: &str, output: &Output) -> Error {
+pub(super) fn transfer_failure(action: &str, output: &Output) -> Error {
     let mut error = command::failure(action, output);
     if is_refusal(output) {
         error.kind = ErrorKind::Denied;

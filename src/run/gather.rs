@@ -2,81 +2,15 @@
 
 use std::time::Instant;
 
-use super::candidates::Upstream;
-use super::files::{Document, Found, ReadSet, SetFiles};
+use super::bases::Bases;
+use super::files::{Found, ReadSet, SetFiles};
 use super::locate::{ConfigChoice, Locate, Located, Sides};
 use super::pins::{Pins, no_baseline};
-use super::window::Window;
-use super::{Inputs, Site, TagWord};
-use crate::error::{Error, Result};
-use crate::names::{CommitId, PrNumber, RepoName};
+use super::{Against, Inputs, Options, Site, Subject};
+use crate::error::{Error, ErrorKind, Result};
+use crate::names::RepoName;
 use crate::report::{About, Report};
-use crate::set::{Config, Source};
-use crate::sim::Entry;
-
-/// Whose set is under test.
-#[derive(Debug, Clone)]
-pub enum Subject {
-    /// What `target` will hold once `head` is merged into it, with its own set as the baseline.
-    Change {
-        repo: RepoName,
-        target_branch: String,
-        target: CommitId,
-        head: CommitId,
-        pr: Option<PrNumber>,
-    },
-    /// What a branch holds.
-    Branch {
-        repo: RepoName,
-        branch: String,
-        commit: CommitId,
-    },
-    /// The site's clone: `commit`, or with none the files in the options.
-    Local {
-        repo: Option<RepoName>,
-        commit: Option<CommitId>,
-    },
-}
-
-#[derive(Debug, Clone)]
-pub enum Against {
-    Files(SetFiles),
-    Commit(CommitId),
-}
-
-/// By default, those of the required check.
-#[derive(Debug, Clone)]
-pub struct Options {
-    pub tags: Vec<TagWord>,
-    pub with: Vec<PrNumber>,
-    pub sim: bool,
-    pub audit: bool,
-    pub blame: bool,
-    /// Go on even if the change leaves the set alone, or pinset is not enabled.
-    pub even_if_unrelated: bool,
-    /// These stand in for the subject's own.
-    pub config: Option<Document>,
-    pub preset: Option<String>,
-    pub set: Option<SetFiles>,
-    pub against: Option<Against>,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            tags: vec![TagWord::Window],
-            with: Vec::new(),
-            sim: true,
-            audit: true,
-            blame: true,
-            even_if_unrelated: false,
-            config: None,
-            preset: None,
-            set: None,
-            against: None,
-        }
-    }
-}
+use crate::set::Config;
 
 pub enum Gathered {
     /// The change leaves the set alone, or there is no set on either side.
@@ -107,43 +41,6 @@ pub async fn gather(site: &Site, subject: &Subject, options: &Options) -> Result
     })
 }
 
-impl Subject {
-    fn about(&self) -> About {
-        let nothing = About::default();
-        match self.clone() {
-            Self::Change {
-                repo,
-                target_branch,
-                target,
-                head,
-                pr,
-            } => About {
-                repo: Some(repo),
-                pr,
-                head: Some(head),
-                target: Some(target),
-                target_branch: Some(target_branch),
-                ..nothing
-            },
-            Self::Branch {
-                repo,
-                branch,
-                commit,
-            } => About {
-                repo: Some(repo),
-                head: Some(commit),
-                target_branch: Some(branch),
-                ..nothing
-            },
-            Self::Local { repo, commit } => About {
-                repo,
-                head: commit,
-                ..nothing
-            },
-        }
-    }
-}
-
 async fn locate(
     site: &Site,
     subject: &Subject,
@@ -171,6 +68,7 @@ async fn locate(
                 config,
                 set,
                 baseline: None,
+                new_base: None,
                 scripts_changed: Vec::new(),
                 not_covered: Vec::new(),
             };
@@ -204,14 +102,28 @@ async fn collect(
     started: Instant,
 ) -> Result<Found<Inputs>> {
     let Sides {
-        config,
+        mut config,
         scripts_changed,
         mut not_covered,
         ..
     } = sides;
-    about.upstream = upstream_of(site, about.repo.as_ref(), &config).await?;
-    let allowed = allow_list(site, &about, &config)?;
     let fork = about.repo.clone();
+    let bases = match (
+        Bases::choose(site, fork.as_ref(), &config.base, options).await,
+        sides.new_base,
+    ) {
+        // Otherwise a mistyped pattern or upstream would fail the very change that corrects it.
+        (Err(error), Some(new_base)) if error.kind == ErrorKind::Input => {
+            not_covered.push(format!(
+                "The target's [base] does not work, so this change's own chose the tags: {error}."
+            ));
+            config.base = new_base;
+            Bases::choose(site, fork.as_ref(), &config.base, options).await?
+        }
+        (bases, _) => bases?,
+    };
+    (about.upstream, about.bases) = (bases.upstream, bases.described);
+    let allowed = allow_list(site, &about, &config)?;
     let mut pins = Pins {
         site,
         fork: fork.as_ref(),
@@ -228,119 +140,56 @@ async fn collect(
         pins.apply_edit(&mut set, number, about.head, config.set.as_deref())
             .await?;
     }
-    let mut baseline = None;
-    if let Some(files) = against(site, options, &config).await?.or(sides.baseline) {
-        match pins.parse(&files).await? {
-            Ok(entries) => baseline = Some(entries),
-            Err(problem) => not_covered.push(no_baseline(&format!(
-                "line {}: {}",
-                problem.line, problem.cause
-            ))),
-        }
-    }
-
-    let min_age = i64::try_from(config.base.min_age.as_secs()).unwrap_or(i64::MAX);
-    let aged_before = chrono::Utc::now().timestamp().saturating_sub(min_age);
-    let enough = |candidates: &[_]| {
-        options
-            .tags
-            .iter()
-            .all(|word| word.is_within(candidates, aged_before))
-    };
-    let upstream_repo = about.upstream.clone();
-    let upstream = Upstream::read(site, upstream_repo.as_ref(), &config.base, enough).await?;
-    let mut window = Window::new(&upstream, aged_before);
-    let bases = window.select(&options.tags).await?;
-    about.bases = bases.iter().map(|base| window.describe(base)).collect();
-    let tip = match options.audit && site.github.is_some() {
-        true => Some(upstream.branch_head(None).await?.commit),
-        false => None,
-    };
-
-    let both: Vec<_> = set
-        .pins
-        .pins
-        .iter()
-        .chain(baseline.iter().flat_map(|it| &it.pins.pins))
-        .collect();
-    pins.ask_github(
-        &both
-            .iter()
-            .copied()
-            .filter(|pin| options.audit || !pin.required)
-            .collect::<Vec<_>>(),
-    )
-    .await?;
-    let lost = pins.fetch(&both, options.audit).await?;
-    let first_lost = |entries: &[Entry]| {
-        entries
-            .iter()
-            .find(|it| !it.skipped && lost.contains(&it.pin.commit))
-            .map(|it| it.pin.clone())
-    };
-    let entries = pins.entries(&set.pins.pins);
-    if let Some(pin) = first_lost(&entries).filter(|_| options.sim) {
-        return Err(pins.unfetchable(&set.pins.path, &pin));
-    }
-    let mut baseline_entries = baseline.as_ref().map(|it| pins.entries(&it.pins.pins));
-    if let Some(pin) = baseline_entries.as_deref().and_then(first_lost) {
-        not_covered.push(no_baseline(&format!("{} cannot be fetched", pin.name())));
-        baseline_entries = None;
-    }
+    let (entries, lost) = pins.obtain(&set.pins.pins, options.audit).await?;
     if options.sim {
-        not_covered.append(&mut window.not_covered);
+        if let Some(pin) = lost {
+            return Err(pins.unfetchable(&set.pins.path, &pin));
+        }
+        not_covered.extend(bases.not_covered);
         not_covered.extend(pins.not_covered(&set.pins.pins));
     }
 
-    let (aged, known_tags) = (window.aged(), upstream.known_tags());
-    let (candidates, pulls) = (
-        upstream.candidates,
-        site.github.as_ref().map(|_| pins.pulls),
-    );
-    let options = options.clone();
+    let (mut baseline, mut baseline_entries) = (None, None);
+    if let Some(files) = against(site, options, &config).await?.or(sides.baseline) {
+        let why_not = match pins.parse(&files).await? {
+            Err(problem) => Some(format!("line {}: {}", problem.line, problem.cause)),
+            Ok(old) => match pins
+                .obtain(&baseline.insert(old).pins.pins, options.audit)
+                .await
+            {
+                Ok((entries, None)) => {
+                    baseline_entries = Some(entries);
+                    None
+                }
+                Ok((_, Some(lost))) => Some(format!("{} cannot be fetched", lost.name())),
+                // A pin that can no longer be read must not fail the change that drops it.
+                Err(error) if matches!(error.kind, ErrorKind::Input | ErrorKind::Denied) => {
+                    Some(error.cause)
+                }
+                Err(error) => return Err(error),
+            },
+        };
+        not_covered.extend(why_not.as_deref().map(no_baseline));
+    }
+
     Ok(Ok(Inputs {
+        pulls: site.github.as_ref().map(|_| pins.pulls),
+        options: options.clone(),
+        bases: bases.chosen,
+        aged: bases.aged,
+        candidates: bases.candidates,
+        known_tags: bases.known_tags,
+        tip: bases.tip,
         about,
-        options,
         config,
         set,
         entries,
         baseline,
         baseline_entries,
-        bases,
-        aged,
-        candidates,
-        known_tags,
-        tip,
-        pulls,
         allowed,
         scripts_changed,
         not_covered,
         started,
-    }))
-}
-
-async fn upstream_of(
-    site: &Site,
-    fork: Option<&RepoName>,
-    config: &Config,
-) -> Result<Option<RepoName>> {
-    if config.base.repo.is_some() {
-        return Ok(config.base.repo.clone());
-    }
-    if let (Some(github), Some(fork)) = (&site.github, fork)
-        && let Some(parent) = github.repository(fork).await?.parent
-    {
-        return Ok(Some(parent.name));
-    }
-    let remote = site
-        .clone
-        .as_ref()
-        .map(|clone| clone.remotes())
-        .transpose()?
-        .and_then(|mut all| all.remove("upstream"));
-    Ok(remote.or_else(|| {
-        fork.filter(|_| config.base.source == Source::Branch)
-            .cloned()
     }))
 }
 

@@ -83,12 +83,7 @@ impl Inputs {
     }
 
     pub fn pull(&self, pin: &Pin) -> Option<&Pull> {
-        let found = self
-            .pulls
-            .iter()
-            .flatten()
-            .find(|(repo, pull)| pull.number == pin.number && *repo == pin.repo);
-        found.map(|(_, pull)| pull)
+        super::pins::pull_of(self.pulls.as_ref()?, pin)
     }
 
     pub fn audit_facts(&self) -> Result<audit::Facts> {

@@ -80,6 +80,8 @@ pub(super) enum Located {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Sides {
     pub config: Config,
+    /// The `[base]` that the change brings, if it differs.
+    pub new_base: Option<set::Base>,
     pub set: SetFiles,
     pub baseline: Option<SetFiles>,
     pub scripts_changed: Vec<String>,
@@ -185,10 +187,11 @@ impl Task for Locate {
         }
         // With neither a set nor a configuration there is no gate to loosen yet.
         if old_set == Ok(None) && objects.node(target_tree, &CONFIG_PATH.into())?.is_none() {
-            config = new_config;
+            config = new_config.clone();
         }
         let baseline = old_set.ok().flatten().filter(|_| self.head.is_some());
         Ok(Ok(Located::Set(Box::new(Sides {
+            new_base: Some(new_config.base).filter(|base| *base != config.base),
             config,
             set,
             baseline,

@@ -3,6 +3,7 @@
 //! `gather` reads GitHub and fetches; `evaluate` is offline, and gives the same report for the
 //! same inputs.
 
+mod bases;
 mod builds;
 mod candidates;
 mod evaluate;
@@ -12,6 +13,7 @@ mod inputs;
 mod locate;
 mod pins;
 mod site;
+mod subject;
 mod task;
 mod window;
 mod with;
@@ -19,9 +21,10 @@ mod with;
 pub use candidates::Candidate;
 pub use evaluate::evaluate;
 pub use files::{Document, SetFiles};
-pub use gather::{Against, Gathered, Options, Subject, gather};
+pub use gather::{Gathered, gather};
 pub use inputs::Inputs;
 pub use site::{Confinement, DEFAULT_CACHE_BYTES, Limits, Site};
+pub use subject::{Against, Options, Subject};
 pub use task::{Order, Scratch, Task};
 pub use window::TagWord;
 

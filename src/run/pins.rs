@@ -30,17 +30,20 @@ pub(super) fn no_baseline(why: &str) -> String {
     )
 }
 
+pub(super) fn pull_of<'a>(pulls: &'a [(RepoName, Pull)], pin: &Pin) -> Option<&'a Pull> {
+    let found = pulls
+        .iter()
+        .find(|(repo, pull)| pull.number == pin.number && *repo == pin.repo);
+    found.map(|(_, pull)| pull)
+}
+
 impl Pins<'_> {
     fn allows(&self, repo: &RepoName) -> bool {
         self.allowed.is_none_or(|allowed| allowed.contains(repo))
     }
 
     fn pull(&self, pin: &Pin) -> Option<&Pull> {
-        let found = self
-            .pulls
-            .iter()
-            .find(|(repo, pull)| pull.number == pin.number && *repo == pin.repo);
-        found.map(|(_, pull)| pull)
+        pull_of(&self.pulls, pin)
     }
 
     pub async fn parse(&self, files: &SetFiles) -> Result<Found<Entries>> {
@@ -81,29 +84,51 @@ impl Pins<'_> {
         }))
     }
 
+    /// Gets `pins`, and for an audit their pull requests too. Gives their entries, and the first
+    /// pin that ships but cannot be had.
+    pub async fn obtain(
+        &mut self,
+        pins: &[Pin],
+        for_audit: bool,
+    ) -> Result<(Vec<Entry>, Option<Pin>)> {
+        self.ask_github(
+            pins.iter()
+                .filter(|pin| for_audit || !pin.required)
+                .collect(),
+        )
+        .await?;
+        let lost = self.fetch(pins, for_audit).await?;
+        let entries = self.entries(pins);
+        let first_lost = entries
+            .iter()
+            .find(|entry| !entry.skipped && lost.contains(&entry.pin.commit));
+        let first_lost = first_lost.map(|entry| entry.pin.clone());
+        Ok((entries, first_lost))
+    }
+
     /// Does nothing offline.
-    pub async fn ask_github(&mut self, pins: &[&Pin]) -> Result<()> {
+    async fn ask_github(&mut self, mut pins: Vec<&Pin>) -> Result<()> {
         let Some(github) = &self.site.github else {
             return Ok(());
         };
         self.site.say("Reading the pinned pull requests");
         let mut seen = HashSet::new();
-        let wanted: Vec<_> = pins
-            .iter()
-            .filter(|pin| self.allows(&pin.repo) && seen.insert((&pin.repo, pin.number)))
-            .collect();
-        let pulls =
-            try_join_all(wanted.iter().map(|pin| github.pull(&pin.repo, pin.number))).await?;
-        self.pulls = wanted
-            .iter()
-            .zip(pulls)
-            .filter_map(|(pin, pull)| Some((pin.repo.clone(), pull?)))
-            .collect();
+        pins.retain(|pin| {
+            self.allows(&pin.repo)
+                && self.pull(pin).is_none()
+                && seen.insert((pin.repo.clone(), pin.number))
+        });
+        let pulls = try_join_all(pins.iter().map(|pin| github.pull(&pin.repo, pin.number))).await?;
+        self.pulls.extend(
+            pins.iter()
+                .zip(pulls)
+                .filter_map(|(pin, pull)| Some((pin.repo.clone(), pull?))),
+        );
         Ok(())
     }
 
     /// How the merge loop meets each of `pins`.
-    pub fn entries(&self, pins: &[Pin]) -> Vec<Entry> {
+    fn entries(&self, pins: &[Pin]) -> Vec<Entry> {
         let entry = |pin: &Pin| {
             let lapsed = !pin.required && self.pull(pin).is_some_and(|pull| !pull.is_open());
             Entry {
@@ -132,12 +157,8 @@ impl Pins<'_> {
 
     /// Fetches `pins`, and with `histories` their pull requests' heads and bases too. Gives the
     /// pinned commits that cannot be had.
-    pub async fn fetch(&self, pins: &[&Pin], histories: bool) -> Result<Vec<CommitId>> {
-        let pins: Vec<_> = pins
-            .iter()
-            .copied()
-            .filter(|pin| self.allows(&pin.repo))
-            .collect();
+    async fn fetch(&self, pins: &[Pin], histories: bool) -> Result<Vec<CommitId>> {
+        let pins: Vec<_> = pins.iter().filter(|pin| self.allows(&pin.repo)).collect();
         let Site { github, mirror, .. } = self.site;
         if github.is_none() {
             let found = self
@@ -186,7 +207,9 @@ impl Pins<'_> {
                 }));
             }
             for pin in own.iter().filter(|pin| absent.contains(&pin.commit)) {
-                if self.fetch_mirrored(pin.commit).await? {
+                if let Some(fork) = self.fork
+                    && self.site.fetch_mirrored(fork, pin.commit).await?
+                {
                     continue;
                 }
                 match &failure {
@@ -197,17 +220,6 @@ impl Pins<'_> {
             }
         }
         Ok(lost)
-    }
-
-    async fn fetch_mirrored(&self, commit: CommitId) -> Result<bool> {
-        let Some(fork) = self.fork else {
-            return Ok(false);
-        };
-        let remote = self.site.fresh_remote().await?;
-        self.site
-            .mirror
-            .fetch_through(&remote, fork, &format!("refs/pins/{commit}"), commit)
-            .await
     }
 
     async fn is_gone(&self, pin: &Pin) -> Result<bool> {

@@ -7,6 +7,7 @@ use std::time::Duration;
 use crate::error::{Error, Result};
 use crate::git::{Mirror, Remote, UserClone};
 use crate::github::Client;
+use crate::names::{CommitId, RepoName};
 
 pub const DEFAULT_CACHE_BYTES: u64 = 512 << 20;
 
@@ -67,6 +68,14 @@ impl Site {
             Some(github) => self.remote.with_token(github.git_token().await?),
             None => self.remote.clone(),
         })
+    }
+
+    /// Fetches a pin from the copy that `fork` keeps of it, if there is one.
+    pub async fn fetch_mirrored(&self, fork: &RepoName, commit: CommitId) -> Result<bool> {
+        let remote = self.fresh_remote().await?;
+        self.mirror
+            .fetch_through(&remote, fork, &format!("refs/pins/{commit}"), commit)
+            .await
     }
 
     /// `what` completes "… needs the network".

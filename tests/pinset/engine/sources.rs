@@ -223,3 +223,15 @@ fn git_sends_the_token_and_does_without_where_it_is_refused() {
             .any(|token| String::from_utf8_lossy(&stored).contains(token))
     );
 }
+
+#[test]
+fn a_pin_that_github_refuses_to_show_does_not_fail_the_change_that_drops_it() {
+    let world = Fixture::new();
+    let pr = world.propose("drop", &[&world.beta]);
+    world.github.fail(
+        "GET /repos/upstream/engine/pulls/1",
+        usize::MAX,
+        crate::support::Fault::Status(451),
+    );
+    on_pr(&world, &pr, &[]).expect(0).says("no baseline");
+}

@@ -109,3 +109,26 @@ fn plain_tags_or_a_branch_can_be_the_base() {
         json!([world.fork.rev("master").to_string()])
     );
 }
+
+#[test]
+fn a_target_whose_base_yields_no_tag_does_not_block_its_repair() {
+    let world = Fixture::new();
+    let propose = |branch: &str, base: &str| {
+        world.fork.commit(
+            branch,
+            "Edit",
+            &[(".github/pinset.toml", &format!("[base]\n{base}\n"))],
+        );
+        world.fork.open_pull(branch, "master").number.to_string()
+    };
+    let narrow = "tag_pattern = '^b1$'";
+    assert_eq!(
+        tags(&world, &["--pr", &propose("loosen", narrow)]),
+        json!(["b2", "b3"])
+    );
+    configure(&world, "tag_pattern = '^v'");
+    assert_eq!(
+        tags(&world, &["--pr", &propose("mend", narrow)]),
+        json!(["b1"])
+    );
+}

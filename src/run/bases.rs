@@ -1,0 +1,79 @@
+//! Settles which repository is upstream, and which of its commits the set is merged onto.
+
+use super::candidates::Upstream;
+use super::window::Window;
+use super::{Candidate, Options, Site};
+use crate::error::Result;
+use crate::names::{CommitId, RepoName};
+use crate::report;
+use crate::set::{self, Source};
+use crate::sim::{Base, KnownTag};
+
+pub(super) struct Bases {
+    pub upstream: Option<RepoName>,
+    pub chosen: Vec<Base>,
+    pub described: Vec<report::Base>,
+    pub aged: Option<Base>,
+    pub candidates: Vec<Candidate>,
+    pub known_tags: Vec<KnownTag>,
+    pub tip: Option<CommitId>,
+    pub not_covered: Vec<String>,
+}
+
+impl Bases {
+    pub async fn choose(
+        site: &Site,
+        fork: Option<&RepoName>,
+        rules: &set::Base,
+        options: &Options,
+    ) -> Result<Self> {
+        let min_age = i64::try_from(rules.min_age.as_secs()).unwrap_or(i64::MAX);
+        let aged_before = chrono::Utc::now().timestamp().saturating_sub(min_age);
+        let enough = |candidates: &[_]| {
+            options
+                .tags
+                .iter()
+                .all(|word| word.is_within(candidates, aged_before))
+        };
+        let repo = upstream_of(site, fork, rules).await?;
+        let upstream = Upstream::read(site, repo.as_ref(), rules, enough).await?;
+        let mut window = Window::new(&upstream, aged_before);
+        let chosen = window.select(&options.tags).await?;
+        let tip = match options.audit && site.github.is_some() {
+            true => Some(upstream.branch_head(None).await?.commit),
+            false => None,
+        };
+        Ok(Self {
+            described: chosen.iter().map(|base| window.describe(base)).collect(),
+            chosen,
+            aged: window.aged(),
+            not_covered: window.not_covered,
+            known_tags: upstream.known_tags(),
+            candidates: upstream.candidates,
+            upstream: repo,
+            tip,
+        })
+    }
+}
+
+async fn upstream_of(
+    site: &Site,
+    fork: Option<&RepoName>,
+    rules: &set::Base,
+) -> Result<Option<RepoName>> {
+    if rules.repo.is_some() {
+        return Ok(rules.repo.clone());
+    }
+    if let (Some(github), Some(fork)) = (&site.github, fork)
+        && let Some(parent) = github.repository(fork).await?.parent
+    {
+        return Ok(Some(parent.name));
+    }
+    let remote = site
+        .clone
+        .as_ref()
+        .map(|clone| clone.remotes())
+        .transpose()?
+        .and_then(|mut all| all.remove("upstream"));
+    Ok(remote.or_else(|| fork.filter(|_| rules.source == Source::Branch).cloned()))
+}
