@@ -34,8 +34,11 @@ pub async fn evaluate(site: &Site, inputs: &Inputs) -> Result<Report> {
         facts: inputs.audit_facts()?,
         whole_audit: options.audit,
     };
-    let ((simulation, audit, changes), _) = site.perform(&inputs.rules(), evaluation).await?;
+    let ((simulation, mut audit, changes), _) = site.perform(&inputs.rules(), evaluation).await?;
 
+    if inputs.baseline_entries.is_none() {
+        audit.baseline = None;
+    }
     let mut not_covered = inputs.not_covered.clone();
     if options.sim && !config.platforms.is_empty() {
         not_covered.push(format!(
@@ -43,7 +46,7 @@ pub async fn evaluate(site: &Site, inputs: &Inputs) -> Result<Report> {
             config.platforms.join(", ")
         ));
     }
-    Ok(Report::assemble(Parts {
+    let mut report = Report::assemble(Parts {
         about: About {
             seconds: inputs.started.elapsed().as_secs_f64(),
             ..inputs.about.clone()
@@ -54,7 +57,12 @@ pub async fn evaluate(site: &Site, inputs: &Inputs) -> Result<Report> {
         audit,
         changes,
         not_covered,
-    }))
+    });
+    // The audit's error speaks for such a pin in the verdict, but the nightly builds no tag either.
+    if inputs.require_whole_set().is_err() {
+        report.tags.iter_mut().for_each(|tag| tag.ok = false);
+    }
+    Ok(report)
 }
 
 #[derive(Serialize, Deserialize)]

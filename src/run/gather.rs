@@ -205,14 +205,14 @@ fn allow_list(site: &Site, about: &About, config: &Config) -> Result<Option<Vec<
         .chain(&config.allow)
         .cloned()
         .collect();
-    // A contributor's origin is their own copy of the fork, and the fork another of their remotes.
+    // A contributor's origin is their own copy, and the fork is what they call upstream.
     if let Some(clone) = &site.clone {
-        let others: Vec<_> = clone
-            .remotes()?
-            .into_values()
-            .filter(|repo| !allowed.contains(repo))
-            .collect();
-        allowed.extend(others);
+        allowed.extend(
+            clone
+                .remotes()?
+                .remove("upstream")
+                .filter(|repo| !allowed.contains(repo)),
+        );
     }
     Ok(Some(allowed))
 }

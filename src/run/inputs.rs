@@ -82,6 +82,25 @@ impl Inputs {
         }
     }
 
+    /// An error if a pin was left out for its repository: the mix is then not the set's.
+    pub fn require_whole_set(&self) -> Result<()> {
+        let allows = |pin: &Pin| {
+            self.allowed
+                .as_ref()
+                .is_none_or(|allowed| allowed.contains(&pin.repo))
+        };
+        match self.set.pins.pins.iter().find(|pin| !allows(pin)) {
+            None => Ok(()),
+            Some(pin) => Err(Error::input(
+                format!(
+                    "{}:{}: {} is not on the allow list, so the set cannot be built",
+                    self.set.pins.path, pin.line, pin.repo
+                ),
+                format!("drop {}, or add its repository to `allow`", pin.name()),
+            )),
+        }
+    }
+
     pub fn pull(&self, pin: &Pin) -> Option<&Pull> {
         super::pins::pull_of(self.pulls.as_ref()?, pin)
     }

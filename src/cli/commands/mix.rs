@@ -114,6 +114,7 @@ impl Args {
                 "name one tag",
             ));
         };
+        inputs.require_whole_set()?;
         let (entries, open) = self.split(&inputs.entries)?;
         let reference = self.reference.as_ref().map(|name| {
             if name.starts_with("refs/") {

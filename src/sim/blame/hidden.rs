@@ -72,12 +72,22 @@ impl Tracer<'_> {
                 if trial.collisions.is_empty() {
                     continue;
                 }
-                let old = baseline
+                // Its own earlier commit, or a pin that it is stacked on, may collide there too.
+                let mut before = BTreeSet::new();
+                for old in baseline
                     .iter()
-                    .find(|old| !old.skipped && old.pin.same_pr(pin));
-                let before = old.map(|old| attempt(old.pin.commit)).transpose()?;
-                let inherited =
-                    before.is_some_and(|before| trial.collisions.is_subset(&before.collisions));
+                    .filter(|old| !old.skipped)
+                    .map(|old| &old.pin)
+                {
+                    if old.same_pr(pin)
+                        || self
+                            .engine
+                            .is_stacked_on(pin.commit, old.commit, first.commit)?
+                    {
+                        before.extend(attempt(old.commit)?.collisions);
+                    }
+                }
+                let inherited = trial.collisions.is_subset(&before);
                 simulation.hidden_collisions.push(HiddenCollision {
                     pin: pin.name(),
                     with: refused.name(),

@@ -49,12 +49,13 @@ impl<'a> Tracer<'a> {
             .is_some_and(|deadline| Instant::now() >= deadline)
     }
 
-    pub fn explain(&self, simulation: &mut Simulation) -> Result<()> {
+    pub fn explain(mut self, simulation: &mut Simulation) -> Result<()> {
         if self.request.blame_budget.is_some() {
             self.blame_all(simulation)?;
             self.find_fallback(simulation)?;
         }
-        // These can change the verdict, so they are looked for with or without blame.
+        // These can change the verdict, so blame's switch and budget have no say in them.
+        self.deadline = None;
         self.find_hidden_collisions(simulation)
     }
 

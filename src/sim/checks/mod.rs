@@ -9,6 +9,7 @@ mod duplicate_key;
 mod enum_count;
 mod paths;
 mod python;
+mod python_order;
 mod syntax;
 
 use std::sync::Arc;

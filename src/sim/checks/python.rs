@@ -8,8 +8,8 @@ use std::ops::Range;
 
 use tree_sitter::{Node, Tree};
 
-use super::Spot;
 use super::syntax::{descendants, parse_python};
+use super::{Spot, python_order};
 use crate::error::Result;
 
 pub struct Python {
@@ -50,7 +50,10 @@ impl Python {
     }
 
     pub fn syntax_error(&self) -> Option<Spot> {
-        let (line, cause) = self.grammar_error().or_else(|| self.layout_error())?;
+        let (line, cause) = self
+            .grammar_error()
+            .or_else(|| self.layout_error())
+            .or_else(|| python_order::first_error(self.tree.root_node()))?;
         Some(Spot {
             line,
             subject: "syntax error".into(),
@@ -109,10 +112,11 @@ impl Python {
         let word = |index: usize| tokens.get(index).map(|t| self.slice(t.range.clone()));
         let mut text = Vec::new();
         let (mut copied, mut indent) = (0, &[][..]);
-        let mut in_type_parameters = false;
+        let (mut in_type_parameters, mut in_annotation) = (false, false);
         for (index, token) in tokens.iter().enumerate() {
             let before = |steps| index.checked_sub(steps).and_then(word);
-            text.extend(self.slice(copied..token.range.start));
+            // A comment at the margin can be taken for the end of a block.
+            text.extend(without_comments(self.slice(copied..token.range.start)));
             copied = token.range.start;
             match token.line_start {
                 Some(start) if token.depth == 0 => indent = self.slice(start..copied),
@@ -123,11 +127,35 @@ impl Python {
             if token.depth == 0 {
                 in_type_parameters = word(index) == Some(b"[")
                     && matches!(before(2), Some(b"def" | b"class" | b"type"));
+                in_annotation = token.line_start.is_none()
+                    && word(index) != Some(b"=")
+                    && (in_annotation || (before(1) == Some(b":") && !token.opens_statement));
             }
             match (word(index), tokens.get(index + 1)) {
                 // The default of a type parameter: `class Box[T = int]`.
                 (Some(b"="), _) if in_type_parameters && token.depth == 1 => {
                     text.push(b',');
+                    copied = token.range.end;
+                }
+                // `x: A[B].C[D]`
+                (Some(b"."), _) if in_annotation && before(1) == Some(b"]") => {
+                    text.push(b'|');
+                    copied = token.range.end;
+                }
+                // `return *[1], 2`
+                (Some(b"*"), _)
+                    if token.depth == 0
+                        && matches!(
+                            before(1),
+                            Some(b"return" | b"yield" | b"=" | b"in" | b",")
+                        )
+                        && matches!(word(index + 1), Some(b"[" | b"(" | b"{")) =>
+                {
+                    copied = token.range.end
+                }
+                // `f"{title:=^60}"`, which is no assignment.
+                (Some(string @ ([b'f' | b'F', ..] | [b'r' | b'R', b'f' | b'F', ..])), _) => {
+                    text.extend(String::from_utf8_lossy(string).replace(":=", ":>").bytes());
                     copied = token.range.end;
                 }
                 (Some(b"lazy"), Some(next))
@@ -204,6 +232,15 @@ pub fn line(node: Node<'_>) -> u32 {
     u32::try_from(node.start_position().row + 1).unwrap_or(u32::MAX)
 }
 
+/// `gap` lies between two tokens, so a `#` in it can only start a comment.
+fn without_comments(gap: &[u8]) -> impl Iterator<Item = u8> {
+    let mut in_comment = false;
+    gap.iter().copied().filter(move |&byte| {
+        in_comment = byte != b'\n' && (in_comment || byte == b'#');
+        !in_comment
+    })
+}
+
 fn indent_width(indent: &[u8]) -> usize {
     let mut width = 0;
     for byte in indent {
@@ -240,6 +277,11 @@ mod tests {
             ("try:\n    a()\nb()\n", 3),
             ("try:\n    a()\n", 2),
             ("a =\nb = 2\n", 1),
+            ("def f(\n    a=1,\n    b: int,\n): pass\n", 3),
+            ("def f(**a, b): pass\n", 1),
+            ("lambda *a, *b: 1\n", 1),
+            ("f(a=1,\n  b)\n", 2),
+            ("f(**a, *b)\n", 1),
         ] {
             assert_eq!(error_line(source.as_bytes()), Some(line), "{source}");
         }
@@ -259,6 +301,13 @@ mod tests {
             b"s = f\"{d[\"#\"]:>{w}} {\n  a}\"\n",
             b"def f():\n    (a.\nb)\n    (c +  # d\n  e)\n",
             b"class Box[T = int, *U = *tuple[int]]:\n    def f[V: str = str](self, v=1): ...\n",
+            b"def f(a, b=1, /, c=2, *d: int, e, **g: int): f(a, b=1, *c.d(), *[e], **f.g, h=2)\n",
+            b"def f(a=1, *, b): pass\n",
+            b"print(f\"{title:=^60}\")\n",
+            b"def f():\n    x = (a +\n# b +\n         c)\n",
+            b"class A:\n    @property\n#   @cache\n    def f(self): pass\n",
+            b"def f():\n    return *[1], 2\n",
+            b"x: A[B].C[D] = 1\nif a: b[c].d = 1\n",
             b"lazy import a\nlazy from b import c\nlazy = 1\n",
         ] {
             assert_eq!(error_line(source), None, "{}", source.escape_ascii());

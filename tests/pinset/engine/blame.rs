@@ -201,3 +201,35 @@ fn a_new_pin_cannot_hide_a_collision_behind_a_refused_one() {
             .contains("ggml-org#2 with the refused ggml-org#1")
     );
 }
+
+#[test]
+fn hidden_collisions_are_found_however_little_time_blame_has() {
+    let lab = Lab::new();
+    let broken = lab.pin("b1", |change| {
+        change
+            .replace("a.c", "a_number_5;", "pin;")
+            .replace("b.c", "b_number_5;", "old;")
+    });
+    lab.release("b2", "Break", |change| {
+        change.replace("a.c", "a_number_5;", "x;")
+    });
+    lab.repo
+        .write(".github/pinset.toml", "[blame]\nbudget = \"0s\"\n");
+    let against = lab.pin_file("before.json", &[broken]);
+    let report = lab.report(
+        &[broken, edit(&lab, "b1", "b.c", "b_number_5;", "new;")],
+        &["--against", &against],
+    );
+    assert_eq!(report["verdict"]["conclusion"], "failure");
+}
+
+#[test]
+fn a_stacked_pin_inherits_its_parents_collision() {
+    let lab = Lab::new();
+    let [parent, refused] =
+        ["one;", "two;"].map(|text| edit(&lab, "b1", "a.c", "a_number_5;", text));
+    let child = lab.pin(parent, |change| change.write("new.c", "x\n"));
+    let against = lab.pin_file("before.json", &[parent, refused]);
+    let report = lab.report(&[parent, refused, child], &["--against", &against]);
+    assert_eq!(report["verdict"]["conclusion"], "neutral");
+}

@@ -235,3 +235,19 @@ fn a_pin_that_github_refuses_to_show_does_not_fail_the_change_that_drops_it() {
     );
     on_pr(&world, &pr, &[]).expect(0).says("no baseline");
 }
+
+#[test]
+fn a_pin_off_the_allow_list_fails_every_tag_and_is_never_mixed() {
+    let world = Fixture::new();
+    let clone = world.fork.clone_out();
+    clone.git(&["remote", "add", "friend", world.contributor.dir()]);
+    let url = world.gamma.url().replace("upstream/", "contributor/");
+    clone.write(SET, json!({ "prs": [url] }).to_string());
+    let pinset = world.github.pinset().in_dir(clone.path());
+    let report = pinset.run(&["sim", "--format", "json"]).expect(1).json();
+    assert_eq!(each(&report["tags"], "ok"), json!([false, false]));
+    pinset
+        .run(&["mix", "--ref", "nightly"])
+        .expect(2)
+        .says("allow list");
+}
