@@ -51,7 +51,7 @@ pub(super) fn matched_elsewhere(owed: &Owed<'_>, in_final: &Presence) -> Option<
         kind: NoticeKind::LostButMatchedElsewhere,
         path: Some(owed.change.path.to_string()),
         message: format!(
-            "{}, but the same text stands elsewhere in the file, so the nightly will not notice: {example}",
+            "{}, but the same text stands elsewhere in the file, so the nightly will not notice: `{example}`",
             are_gone(lost.count() + 1, "line")
         ),
     })
