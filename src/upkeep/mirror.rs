@@ -9,6 +9,12 @@ use crate::github::redact;
 use crate::names::{CommitId, PinName};
 use crate::run::{Inputs, Site};
 
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mirrored {
+    pub kept: Vec<CommitId>,
+    pub failed: Vec<Unmirrored>,
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Unmirrored {
     pub pin: PinName,
@@ -17,11 +23,11 @@ pub struct Unmirrored {
     pub reason: String,
 }
 
-/// Mirrors the pins that ship, and gives those that could not be. No ref is ever moved or deleted.
-pub async fn mirror(site: &Site, inputs: &Inputs) -> Result<Vec<Unmirrored>> {
+/// Mirrors the pins that ship. No ref is ever moved or deleted.
+pub async fn mirror(site: &Site, inputs: &Inputs) -> Result<Mirrored> {
     let (fork, remote) = (fork(inputs)?, site.fresh_remote().await?);
     let mut refs = (site.mirror.remote_refs(&remote, fork, &["refs/pins/*"])).await?;
-    let mut unmirrored = Vec::new();
+    let mut failed = Vec::new();
     for pin in (inputs.entries.iter().filter(|entry| !entry.skipped)).map(|entry| &entry.pin) {
         let name = format!("refs/pins/{}", pin.commit);
         let reason = match refs.get(&name) {
@@ -48,11 +54,14 @@ pub async fn mirror(site: &Site, inputs: &Inputs) -> Result<Vec<Unmirrored>> {
                 }
             }
         };
-        unmirrored.push(Unmirrored {
+        failed.push(Unmirrored {
             pin: pin.name(),
             commit: pin.commit,
             reason,
         });
     }
-    Ok(unmirrored)
+    let kept = (inputs.entries.iter().map(|entry| entry.pin.commit))
+        .filter(|commit| refs.get(&format!("refs/pins/{commit}")) == Some(commit))
+        .collect();
+    Ok(Mirrored { kept, failed })
 }

@@ -10,7 +10,7 @@ mod repin;
 mod trial;
 mod wording;
 
-pub use mirror::{Unmirrored, mirror};
+pub use mirror::{Mirrored, mirror};
 pub use plan::Plan;
 pub use proposal::{Proposal, propose};
 pub use repin::prepare;

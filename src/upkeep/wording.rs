@@ -2,8 +2,9 @@
 
 use askama::Template;
 
+use super::Proposal;
+use super::mirror::Unmirrored;
 use super::plan::{Action, Item, Plan, Reason};
-use super::{Proposal, Unmirrored};
 use crate::error::Result;
 use crate::names::TagName;
 use crate::report::{Part, Table, Text, fill};

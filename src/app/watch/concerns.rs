@@ -13,7 +13,7 @@ use crate::github::redact;
 use crate::names::TagName;
 use crate::report::{Failure, Fault, Part, Report, Text, fill};
 use crate::run::{Candidate, Inputs};
-use crate::upkeep::{Proposal, Unmirrored};
+use crate::upkeep::{Mirrored, Proposal};
 
 /// The report below the list has them all.
 const MOST_LISTED: usize = 20;
@@ -72,15 +72,16 @@ impl Alert {
     pub fn of_report(
         inputs: &Inputs,
         report: &Report,
-        unmirrored: &[Unmirrored],
+        mirrored: &Mirrored,
         repin: Option<&LastRepin>,
     ) -> Result<Option<Self>> {
         let failures = report.failures();
         let mut concerns: Vec<_> = (failures.iter())
-            .map(|failure| concern(failure, inputs, unmirrored))
+            .map(|failure| concern(failure, inputs, mirrored))
             .collect();
-        concerns
-            .extend((unmirrored.iter()).map(|pin| (format!("mirror {}", pin.commit), pin.text())));
+        concerns.extend(
+            (mirrored.failed.iter()).map(|pin| (format!("mirror {}", pin.commit), pin.text())),
+        );
         // Someone who gave the command has had the answer.
         if let Some(Proposal::Blocked(error)) = repin.map(|last| &last.proposal)
             && inputs.config.repin.auto
@@ -103,7 +104,8 @@ impl Alert {
             (_, Some(next)) => format!("The pin set will fail once {} has aged", next.base.tag),
             _ => "The pin set's upkeep needs attention".into(),
         };
-        let parts = repin.map(LastRepin::parts).unwrap_or_default();
+        let parts =
+            (repin.filter(|last| !last.found_nothing())).map_or_else(Vec::new, LastRepin::parts);
         let evidence = Some(report).filter(|_| !failures.is_empty());
         Self::new(title, concerns, parts, evidence).map(Some)
     }
@@ -134,7 +136,7 @@ impl Alert {
     }
 }
 
-fn concern(failure: &Failure, inputs: &Inputs, unmirrored: &[Unmirrored]) -> (String, Text) {
+fn concern(failure: &Failure, inputs: &Inputs, mirrored: &Mirrored) -> (String, Text) {
     let (key, what) = match failure.fault {
         Fault::Refused(pin) => (
             format!("refused {}", pin.sha),
@@ -155,9 +157,7 @@ fn concern(failure: &Failure, inputs: &Inputs, unmirrored: &[Unmirrored]) -> (St
         Fault::Audit(row) => {
             let subject = (row.pin.as_ref()).map_or_else(|| "The set".into(), ToString::to_string);
             let mut line = Text::new(format!("{subject}: {}.", row.message));
-            let is_kept = |commit: &_| {
-                inputs.config.mirror.enabled && !unmirrored.iter().any(|pin| pin.commit == *commit)
-            };
+            let is_kept = |commit: &_| mirrored.kept.contains(commit);
             if let Some(commit) = row.sha.filter(|it| row.rule == "not-in-pr" && is_kept(it)) {
                 line = line.then(format!(
                     " The fork keeps the commit at `refs/pins/{commit}`."

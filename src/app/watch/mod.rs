@@ -18,7 +18,7 @@ use super::work::{Repo, Work};
 use crate::error::{ErrorKind, Result};
 use crate::report::Report;
 use crate::run::{Inputs, Site};
-use crate::upkeep::{self, Unmirrored};
+use crate::upkeep::{self, Mirrored};
 use alert::Alerts;
 use concerns::Alert;
 use repin::LastRepin;
@@ -95,25 +95,25 @@ async fn look_after(
     if config.watch.enabled && config.repin.auto && !is_fresh {
         work.request(Task::Watch(Job::Repin(None))).await?;
     }
-    let unmirrored = match config.mirror.enabled {
+    let mirrored = match config.mirror.enabled {
         true => mirror(work, site, inputs, now).await?,
-        false => Vec::new(),
+        false => Mirrored::default(),
     };
     let last_repin = last_repin.filter(|last| last.is_about(inputs));
-    Alert::of_report(inputs, report, &unmirrored, last_repin.as_ref())
+    Alert::of_report(inputs, report, &mirrored, last_repin.as_ref())
 }
 
-async fn mirror(work: &Work, site: &Site, inputs: &Inputs, now: Done) -> Result<Vec<Unmirrored>> {
-    let last: Option<(Done, Vec<Unmirrored>)> = work.records().get(WATCH, "mirror").await?;
+async fn mirror(work: &Work, site: &Site, inputs: &Inputs, now: Done) -> Result<Mirrored> {
+    let last: Option<(Done, Mirrored)> = work.records().get(WATCH, "mirror").await?;
     let known = match last {
-        Some((done, unmirrored)) if done.stands_for(&now) => return Ok(unmirrored),
-        last => last.map(|(_, unmirrored)| unmirrored),
+        Some((done, mirrored)) if done.stands_for(&now) => return Ok(mirrored),
+        last => last.map(|(_, mirrored)| mirrored),
     };
     match upkeep::mirror(site, inputs).await {
-        Ok(unmirrored) => {
-            let record = (now, &unmirrored);
+        Ok(mirrored) => {
+            let record = (now, &mirrored);
             work.records().put(WATCH, "mirror", &record).await?;
-            Ok(unmirrored)
+            Ok(mirrored)
         }
         // The alert must not wait for this, and the next poll tries again.
         Err(error) => {

@@ -44,6 +44,10 @@ impl LastRepin {
         self.head == inputs.about.head && self.plan.as_ref().is_none_or(is_current)
     }
 
+    pub fn found_nothing(&self) -> bool {
+        self.plan.as_ref().is_some_and(|plan| plan.items.is_empty())
+    }
+
     pub fn parts(&self) -> Vec<Part> {
         let plan = self.plan.iter().flat_map(Plan::parts);
         plan.chain(self.proposal.part()).collect()

@@ -92,7 +92,7 @@ impl Args {
             }
         }
         if inputs.config.mirror.enabled {
-            let unmirrored = upkeep::mirror(site, inputs).await?;
+            let unmirrored = upkeep::mirror(site, inputs).await?.failed;
             ok &= unmirrored.is_empty();
             parts.extend(unmirrored.iter().map(|pin| Part::Line(pin.text())));
         }
