@@ -76,6 +76,7 @@ fn syntax_problem(file: &TextFile, error: &ParseError) -> FileProblem {
         Kind::UnexpectedWord => {
             "put text in double quotation marks; true, false and null are lower-case"
         }
+        Kind::NonFiniteNumbersNotAllowed => "write a number, or null",
         Kind::String(_) => "close the string with \", and write a backslash in it as \\\\",
         _ => "look for a missing quotation mark, comma or bracket here or just before",
     };

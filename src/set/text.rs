@@ -111,6 +111,12 @@ impl TextFile {
         {
             let fix = "finish the merge: keep the lines that you want, and delete the markers";
             self.problem(offset, "git's conflict markers are still here", fix)
+        } else if line.trim_start().starts_with("```") {
+            let fix = "delete the lines of backticks that were pasted with the text";
+            self.problem(offset, "a Markdown code fence is in the file", fix)
+        } else if line.contains('\r') {
+            let fix = "save the file with LF or CRLF line endings";
+            self.problem(offset, cause, fix)
         } else if line.contains(['“', '”', '‘', '’']) {
             let fix = "replace the curly quotation marks on this line with straight ones";
             self.problem(offset, cause, fix)
@@ -131,11 +137,12 @@ pub fn quoted(text: &str) -> String {
     format!("{start:?}{cut}")
 }
 
-/// The one of `known` that is spelled most like `word`.
+/// The one of `known` that is spelled most like `word`, unless it has nothing in common with any.
 pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word: String = word.to_lowercase().chars().take(64).collect();
     let likeness = |other: &str| strsim::jaro_winkler(&word, other);
     known
         .into_iter()
+        .filter(|other| likeness(other) > 0.0)
         .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
 }

@@ -55,7 +55,7 @@ fn unknown(what: &str, rest: &str) -> (String, String) {
     let known: Vec<_> = expected.split('`').skip(1).step_by(2).collect();
     let fix = match nearest(word.trim_matches('`'), known.iter().copied()) {
         Some(best) => format!("did you mean `{best}`? Known here: {}", known.join(", ")),
-        None => SEE_SCHEMA.into(),
+        None => format!("write one of {}", known.join(", ")),
     };
     (format!("unknown {what} {word}"), fix)
 }

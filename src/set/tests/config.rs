@@ -71,6 +71,18 @@ fn every_fault_has_a_place_a_cause_and_a_fix() {
     let gate = "[[gate]]\nname = 'cpu'\n[[gate.step]]\nname = 'unit'\nrun = 'make'\n";
     let cases = [
         (
+            "[base]\rmax_tags = 3",
+            (1, 8),
+            "not valid TOML",
+            "line endings",
+        ),
+        (
+            "[base]\nsource = ''",
+            (2, 10),
+            "unknown value",
+            "one of releases",
+        ),
+        (
             "\nenabeld = true",
             (2, 1),
             "unknown key `enabeld`",

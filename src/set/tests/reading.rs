@@ -176,7 +176,9 @@ fn an_uncertain_entry_stops_at_its_place() {
 
 #[test]
 fn a_file_that_is_no_set_says_why() {
-    let cases: [(&[u8], _, _, _); 9] = [
+    let cases: [(&[u8], _, _, _); 11] = [
+        (b"```json\n{}\n```", (1, 1), "code fence", "backticks"),
+        (br#"{"x": NaN}"#, (1, 7), "NaN", "or null"),
         (b"", (1, 1), "empty", "prs"),
         (b"[]", (1, 1), "not a list", "prs"),
         (b"{}", (1, 1), "no \"prs\"", "prs"),
