@@ -2,4 +2,5 @@
 
 mod editing;
 mod init;
+mod manual;
 mod merge_driver;
