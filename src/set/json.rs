@@ -59,6 +59,17 @@ pub fn parse<'a>(file: &'a TextFile, example: &str) -> Result<Document<'a>, File
 fn syntax_problem(file: &TextFile, error: &ParseError) -> FileProblem {
     use ParseErrorKind as Kind;
     let offset = error.range().start;
+    let rest = file.text.get(offset..).unwrap_or("");
+    if ["NaN", "Infinity", "-Infinity"]
+        .iter()
+        .any(|word| rest.starts_with(word))
+    {
+        return file.problem(
+            offset,
+            "JSON has no NaN or Infinity",
+            "write a number, or null",
+        );
+    }
     let fix = match error.kind() {
         Kind::NestingDepthExceeded => return too_deep(file, offset),
         Kind::ExpectedComma => "add a comma here",
@@ -76,7 +87,6 @@ fn syntax_problem(file: &TextFile, error: &ParseError) -> FileProblem {
         Kind::UnexpectedWord => {
             "put text in double quotation marks; true, false and null are lower-case"
         }
-        Kind::NonFiniteNumbersNotAllowed => "write a number, or null",
         Kind::String(_) => "close the string with \", and write a backslash in it as \\\\",
         _ => "look for a missing quotation mark, comma or bracket here or just before",
     };
