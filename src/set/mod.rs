@@ -21,12 +21,12 @@ pub use config::{CONFIG_PATH, Config, DEFAULT_HOST};
 pub use diff::{PinDiff, diff};
 pub use edit::{EditableSet, ManifestFile};
 pub use link::{PullLink, commit_digits};
-pub use manifest::{Feature, MANIFEST_NAME, Manifest, Probe, Unchecked};
+pub use manifest::{MANIFEST_NAME, Manifest, Probe, Unchecked};
 pub use merge::merge;
 pub use merge_files::merge_files;
 pub use pin::{FileProblem, FormProblem, Pin, PinSet};
 pub use pin_file::{PIN_FILE_NAME, PinFile};
-pub use rules::{CheckRules, ContractRules, DeadBranchRule, PathRule};
+pub use rules::{CheckRules, ContractRules, DeadBranchRule};
 pub use text::MAX_FILE_BYTES;
 
 /// The path of the file called `name` in the same folder of the repository as `pin_file`.
