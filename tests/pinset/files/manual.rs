@@ -9,6 +9,7 @@ const PAGE: &str = include_str!("../../../docs/configuration.md");
 /// The keys of `table` and of the tables in it.
 fn keys(table: &Value, schema: &Value) -> Vec<String> {
     let table = table.get("items").unwrap_or(table);
+    let table = table.pointer("/allOf/0").unwrap_or(table);
     let table = match table["$ref"].as_str() {
         Some(reference) => schema.pointer(&reference[1..]).unwrap(),
         None => table,
