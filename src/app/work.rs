@@ -179,6 +179,12 @@ impl Work {
         }
     }
 
+    /// Whether so many tries have ended without a word that the job may be what ends them, as by
+    /// a panic or by using up the memory.
+    pub fn keeps_dying(&self) -> bool {
+        self.attempt.lease.tries > 2 * TRIES
+    }
+
     /// Mends what can be mended of the cause of `error`, for the next try.
     pub fn recover(&self, error: &Error) {
         if let (ErrorKind::Damaged, Some(workspace)) = (error.kind, self.workspace.get()) {

@@ -1,5 +1,6 @@
 //! Takes jobs from queues and runs them, for as long as they are still wanted.
 
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -80,8 +81,9 @@ async fn run(app: Arc<Context>, attempt: Arc<Attempt>) {
         (app.halting.run_until_cancelled(unwanted(&app, lease))).await;
         attempt.unshielded().await;
     };
+    let performed = AssertUnwindSafe(perform(&app, &attempt, job).boxed()).catch_unwind();
     let result = tokio::select! {
-        result = perform(&app, &attempt, job).boxed() => Some(result),
+        result = performed => Some(result.unwrap_or_else(|_| Err(Error::bug("the job panicked")))),
         () = stopped => None,
     };
 
@@ -113,6 +115,11 @@ async fn run(app: Arc<Context>, attempt: Arc<Attempt>) {
 async fn perform(app: &Arc<Context>, attempt: &Arc<Attempt>, job: Result<Job>) -> Result<Ending> {
     match job? {
         Job::Sweep => Ok(Ending::Repeat(reconcile::sweep(app).await)),
+        // Its earlier tries took the process down, or they would have been dropped.
+        Job::On(..) if attempt.lease.tries > MOST_TRIES => Err(Error::trouble(
+            "the job was interrupted again and again",
+            "look in the log for a crash, and check that the machine has enough memory",
+        )),
         Job::On(name, task) => {
             let work = Work::new(app.clone(), name, attempt.clone());
             let result = task.run(&work).await;

@@ -102,6 +102,12 @@ impl Check<'_> {
     /// `evaluating` is the inputs' fingerprint for as long as a failure would be their fault.
     async fn evaluate(&mut self, evaluating: &mut Option<String>) -> Result<Judgement> {
         let reached = |outcome| Ok(Judgement::Reached(Box::new(outcome)));
+        if self.work.keeps_dying() && self.state.basis.is_none() {
+            return Err(Error::trouble(
+                "this check was interrupted again and again",
+                "look in pinset's log for a crash, and check that its machine has enough memory",
+            ));
+        }
         let site = self.work.site(self.repo).await?;
         let (subject, options) = (self.head.to_evaluate(self.repo), Options::default());
         let inputs = match self

@@ -17,7 +17,7 @@ pub use subject::{Head, Subject};
 
 use super::job::{SIM, Task};
 use super::work::{Repo, Work};
-use super::{bodies, verify, watch};
+use super::{bodies, watch};
 use crate::error::Result;
 use crate::store::Ending;
 use judge::{Judgement, Outcome};
@@ -51,10 +51,8 @@ pub async fn run(work: &Work, subject: Subject) -> Result<Ending> {
         published => published?,
     }
 
-    let (head, seen) = (&check.head, &outcome.seen());
-    match head.subject {
-        Subject::DefaultBranch => watch::after_branch(work, repo, head, seen).await?,
-        _ => verify::after_check(work, repo, head, seen).await?,
+    if check.head.subject == Subject::DefaultBranch {
+        watch::after_branch(work, repo, &check.head, &outcome.seen()).await?;
     }
     Ok(Ending::Done)
 }

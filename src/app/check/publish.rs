@@ -1,8 +1,8 @@
-//! Putting a verdict on GitHub: the check run first, then the pull request's one comment.
+//! Putting a verdict on GitHub: `pinset verify`, the required check, then the one comment.
 
-use super::Check;
 use super::judge::Outcome;
 use super::state::Basis;
+use super::{Check, Subject};
 use crate::app::work::Repo;
 use crate::app::{bodies, verify};
 use crate::audit::Level;
@@ -33,6 +33,15 @@ impl Check<'_> {
             comment,
             digest,
         } = self.word(outcome).await?;
+
+        // First, so that the required check is never green beside builds of an older tree.
+        let builds_shown = match self.head.subject {
+            Subject::DefaultBranch => Ok(()),
+            _ => verify::after_check(self.work, self.repo, &self.head, &outcome.seen()).await,
+        };
+        if !matches!(basis, Basis::Trouble(_)) {
+            builds_shown.clone()?;
+        }
 
         let is_new = self.work.is_forced()
             || match (&self.state.basis, &basis) {
@@ -73,7 +82,7 @@ impl Check<'_> {
             (repo.github.put_comment(&repo.name, pr, MARKER, &comment)).await?;
             self.save(|state| state.comment = Some(digest)).await?;
         }
-        Ok(())
+        builds_shown
     }
 
     async fn comment_says(&self, pr: PrNumber, digest: &str) -> Result<bool> {

@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use sqlx::{Connection, Executor, SqliteConnection};
+
 use super::World;
 use crate::support::server::Server;
 use crate::support::{Fault, Fixture, wait_for};
@@ -44,6 +46,30 @@ fn a_job_killed_at_any_write_is_finished_by_the_next_process() {
         world.fork.close_pull(pr.number);
         world.settle();
     }
+}
+
+#[test]
+fn a_job_that_keeps_killing_its_process_ends_as_pinsets_trouble() {
+    let mut world = World::with(|pinset| pinset.env("PINSET_LEASE", "2s"));
+    let pr = world.passing("topic");
+    let stall = world.stall_before_publishing();
+    world.server.kill();
+    drop(stall);
+    // As if it had died like this seven times before.
+    let url = format!("sqlite://{}/pinset.db", world.server.data_dir().display());
+    tokio::runtime::Runtime::new().unwrap().block_on(async {
+        let mut database = SqliteConnection::connect(&url).await.unwrap();
+        let age = "UPDATE jobs SET tries = 8 WHERE key LIKE '%/check/pull/%'";
+        assert_eq!(database.execute(age).await.unwrap().rows_affected(), 1);
+    });
+    world.crash_and_restart();
+    world.settle();
+    let runs = world.fork.checks();
+    let gave_up = runs.iter().find(|run| run.summary.contains("interrupted"));
+    assert_eq!(gave_up.unwrap().conclusion.as_deref(), Some("failure"));
+
+    world.tick();
+    assert_eq!(world.verdict(pr.head), "success");
 }
 
 #[test]

@@ -181,3 +181,21 @@ fn a_full_disk_is_an_error_and_the_server_carries_on() {
     world.settle();
     assert_eq!(world.verdict(pr.head), "success");
 }
+
+#[test]
+fn the_check_is_not_green_until_pinset_verify_is_written_and_needs_no_comment() {
+    let world = World::new();
+    let pr = world.passing("topic");
+    (world.github).fail("POST /check-runs verify", usize::MAX, Fault::Status(422));
+    world.github.deliver();
+    let check = world.fork.concluded(pr.head, "pinset");
+    assert_eq!(check.conclusion.unwrap(), "failure");
+
+    let stall = world.github.hold("POST /comments");
+    world.github.heal();
+    world.fork.rerun_suite(pr.head);
+    world.github.deliver();
+    stall.wait_until_reached();
+    assert_eq!(world.verdict(pr.head), "success");
+    assert!(world.fork.check(pr.head, "pinset verify").is_some());
+}
