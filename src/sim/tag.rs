@@ -5,7 +5,9 @@ use sha2::{Digest, Sha256};
 
 use super::checks::Fault;
 use super::contract::share_notice;
-use super::{Base, Engine, Entry, Finding, Merge, Mix, PinOutcome, Step, TagOutcome};
+use super::{
+    Base, Engine, Entry, Finding, Merge, Mix, Notice, NoticeKind, PinOutcome, Step, TagOutcome,
+};
 use crate::error::{Error, Result};
 use crate::names::{CommitId, TagName};
 use crate::set::Pin;
@@ -124,13 +126,19 @@ impl Engine {
 
     fn pin_outcome(&self, pin: &Pin, step: &Step, build: &Build<'_>) -> Result<PinOutcome> {
         let (base, tree, merged) = (build.base.commit, build.mix.tree, &build.merged);
-        let (mut contract, mut notices) = Default::default();
+        let (mut contract, mut notices): (_, Vec<_>) = Default::default();
         if step.merge != Merge::Skipped {
             (contract, notices) = self.judge(pin.commit, base, tree, step.merge.in_mix())?;
             // Such a pin's diff is mostly upstream's own work.
             if !self.is_fork_based(pin.commit, base)? {
                 notices.extend(share_notice(&contract, step.merge == Merge::Refused));
             }
+        }
+        // git drops a pin's line only through history that it shares with another pin. Otherwise a
+        // lower count means that some other pin removed another copy.
+        let is_lost_line = |notice: &Notice| notice.kind == NoticeKind::LostButMatchedElsewhere;
+        if notices.iter().any(is_lost_line) && !self.shares_commits(pin, merged, base)? {
+            notices.retain(|notice| !is_lost_line(notice));
         }
         for problem in &mut contract.problems {
             for other in merged {
@@ -156,6 +164,21 @@ impl Engine {
             notices,
             standing: None,
         })
+    }
+
+    fn shares_commits(&self, pin: &Pin, merged: &[&Pin], base: CommitId) -> Result<bool> {
+        let own = &self.lineage(pin.commit, base)?.own;
+        for other in merged.iter().filter(|other| other.commit != pin.commit) {
+            if self
+                .lineage(other.commit, base)?
+                .own
+                .iter()
+                .any(|commit| own.contains(commit))
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     fn findings(&self, build: &Build<'_>) -> Result<Vec<Finding>> {

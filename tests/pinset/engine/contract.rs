@@ -152,3 +152,16 @@ fn a_lost_line_that_stands_elsewhere_is_a_notice() {
         (json!([]), json!(["lost-but-matched-elsewhere"]))
     );
 }
+
+#[test]
+fn a_line_is_not_lost_when_an_unrelated_pin_removes_another_copy() {
+    let lab = Lab::new();
+    let adds = lab.pin("b1", |work| {
+        work.write("a.c", lines("a", 30) + "int a_number_3;\n")
+    });
+    let removes = lab.pin("b1", |work| work.replace("a.c", "int a_number_3;\n", ""));
+    assert_eq!(
+        lab.on("b1", &[adds, removes])["pins"][0]["notices"],
+        json!([])
+    );
+}
