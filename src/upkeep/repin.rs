@@ -120,12 +120,17 @@ impl Prepared {
         if *to == branch.head {
             return Ok(None);
         }
+        // The lease below would let any move through, so the fast-forward is proven here.
+        let objects = &[self.commits.object_dir()];
+        if !site.mirror.descends(*to, branch.head, objects).await? {
+            return Err(Error::bug("a repin would rewrite its branch"));
+        }
         (site.progress)(format!("Pushing to {}", branch.repo));
         let push = Push {
             commit: *to,
             to: &format!("refs/heads/{}", branch.name),
             expected: Some(branch.head),
-            objects: &[self.commits.object_dir()],
+            objects,
         };
         let remote = site.fresh_remote().await?;
         Ok(
