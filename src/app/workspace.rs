@@ -122,10 +122,10 @@ fn delete_unless_in_use(edition: &Path, part: &Path) -> bool {
             // So that no job takes up a half-deleted mirror. The marker goes last of all.
             fs::write(edition.join(RETIRED), "")?;
             for child in children(edition).filter(|child| child.is_dir()) {
-                fs::remove_dir_all(child)?;
+                remove(&child)?;
             }
         }
-        fs::remove_dir_all(part).map(|()| true)
+        remove(part).map(|()| true)
     };
     delete().unwrap_or_else(|error| {
         if error.kind() != io::ErrorKind::NotFound {
@@ -133,6 +133,15 @@ fn delete_unless_in_use(edition: &Path, part: &Path) -> bool {
         }
         false
     })
+}
+
+/// A build can leave folders that `remove_dir_all` cannot take.
+fn remove(dir: &Path) -> io::Result<()> {
+    crate::verify::remove_folder(dir);
+    match dir.try_exists()? {
+        true => Err(io::ErrorKind::DirectoryNotEmpty.into()),
+        false => Ok(()),
+    }
 }
 
 fn editions(home: &Path) -> Vec<u64> {

@@ -138,7 +138,7 @@ fn size(dir: &Path) -> u64 {
 
 /// A build may leave folders that are read-only, or nested deeper than a recursive walk survives.
 /// Neither command follows a link. What stays is tried again by the next build.
-fn remove(dir: &Path) {
+pub fn remove(dir: &Path) {
     let rm = || quietly(Command::new("rm").arg("-rf").arg(dir));
     if !rm() {
         quietly(Command::new("chmod").args(["-R", "u+rwx"]).arg(dir));
@@ -148,6 +148,8 @@ fn remove(dir: &Path) {
 
 fn quietly(command: &mut Command) -> bool {
     let status = command
+        .env_clear()
+        .envs(std::env::var_os("PATH").map(|path| ("PATH", path)))
         .stdin(Stdio::null())
         .stdout(Stdio::null())
         .stderr(Stdio::null())

@@ -14,6 +14,7 @@ mod probe;
 mod trees;
 mod workshop;
 
+pub use folders::remove as remove_folder;
 pub use log::Log;
 pub use machine::Machine;
 pub use outcome::*;

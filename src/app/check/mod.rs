@@ -66,6 +66,7 @@ async fn follow<'a>(work: &'a Work, repo: &'a Repo, subject: Subject) -> Result<
         (None, None) => return Ok(None),
         (None, Some(state)) => {
             leave(work, repo, &state).await?;
+            super::verify::withdraw_all(work, &state.head).await?;
             state.delete(work).await?;
             return Ok(None);
         }

@@ -179,7 +179,10 @@ fn logs(report: &Report) -> Vec<Log<'_>> {
 async fn log(State(store): State<Store>, Path((id, index)): Path<(String, String)>) -> Answer {
     let run = find(&store, &id).await?;
     let key = nth(&logs(&run.report), &index)?.key;
-    let text: Option<String> = store.records(run.scope).get("log", key).await?;
+    let text: Option<String> = store
+        .records(run.scope)
+        .get(super::verify::LOGS, key)
+        .await?;
     let text = text.ok_or(NoPage::Unknown)?;
     Ok(anstream::adapter::strip_str(&text)
         .to_string()

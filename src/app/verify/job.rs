@@ -6,7 +6,6 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::app::check::{self, State};
 use crate::app::job::{QUICK, Task};
 use crate::app::work::Work;
 use crate::error::{Error, ErrorKind, Result};
@@ -23,7 +22,7 @@ const MOST_LABELS: usize = 6;
 
 const RESULTS: &str = "build-result";
 /// Where the run's page looks.
-const LOGS: &str = "log";
+pub const LOGS: &str = "log";
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -126,14 +125,7 @@ impl Job {
         let Self::Build(build) = self else {
             return Ok(());
         };
-        let is_open = State::load(work, &check::Subject::Pull(build.pr))
-            .await?
-            .is_some();
-        let attempt = match is_open {
-            true => build.attempt(work).await,
-            false => Err(Error::input("the pull request was closed", "comment again")),
-        };
-        let (mut outcome, log) = match attempt {
+        let (mut outcome, log) = match build.attempt(work).await {
             Ok(done) => done,
             Err(error) if work.is_last_try(&error) => {
                 tracing::warn!(cause = error.cause, hint = error.hint, "cannot build");
@@ -222,12 +214,7 @@ impl Build {
             let Err(error) = mirror.fetch_all(remote, &pin.repo, &[pin.commit]).await else {
                 continue;
             };
-            let mirrored = format!("refs/pins/{}", pin.commit);
-            if error.kind == ErrorKind::Damaged
-                || !mirror
-                    .fetch_through(remote, fork, &mirrored, pin.commit)
-                    .await?
-            {
+            if error.kind == ErrorKind::Damaged || !site.fetch_mirrored(fork, pin.commit).await? {
                 return Err(error);
             }
         }

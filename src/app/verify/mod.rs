@@ -8,7 +8,7 @@ mod job;
 mod ledger;
 mod wanted;
 
-pub use job::{Job, queues};
+pub use job::{Job, LOGS, queues};
 
 use super::bodies;
 use super::check::{CheckRuns, Head, Seen, VERIFY};
@@ -105,6 +105,20 @@ pub async fn after_check(work: &Work, repo: &Repo, head: &Head, seen: &Seen<'_>)
     ledger.save(work).await
 }
 
+/// Stops the builds of a pull request that has been closed.
+pub async fn withdraw_all(work: &Work, head: &Head) -> Result<()> {
+    let Some(pr) = head.pr() else {
+        return Ok(());
+    };
+    let mut ledger = Ledger::load(work, head).await?;
+    ledger.take_commands();
+    for key in std::mem::take(&mut ledger.queued) {
+        work.request(Task::Verify(Job::Withdraw { pr, key }))
+            .await?;
+    }
+    ledger.save(work).await
+}
+
 fn buildable<'a>(
     kind: Kind,
     asked: &Asked,
@@ -125,6 +139,7 @@ fn buildable<'a>(
             "see what the check `pinset` says",
         )
     })?;
+    wanted.whole.clone()?;
     let table = match kind {
         Kind::Verify => "[[gate]]",
         Kind::Compare => "[[compare]]",

@@ -18,7 +18,11 @@ use crate::verify::{
     Base, ComparisonResult, ComparisonRun, GateRun, Mixed, Plan, Status, Verification, digest,
 };
 
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
 pub struct Wanted {
+    /// An error if a pin is off the allow list, and so missing from every tree.
+    pub whole: Result<()>,
     plan: Plan,
     upstream: Option<RepoName>,
     gates: Vec<GateOnTag>,
@@ -35,7 +39,7 @@ struct GateOnTag {
 
 impl Wanted {
     pub fn of(inputs: &Inputs, report: &Report) -> Result<Self> {
-        let mut plan = inputs.plan();
+        let (mut plan, whole) = (inputs.plan(), inputs.require_whole_set());
         plan.bases.retain(|base| base.aged || base.newest);
         let mut gates = Vec::new();
         for base in &plan.bases {
@@ -47,11 +51,21 @@ impl Wanted {
                 };
                 for gate in &inputs.config.gate {
                     gates.push(GateOnTag {
-                        key: digest(&(tag.tree, gate, plan.checks_in(gate), &plan.probes))?,
+                        key: digest(&(
+                            VERSION,
+                            tag.tree,
+                            gate,
+                            plan.checks_in(gate),
+                            &plan.probes,
+                        ))?,
                         gate: gate.clone(),
                         base: base.clone(),
                         tree: tag.tree,
-                        refusal: mixed.refusal(),
+                        refusal: whole
+                            .clone()
+                            .err()
+                            .map(|error| error.cause)
+                            .or(mixed.refusal()),
                     });
                 }
             }
@@ -63,12 +77,13 @@ impl Wanted {
         for comparison in &inputs.config.compare {
             let gate = comparison.gate_among(&inputs.config.gate)?;
             comparisons.push((
-                digest(&(comparison, gate, &sets))?,
+                digest(&(VERSION, comparison, gate, &sets))?,
                 comparison.clone(),
                 gate.clone(),
             ));
         }
         Ok(Self {
+            whole,
             plan,
             upstream: inputs.about.upstream.clone(),
             gates,
@@ -88,7 +103,8 @@ impl Wanted {
             || self.comparisons.iter().any(|(of, ..)| of == key)
     }
 
-    /// Queues every comparison, or every gate that has not passed, and gives their keys.
+    /// Queues every comparison, or every gate, and gives their keys. A gate that has passed goes too:
+    /// only the worker can see whether its mounts have changed, and it builds nothing if they have not.
     pub async fn queue(&self, work: &Work, kind: Kind, pr: PrNumber) -> Result<Vec<String>> {
         let build = |key: &String, gate: &Gate, base: &Base, subject| Build {
             pr,
@@ -105,10 +121,7 @@ impl Wanted {
         match kind {
             Kind::Verify => {
                 for each in &self.gates {
-                    let known = result::<GateRun>(work, &each.key).await?;
-                    if each.refusal.is_none()
-                        && known.is_none_or(|run| run.status != Status::Passed)
-                    {
+                    if each.refusal.is_none() {
                         let mut build =
                             build(&each.key, &each.gate, &each.base, Subject::Tree(each.tree));
                         (build.plan.tags, build.plan.tip) = (Vec::new(), None);
@@ -155,7 +168,7 @@ impl Wanted {
             let not_run =
                 |status, reason: &str| GateRun::not_run(gate, base, *tree, status, reason);
             let known = result::<GateRun>(work, key).await?;
-            let known = known.filter(|run| run.status == Status::Passed || !asked);
+            let known = known.filter(|_| !asked);
             let queued = asked || ledger.queued.contains(key);
             has_news |= known.is_some() || queued;
             runs.push(match (refusal, known) {

@@ -59,6 +59,7 @@ impl Args {
             ));
         }
         let chosen = Plan::choose("comparison", &config.compare, |each| &each.name, &self.only)?;
+        inputs.require_whole_set()?;
         let mut plan = inputs.plan();
         if chosen.iter().any(|each| each.arms.contains(&Arm::Tip)) {
             let source = SourceArgs {

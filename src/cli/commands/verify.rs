@@ -77,6 +77,7 @@ impl Args {
             .filter(|gate| !gates.contains(gate))
             .map(|gate| gate.name.clone())
             .collect();
+        inputs.require_whole_set()?;
         let mut plan = inputs.plan();
         plan.keep_features(&self.only)?;
         let (bare, mut gaps) = (self.bare, inputs.not_covered.clone());

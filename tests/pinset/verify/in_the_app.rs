@@ -224,3 +224,43 @@ fn a_comparison_joins_the_evidence_with_its_cause() {
     assert!(row.contains("102") && row.contains("b3"), "{row}");
     check(&world, &pr, "action_required");
 }
+
+#[test]
+fn closing_a_pull_request_withdraws_its_builds_and_leaves_no_result() {
+    let world = world(&gate("cuda", "needs = ['gpu']", &[COMPILE]));
+    let server = Server::start(&world.github);
+    let pr = add_gamma(&world, &server);
+    say(&world, &pr, "/pinset verify");
+    let for_gpu = || server.metric("pinset_backlog{queue=\"build+gpu\"");
+    wait_for("the gpu jobs", || (for_gpu() == 2.0).then_some(()));
+
+    world.fork.close_pull(pr.number);
+    server.settle(&world.github);
+    world.fork.reopen_pull(pr.number);
+    server.settle(&world.github);
+    assert!(
+        check(&world, &pr, "action_required")
+            .summary
+            .contains("awaits")
+    );
+}
+
+#[test]
+fn a_set_with_a_pin_off_the_allow_list_is_not_built_without_it() {
+    let world = world(&gate("cpu", "", &[COMPILE]));
+    let server = Server::start(&world.github);
+    let foreign = world.contributor.open_pull("gamma", "master");
+    let pr = world.propose("add-foreign", &[&world.alpha, &foreign]);
+    server.settle(&world.github);
+    say(&world, &pr, "/pinset verify");
+    server.settle(&world.github);
+    assert!(check(&world, &pr, "failure").summary.contains("allow list"));
+    let number = pr.number.to_string();
+    let args = ["verify", "--repo", &world.fork.name, "--pr", &number];
+    world
+        .github
+        .pinset()
+        .run(&args)
+        .expect(2)
+        .says("allow list");
+}
