@@ -74,12 +74,20 @@ async fn follow<'a>(work: &'a Work, repo: &'a Repo, subject: Subject) -> Result<
             if let Some(state) = &before {
                 leave(work, repo, state).await?;
             }
+            let comment = match (before, head.pr()) {
+                (Some(state), _) => state.comment,
+                // One may be left from before the pull request was closed, or the database lost.
+                (None, Some(pr)) => (repo.github.own_comment(&repo.name, pr, publish::MARKER))
+                    .await?
+                    .map(|_| String::new()),
+                (None, None) => None,
+            };
             let state = State {
                 subject,
                 head: head.clone(),
                 head_since: Utc::now(),
                 basis: None,
-                comment: before.and_then(|state| state.comment),
+                comment,
                 pinned: Vec::new(),
             };
             state.save(work).await?;

@@ -11,7 +11,7 @@ use crate::github::{Annotation, AnnotationLevel, CheckOutput, Conclusion};
 use crate::names::PrNumber;
 use crate::report::{self, Note, Report};
 
-const MARKER: &str = "<!-- pinset evidence -->";
+pub(super) const MARKER: &str = "<!-- pinset evidence -->";
 
 /// An outcome, worded for GitHub.
 struct Publication {

@@ -19,7 +19,7 @@ pub struct State {
     pub head_since: DateTime<Utc>,
     /// What the concluded check rests on. None while there may be an unfinished run.
     pub basis: Option<Basis>,
-    /// A digest of what the evidence comment says, if there is one.
+    /// A digest of what the evidence comment says, if there is one; empty if unknown.
     pub comment: Option<String>,
     /// The repository's own pull requests that the set pins.
     pub pinned: Vec<PrNumber>,

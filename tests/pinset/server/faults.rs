@@ -241,7 +241,7 @@ impl Storm {
             };
             require(
                 current,
-                format!("#{number}'s comment is not about its head"),
+                format!("#{number}, {kind:?}, has the comment {evidence:?}"),
             )?;
         }
         for (number, comment) in &self.help_wanted {

@@ -35,6 +35,19 @@ fn a_new_push_gets_its_own_check_and_edits_the_comment() {
 }
 
 #[test]
+fn evidence_from_before_a_closing_is_not_left_to_mislead() {
+    let world = World::new();
+    let pr = world.failing("topic");
+    world.settle();
+    world.fork.close_pull(pr.number);
+    world.settle();
+    world.push_set("topic", &[&world.alpha, &world.beta]);
+    world.fork.reopen_pull(pr.number);
+    world.settle();
+    assert!(world.evidence(&pr).body.contains("no longer touches"));
+}
+
+#[test]
 fn a_force_push_stops_the_older_run_and_no_other() {
     let world = World::new();
     let other = world.passing("other");
