@@ -26,7 +26,7 @@ pub struct LineDiff {
 }
 
 /// git's own test: a NUL near the start.
-pub fn is_binary(content: &[u8]) -> bool {
+fn is_binary(content: &[u8]) -> bool {
     memchr::memchr(0, content.get(..8000).unwrap_or(content)).is_some()
 }
 

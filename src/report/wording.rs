@@ -237,6 +237,11 @@ impl Report {
 
     fn step(&self, step: &NextStep) -> String {
         match step {
+            NextStep::Repin { onto }
+                if self.about.base(onto).is_some_and(|base| base.after_aged) =>
+            {
+                format!("once {onto} has aged, merge it into the pin's branch and repin")
+            }
             NextStep::Repin { onto } => format!("merge {onto} into its branch and repin"),
             NextStep::Drop { in_base, lines } => {
                 format!("drop it: {in_base}/{lines} lines are in the base")

@@ -12,10 +12,10 @@ mod outcome;
 mod simulate;
 mod tag;
 
-pub use contract::{Contract, TAKEN_SHARE};
+pub use contract::TAKEN_SHARE;
 pub use engine::{Engine, Rules};
 pub use memo::Memo;
-pub use merge::{Resolution, Step, resolve};
+pub use merge::{Step, resolve};
 pub use mix::{Entry, Mix};
 pub use outcome::*;
 pub use simulate::{Base, KnownTag, Request};

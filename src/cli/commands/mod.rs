@@ -40,7 +40,7 @@ pub enum Command {
     Bump(bump::Args),
     /// Remove a pin from the set
     Drop(drop::Args),
-    /// Merge the aged tag into refused pins' branches and propose the new commits
+    /// Merge the aged tag into pins that need it, and drop those that upstream took
     Repin(repin::Args),
     /// Merge two edits of the pin file, pin by pin, as a git merge driver
     MergeDriver(merge_driver::Args),

@@ -10,7 +10,7 @@ mod whole;
 use std::sync::Arc;
 
 pub(super) use files::FileMerges;
-pub use resolver::{Resolution, resolve};
+pub use resolver::resolve;
 
 use super::{Conflict, Engine, Merge};
 use crate::error::Result;

@@ -157,7 +157,10 @@ fn a_lost_line_that_stands_elsewhere_is_a_notice() {
 fn a_line_is_not_lost_when_an_unrelated_pin_removes_another_copy() {
     let lab = Lab::new();
     let adds = lab.pin("b1", |work| {
-        work.write("a.c", lines("a", 30) + "int a_number_3;\n")
+        work.write(
+            "a.c",
+            lines("a", 30) + "int a_number_3;\nint not_in_the_base;\n",
+        )
     });
     let removes = lab.pin("b1", |work| work.replace("a.c", "int a_number_3;\n", ""));
     assert_eq!(
