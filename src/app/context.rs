@@ -15,7 +15,6 @@ use crate::verify::Machine;
 
 pub struct Context {
     pub settings: Settings,
-    pub api: Api,
     pub machine: Machine,
     pub store: Store,
     pub metrics: Metrics,
@@ -46,7 +45,6 @@ impl Context {
             draining: CancellationToken::new(),
             halting: CancellationToken::new(),
             settings,
-            api,
             machine,
             github,
         })

@@ -13,16 +13,14 @@ use crate::error::Result;
 pub struct Run<R> {
     pub id: String,
     pub scope: Scope,
-    /// What was checked, such as `pull/12` or `branch`.
-    pub subject: String,
     pub created: DateTime<Utc>,
     pub report: R,
 }
 
-const SELECT: &str = "SELECT id, installation, repo, subject, created_at, report FROM runs";
+const SELECT: &str = "SELECT id, installation, repo, created_at, report FROM runs";
 
 impl Store {
-    /// Returns the new run's id.
+    /// Returns the new run's id. `subject`, such as `pull/12`, is for whoever reads the database.
     pub async fn add_run(
         &self,
         scope: Scope,
@@ -88,7 +86,6 @@ fn read<R: DeserializeOwned>(row: &AnyRow) -> Result<Option<Run<R>>> {
     Ok(Some(Run {
         id: row.try_get("id")?,
         scope: Scope::from_columns(row.try_get("installation")?, row.try_get("repo")?),
-        subject: row.try_get("subject")?,
         created: DateTime::from_timestamp_millis(row.try_get("created_at")?).unwrap_or_default(),
         report,
     }))

@@ -294,17 +294,18 @@ async fn pruning_drops_the_oldest_bulk_first(at: &Location) {
     let (records, text) = (store.records(ONE), "x".repeat(1000));
     records.put("state", "old", &text).await.unwrap();
     records.put_bulky("log", "old", &text).await.unwrap();
-    for subject in ["first", "second", "third"] {
+    let mut ids = Vec::new();
+    for _ in 0..3 {
         tick().await;
-        store.add_run(ONE, subject, &text).await.unwrap();
+        ids.push(store.add_run(ONE, "branch", &text).await.unwrap());
     }
     store.prune(2500, HOUR).await.unwrap();
     let runs = store
         .recent_runs::<String>(ONE, Utc::now(), 9)
         .await
         .unwrap();
-    let subjects: Vec<_> = runs.iter().map(|run| &run.subject).collect();
-    assert_eq!(subjects, ["third", "second"]);
+    let kept: Vec<_> = runs.iter().map(|run| &run.id).collect();
+    assert_eq!(kept, [&ids[2], &ids[1]]);
     assert_eq!(records.get::<String>("log", "old").await, Ok(None));
     assert_eq!(records.get("state", "old").await, Ok(Some(text)));
 

@@ -1,7 +1,7 @@
 //! A seeded storm of events and failures, after which every head must have the right conclusion.
 //!
 //! `PINSET_FAULT_EVENTS` and `PINSET_FAULT_SEED` choose its length and its course. The seed fixes
-//! what people do and which deliveries suffer; how that meets the server's work is up to timing.
+//! what people do; how that meets the server's work is up to timing.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -143,10 +143,12 @@ impl Storm {
         ) {
             (0, _, Some(number)) if room => fork.reopen_pull(number),
             (1, Some(_), _) => {
-                drop(fork.commit("master", "Add news", &[("NEWS", &step.to_string())]))
+                fork.commit("master", "Add news", &[("NEWS", &step.to_string())]);
             }
             (2 | 3, Some(number), _) => fork.close_pull(number),
-            (4, Some(number), _) => drop(fork.comment(number, "maintainer", "/pinset sim")),
+            (4, Some(number), _) => {
+                fork.comment(number, "maintainer", "/pinset sim");
+            }
             (5, Some(number), _) => {
                 let comment = fork.comment(number, "maintainer", "/pinset help");
                 self.help_wanted.push((number, comment));
@@ -180,9 +182,11 @@ impl Storm {
 
     fn deliver_badly(&mut self) {
         self.delayed.extend(self.world.github.take_events());
-        self.rng.shuffle(&mut self.delayed);
+        // How many events there are depends on timing, and must not change what people do next.
+        let mut rng = self.rng.fork();
+        rng.shuffle(&mut self.delayed);
         for event in std::mem::take(&mut self.delayed) {
-            let fate = self.rng.usize(..10);
+            let fate = rng.usize(..10);
             // 0 and 1 are lost, 2 and 3 come late, 4 and 5 come now and later again.
             if fate >= 4 {
                 assert!((200..300).contains(&event.send_to(&self.processes[0].webhook())));
