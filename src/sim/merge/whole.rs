@@ -25,7 +25,8 @@ impl Engine {
             let file = self
                 .objects
                 .file(merge.tree, path)?
-                .filter(|file| file.is_regular());
+                // git leaves a null id where a folder became a file inside a folder that the other side moved.
+                .filter(|file| file.is_regular() && file.blob.0 != [0; 20]);
             let written = file.map_or(Ok(Vec::new()), |file| self.objects.blob(file.blob))?;
             // A file in a folder's way is set aside under the name of its side.
             let shown = path.to_string().replace(&format!("~{ours}"), "~HEAD");

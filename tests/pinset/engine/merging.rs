@@ -274,3 +274,22 @@ fn absurdly_deep_folders_are_an_error() {
         .expect(2)
         .says("nested more than 256 deep");
 }
+
+#[test]
+fn a_folder_that_became_a_file_inside_a_moved_folder_is_refused() {
+    let lab = Lab::with(&[
+        ("x/a", &lines("a", 9)),
+        ("x/c", &lines("c", 9)),
+        ("x/z/inner", "x\n"),
+    ]);
+    let pin = lab.pin("b1", |change| {
+        change
+            .rename("x/a", "w/a")
+            .rename("x/c", "w/c")
+            .remove("x/z/inner")
+    });
+    lab.release("b2", "Flatten", |change| {
+        change.remove("x/z/inner").write("x/z", "a file\n")
+    });
+    assert_eq!(lab.on("b2", &[pin])["pins"][0]["merge"], "refused");
+}
