@@ -130,7 +130,7 @@ impl FromStr for RepoName {
                 })
             }
             _ => Err(Error::input(
-                format!("{text:?} is not a repository name"),
+                format!("{text:?} is not a repository name like OWNER/REPO"),
                 "write it as OWNER/REPO",
             )),
         }
@@ -207,7 +207,7 @@ impl FromStr for PinName {
                 number,
             }),
             _ => Err(Error::input(
-                format!("{text:?} is not a pin's name"),
+                format!("{text:?} is not a pin's name like OWNER#12"),
                 "write it as OWNER#NUMBER",
             )),
         }

@@ -98,7 +98,8 @@ impl Settings {
 pub fn missing(name: &str) -> Error {
     Error::input(
         format!("{name} is not set"),
-        "set it from the App's settings on GitHub, or run `pinset setup` to register an App",
+        "the App needs PINSET_APP_ID, PINSET_PRIVATE_KEY_FILE and PINSET_WEBHOOK_SECRET; \
+         `pinset setup` registers one and writes them to an env.sh to source",
     )
 }
 

@@ -15,7 +15,7 @@ pub enum Format {
 impl Format {
     pub fn print(self, report: &Report) -> Result<()> {
         terminal::print(&match self {
-            Self::Text => report.text()?,
+            Self::Text => report.text(terminal::columns())?,
             Self::Markdown => report.markdown(usize::MAX, None)?,
             Self::Json => serde_json::to_string_pretty(report).map_err(Error::bug)? + "\n",
         })

@@ -40,6 +40,7 @@ pub struct SourceArgs {
     pub with: Vec<PrNumber>,
 
     /// Comma-separated: aged, newest, window, tip, A..B, a tag or a commit
+    /// [default: window; for verify, aged,newest; for audit, compare and mix, aged]
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     pub tags: Vec<TagWord>,
 

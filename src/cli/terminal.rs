@@ -19,6 +19,13 @@ pub fn print(text: &str) -> Result<()> {
     }
 }
 
+/// How wide a table may be.
+pub fn columns() -> usize {
+    const WITHOUT_TERMINAL: usize = 120;
+    let size = terminal_size::terminal_size_of(std::io::stdout());
+    size.map_or(WITHOUT_TERMINAL, |(width, _)| width.0.into())
+}
+
 pub fn print_error(error: &Error) {
     let red = AnsiColor::Red.on_default().bold();
     let bold = Style::new().bold();

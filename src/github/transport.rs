@@ -59,7 +59,7 @@ impl Transport {
                     "no answer from {root} to {request}: {}",
                     root_cause(&*error)
                 ),
-                "check the network and PINSET_GITHUB_API, then try again",
+                "check the network and PINSET_GITHUB_API, then try again; in a clone, --offline needs neither",
             )),
             Err(_) => Err(Error::new(
                 ErrorKind::TimedOut,

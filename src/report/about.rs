@@ -24,6 +24,8 @@ pub struct About {
     /// For a run on a clone: the flags that chose its clone, set and configuration. Null for a
     /// run on a GitHub repository.
     pub local_flags: Option<Vec<String>>,
+    /// No merge check is configured, so an empty list of findings proves nothing.
+    pub merge_checks_off: bool,
     /// The time taken.
     pub seconds: f64,
     pub bases: Vec<Base>,

@@ -41,8 +41,8 @@ impl Builds {
         render::markdown(|detail| self.view(detail), &Text::default(), limit)
     }
 
-    pub fn text(&self) -> Result<String> {
-        render::terminal(&self.view(Detail::TERMINAL), &Text::default())
+    pub fn text(&self, columns: usize) -> Result<String> {
+        render::terminal(&self.view(Detail::TERMINAL), &Text::default(), columns)
     }
 
     fn view(&self, detail: Detail) -> View {

@@ -22,6 +22,7 @@ struct Markdown<'a> {
 struct Terminal<'a> {
     view: &'a View,
     footer: &'a Text,
+    columns: usize,
     verdict_style: Style,
     bold: Style,
     dim: Style,
@@ -51,10 +52,11 @@ pub(super) fn markdown(
     Ok(body)
 }
 
-pub(super) fn terminal(view: &View, footer: &Text) -> Result<String> {
+pub(super) fn terminal(view: &View, footer: &Text, columns: usize) -> Result<String> {
     fill(&Terminal {
         view,
         footer,
+        columns,
         verdict_style: view.tone.style().bold(),
         bold: Style::new().bold(),
         dim: Style::new().dimmed(),
@@ -70,8 +72,8 @@ impl Report {
     }
 
     /// The report with colour codes, which the caller drops unless a terminal shows them.
-    pub fn text(&self) -> Result<String> {
-        terminal(&self.view(Detail::TERMINAL), &self.footer())
+    pub fn text(&self, columns: usize) -> Result<String> {
+        terminal(&self.view(Detail::TERMINAL), &self.footer(), columns)
     }
 
     /// Changes when what the comment says does. The time taken and the run page don't count.

@@ -2,7 +2,7 @@
 
 use super::candidates::Upstream;
 use super::window::Window;
-use super::{Candidate, Options, Site};
+use super::{Candidate, Options, Site, TagWord};
 use crate::error::Result;
 use crate::names::{CommitId, RepoName};
 use crate::report;
@@ -39,6 +39,16 @@ impl Bases {
         let upstream = Upstream::read(site, repo.as_ref(), rules, enough).await?;
         let mut window = Window::new(&upstream, aged_before);
         let chosen = window.select(&options.tags).await?;
+        let by_age =
+            |word: &TagWord| matches!(word, TagWord::Aged | TagWord::Newest | TagWord::Window);
+        if site.github.is_none()
+            && rules.source != Source::Branch
+            && options.tags.iter().any(by_age)
+        {
+            window.not_covered.push(
+                "Offline, the tags are those in the clone, the fork's own included, aged by their commits' dates. The nightly may choose others.".into(),
+            );
+        }
         let tip = match options.audit && site.github.is_some() {
             true => Some(upstream.branch_head(None).await?.commit),
             false => None,

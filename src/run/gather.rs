@@ -30,6 +30,7 @@ pub async fn gather(site: &Site, subject: &Subject, options: &Options) -> Result
         Ok(Located::Set(sides)) => {
             about.set_path = sides.set.pins.path.clone();
             about.on_github_com = sides.config.host == "github.com";
+            about.merge_checks_off = sides.config.checks.are_off();
             about.with = options.with.clone();
             collect(site, about.clone(), options, *sides, started).await?
         }

@@ -164,7 +164,7 @@ fn read_entry(file: &TextFile, value: &Value, host: &str) -> Result<Entry, FileP
         return Err(file.problem(
             url.start(),
             format!("{} names a pull request but no commit", quoted(&url.value)),
-            format!("write \"{wanted}\" with the commit that you reviewed, or use `pinset add`"),
+            format!("write \"{wanted}\" with the commit that you reviewed, or delete the entry and use `pinset add`"),
         ));
     }
     Ok(Entry {

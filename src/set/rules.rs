@@ -26,6 +26,18 @@ pub struct CheckRules {
     pub enum_count: PathRule,
 }
 
+impl CheckRules {
+    pub fn are_off(&self) -> bool {
+        [
+            &self.duplicate_key.paths,
+            &self.dead_branch.paths,
+            &self.enum_count.paths,
+        ]
+        .iter()
+        .all(|paths| paths.is_empty())
+    }
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct PathRule {

@@ -76,7 +76,7 @@ impl Workshop<'_> {
                     labels.push(label);
                     recipes.push(recipe);
                 }
-                Err(why) => return Ok(ended(ComparisonResult::Void, format!("void: {why}"))),
+                Err(why) => return Ok(ended(ComparisonResult::Void, why.into())),
             }
         }
         let arms = labels
@@ -90,7 +90,7 @@ impl Workshop<'_> {
             Err(why) => {
                 return Ok(ComparisonRun {
                     arms,
-                    ..ended(ComparisonResult::Void, format!("void: {why}"))
+                    ..ended(ComparisonResult::Void, why)
                 });
             }
         };

@@ -22,9 +22,10 @@ static ERRORS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         .collect()
 });
 
-/// `path:12`, `path(12)`, or a linker's `path:(section)`.
-static PLACE: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r"([\w./+@-]+\.[A-Za-z]\w*)(?:[:(](\d+)|:\()").ok());
+/// `path:12`, `path(12)`, `"path", line 12`, or a linker's `path:(section)`.
+static PLACE: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(r"([\w./+@-]+\.[A-Za-z]\w*)(?:(?:[:(]|\x22, line )(\d+)|:\()").ok()
+});
 
 /// The failure's `path` is as the command wrote it, and its `pins` are still empty.
 pub fn explain(reason: String, output: &str) -> Failure {
@@ -32,7 +33,17 @@ pub fn explain(reason: String, output: &str) -> Failure {
     let found = ERRORS
         .iter()
         .find_map(|error| lines().position(|line| error.is_match(line)));
-    let start = found.unwrap_or_else(|| lines().count().saturating_sub(EXCERPT_LINES));
+    // Python names the place some lines before the error.
+    let frame = found.and_then(|error| {
+        (error.saturating_sub(3)..error).rfind(|&at| {
+            lines()
+                .nth(at)
+                .is_some_and(|line| line.trim_start().starts_with("File \""))
+        })
+    });
+    let start = frame
+        .or(found)
+        .unwrap_or_else(|| lines().count().saturating_sub(EXCERPT_LINES));
     let excerpt: Vec<_> = lines()
         .skip(start)
         .take(EXCERPT_LINES)
@@ -48,7 +59,7 @@ pub fn explain(reason: String, output: &str) -> Failure {
     let group = |number| Some(place.as_ref()?.get(number)?.as_str());
     Failure {
         reason,
-        first_error: found.and(excerpt.first().cloned()),
+        first_error: found.and_then(|at| lines().nth(at)).map(shortened),
         path: group(1).map(String::from),
         line: group(2).and_then(|line| line.parse().ok()),
         pins: Vec::new(),
@@ -69,6 +80,11 @@ mod tests {
     #[test]
     fn the_compilers_line_wins_over_the_build_tools() {
         let cases = [
+            (
+                "  File \"run.py\", line 2\n    import bad\n  File \"src/bad.py\", line 1\n    def\n       ^\nSyntaxError: invalid syntax",
+                "src/bad.py",
+                Some(1),
+            ),
             (
                 "FAILED: a.o\ncc -Werror -c x.c\n../src/a.c:3:1: error: no\nb.c:9: error: no",
                 "../src/a.c",

@@ -91,7 +91,7 @@ impl Args {
             (None, None, None) => Ok(String::new()),
             (None, ..) => Err(Error::input(
                 format!("there is no {MANIFEST_NAME} beside the pin file"),
-                "create one that holds {}, or leave out --feature and --unchecked",
+                "leave out --feature and --unchecked, or create one that holds {}; the audit then wants every pin in it",
             )),
             (Some(file), Some(feature), _) => {
                 let known = file.manifest.features.get(feature);

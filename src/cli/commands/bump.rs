@@ -53,6 +53,7 @@ pub fn run(args: Args) -> Result<Exit> {
 
     let (old, new) = (entry.commit.as_deref().unwrap_or(""), commit.short());
     terminal::print(&match entry.is_at(commit) {
+        true if old.len() < 40 => format!("Wrote the commit of {name}, {new}, in full.\n"),
         true => format!("{name} is already at {new}{which}.\n"),
         false => format!("Moved {name} from {old:.7} to {new}{which}.\n"),
     })?;

@@ -42,8 +42,14 @@ pub fn run(args: Args) -> Result<Exit> {
         .find(|run| run.result != ComparisonResult::Same)
     {
         Some(run) if !differs => Err(Error::input(
-            format!("{} is {}", run.name, run.summary),
-            "each arm must exist (--against), run here (--have), and print the same twice",
+            format!("{} gave no result: {}", run.name, run.summary),
+            match (run.result, run.arms.is_empty()) {
+                (ComparisonResult::Deferred, _) => {
+                    "run it on a machine that has what it needs, with --have"
+                }
+                (_, true) => "an arm for the target's set needs --against REV or --pr N",
+                (_, false) => "each arm must build, and print the same twice",
+            },
         )),
         _ => Ok(Exit::passed_if(!differs)),
     }

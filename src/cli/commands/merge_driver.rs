@@ -35,7 +35,8 @@ pub fn run(args: Args) -> Result<Exit> {
         }
         Err(mut refusal) if refusal.kind == ErrorKind::Input => {
             refusal.hint += ". The file holds our side alone, with no conflict markers; \
-                             `git diff :1:PATH :3:PATH` shows their edit";
+                             `git diff :1:./pr-set.json :3:./pr-set.json` in its folder shows their \
+                             edit. Make it with `pinset add`, `bump` or `drop`, then `git add` the file";
             terminal::print_error(&refusal);
             Ok(Exit::Failed)
         }

@@ -87,7 +87,7 @@ pub fn run(args: Args) -> Result<Exit> {
     {
         return Err(Error::input(
             format!("{} is not empty", dir.display()),
-            "name a new folder",
+            "name a new folder, or remove an earlier mix with `git worktree remove --force`",
         ));
     }
     let options = Options {
@@ -198,6 +198,18 @@ impl Args {
                     ),
                 };
             }
+        }
+        if let Some(entry) = open.filter(|_| !ok) {
+            said += &format!(
+                "This tree holds the earlier pins too, so do not pin it. Make the same resolution when you\n\
+                 merge {} (or the pin that it collides with) into the pull request's own branch, push that,\n\
+                 and run: pinset bump '{}'\n",
+                base.tag,
+                entry.pin.name()
+            );
+        }
+        if let Some(dir) = self.worktree.as_ref().filter(|_| site.clone.is_some()) {
+            said += &format!("When done: git worktree remove --force {}\n", dir.display());
         }
         Ok((said, ok))
     }

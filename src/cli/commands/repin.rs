@@ -34,7 +34,10 @@ pub fn run(args: Args) -> Result<Exit> {
     args.check_flags()?;
     let work = async |site, inputs| args.repin(&site, &inputs).await;
     let (parts, exit) = block_on(args.source.gather_and(Options::default(), work))?;
-    let lines: askama::Result<Vec<_>> = parts.iter().map(Part::terminal).collect();
+    let lines: askama::Result<Vec<_>> = parts
+        .iter()
+        .map(|part| part.terminal(terminal::columns()))
+        .collect();
     terminal::print(&lines.map_err(Error::bug)?.join("\n"))?;
     Ok(exit)
 }

@@ -155,7 +155,7 @@ impl BuildArgs {
 
     pub fn print(&self, builds: &Builds, log: Option<String>) -> Result<()> {
         terminal::print(&match self.format {
-            Format::Text => builds.text()?,
+            Format::Text => builds.text(terminal::columns())?,
             Format::Markdown => builds.markdown(usize::MAX)?,
             Format::Json => serde_json::to_string_pretty(builds).map_err(Error::bug)? + "\n",
         })?;

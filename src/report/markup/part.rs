@@ -31,6 +31,7 @@ struct MarkdownPart<'a> {
 #[derive(Template)]
 #[template(path = "report/part.txt", whitespace = "suppress")]
 struct TerminalPart<'a> {
+    columns: usize,
     part: &'a Part,
 }
 
@@ -57,8 +58,12 @@ impl Part {
     }
 
     /// Whole lines, each indented and with its line end.
-    pub fn terminal(&self) -> askama::Result<String> {
-        let text = TerminalPart { part: self }.render()?;
+    pub fn terminal(&self, columns: usize) -> askama::Result<String> {
+        let text = TerminalPart {
+            part: self,
+            columns: columns.saturating_sub(2),
+        }
+        .render()?;
         let indent = |line: &str| format!("  {line}").trim_end().to_owned() + "\n";
         Ok(text.lines().map(indent).collect())
     }

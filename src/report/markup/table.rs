@@ -4,8 +4,6 @@ use anstyle::Style;
 
 use super::Text;
 
-/// A table that cannot be wrapped to this width is shown as one paragraph for each row.
-const TERMINAL_WIDTH: usize = 118;
 const NARROWEST_WRAP: usize = 24;
 const GAP: usize = 2;
 
@@ -34,8 +32,9 @@ impl Table {
         }
     }
 
-    pub(super) fn terminal_lines(&self) -> Vec<String> {
-        let Some(widths) = self.widths() else {
+    /// A table that cannot be wrapped to `columns` is shown as one paragraph for each row.
+    pub(super) fn terminal_lines(&self, columns: usize) -> Vec<String> {
+        let Some(widths) = self.widths(columns) else {
             return self.paragraphs();
         };
         let mut lines = lay_out(&self.header, &widths, dim);
@@ -46,21 +45,20 @@ impl Table {
     }
 
     /// Narrows the widest columns until the table fits, if it can without splitting a word.
-    fn widths(&self) -> Option<Vec<usize>> {
+    fn widths(&self, columns: usize) -> Option<Vec<usize>> {
         let widest = |column: usize, room: usize| {
             let cells = (self.rows.iter().chain([&self.header])).filter_map(|row| row.get(column));
             let lines = cells.flat_map(|cell| cell.wrap(room));
             lines.map(|line| width(&line)).max().unwrap_or(0)
         };
-        (NARROWEST_WRAP..=TERMINAL_WIDTH)
+        (NARROWEST_WRAP..=columns)
             .rev()
             .step_by(4)
             .find_map(|room| {
                 let widths: Vec<_> = (0..self.header.len())
                     .map(|column| widest(column, room))
                     .collect();
-                (widths.iter().map(|width| width + GAP).sum::<usize>() <= TERMINAL_WIDTH)
-                    .then_some(widths)
+                (widths.iter().map(|width| width + GAP).sum::<usize>() <= columns).then_some(widths)
             })
     }
 

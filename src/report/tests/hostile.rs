@@ -221,7 +221,7 @@ proptest! {
     fn hostile_text_cannot_drive_a_terminal(text in hostile()) {
         static OWN_COLOUR: LazyLock<Regex> = LazyLock::new(|| Regex::new("\x1b\\[([012]|3[1236])m").unwrap());
         let report = report_full_of(&text);
-        let shown = report.text().unwrap();
+        let shown = report.text(120).unwrap();
         prop_assert!(!OWN_COLOUR.replace_all(&shown, "").contains(|c| c != '\n' && is_disruptive(c)));
         for note in report.annotations() {
             prop_assert!(!(note.title + &note.message).contains(is_disruptive));

@@ -35,7 +35,7 @@ fn a_large_passing_set_fits_one_screen() {
         comment.contains("| b1 (aged) to b16 (newest), 16 tags | 43 pins |"),
         "{comment}"
     );
-    assert!(report.text().unwrap().lines().count() <= 10);
+    assert!(report.text(120).unwrap().lines().count() <= 10);
 }
 
 #[test]
@@ -48,7 +48,7 @@ fn sixteen_hundred_conflicted_files_are_counted_not_listed() {
         comment.contains("| 1600 files |") && comment.len() < 3000,
         "{comment}"
     );
-    assert!(report.text().unwrap().lines().count() < 50);
+    assert!(report.text(120).unwrap().lines().count() < 50);
 }
 
 #[test]
@@ -57,7 +57,7 @@ fn a_wide_table_is_wrapped_for_the_terminal() {
         1..=3 if tag > 8 => refused(pin, &["src/first/long-name.c", "src/second/long-name.c"]),
         _ => clean(pin),
     });
-    let text = anstream::adapter::strip_str(&report.text().unwrap()).to_string();
+    let text = anstream::adapter::strip_str(&report.text(120).unwrap()).to_string();
     let mut prose = text.lines().filter(|line| !line.contains("pinset mix"));
     assert!(prose.all(|line| line.chars().count() <= 120), "{text}");
     let header = |line: &str| line.contains("broken by") && line.contains("next step");

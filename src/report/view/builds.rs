@@ -133,8 +133,10 @@ fn gate_row(gate: &GateRun, steps: &[&str]) -> Vec<Text> {
         match (&step.failure, count) {
             (None, count) => count.unwrap_or(Text::new("ok")),
             (Some(_), count) => Text::join(
-                [Text::toned(Tone::Bad, "failed")].into_iter().chain(count),
-                " ",
+                [Text::toned(Tone::Bad, "failed")]
+                    .into_iter()
+                    .chain(count.map(|count| count.then(" passed"))),
+                ", ",
             ),
         }
     }));

@@ -192,7 +192,7 @@ fn a_comparison_that_cannot_start_is_not_a_pass() {
     project.configure(&[&perplexity("['target', 'pr']")]);
     assert_eq!(
         compared(&project, "compare", 2)["summary"],
-        "void: there is no target's set to compare with"
+        "there is no target's set to compare with"
     );
     project
         .run("compare --only speed")
