@@ -39,7 +39,7 @@ fn the_check_links_to_a_grid_its_cells_and_the_json() {
         "long c20;",
         "int c20 = 20;",
         "Widen c20",
-        "merge b3 into its branch",
+        "once b3 has aged",
     ] {
         assert!(cell.contains(proof), "{proof} is not in {cell}");
     }
