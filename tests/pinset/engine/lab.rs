@@ -81,17 +81,21 @@ impl Lab {
     /// The report without the time that it took.
     #[track_caller]
     pub fn timeless(&self, pins: &[Oid], flags: &[&str]) -> Value {
-        let run = self.run("sim", pins, &[flags, &["--format", "json"]].concat());
-        let mut report = run.json();
-        run.expect(if report["ok"] == true { 0 } else { 1 });
-        report["about"]["seconds"].take();
-        report
+        without_time(self.run("sim", pins, &[flags, &["--format", "json"]].concat()))
     }
 
     #[track_caller]
     pub fn on(&self, tag: &str, pins: &[Oid]) -> Value {
         self.report(pins, &["--tags", tag])["tags"][0].take()
     }
+}
+
+#[track_caller]
+pub fn without_time(run: Run) -> Value {
+    let mut report = run.json();
+    run.expect(if report["ok"] == true { 0 } else { 1 });
+    report["about"]["seconds"].take();
+    report
 }
 
 /// One field of each item of a list.

@@ -7,6 +7,7 @@ use std::ops::Range;
 use serde_json::Value;
 
 use super::histories::generate;
+use super::lab::without_time;
 use crate::support::{Oid, Repo};
 
 fn seeds(default: Range<u64>) -> Range<u64> {
@@ -44,10 +45,18 @@ fn shortcuts_change_no_result() {
     let mut tally = Tally::default();
     for seed in seeds(0..30) {
         let (lab, pins) = generate(seed);
+        let report =
+            |flags: &[&str]| lab.run("sim", &pins, &[flags, &["--format", "json"]].concat());
+        let plain = report(&["--tags", "b1,b2", "--no-shortcuts"]);
+        // git itself aborts on a very few of these renames, and then there is nothing to compare.
+        if plain.stderr.contains("merge-ort.c") {
+            println!("seed {seed}: {}", plain.expect(2).stderr);
+            continue;
+        }
+        let plain = without_time(plain);
         // The second tag meets a cache that the first has filled.
-        let first = lab.timeless(&pins, &["--tags", "b1"])["tags"][0].take();
-        let quick = lab.timeless(&pins, &["--tags", "b1,b2"]);
-        let plain = lab.timeless(&pins, &["--tags", "b1,b2", "--no-shortcuts"]);
+        let first = without_time(report(&["--tags", "b1"]))["tags"][0].take();
+        let quick = without_time(report(&["--tags", "b1,b2"]));
         assert_eq!((&first, &quick), (&plain["tags"][0], &plain), "seed {seed}");
         quick["tags"]
             .as_array()
