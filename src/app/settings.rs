@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
+use etcetera::base_strategy::{BaseStrategy, choose_native_strategy};
 use secrecy::SecretString;
 use url::Url;
 
@@ -56,7 +57,9 @@ impl Settings {
     pub fn from_env() -> Result<Self> {
         let data_dir = match parsed::<PathBuf>("PINSET_DATA_DIR", "a folder")? {
             Some(dir) => std::path::absolute(dir).doing("find PINSET_DATA_DIR")?,
-            None => dirs::data_dir()
+            None => choose_native_strategy()
+                .ok()
+                .map(|folders| folders.data_dir())
                 .ok_or_else(|| Error::input("this user has no data folder", "set PINSET_DATA_DIR"))?
                 .join("pinset"),
         };

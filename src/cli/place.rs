@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use etcetera::base_strategy::{BaseStrategy, choose_native_strategy};
 use secrecy::SecretString;
 use sha2::{Digest, Sha256};
 
@@ -70,7 +71,7 @@ impl PlaceArgs {
         let dir = self
             .cache_dir
             .clone()
-            .or_else(|| Some(dirs::cache_dir()?.join("pinset")));
+            .or_else(|| Some(choose_native_strategy().ok()?.cache_dir().join("pinset")));
         dir.ok_or_else(|| {
             Error::input(
                 "there is no home folder to keep a cache in",

@@ -6,6 +6,7 @@ mod flow;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
+use etcetera::base_strategy::{BaseStrategy, choose_native_strategy};
 use url::{Host, Url};
 
 use self::credentials::Folder;
@@ -49,7 +50,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Exit> {
     let dir = (args.dir.clone())
-        .or_else(|| Some(dirs::config_dir()?.join("pinset")))
+        .or_else(|| Some(choose_native_strategy().ok()?.config_dir().join("pinset")))
         .ok_or_else(|| Error::input("this user has no configuration folder", "give --dir"))?;
     let plan = Plan {
         manifest: manifest(&args)?,
