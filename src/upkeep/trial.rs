@@ -1,7 +1,5 @@
 //! Trying a plan on every tag before anything is pushed.
 
-use rayon::prelude::*;
-
 use super::plan::{Action, Item, Reason};
 use crate::error::Result;
 use crate::names::{PinName, TagName};
@@ -24,8 +22,7 @@ impl Trial {
             Some(entry)
         };
         let entries: Vec<_> = entries.iter().filter_map(changed).collect();
-        let on_tags = bases.par_iter().map(|base| engine.on_tag(base, &entries));
-        on_tags.collect::<Result<_>>().map(Self)
+        engine.on_tags(bases, &entries).map(Self)
     }
 
     pub fn first_failure(&self, pin: &PinName) -> Option<&TagName> {
