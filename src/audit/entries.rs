@@ -23,7 +23,7 @@ pub fn form(entries: &Entries, allowed: Option<&[RepoName]>) -> Vec<AuditRow> {
     if let Some(manifest) = &entries.manifest {
         rows.extend(manifest.form.iter().map(|it| row(&manifest.path, it)));
     }
-    for pin in set.pins.iter().filter(|pin| !allows(allowed, pin)) {
+    for pin in set.pins.iter().filter(|pin| !allows(allowed, &pin.repo)) {
         let message = format!(
             "{} is not on the allow list, so it was not fetched",
             pin.repo

@@ -56,7 +56,7 @@ pub enum PullState {
 
 impl Facts {
     pub fn allows(&self, pin: &Pin) -> bool {
-        allows(self.allowed.as_deref(), pin)
+        allows(self.allowed.as_deref(), &pin.repo)
     }
 
     pub fn pull(&self, pin: &Pin) -> Option<&PullFacts> {
@@ -86,6 +86,7 @@ impl Facts {
     }
 }
 
-pub(super) fn allows(allowed: Option<&[RepoName]>, pin: &Pin) -> bool {
-    allowed.is_none_or(|allowed| allowed.contains(&pin.repo))
+/// With no list, any repository is allowed.
+pub fn allows(allowed: Option<&[RepoName]>, repo: &RepoName) -> bool {
+    allowed.is_none_or(|allowed| allowed.contains(repo))
 }

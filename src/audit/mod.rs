@@ -13,7 +13,7 @@ mod upstream;
 
 pub use changes::changes;
 pub use entries::form;
-pub use facts::{Entries, Facts, PullFacts, PullState};
+pub use facts::{Entries, Facts, PullFacts, PullState, allows};
 pub use outcome::*;
 pub use upstream::retirable;
 

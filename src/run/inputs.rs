@@ -84,11 +84,7 @@ impl Inputs {
 
     /// An error if a pin was left out for its repository: the mix is then not the set's.
     pub fn require_whole_set(&self) -> Result<()> {
-        let allows = |pin: &Pin| {
-            self.allowed
-                .as_ref()
-                .is_none_or(|allowed| allowed.contains(&pin.repo))
-        };
+        let allows = |pin: &Pin| audit::allows(self.allowed.as_deref(), &pin.repo);
         match self.set.pins.pins.iter().find(|pin| !allows(pin)) {
             None => Ok(()),
             Some(pin) => Err(Error::input(

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::files::{Found, SetFiles};
 use super::{Site, Task};
-use crate::audit::Entries;
+use crate::audit::{self, Entries};
 use crate::error::{Error, ErrorKind, Result};
 use crate::github::Pull;
 use crate::names::{CommitId, RepoName};
@@ -39,7 +39,7 @@ pub(super) fn pull_of<'a>(pulls: &'a [(RepoName, Pull)], pin: &Pin) -> Option<&'
 
 impl Pins<'_> {
     fn allows(&self, repo: &RepoName) -> bool {
-        self.allowed.is_none_or(|allowed| allowed.contains(repo))
+        audit::allows(self.allowed, repo)
     }
 
     fn pull(&self, pin: &Pin) -> Option<&Pull> {
