@@ -31,7 +31,7 @@ pub struct Edit<'a> {
 }
 
 impl Edit<'_> {
-    pub(super) fn json(&self) -> Value {
+    fn json(&self) -> Value {
         json!({
             "title": self.title.map(|title| cut(title, MAX_TITLE_BYTES)),
             "body": self.body.map(|body| cut(body, MAX_BODY_BYTES)),
@@ -84,10 +84,13 @@ impl Client {
         number: IssueNumber,
         edit: &Edit<'_>,
     ) -> Result<()> {
-        let request = Request::repo(repo)
-            .path("issues")
-            .item(number)
-            .patch(edit.json());
+        self.edit(Request::repo(repo).path("issues").item(number), edit)
+            .await
+    }
+
+    /// Issues and pull requests take the same edit.
+    pub(super) async fn edit(&self, thread: Request, edit: &Edit<'_>) -> Result<()> {
+        let request = thread.patch(edit.json());
         self.repeat(&request, None)
             .await?
             .success::<Present>(&request)?;

@@ -10,7 +10,7 @@ use super::client::Client;
 use super::issues::Edit;
 use super::request::Request;
 use super::text::{MAX_BODY_BYTES, MAX_TITLE_BYTES, cut};
-use super::types::{Present, RepoRef, User};
+use super::types::{RepoRef, User};
 use crate::error::Result;
 use crate::names::{CommitId, PrNumber, RepoName};
 
@@ -115,13 +115,7 @@ impl Client {
         number: PrNumber,
         edit: &Edit<'_>,
     ) -> Result<()> {
-        let request = Request::repo(repo)
-            .path("pulls")
-            .item(number)
-            .patch(edit.json());
-        self.repeat(&request, None)
-            .await?
-            .success::<Present>(&request)?;
-        Ok(())
+        self.edit(Request::repo(repo).path("pulls").item(number), edit)
+            .await
     }
 }
