@@ -8,21 +8,23 @@
     warn(clippy::unwrap_used, clippy::expect_used, clippy::panic)
 )]
 
-mod app;
-mod audit;
+mod build_id;
+mod builds;
 mod cli;
+mod clock;
+mod collect;
+mod config;
+mod engine;
 mod error;
 mod git;
 mod github;
-mod names;
+mod model;
+mod pinfile;
 mod report;
-mod run;
 mod sandbox;
-mod set;
-mod sim;
+mod server;
 mod store;
 mod upkeep;
-mod verify;
 
 /// Runs the command named by the process's arguments.
 pub fn main() -> std::process::ExitCode {

@@ -1,18 +1,20 @@
 //! Finds the configuration and the set in the user's clone, with any edits not yet committed.
 
+use crate::collect::{Options, SetLocation};
+use crate::config::{CONFIG_PATH, Config};
+use crate::engine::{Document, SetFiles};
 use crate::error::Result;
 use crate::git::UserClone;
-use crate::names::RepoName;
-use crate::run::{Document, Options, SetFiles, Subject};
-use crate::set::{CONFIG_PATH, Config, PIN_FILE_NAME};
+use crate::model::RepoName;
+use crate::pinfile::PIN_FILE_NAME;
 
 /// Fills in whichever of the two `options` lacks.
 pub fn subject(
     clone: &UserClone,
     repo: Option<&RepoName>,
     options: &mut Options,
-) -> Result<Subject> {
-    let subject = |commit| Subject::Local {
+) -> Result<SetLocation> {
+    let subject = |commit| SetLocation::Local {
         repo: repo.cloned(),
         commit,
     };

@@ -1,11 +1,11 @@
 //! The command line: arguments and terminal.
 
 mod commands;
+mod connection;
 mod format;
 mod local;
-mod place;
 mod progress;
-mod source;
+mod set_args;
 mod terminal;
 mod working_set;
 

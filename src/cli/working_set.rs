@@ -6,15 +6,15 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
+use super::connection::ConnectionArgs;
 use super::local;
-use super::place::PlaceArgs;
+use crate::collect::Options;
+use crate::config::Config;
+use crate::engine::{Document, SetFiles};
 use crate::error::{Error, IoContext, Result};
 use crate::git::UserClone;
-use crate::names::{CommitId, PinName, PrNumber};
-use crate::run::{Document, Options, SetFiles};
-use crate::set::{
-    Config, EditableSet, MANIFEST_NAME, ManifestFile, PIN_FILE_NAME, PinFile, PullLink,
-};
+use crate::model::{CommitId, PinName, PrNumber};
+use crate::pinfile::{EditableSet, MANIFEST_NAME, ManifestFile, PIN_FILE_NAME, PinFile, PullLink};
 
 #[derive(Debug, clap::Args)]
 pub struct CloneArgs {
@@ -216,13 +216,13 @@ impl Replacement {
 
 /// The commit that `link` names, or its pull request's head if it names none. Only a whole id
 /// needs no call to GitHub.
-pub fn commit_of(link: &PullLink, place: &PlaceArgs) -> Result<CommitId> {
+pub fn commit_of(link: &PullLink, connection: &ConnectionArgs) -> Result<CommitId> {
     if let Some(commit) = link.commit.as_ref().and_then(|id| id.parse().ok()) {
         return Ok(commit);
     }
     let PullLink { repo, number, .. } = link;
     super::block_on(async {
-        let github = place.client();
+        let github = connection.client();
         let pull = github.pull(repo, *number).await?.ok_or_else(|| {
             Error::input(
                 format!("{repo} has no pull request {number}"),

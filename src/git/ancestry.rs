@@ -3,7 +3,7 @@
 use super::Objects;
 use super::objects::{oid, raw};
 use crate::error::Result;
-use crate::names::CommitId;
+use crate::model::CommitId;
 
 impl Objects {
     /// The best common ancestors, latest first; none for unrelated histories.

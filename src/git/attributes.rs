@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 use super::objects::locked;
 use super::{Node, Objects, TreePath, command};
 use crate::error::{IoContext, Result};
-use crate::names::{BlobId, TreeId};
+use crate::model::{BlobId, TreeId};
 
 /// The attribute files of one tree.
 #[derive(Debug, Clone, Default, PartialEq, Eq, serde::Serialize)]

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{Objects, command};
 use crate::error::{IoContext, Result};
-use crate::names::TreeId;
+use crate::model::TreeId;
 
 impl Objects {
     /// Fills `dir` as a checkout would, with no `.git` in it. git refuses paths that leave it.

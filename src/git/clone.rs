@@ -9,7 +9,7 @@ use std::process::Command;
 use super::command;
 use super::mirror::parse_refs;
 use crate::error::{Error, Result};
-use crate::names::{CommitId, RepoName};
+use crate::model::{CommitId, RepoName};
 
 #[derive(Debug, Clone)]
 pub struct UserClone {

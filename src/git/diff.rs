@@ -5,10 +5,10 @@ use serde::{Deserialize, Serialize};
 use super::objects::oid;
 use super::{File, Mode, Node, Objects, TreePath};
 use crate::error::{Error, Result};
-use crate::names::TreeId;
+use crate::model::TreeId;
 
 /// A few objects can describe billions of paths, by listing one folder many times over.
-const MOST_CHANGED_FILES: usize = 1_000_000;
+const MAX_CHANGED_FILES: usize = 1_000_000;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileChange {
@@ -64,9 +64,9 @@ impl Objects {
                     });
                 }
             }
-            if seen > MOST_CHANGED_FILES {
+            if seen > MAX_CHANGED_FILES {
                 return Err(Error::input(
-                    format!("a commit changes more than {MOST_CHANGED_FILES} files"),
+                    format!("a commit changes more than {MAX_CHANGED_FILES} files"),
                     "pin a commit that changes fewer",
                 ));
             }

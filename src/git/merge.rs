@@ -2,7 +2,7 @@
 
 use super::{Attributes, File, Mode, Node, Objects, Tree, TreePath, command};
 use crate::error::{Error, Result};
-use crate::names::{BlobId, CommitId, TreeId};
+use crate::model::{BlobId, CommitId, TreeId};
 
 /// What `git merge` would leave behind.
 #[derive(Debug, Clone)]

@@ -11,14 +11,14 @@ use std::time::Duration;
 use super::remote::{TRANSFER_TIMEOUT, is_refusal, run_to_end};
 use super::{Remote, command};
 use crate::error::{Error, ErrorKind, IoContext, Result};
-use crate::names::{CommitId, RepoName};
+use crate::model::{CommitId, RepoName};
 
 /// A pack appears whole or not at all, so a commit that is present has all of its history.
 const CONFIG: &str = "[fetch]\n\tunpackLimit = 1\n[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n\
                       [protocol]\n\tversion = 2\n";
 
 /// Each fetch adds a pack, and every read searches them all.
-const MOST_PACKS: usize = 40;
+const MAX_PACKS: usize = 40;
 
 #[derive(Debug, Clone)]
 pub struct Mirror {
@@ -160,15 +160,15 @@ impl Mirror {
         }
     }
 
-    /// Fetches `commit` through the ref `name`, for remotes that serve only what they list.
-    /// False if there is no such ref, or if it does not lead to `commit`.
-    pub async fn fetch_through(
+    /// Fetches a pin from the copy that `repo` keeps under `refs/pins/`. False if there is no such
+    /// ref, or if it does not lead to `commit`.
+    pub async fn fetch_archived(
         &self,
         remote: &Remote,
         repo: &RepoName,
-        name: &str,
         commit: CommitId,
     ) -> Result<bool> {
+        let name = format!("refs/pins/{commit}");
         self.create()?;
         let output = self
             .fetch_refspecs(remote, repo, &format!("+{name}:refs/kept/{commit}\n"))
@@ -253,7 +253,7 @@ impl Mirror {
         let packs = files
             .flatten()
             .filter(|file| file.file_name().as_encoded_bytes().ends_with(b".pack"));
-        if packs.count() > MOST_PACKS {
+        if packs.count() > MAX_PACKS {
             // Joins the small packs and drops no object. If it fails, reads are only slower.
             for arguments in [
                 &["repack", "-d", "-q", "-l", "-n", "--geometric=2"][..],

@@ -11,7 +11,7 @@ use git2::{ObjectType, Oid, Repository};
 use super::writing::{EMAIL, Written};
 use super::{Attributes, Tree, command};
 use crate::error::{IoContext, Result};
-use crate::names::{BlobId, CommitId, TreeId};
+use crate::model::{BlobId, CommitId, TreeId};
 
 /// Scratch objects live for one run, so compressing or syncing them is wasted time.
 const CONFIG: &str = "\tcompression = 0\n\tfsync = none\n\tcommitGraph = false\n\

@@ -7,7 +7,7 @@ use super::mirror::transfer_failure;
 use super::remote::{is_refusal, run_to_end};
 use super::{Mirror, Remote, command};
 use crate::error::{Error, Result};
-use crate::names::{CommitId, RepoName};
+use crate::model::{CommitId, RepoName};
 
 /// One ref to write on a remote.
 pub struct Push<'a> {

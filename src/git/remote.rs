@@ -9,7 +9,7 @@ use tokio::io::AsyncWriteExt;
 
 use super::command;
 use crate::error::{Error, ErrorKind, IoContext, Result};
-use crate::names::RepoName;
+use crate::model::RepoName;
 
 /// Long enough for a first fetch of a large history on a slow line.
 pub(super) const TRANSFER_TIMEOUT: Duration = Duration::from_secs(30 * 60);

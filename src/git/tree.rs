@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 use super::Objects;
 use super::objects::{locked, oid, raw};
 use crate::error::{Error, Result};
-use crate::names::{BlobId, TreeId};
+use crate::model::{BlobId, TreeId};
 
 /// Keeps a long walk through history from holding every tree that it passed.
-const MOST_TREES_KEPT: usize = 8192;
+const MAX_TREES_KEPT: usize = 8192;
 
 /// Walks recurse once for each folder, so a deeper tree could overflow the stack.
 const DEEPEST_PATH: usize = 256;
@@ -216,7 +216,7 @@ impl Objects {
     fn keep_tree(&self, id: TreeId, tree: Tree) -> Arc<Tree> {
         let tree = Arc::new(tree);
         let mut kept = locked(&self.trees);
-        if kept.len() >= MOST_TREES_KEPT {
+        if kept.len() >= MAX_TREES_KEPT {
             kept.clear();
         }
         kept.insert(id, Arc::clone(&tree));

@@ -12,12 +12,12 @@ use git2::{ObjectType, Oid};
 use super::objects::{locked, raw};
 use super::{Commit, Objects};
 use crate::error::{Error, IoContext, Result};
-use crate::names::{BlobId, CommitId, TreeId};
+use crate::model::{BlobId, CommitId, TreeId};
 
 pub(super) const EMAIL: &str = "pinset@localhost";
 
 /// Bounds the memory that waiting objects take.
-const MOST_WAITING: usize = 8192;
+const MAX_WAITING: usize = 8192;
 
 #[derive(Default)]
 pub(super) struct Written {
@@ -76,7 +76,7 @@ impl Objects {
         if !written.on_disk.contains(&id) {
             written.waiting.insert(id, (kind, content));
         }
-        let crowded = written.waiting.len() > MOST_WAITING;
+        let crowded = written.waiting.len() > MAX_WAITING;
         drop(written);
         if crowded {
             self.flush()?;

@@ -47,13 +47,13 @@ impl Api {
     pub fn web_root(&self) -> Url {
         let mut web = self.root.clone();
         let path = self.root.path().trim_end_matches('/');
-        if let Some(site) = path.strip_suffix("/api/v3") {
-            web.set_path(site);
-        } else if let Some(site) = self
+        if let Some(source) = path.strip_suffix("/api/v3") {
+            web.set_path(source);
+        } else if let Some(source) = self
             .root
             .domain()
             .and_then(|host| host.strip_prefix("api."))
-            && web.set_host(Some(site)).is_err()
+            && web.set_host(Some(source)).is_err()
         {
             return self.root.clone();
         }

@@ -17,7 +17,7 @@ use super::request::Request;
 use super::transport::Transport;
 use super::types::{AppId, InstallationId};
 use crate::error::{Error, ErrorKind, IoContext, Result};
-use crate::names::RepoName;
+use crate::model::RepoName;
 
 /// A token is replaced this long before it expires, so that none lapses in the middle of a fetch.
 const TOKEN_MARGIN: TimeDelta = TimeDelta::minutes(15);

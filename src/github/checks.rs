@@ -9,7 +9,7 @@ use super::request::Request;
 use super::text::{MAX_BODY_BYTES, MAX_TITLE_BYTES, cut};
 use super::types::CheckRunId;
 use crate::error::Result;
-use crate::names::{CommitId, RepoName};
+use crate::model::{CommitId, RepoName};
 
 /// GitHub takes this many in a request, and adds each request's to those before.
 const MAX_ANNOTATIONS: usize = 50;

@@ -12,7 +12,7 @@ use super::request::Request;
 use super::text::marked;
 use super::types::{AppId, CommentId, IssueNumber, Present, User, WithId};
 use crate::error::Result;
-use crate::names::{PrNumber, RepoName};
+use crate::model::{PrNumber, RepoName};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Comment {

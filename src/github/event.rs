@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 
 use super::types::{AppId, CommentId, InstallationId, Present, RepoRef, User, WithId};
 use crate::error::{Error, Result};
-use crate::names::{CommitId, PrNumber};
+use crate::model::{CommitId, PrNumber};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Webhook {

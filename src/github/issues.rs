@@ -10,7 +10,7 @@ use super::request::Request;
 use super::text::{MAX_BODY_BYTES, MAX_TITLE_BYTES, cut, marked};
 use super::types::{IssueNumber, Present, User};
 use crate::error::Result;
-use crate::names::RepoName;
+use crate::model::RepoName;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Issue {

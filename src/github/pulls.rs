@@ -12,7 +12,7 @@ use super::request::Request;
 use super::text::{MAX_BODY_BYTES, MAX_TITLE_BYTES, cut};
 use super::types::{RepoRef, User};
 use crate::error::Result;
-use crate::names::{CommitId, PrNumber, RepoName};
+use crate::model::{CommitId, PrNumber, RepoName};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pull {

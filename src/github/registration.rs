@@ -13,7 +13,7 @@ use super::repos::Repository;
 use super::request::Request;
 use super::types::{AppId, InstallationId};
 use crate::error::Result;
-use crate::names::RepoName;
+use crate::model::RepoName;
 
 /// Levels (`read`, `write`, `admin`) by the name of the permission.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

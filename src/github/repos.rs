@@ -9,7 +9,7 @@ use super::client::Client;
 use super::request::Request;
 use super::types::{AppId, RepoId, RepoRef};
 use crate::error::Result;
-use crate::names::{CommitId, RepoName};
+use crate::model::{CommitId, RepoName};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Repository {

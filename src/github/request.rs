@@ -10,7 +10,7 @@ use url::Url;
 
 use super::text::redact;
 use crate::error::{Error, Result};
-use crate::names::RepoName;
+use crate::model::RepoName;
 
 #[derive(Clone)]
 pub(super) struct Request {

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::names::{PrNumber, RepoName};
+use crate::model::{PrNumber, RepoName};
 
 macro_rules! identifier {
     ($($(#[$doc:meta])* $name:ident($number:ty);)*) => {$(

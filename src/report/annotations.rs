@@ -3,9 +3,9 @@
 use super::Report;
 use super::failures::{Failure, Fault};
 use super::wording::{Culprit, clip, list};
-use crate::audit::{AuditRow, Level};
-use crate::names::PinName;
-use crate::sim::Standing;
+use crate::engine::Standing;
+use crate::engine::audit::{AuditRow, Level};
+use crate::model::PinName;
 
 /// GitHub takes this many in one request, and adds those of a second to the first.
 const MOST: usize = 50;

@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 use super::markup::{Text, Tone};
 use super::view::{Detail, View, Viewer};
 use super::wording::{clip, count};
-use super::{About, SCHEMA, render, verdict};
+use super::{ReportMeta, SCHEMA, render, verdict};
+use crate::builds::{ComparisonResult, ComparisonRun, Status, Verification};
 use crate::error::Result;
-use crate::verify::{ComparisonResult, ComparisonRun, Status, Verification};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Builds {
@@ -46,7 +46,7 @@ impl Builds {
     }
 
     fn view(&self, detail: Detail) -> View {
-        let about = &About::default();
+        let about = &ReportMeta::default();
         let viewer = Viewer { about, detail };
         let (tone, title) = summarise(self.verify.as_ref(), &self.compare);
         let gaps = self.verify.iter().flat_map(|verify| &verify.not_covered);

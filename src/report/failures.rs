@@ -1,10 +1,10 @@
 //! The report's failures as a reader counts them: one for each fault, however many tags show it.
 
 use super::Report;
-use crate::audit::{AuditRow, Level};
-use crate::names::{PinName, TagName};
-use crate::set::{Inherited, TagPolicy};
-use crate::sim::{Finding, HiddenCollision, Merge, PinOutcome, Standing, TagOutcome};
+use crate::config::{Inherited, TagPolicy};
+use crate::engine::audit::{AuditRow, Level};
+use crate::engine::{Finding, HiddenCollision, Merge, PinOutcome, Standing, TagOutcome};
+use crate::model::{PinName, TagName};
 
 #[derive(Clone, Copy)]
 pub enum Fault<'a> {

@@ -1,10 +1,10 @@
 //! The report, the gate's verdict, and their rendering through `templates/`. Nothing here does I/O.
 
-mod about;
 mod annotations;
 mod builds;
 mod failures;
 mod markup;
+mod meta;
 mod notes;
 mod render;
 mod standings;
@@ -17,21 +17,21 @@ mod wording;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use about::{About, Base, Entry};
 pub use annotations::Annotation;
 pub use builds::Builds;
 pub use failures::{Failure, Fault};
 pub use markup::{Part, Table, Text, fill};
+pub use meta::{Entry, ReportMeta};
 pub use notes::Note;
 pub use verdict::{Conclusion, Verdict};
 pub use view::{Detail, View};
 pub use wording::State;
 
-use crate::audit::{Audit, AuditRow, Coverage, Level, PinChange};
-use crate::names::{PinName, TagName};
-use crate::set::{FileProblem, Pin, Policy};
-use crate::sim::{HiddenCollision, Simulation, TagOutcome};
-use crate::verify::{ComparisonRun, Verification};
+use crate::builds::{ComparisonRun, Verification};
+use crate::config::Policy;
+use crate::engine::audit::{Audit, AuditRow, Coverage, Level, PinChange};
+use crate::engine::{HiddenCollision, Simulation, TagOutcome};
+use crate::model::{FileProblem, Pin, PinName, TagName};
 use standings::{BaselineTag, Fixed};
 
 /// Raised only when a field is removed or changes its meaning.
@@ -50,7 +50,7 @@ pub struct Report {
     pub audit: Vec<AuditRow>,
     /// Everything skipped, deferred, sampled or cut.
     pub not_covered: Vec<String>,
-    pub about: About,
+    pub about: ReportMeta,
     pub policy: Policy,
     /// The set under test, in order.
     pub pins: Vec<Entry>,
@@ -77,7 +77,7 @@ pub struct Report {
 /// What a report is made from.
 #[derive(Debug, Default)]
 pub struct Parts {
-    pub about: About,
+    pub about: ReportMeta,
     pub pins: Vec<Pin>,
     pub policy: Policy,
     pub simulation: Simulation,
@@ -140,7 +140,7 @@ impl Report {
     }
 
     /// The report on a set or configuration that cannot be read.
-    pub fn broken(about: About, problem: FileProblem) -> Self {
+    pub fn broken(about: ReportMeta, problem: FileProblem) -> Self {
         let mut report = Self::assemble(Parts {
             about,
             ..Parts::default()

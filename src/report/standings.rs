@@ -6,9 +6,9 @@ use std::hash::Hash;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::audit::{AuditRow, Level};
-use crate::names::{CommitId, PinName, TagName, TreeId};
-use crate::sim::{Finding, Merge, PinOutcome, Standing, TagOutcome};
+use crate::engine::audit::{AuditRow, Level};
+use crate::engine::{Finding, Merge, PinOutcome, Standing, TagOutcome};
+use crate::model::{CommitId, PinName, TagName, TreeId};
 
 /// How the set that this one is compared with fared on one tag.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use super::Report;
 use super::failures::Weight;
 use super::wording::{clip, count};
-use crate::audit::Level;
-use crate::sim::Merge;
+use crate::engine::Merge;
+use crate::engine::audit::Level;
 
 /// GitHub does not document its limit.
 pub const TITLE_BYTES: usize = 240;

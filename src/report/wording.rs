@@ -4,8 +4,8 @@ use std::fmt::Display;
 
 use super::Report;
 use super::failures::{Failure, Fault};
-use crate::names::{PinName, PrNumber, TagName};
-use crate::sim::{BlamedCommit, Cause, Merge, NextStep, PinOutcome};
+use crate::engine::{BlamedCommit, Cause, Merge, NextStep, PinOutcome};
+use crate::model::{PinName, PrNumber, TagName};
 
 /// `1 pin`, `2 pins`.
 pub fn count(number: usize, noun: &str) -> String {

@@ -1,12 +1,12 @@
 //! Runs a process confined.
 //!
 //! A simulation parses strangers' data but runs none of their code, so it confines itself with
-//! what the kernel offers (`jail`). A build runs their code, so it gets namespaces (`cell`).
+//! what the kernel offers (`engine`). A build runs their code, so it gets namespaces (`build`).
 
-mod cell;
+mod build;
 mod child;
 #[cfg(target_os = "linux")]
-mod jail;
+mod engine;
 #[cfg(target_os = "linux")]
 mod syscalls;
 #[cfg(all(test, target_os = "linux"))]
@@ -18,15 +18,15 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-pub use cell::{Cell, End, Ran, check_builds};
+pub use build::{BuildSandbox, End, Ran, check_builds};
 pub use child::run_child;
 #[cfg(target_os = "linux")]
-pub use jail::{check_simulation, confine_self};
+pub use engine::{check_simulation, confine_self};
 pub use usage::machine_memory;
 
 /// All that a confined process may use, besides the system's programs and libraries.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Jail {
+pub struct EngineSandbox {
     pub read: Vec<PathBuf>,
     /// These must exist.
     pub write: Vec<PathBuf>,
@@ -49,7 +49,7 @@ pub fn check_simulation() -> crate::error::Result<()> {
 }
 
 #[cfg(not(target_os = "linux"))]
-pub fn confine_self(_: &Jail) -> crate::error::Result<()> {
+pub fn confine_self(_: &EngineSandbox) -> crate::error::Result<()> {
     check_simulation()
 }
 

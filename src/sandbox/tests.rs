@@ -9,14 +9,14 @@ use std::path::Path;
 use std::process::{Command, Output, Stdio};
 use std::time::{Duration, Instant, SystemTime};
 
-use super::{Jail, check_simulation, jail, run_child};
+use super::{EngineSandbox, check_simulation, engine, run_child};
 use crate::error::ErrorKind;
 
-fn jail_in(root: &Path) -> Jail {
+fn sandbox_in(root: &Path) -> EngineSandbox {
     for folder in ["mirror", "scratch"] {
         fs::create_dir_all(root.join(folder)).unwrap();
     }
-    Jail {
+    EngineSandbox {
         read: vec![root.join("mirror")],
         write: vec![root.join("scratch")],
         memory_bytes: 128 << 20,
@@ -24,9 +24,9 @@ fn jail_in(root: &Path) -> Jail {
     }
 }
 
-fn confined<T: Send>(jail: &Jail, work: impl FnOnce() -> T + Send) -> T {
+fn confined<T: Send>(sandbox: &EngineSandbox, work: impl FnOnce() -> T + Send) -> T {
     let enter = || {
-        jail::confine_thread(jail).unwrap();
+        engine::confine_thread(sandbox).unwrap();
         work()
     };
     std::thread::scope(|scope| scope.spawn(enter).join().unwrap())
@@ -53,7 +53,7 @@ fn succeeds(folder: &Path, script: &str) -> String {
 fn no_kind_of_socket_reaches_a_listener() {
     check_simulation().unwrap();
     let root = tempfile::tempdir().unwrap();
-    let jail = jail_in(root.path());
+    let sandbox = sandbox_in(root.path());
     let tcp = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = tcp.local_addr().unwrap();
     let named = root.path().join("scratch/socket");
@@ -66,18 +66,18 @@ fn no_kind_of_socket_reaches_a_listener() {
         ]
     };
     assert_eq!(reach(), [true; 3]);
-    assert_eq!(confined(&jail, reach), [false; 3]);
+    assert_eq!(confined(&sandbox, reach), [false; 3]);
 }
 
 #[test]
 fn nothing_outside_is_read_and_the_mirror_does_not_change() {
     let root = tempfile::tempdir().unwrap();
-    let jail = jail_in(root.path());
+    let sandbox = sandbox_in(root.path());
     let (pack, secret) = (root.path().join("mirror/pack"), root.path().join("secret"));
     fs::write(&pack, "objects").unwrap();
     fs::write(&secret, "key").unwrap();
     let before = fs::metadata(&pack).unwrap();
-    confined(&jail, || {
+    confined(&sandbox, || {
         assert_eq!(fs::read(&pack).unwrap(), b"objects");
         fs::write(root.path().join("scratch/note"), "mine").unwrap();
         assert!(fs::read(&secret).is_err());
@@ -101,7 +101,7 @@ fn nothing_outside_is_read_and_the_mirror_does_not_change() {
 #[test]
 fn a_process_outside_can_be_neither_read_nor_signalled() {
     let root = tempfile::tempdir().unwrap();
-    let jail = jail_in(root.path());
+    let sandbox = sandbox_in(root.path());
     let mut outside = Command::new("cat").stdin(Stdio::piped()).spawn().unwrap();
     let id = outside.id();
     let reach = || {
@@ -112,14 +112,14 @@ fn a_process_outside_can_be_neither_read_nor_signalled() {
         .map(|script| shell(Path::new("/"), &script).status.success())
     };
     assert_eq!(reach(), [true; 2]);
-    assert_eq!(confined(&jail, reach), [false; 2]);
+    assert_eq!(confined(&sandbox, reach), [false; 2]);
     outside.wait().unwrap();
 }
 
 #[test]
 fn git_and_libgit2_write_objects_beside_a_borrowed_mirror() {
     let root = tempfile::tempdir().unwrap();
-    let jail = jail_in(root.path());
+    let sandbox = sandbox_in(root.path());
     let sides = succeeds(
         &root.path().join("mirror"),
         "git init -q -b main; git config user.name t; git config user.email t@example.com
@@ -137,7 +137,7 @@ fn git_and_libgit2_write_objects_beside_a_borrowed_mirror() {
         // SAFETY: no other unit test uses libgit2.
         unsafe { git2::opts::set_search_path(level, "") }.unwrap();
     }
-    confined(&jail, || {
+    confined(&sandbox, || {
         let script = format!(
             "git init -q --bare; echo ../../mirror/.git/objects >objects/info/alternates
              git merge-tree --write-tree {0} >/dev/null
@@ -181,13 +181,13 @@ fn heap_and_time_are_limited_but_a_large_pack_maps() {
         return;
     }
     const PACK: usize = 350 << 20;
-    let jail = jail_in(Path::new("."));
+    let sandbox = sandbox_in(Path::new("."));
     File::create("mirror/pack")
         .unwrap()
         .set_len(PACK as u64)
         .unwrap();
-    jail::limit_resources(&jail).unwrap();
-    jail::confine_thread(&jail).unwrap();
+    engine::limit_resources(&sandbox).unwrap();
+    engine::confine_thread(&sandbox).unwrap();
     let pack = File::open("mirror/pack").unwrap();
     let descriptor = std::os::fd::AsRawFd::as_raw_fd(&pack);
     // SAFETY: a new mapping, which is never read.

@@ -2,15 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::plan::Plan;
 use super::repin::fork;
+use crate::collect::{Snapshot, Source};
+use crate::engine::repin::{Drafting, Plan};
 use crate::error::{Error, ErrorKind, Result};
-use crate::git::{File, Node, Objects, Push, PushOutcome};
+use crate::git::{Push, PushOutcome};
 use crate::github::{Edit, NewPull, redact};
-use crate::names::{CommitId, PrNumber};
-use crate::run::{Inputs, Site, Task};
-use crate::set::{EditableSet, ManifestFile, PinFile};
-use crate::sim::Engine;
+use crate::model::PrNumber;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Proposal {
@@ -27,15 +25,15 @@ pub enum Proposal {
     Blocked(Error),
 }
 
-/// Makes the rolling pull request match `plan`, whose commits must be pushed already. `inputs`
+/// Makes the rolling pull request match `plan`, whose commits must be pushed already. `snapshot`
 /// must be of the branch to propose to. If `declined`, an open one is updated but none is opened.
 pub async fn propose(
-    site: &Site,
-    inputs: &Inputs,
+    source: &Source,
+    snapshot: &Snapshot,
     plan: &Plan,
     declined: bool,
 ) -> Result<Proposal> {
-    match update(site, inputs, plan, declined).await {
+    match update(source, snapshot, plan, declined).await {
         Err(error) if matches!(error.kind, ErrorKind::Input | ErrorKind::Denied) => {
             Ok(Proposal::Blocked(error))
         }
@@ -43,10 +41,15 @@ pub async fn propose(
     }
 }
 
-async fn update(site: &Site, inputs: &Inputs, plan: &Plan, declined: bool) -> Result<Proposal> {
-    let (github, fork) = (site.online("a repin")?, fork(inputs)?);
-    let branch = inputs.config.repin.branch.as_str();
-    let (Some(target), Some(parent)) = (&inputs.about.target_branch, inputs.about.head) else {
+async fn update(
+    source: &Source,
+    snapshot: &Snapshot,
+    plan: &Plan,
+    declined: bool,
+) -> Result<Proposal> {
+    let (github, fork) = (&source.online("a repin")?.github, fork(snapshot)?);
+    let branch = snapshot.config.repin.branch.as_str();
+    let (Some(target), Some(parent)) = (&snapshot.meta.target_branch, snapshot.meta.head) else {
         return Err(Error::bug("there is no branch to propose to"));
     };
     if branch == target {
@@ -61,18 +64,19 @@ async fn update(site: &Site, inputs: &Inputs, plan: &Plan, declined: bool) -> Re
     }
 
     // git knows of a push at once; the API can lag.
-    let (remote, name) = (site.fresh_remote().await?, format!("refs/heads/{branch}"));
-    let head = (site.mirror.remote_refs(&remote, fork, &[&name]).await?).remove(&name);
-    (site.mirror.fetch_all(&remote, fork, head.as_slice())).await?;
+    let (remote, name) = (source.fresh_remote().await?, format!("refs/heads/{branch}"));
+    let head = (source.mirror.remote_refs(&remote, fork, &[&name]).await?).remove(&name);
+    (source.mirror.fetch_all(&remote, fork, head.as_slice())).await?;
     let drafting = Drafting {
         parent,
         replaces: head,
         plan: plan.clone(),
-        host: inputs.config.host.clone(),
-        pin_file: inputs.set.pins.path.clone(),
-        manifest: (inputs.set.manifest.as_ref()).map(|manifest| manifest.path.clone()),
+        title: plan.title(),
+        host: snapshot.config.host.clone(),
+        pin_file: snapshot.set.pins.path.clone(),
+        manifest: (snapshot.set.manifest.as_ref()).map(|manifest| manifest.path.clone()),
     };
-    let (Some(commit), draft) = site.perform(&inputs.rules(), drafting).await? else {
+    let (Some(commit), draft) = source.engine.perform(&snapshot.rules(), drafting).await? else {
         return Err(Error::input(
             format!("the branch {branch} has a commit that pinset did not make"),
             "merge or close its pull request, then delete the branch",
@@ -94,7 +98,7 @@ async fn update(site: &Site, inputs: &Inputs, plan: &Plan, declined: bool) -> Re
             expected: head,
             objects: &[draft.object_dir()],
         };
-        match site.mirror.push(&remote, fork, &push).await? {
+        match source.mirror.push(&remote, fork, &push).await? {
             PushOutcome::Pushed => {}
             PushOutcome::Moved => {
                 let cause = format!("the branch {branch} moved meanwhile");
@@ -136,70 +140,4 @@ async fn update(site: &Site, inputs: &Inputs, plan: &Plan, declined: bool) -> Re
         number: pull.number,
         url: pull.html_url,
     })
-}
-
-/// Makes the pull request's one commit.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Drafting {
-    parent: CommitId,
-    /// What the rolling branch holds now.
-    replaces: Option<CommitId>,
-    plan: Plan,
-    host: String,
-    pin_file: String,
-    manifest: Option<String>,
-}
-
-impl Task for Drafting {
-    /// `None` if it would replace a person's work.
-    type Reply = Option<CommitId>;
-    const NAME: &'static str = "drafting";
-
-    fn perform(self, Engine { objects, .. }: &Engine) -> Result<Self::Reply> {
-        if let Some(old) = self.replaces
-            && !is_a_draft(objects, old)?
-        {
-            return Ok(None);
-        }
-        let tree = objects.tree_of(self.parent)?;
-        let file = |path: &str| {
-            let file = objects.file(tree, &path.into())?;
-            file.ok_or_else(|| {
-                Error::bug(format!("{path} is not in the commit that it was read from"))
-            })
-        };
-        let read = |path: &str| objects.blob(file(path)?.blob);
-        let mut files = EditableSet {
-            pins: PinFile::parse(&self.pin_file, &read(&self.pin_file)?, &self.host)?,
-            manifest: (self.manifest.as_deref())
-                .map(|path| ManifestFile::parse(path, &read(path)?))
-                .transpose()?,
-        };
-        self.plan.apply(&mut files)?;
-
-        let manifest = (self.manifest.as_deref()).zip(files.manifest.map(|file| file.bytes()));
-        let mut edits = Vec::new();
-        for (path, bytes) in [(&*self.pin_file, files.pins.bytes())]
-            .into_iter()
-            .chain(manifest)
-        {
-            let blob = objects.write_blob(&bytes)?;
-            edits.push((
-                path.into(),
-                Some(Node::File(File {
-                    blob,
-                    ..file(path)?
-                })),
-            ));
-        }
-        let tree = objects.edit_tree(tree, &edits)?;
-        (objects.write_commit(tree, &[self.parent], &self.plan.title())).map(Some)
-    }
-}
-
-/// pinset's commits depend on nothing but their content, so writing one again gives the same id.
-fn is_a_draft(objects: &Objects, id: CommitId) -> Result<bool> {
-    let commit = objects.commit(id)?;
-    Ok(commit.parents.len() == 1
-        && objects.write_commit(commit.tree, &commit.parents, &commit.subject)? == id)
 }

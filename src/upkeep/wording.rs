@@ -3,15 +3,15 @@
 use askama::Template;
 
 use super::Proposal;
-use super::mirror::Unmirrored;
-use super::plan::{Action, Item, Plan, Reason};
+use super::archive::Unarchived;
+use crate::engine::repin::{Action, Item, Plan, Reason};
 use crate::error::Result;
-use crate::names::TagName;
+use crate::model::TagName;
 use crate::report::{Part, Table, Text, fill};
 
-const MOST_FILES: usize = 3;
+const MAX_FILES: usize = 3;
 /// Keeps the table well within a body's size limit.
-const MOST_ROWS: usize = 60;
+const MAX_ROWS: usize = 60;
 
 #[derive(Template)]
 #[template(path = "upkeep/proposal.md")]
@@ -48,9 +48,9 @@ impl Plan {
                 "No pin needs {onto} merged in, and none can be dropped yet."
             ))];
         }
-        let rows = (self.items.iter().take(MOST_ROWS)).map(|item| row(item, &self.onto));
+        let rows = (self.items.iter().take(MAX_ROWS)).map(|item| row(item, &self.onto));
         let mut parts = vec![Part::Table(Table::new(["pin", "action", "why"], rows))];
-        if let more @ 1.. = self.items.len().saturating_sub(MOST_ROWS) {
+        if let more @ 1.. = self.items.len().saturating_sub(MAX_ROWS) {
             parts.push(Part::line(format!("{more} more are not shown.")));
         }
         parts
@@ -83,7 +83,7 @@ fn row(Item { pin, action }: &Item, onto: &TagName) -> Vec<Text> {
 }
 
 fn files(paths: &[String]) -> Text {
-    Text::list(paths.iter().map(Text::code), MOST_FILES)
+    Text::list(paths.iter().map(Text::code), MAX_FILES)
 }
 
 fn explain(reason: &Reason, onto: &TagName) -> Text {
@@ -144,7 +144,7 @@ impl Proposal {
     }
 }
 
-impl Unmirrored {
+impl Unarchived {
     pub fn text(&self) -> Text {
         Text::new(format!(
             "{} is not mirrored: {:.400}",

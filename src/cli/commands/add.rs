@@ -1,11 +1,11 @@
 //! `pinset add`
 
-use crate::cli::place::PlaceArgs;
+use crate::cli::connection::ConnectionArgs;
 use crate::cli::working_set::{CloneArgs, commit_of};
 use crate::cli::{Exit, terminal};
 use crate::error::{Error, Result};
-use crate::names::PinName;
-use crate::set::{MANIFEST_NAME, ManifestFile, Probe, PullLink};
+use crate::model::PinName;
+use crate::pinfile::{MANIFEST_NAME, ManifestFile, Probe, PullLink};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -40,7 +40,7 @@ pub struct Args {
     clone: CloneArgs,
 
     #[command(flatten)]
-    place: PlaceArgs,
+    connection: ConnectionArgs,
 }
 
 pub fn run(args: Args) -> Result<Exit> {
@@ -56,7 +56,7 @@ pub fn run(args: Args) -> Result<Exit> {
                 (_, Some(pin)) => set.find(pin)?.0 + 1,
                 _ => set.files.pins.links().count(),
             };
-            let commit = commit_of(&link, &args.place)?;
+            let commit = commit_of(&link, &args.connection)?;
             (set.files.pins).insert(index, &link, commit, !args.optional)?;
             let which = link.commit.as_ref().map_or(", its head", |_| "");
             format!("Added {name} at {}{which}.\n", commit.short())

@@ -1,15 +1,15 @@
 //! `pinset audit`
 
 use crate::cli::format::Format;
-use crate::cli::source::SourceArgs;
+use crate::cli::set_args::SetArgs;
 use crate::cli::{Exit, block_on};
+use crate::collect::{self, Options, TagWord};
 use crate::error::Result;
-use crate::run::{self, Options, TagWord};
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    source: SourceArgs,
+    set_args: SetArgs,
 
     /// How to print the report
     #[arg(long, value_enum, default_value_t)]
@@ -22,9 +22,12 @@ pub fn run(args: Args) -> Result<Exit> {
         tags: vec![TagWord::Aged],
         ..Options::default()
     };
-    let report = block_on(args.source.gather_and(options, async |site, inputs| {
-        run::evaluate(&site, &inputs).await
-    }))?;
+    let report = block_on(
+        args.set_args
+            .collect_and(options, async |source, snapshot| {
+                collect::evaluate(&source, &snapshot).await
+            }),
+    )?;
     args.format.print(&report)?;
     Ok(Exit::passed_if(report.ok))
 }

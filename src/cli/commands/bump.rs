@@ -1,10 +1,10 @@
 //! `pinset bump`
 
-use crate::cli::place::PlaceArgs;
+use crate::cli::connection::ConnectionArgs;
 use crate::cli::working_set::{CloneArgs, commit_of};
 use crate::cli::{Exit, terminal};
 use crate::error::{Error, Result};
-use crate::set::{PullLink, commit_digits};
+use crate::pinfile::{PullLink, commit_digits};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,7 +18,7 @@ pub struct Args {
     clone: CloneArgs,
 
     #[command(flatten)]
-    place: PlaceArgs,
+    connection: ConnectionArgs,
 }
 
 pub fn run(args: Args) -> Result<Exit> {
@@ -47,7 +47,7 @@ pub fn run(args: Args) -> Result<Exit> {
         commit: digits,
         ..entry.clone()
     };
-    let commit = commit_of(&wanted, &args.place)?;
+    let commit = commit_of(&wanted, &args.connection)?;
     set.files.pins.set_commit(index, commit)?;
     set.save()?;
 

@@ -1,14 +1,14 @@
 //! `pinset compare`
 
 use super::verify::{BuildArgs, options};
-use crate::cli::source::SourceArgs;
+use crate::builds::{Builder, ComparisonResult, Plan};
+use crate::cli::set_args::SetArgs;
 use crate::cli::{Exit, block_on};
+use crate::collect::{Snapshot, Source, TagWord};
+use crate::config::CONFIG_PATH;
+use crate::config::gates::Arm;
 use crate::error::{Error, Result};
 use crate::report::Builds;
-use crate::run::{Inputs, Site, TagWord};
-use crate::set::CONFIG_PATH;
-use crate::set::gates::Arm;
-use crate::verify::{ComparisonResult, Plan, Workshop};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,11 +25,11 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let work = async |site, inputs| args.compare(&site, &inputs).await;
+    let work = async |source, snapshot| args.compare(&source, &snapshot).await;
     let (builds, log) = block_on(
         args.shared
-            .source
-            .gather_and(options(vec![TagWord::Aged]), work),
+            .set_args
+            .collect_and(options(vec![TagWord::Aged]), work),
     )?;
     args.shared.print(&builds, log)?;
     let differs = builds
@@ -56,8 +56,12 @@ pub fn run(args: Args) -> Result<Exit> {
 }
 
 impl Args {
-    async fn compare(&self, site: &Site, inputs: &Inputs) -> Result<(Builds, Option<String>)> {
-        let config = &inputs.config;
+    async fn compare(
+        &self,
+        source: &Source,
+        snapshot: &Snapshot,
+    ) -> Result<(Builds, Option<String>)> {
+        let config = &snapshot.config;
         if config.compare.is_empty() {
             return Err(Error::input(
                 "no comparison is configured",
@@ -65,23 +69,23 @@ impl Args {
             ));
         }
         let chosen = Plan::choose("comparison", &config.compare, |each| &each.name, &self.only)?;
-        inputs.require_whole_set()?;
-        let mut plan = inputs.plan();
+        snapshot.require_whole_set()?;
+        let mut plan = snapshot.plan();
         if chosen.iter().any(|each| each.arms.contains(&Arm::Tip)) {
-            let source = SourceArgs {
+            let set_args = SetArgs {
                 tags: Vec::new(),
-                ..self.shared.source.clone()
+                ..self.shared.set_args.clone()
             };
-            let (_, at_tip) = source.gather(options(vec![TagWord::Tip])).await?;
+            let (_, at_tip) = set_args.collect(options(vec![TagWord::Tip])).await?;
             plan.tip = at_tip.bases.first().map(|base| base.commit);
         }
         let (gates, bisect) = (config.gate.clone(), self.bisect);
-        let work = move |workshop: &Workshop| {
+        let work = move |builder: &Builder| {
             let runs = chosen
                 .iter()
-                .map(|each| workshop.compare(&plan, each, each.gate_among(&gates)?, bisect));
+                .map(|each| builder.compare(&plan, each, each.gate_among(&gates)?, bisect));
             Ok(Builds::new(None, runs.collect::<Result<_>>()?))
         };
-        self.shared.build(site, work).await
+        self.shared.build(source, work).await
     }
 }

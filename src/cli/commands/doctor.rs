@@ -8,11 +8,11 @@ use std::fmt::{self, Display};
 
 use anstyle::AnsiColor;
 
-use crate::app::Settings;
 use crate::cli::{Exit, block_on, terminal};
 use crate::error::{Error, Result};
 use crate::github::Api;
-use crate::names::RepoName;
+use crate::model::RepoName;
+use crate::server::Settings;
 
 #[derive(clap::Args)]
 #[command(

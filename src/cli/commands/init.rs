@@ -6,14 +6,15 @@ use std::path::{Path, PathBuf};
 
 use regex::Regex;
 
-use crate::cli::place::PlaceArgs;
+use crate::cli::connection::ConnectionArgs;
 use crate::cli::working_set::read;
 use crate::cli::{Exit, block_on, terminal};
+use crate::collect::{Access, Online, Source};
+use crate::config::{CONFIG_PATH, Config, DEFAULT_HOST};
 use crate::error::{Error, IoContext, Result};
 use crate::git::UserClone;
-use crate::names::RepoName;
-use crate::run::Site;
-use crate::set::{CONFIG_PATH, Config, DEFAULT_HOST, PIN_FILE_NAME, PinFile};
+use crate::model::RepoName;
+use crate::pinfile::{PIN_FILE_NAME, PinFile};
 
 const HEADER: &str =
     "# Only what differs from pinset's defaults; `pinset schema config` lists every key.\n";
@@ -54,7 +55,7 @@ pub struct Args {
     force: bool,
 
     #[command(flatten)]
-    place: PlaceArgs,
+    connection: ConnectionArgs,
 }
 
 /// The configuration in the making: lines at the top, and lines under `[base]`.
@@ -152,9 +153,11 @@ impl Args {
             keys.top += &line("host", self.host.as_str());
         }
 
-        let site = self.place.for_clone(clone.clone(), self.offline)?;
+        let source = self.connection.for_clone(clone.clone(), self.offline)?;
         let mut implied = defaults.base.repo.clone();
-        if let (None, Some(github), Some(fork)) = (&implied, &site.github, &fork) {
+        if let (None, Access::Online(Online { github, .. }), Some(fork)) =
+            (&implied, &source.access, &fork)
+        {
             let repository = github.repository(fork).await.map_err(suggest_offline)?;
             implied = repository.parent.map(|parent| parent.name);
         }
@@ -186,7 +189,7 @@ impl Args {
         } else if Some(&upstream) == fork.as_ref() {
             Bases::Branch
         } else {
-            let found = bases(&site, clone, &upstream, &defaults.base.tag_pattern).await;
+            let found = bases(&source, clone, &upstream, &defaults.base.tag_pattern).await;
             found.map_err(suggest_offline)?
         };
         let (source, pattern) = match bases {
@@ -218,18 +221,26 @@ enum Bases {
     Branch,
 }
 
-async fn bases(site: &Site, clone: &UserClone, upstream: &RepoName, usual: &str) -> Result<Bases> {
-    let tags: Vec<_> = match &site.github {
-        None => clone.tags()?.into_keys().collect(),
-        Some(github) => {
+async fn bases(
+    source: &Source,
+    clone: &UserClone,
+    upstream: &RepoName,
+    usual: &str,
+) -> Result<Bases> {
+    let tags: Vec<_> = match &source.access {
+        Access::Offline => clone.tags()?.into_keys().collect(),
+        Access::Online(Online { github, .. }) => {
             let releases = github.releases(upstream, 1).await?;
             let names: Vec<_> = releases.into_iter().map(|release| release.tag).collect();
             if let Some(pattern) = pattern_of(&names, usual)? {
                 return Ok(Bases::Releases(pattern));
             }
-            let remote = site.fresh_remote().await?;
+            let remote = source.fresh_remote().await?;
             let refs: BTreeMap<_, _> =
-                (site.mirror.remote_refs(&remote, upstream, &["refs/tags/*"])).await?;
+                (source
+                    .mirror
+                    .remote_refs(&remote, upstream, &["refs/tags/*"]))
+                .await?;
             (refs.keys())
                 .filter_map(|name| Some(name.strip_prefix("refs/tags/")?.into()))
                 .collect()

@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use crate::cli::working_set::{Replacement, read};
 use crate::cli::{Exit, terminal};
+use crate::config::DEFAULT_HOST;
 use crate::error::{ErrorKind, Result};
 use crate::git::UserClone;
-use crate::set::{DEFAULT_HOST, PinFile, merge_files};
+use crate::pinfile::{PinFile, merge_files};
 
 #[derive(clap::Args)]
 #[command(after_help = "To use it:

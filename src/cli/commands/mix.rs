@@ -3,21 +3,20 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
-
-use crate::cli::source::SourceArgs;
+use crate::cli::set_args::SetArgs;
 use crate::cli::{Exit, block_on, terminal};
+use crate::collect::{Options, Snapshot, Source, TagWord};
+use crate::engine::calls::Mixing;
+use crate::engine::{self, Entry};
 use crate::error::{Error, IoContext, Result};
 use crate::git::UserClone;
-use crate::names::{CommitId, PinName, TreeId};
-use crate::run::{Inputs, Options, Site, TagWord, Task};
-use crate::sim::{self, Engine, Entry, Merge};
+use crate::model::{CommitId, PinName};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("destination").required(true).multiple(true))]
 pub struct Args {
     #[command(flatten)]
-    source: SourceArgs,
+    set_args: SetArgs,
 
     /// Write the merged commit to this branch or ref of the clone
     #[arg(long = "ref", value_name = "REF", group = "destination")]
@@ -36,49 +35,6 @@ pub struct Args {
     force: bool,
 }
 
-#[derive(Serialize, Deserialize)]
-struct Mixing {
-    base: CommitId,
-    entries: Vec<Entry>,
-    /// Where the ref stands now.
-    replaces: Option<CommitId>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Mixed {
-    commit: CommitId,
-    tree: TreeId,
-    refused: Vec<PinName>,
-    loses_work: bool,
-}
-
-impl Task for Mixing {
-    type Reply = Mixed;
-    const NAME: &'static str = "mix";
-
-    fn perform(self, engine: &Engine) -> Result<Mixed> {
-        let mix = engine.mix_entries(self.base, &self.entries)?;
-        let refused = self
-            .entries
-            .iter()
-            .zip(&mix.steps)
-            .filter(|(_, step)| step.merge == Merge::Refused);
-        let loses_work = match self.replaces {
-            Some(old) => {
-                !engine.objects.commit(old)?.by_pinset
-                    && !engine.objects.contains(self.base, old)?
-            }
-            None => false,
-        };
-        Ok(Mixed {
-            commit: mix.commit,
-            tree: mix.tree,
-            refused: refused.map(|(entry, _)| entry.pin.name()).collect(),
-            loses_work,
-        })
-    }
-}
-
 pub fn run(args: Args) -> Result<Exit> {
     if let Some(dir) = args
         .worktree
@@ -95,27 +51,30 @@ pub fn run(args: Args) -> Result<Exit> {
         tags: vec![TagWord::Aged],
         ..Options::default()
     };
-    let (said, ok) = block_on(args.source.gather_and(options, async |site, inputs| {
-        args.write(&site, &inputs).await
-    }))?;
+    let (said, ok) = block_on(
+        args.set_args
+            .collect_and(options, async |source, snapshot| {
+                args.write(&source, &snapshot).await
+            }),
+    )?;
     terminal::print(&terminal::plain(&said))?;
     Ok(Exit::passed_if(ok))
 }
 
 impl Args {
     /// Gives what to tell the user, and whether everything merged.
-    async fn write(&self, site: &Site, inputs: &Inputs) -> Result<(String, bool)> {
-        let [base] = &inputs.bases[..] else {
+    async fn write(&self, source: &Source, snapshot: &Snapshot) -> Result<(String, bool)> {
+        let [base] = &snapshot.bases[..] else {
             return Err(Error::input(
                 format!(
                     "--tags names {} tags, and a mix has one",
-                    inputs.bases.len()
+                    snapshot.bases.len()
                 ),
                 "name one tag",
             ));
         };
-        inputs.require_whole_set()?;
-        let (entries, open) = self.split(&inputs.entries)?;
+        snapshot.require_whole_set()?;
+        let (entries, open) = self.split(&snapshot.entries)?;
         let reference = self.reference.as_ref().map(|name| {
             if name.starts_with("refs/") {
                 name.clone()
@@ -123,7 +82,7 @@ impl Args {
                 format!("refs/heads/{name}")
             }
         });
-        let replaces = match (&reference, &site.clone) {
+        let replaces = match (&reference, &source.clone) {
             (Some(name), Some(clone)) => clone.resolve(name)?,
             (Some(_), None) => {
                 return Err(Error::input(
@@ -133,9 +92,10 @@ impl Args {
             }
             (None, _) => None,
         };
-        let (mixed, scratch) = site
+        let (mixed, scratch) = source
+            .engine
             .perform(
-                &inputs.rules(),
+                &snapshot.rules(),
                 Mixing {
                     base: base.commit,
                     entries: entries.to_vec(),
@@ -153,7 +113,7 @@ impl Args {
             ));
         }
 
-        let clone = match (&site.clone, &self.worktree) {
+        let clone = match (&source.clone, &self.worktree) {
             (Some(clone), _) => clone.clone(),
             (None, Some(dir)) => UserClone::create(dir)?,
             (None, None) => return Err(Error::bug("there is nowhere to write the mix")),
@@ -168,7 +128,7 @@ impl Args {
         let mut said = format!(
             "{} with {merged} of {} pins: commit {}, tree {}\n",
             base.tag,
-            inputs.entries.len(),
+            snapshot.entries.len(),
             mixed.commit,
             mixed.tree
         );
@@ -181,7 +141,7 @@ impl Args {
         said.extend(reference.map(|name| format!("Wrote {name}\n")));
         let mut ok = mixed.refused.is_empty();
         if let Some(dir) = &self.worktree {
-            let work_tree = check_out(&clone, site.clone.is_some(), dir, mixed.commit)?;
+            let work_tree = check_out(&clone, source.clone.is_some(), dir, mixed.commit)?;
             said += &format!("Checked it out in {}\n", dir.display());
             if let Some(entry) = open {
                 let conflicted = open_merge(&work_tree, dir, entry.pin.commit)?;
@@ -208,7 +168,7 @@ impl Args {
                 entry.pin.name()
             );
         }
-        if let Some(dir) = self.worktree.as_ref().filter(|_| site.clone.is_some()) {
+        if let Some(dir) = self.worktree.as_ref().filter(|_| source.clone.is_some()) {
             said += &format!("When done: git worktree remove --force {}\n", dir.display());
         }
         Ok((said, ok))
@@ -267,7 +227,7 @@ fn open_merge(work_tree: &UserClone, dir: &Path, pin: CommitId) -> Result<Vec<St
         } else {
             std::fs::read(&file).unwrap_or_default()
         };
-        match sim::resolve(&path, &written).content {
+        match engine::resolve(&path, &written).content {
             Some(resolved) => {
                 std::fs::write(&file, resolved).doing(format_args!("write {path}"))?;
                 work_tree.run(

@@ -1,13 +1,14 @@
 //! `pinset repin`
 
-use crate::cli::source::SourceArgs;
+use crate::cli::set_args::SetArgs;
 use crate::cli::working_set::{WorkingSet, no_pin_file};
 use crate::cli::{Exit, block_on, terminal};
+use crate::collect::{Options, Snapshot, Source};
+use crate::engine::repin::Plan;
 use crate::error::{Error, Result};
-use crate::names::PinName;
+use crate::model::PinName;
 use crate::report::Part;
-use crate::run::{Inputs, Options, Site};
-use crate::upkeep::{self, Plan, Proposal};
+use crate::upkeep::{self, Proposal};
 
 #[derive(clap::Args)]
 #[command(
@@ -27,13 +28,13 @@ pub struct Args {
     push: bool,
 
     #[command(flatten)]
-    source: SourceArgs,
+    set_args: SetArgs,
 }
 
 pub fn run(args: Args) -> Result<Exit> {
     args.check_flags()?;
-    let work = async |site, inputs| args.repin(&site, &inputs).await;
-    let (parts, exit) = block_on(args.source.gather_and(Options::default(), work))?;
+    let work = async |source, snapshot| args.repin(&source, &snapshot).await;
+    let (parts, exit) = block_on(args.set_args.collect_and(Options::default(), work))?;
     let lines: askama::Result<Vec<_>> = parts
         .iter()
         .map(|part| part.terminal(terminal::columns()))
@@ -44,14 +45,17 @@ pub fn run(args: Args) -> Result<Exit> {
 
 impl Args {
     fn check_flags(&self) -> Result<()> {
-        let source = &self.source;
-        let without_clone = source.repo.is_some() && source.dir.is_none();
+        let set_args = &self.set_args;
+        let without_clone = set_args.repo.is_some() && set_args.dir.is_none();
         let unfit = [
-            (source.pr.is_some(), "--pr"),
-            (!source.with.is_empty(), "--with"),
-            (source.against.is_some(), "--against"),
-            (source.offline, "--offline"),
-            (without_clone && source.set.is_some(), "--set and no clone"),
+            (set_args.pr.is_some(), "--pr"),
+            (!set_args.with.is_empty(), "--with"),
+            (set_args.against.is_some(), "--against"),
+            (set_args.offline, "--offline"),
+            (
+                without_clone && set_args.set.is_some(),
+                "--set and no clone",
+            ),
         ];
         match unfit.iter().find(|(given, _)| *given) {
             Some((_, flag)) => Err(Error::input(
@@ -62,13 +66,13 @@ impl Args {
         }
     }
 
-    async fn repin(&self, site: &Site, inputs: &Inputs) -> Result<(Vec<Part>, Exit)> {
-        let is_listed = |name: &PinName| inputs.entries.iter().any(|it| it.pin.name() == *name);
+    async fn repin(&self, source: &Source, snapshot: &Snapshot) -> Result<(Vec<Part>, Exit)> {
+        let is_listed = |name: &PinName| snapshot.entries.iter().any(|it| it.pin.name() == *name);
         if let Some(name) = self.also.iter().find(|name| !is_listed(name)) {
             let cause = format!("the set has no pin {name}");
             return Err(Error::input(cause, "`pinset sim` lists the pins"));
         }
-        let prepared = upkeep::prepare(site, inputs, self.also.clone()).await?;
+        let prepared = upkeep::prepare(source, snapshot, self.also.clone()).await?;
         if !self.push {
             let mut parts = prepared.plan.parts();
             if prepared.plan.changes_anything() {
@@ -80,13 +84,13 @@ impl Args {
         }
 
         // Opened first, so that nothing is pushed for a set that cannot be edited.
-        let local = self.working_set(site, inputs)?;
-        let plan = prepared.push(site).await?;
+        let local = self.working_set(source, snapshot)?;
+        let plan = prepared.push(source).await?;
         let (mut parts, mut ok) = (plan.parts(), !plan.leaves_anything());
         match local {
-            Some(set) => parts.extend(edit(set, &plan, &inputs.about.set_path)?),
+            Some(set) => parts.extend(edit(set, &plan, &snapshot.meta.set_path)?),
             None => {
-                let proposal = upkeep::propose(site, inputs, &plan, false).await?;
+                let proposal = upkeep::propose(source, snapshot, &plan, false).await?;
                 ok &= !matches!(proposal, Proposal::Blocked(_));
                 parts.extend(proposal.part());
                 if let Proposal::Open { url, .. } = proposal {
@@ -94,21 +98,21 @@ impl Args {
                 }
             }
         }
-        if inputs.config.mirror.enabled {
-            let unmirrored = upkeep::mirror(site, inputs).await?.failed;
+        if snapshot.config.mirror.enabled {
+            let unmirrored = upkeep::archive(source, snapshot).await?.failed;
             ok &= unmirrored.is_empty();
             parts.extend(unmirrored.iter().map(|pin| Part::Line(pin.text())));
         }
         Ok((parts, Exit::passed_if(ok)))
     }
 
-    fn working_set(&self, site: &Site, inputs: &Inputs) -> Result<Option<WorkingSet>> {
-        let Some(clone) = &site.clone else {
+    fn working_set(&self, source: &Source, snapshot: &Snapshot) -> Result<Option<WorkingSet>> {
+        let Some(clone) = &source.clone else {
             return Ok(None);
         };
-        let in_work_tree = || Some(clone.work_tree()?.join(&inputs.about.set_path));
-        let path = self.source.set.clone().or_else(in_work_tree);
-        WorkingSet::open(&path.ok_or_else(no_pin_file)?, &inputs.config.host).map(Some)
+        let in_work_tree = || Some(clone.work_tree()?.join(&snapshot.meta.set_path));
+        let path = self.set_args.set.clone().or_else(in_work_tree);
+        WorkingSet::open(&path.ok_or_else(no_pin_file)?, &snapshot.config.host).map(Some)
     }
 }
 

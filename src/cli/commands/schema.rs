@@ -3,9 +3,9 @@
 use schemars::generate::SchemaSettings;
 
 use crate::cli::{Exit, terminal};
+use crate::config::Config;
 use crate::error::Result;
 use crate::report::Report;
-use crate::set::Config;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -1,10 +1,10 @@
 //! `pinset serve`
 
-use crate::app::{self, Role};
+use crate::builds::Machine;
 use crate::cli::{Exit, block_on};
 use crate::error::Result;
 use crate::github::Api;
-use crate::verify::Machine;
+use crate::server::{self, Role};
 
 #[derive(clap::Args)]
 #[command(
@@ -29,5 +29,5 @@ pub fn run(args: Args) -> Result<Exit> {
         works: !args.no_workers,
         machine: args.machine,
     };
-    block_on(app::run(role, args.api)).map(|()| Exit::Passed)
+    block_on(server::run(role, args.api)).map(|()| Exit::Passed)
 }

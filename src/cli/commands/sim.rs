@@ -1,15 +1,15 @@
 //! `pinset sim`
 
 use crate::cli::format::Format;
-use crate::cli::source::SourceArgs;
+use crate::cli::set_args::SetArgs;
 use crate::cli::{Exit, block_on};
+use crate::collect::{self, Options};
 use crate::error::Result;
-use crate::run::{self, Options};
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    source: SourceArgs,
+    set_args: SetArgs,
 
     /// Do not trace refusals to their causes
     #[arg(long)]
@@ -23,13 +23,16 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Exit> {
     // A pull request gets what its check would: the audit too.
     let options = Options {
-        audit: args.source.pr.is_some(),
+        audit: args.set_args.pr.is_some(),
         blame: !args.no_blame,
         ..Options::default()
     };
-    let report = block_on(args.source.gather_and(options, async |site, inputs| {
-        run::evaluate(&site, &inputs).await
-    }))?;
+    let report = block_on(
+        args.set_args
+            .collect_and(options, async |source, snapshot| {
+                collect::evaluate(&source, &snapshot).await
+            }),
+    )?;
     args.format.print(&report)?;
     Ok(Exit::passed_if(report.ok))
 }

@@ -2,14 +2,14 @@
 
 use std::io::Write;
 
+use crate::builds::{Builder, Machine, Plan, Reuse, Status};
 use crate::cli::format::Format;
-use crate::cli::source::SourceArgs;
+use crate::cli::set_args::SetArgs;
 use crate::cli::{Exit, block_on, terminal};
+use crate::collect::{Options, Snapshot, Source, TagWord};
+use crate::config::CONFIG_PATH;
 use crate::error::{Error, IoContext, Result};
 use crate::report::Builds;
-use crate::run::{Inputs, Options, Site, TagWord};
-use crate::set::CONFIG_PATH;
-use crate::verify::{Machine, Plan, Reuse, Status, Workshop};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,7 +33,7 @@ pub struct Args {
 #[derive(clap::Args)]
 pub(super) struct BuildArgs {
     #[command(flatten)]
-    pub source: SourceArgs,
+    pub set_args: SetArgs,
 
     #[command(flatten)]
     machine: Machine,
@@ -49,8 +49,8 @@ pub(super) struct BuildArgs {
 
 pub fn run(args: Args) -> Result<Exit> {
     let options = options(vec![TagWord::Aged, TagWord::Newest]);
-    let work = async |site, inputs| args.verify(&site, &inputs).await;
-    let (builds, log) = block_on(args.shared.source.gather_and(options, work))?;
+    let work = async |source, snapshot| args.verify(&source, &snapshot).await;
+    let (builds, log) = block_on(args.shared.set_args.collect_and(options, work))?;
     args.shared.print(&builds, log)?;
     match builds.verify.as_ref().map(|verify| verify.status()) {
         Some(Status::Passed) => Ok(Exit::Passed),
@@ -63,8 +63,12 @@ pub fn run(args: Args) -> Result<Exit> {
 }
 
 impl Args {
-    async fn verify(&self, site: &Site, inputs: &Inputs) -> Result<(Builds, Option<String>)> {
-        let all = &inputs.config.gate;
+    async fn verify(
+        &self,
+        source: &Source,
+        snapshot: &Snapshot,
+    ) -> Result<(Builds, Option<String>)> {
+        let all = &snapshot.config.gate;
         if all.is_empty() {
             return Err(Error::input(
                 "no gate is configured",
@@ -77,26 +81,26 @@ impl Args {
             .filter(|gate| !gates.contains(gate))
             .map(|gate| gate.name.clone())
             .collect();
-        inputs.require_whole_set()?;
-        let mut plan = inputs.plan();
+        snapshot.require_whole_set()?;
+        let mut plan = snapshot.plan();
         plan.keep_features(&self.only)?;
-        let (bare, mut gaps) = (self.bare, inputs.not_covered.clone());
+        let (bare, mut gaps) = (self.bare, snapshot.not_covered.clone());
         if !left_out.is_empty() {
             gaps.push(format!(
                 "Gates left out on request: {}.",
                 left_out.join(", ")
             ));
         }
-        let work = move |workshop: &Workshop| {
+        let work = move |builder: &Builder| {
             let mut runs = Vec::new();
             for (base, gate) in plan
                 .bases
                 .iter()
                 .flat_map(|base| gates.iter().map(move |gate| (base, gate)))
             {
-                let mut run = workshop.gate(&plan, gate, base)?;
+                let mut run = builder.gate(&plan, gate, base)?;
                 if bare {
-                    gaps.extend(workshop.try_on_bare_tag(&plan, gate, base, &mut run)?);
+                    gaps.extend(builder.try_on_bare_tag(&plan, gate, base, &mut run)?);
                 }
                 runs.push(run);
             }
@@ -104,7 +108,7 @@ impl Args {
             verification.not_covered.extend(gaps);
             Ok(Builds::new(Some(verification), Vec::new()))
         };
-        self.shared.build(site, work).await
+        self.shared.build(source, work).await
     }
 }
 
@@ -121,18 +125,18 @@ impl BuildArgs {
     /// Gives the report, and the file that holds the commands' output if any ran.
     pub async fn build(
         &self,
-        site: &Site,
-        work: impl FnOnce(&Workshop) -> Result<Builds> + Send + 'static,
+        source: &Source,
+        work: impl FnOnce(&Builder) -> Result<Builds> + Send + 'static,
     ) -> Result<(Builds, Option<String>)> {
         let reuse = if self.fresh {
             Reuse::Nothing
         } else {
             Reuse::All
         };
-        let logged = move |workshop: &Workshop| {
-            let builds = work(workshop)?;
-            let path = workshop.dir.join("last.log");
-            let written = workshop
+        let logged = move |builder: &Builder| {
+            let builds = work(builder)?;
+            let path = builder.dir.join("last.log");
+            let written = builder
                 .log
                 .take()
                 .map(|log| std::fs::write(&path, log))
@@ -144,9 +148,11 @@ impl BuildArgs {
                     .map(|()| path.display().to_string()),
             ))
         };
-        site.build(
+        Builder::run(
+            source.engine.clone(),
+            source.progress.clone(),
             self.machine.clone(),
-            site.cache.join("builds"),
+            source.engine.cache.join("builds"),
             reuse,
             logged,
         )

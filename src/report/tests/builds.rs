@@ -1,7 +1,6 @@
 use super::*;
+use crate::builds::{ComparisonRun, Status, Verification};
 use crate::report::{Builds, Report};
-use crate::verify::Verification;
-use crate::verify::{ComparisonRun, Status};
 use serde_json::json;
 
 /// A gate that passes, one whose build fails and one that is deferred, with `text` wherever the

@@ -8,11 +8,11 @@ use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use regex::Regex;
 
 use super::*;
-use crate::audit::{ChangeKind, LostLines, PinChange};
+use crate::engine::audit::{ChangeKind, LostLines, PinChange};
+use crate::engine::{BlamedCommit, Cause, CauseKind, NextStep, Notice, NoticeKind};
 use crate::error::Error;
 use crate::report::wording::is_disruptive;
 use crate::report::{Detail, Note, Report, Text};
-use crate::sim::{BlamedCommit, Cause, CauseKind, NextStep, Notice, NoticeKind};
 
 #[rustfmt::skip]
 const PIECES: &[&str] = &[

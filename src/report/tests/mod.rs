@@ -5,14 +5,13 @@ mod hostile;
 mod size;
 mod verdicts;
 
-use super::{About, Base, Parts};
-use crate::audit::{AuditRow, Level};
-use crate::names::{CommitId, PinName, PrNumber, TagName, TreeId};
-use crate::set::Pin;
-use crate::sim::{
+use super::{Parts, ReportMeta};
+use crate::engine::audit::{AuditRow, Level};
+use crate::engine::{
     Conflict, ContractOutcome, ContractProblem, Decision, Finding, Hunk, Merge, PinOutcome,
     ProblemKind, Simulation, TagOutcome,
 };
+use crate::model::{CommitId, Pin, PinName, PrNumber, SelectedBase, TagName, TreeId};
 
 fn name(pin: u8) -> PinName {
     format!("upstream#{pin}").parse().unwrap()
@@ -122,7 +121,7 @@ fn tag(number: u8, pins: Vec<PinOutcome>, findings: Vec<Finding>) -> TagOutcome 
 
 /// A pull request whose first tag is the aged one. Pin N stands on line N + 10.
 fn parts(tags: Vec<TagOutcome>, baseline: Option<Vec<TagOutcome>>) -> Parts {
-    let bases = tags.iter().enumerate().map(|(index, tag)| Base {
+    let bases = tags.iter().enumerate().map(|(index, tag)| SelectedBase {
         tag: tag.tag.clone(),
         commit: tag.commit,
         aged: index == 0,
@@ -138,14 +137,14 @@ fn parts(tags: Vec<TagOutcome>, baseline: Option<Vec<TagOutcome>>) -> Parts {
         line: outcome.pin.number.0 + 10,
     });
     Parts {
-        about: About {
+        about: ReportMeta {
             repo: "fork/engine".parse().ok(),
             upstream: "upstream/engine".parse().ok(),
             on_github_com: true,
             pr: Some(PrNumber(9)),
             set_path: "pr-set.json".into(),
             bases: bases.collect(),
-            ..About::default()
+            ..ReportMeta::default()
         },
         pins: pins.collect(),
         simulation: Simulation {

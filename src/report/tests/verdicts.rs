@@ -1,7 +1,8 @@
 use super::*;
+use crate::config::{Inherited, TagPolicy};
+use crate::engine::{HiddenCollision, Standing};
+use crate::model::FileProblem;
 use crate::report::{Conclusion, Report};
-use crate::set::{FileProblem, Inherited, TagPolicy};
-use crate::sim::{HiddenCollision, Standing};
 
 /// A change from `before` to `now`, on one tag.
 fn change(before: Vec<PinOutcome>, now: Vec<PinOutcome>) -> Parts {
@@ -186,7 +187,7 @@ fn an_unreadable_file_fails_on_its_line() {
         cause: "a comma is missing".into(),
         fix: "add one".into(),
     };
-    let report = Report::broken(About::default(), problem);
+    let report = Report::broken(ReportMeta::default(), problem);
     assert!(!report.ok);
     assert_eq!(report.verdict().conclusion, Conclusion::Failure);
     assert_eq!(report.annotations()[0].line, 4);

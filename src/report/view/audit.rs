@@ -1,11 +1,11 @@
 //! The audit's findings, new ones apart from inherited ones.
 
 use super::{Viewer, place, section};
-use crate::audit::{AuditRow, Coverage, Level};
+use crate::engine::Standing;
+use crate::engine::audit::{AuditRow, Coverage, Level};
 use crate::report::Report;
 use crate::report::markup::{Part, Section, Text, Tone};
 use crate::report::wording::count;
-use crate::sim::Standing;
 
 impl Viewer<'_> {
     pub(super) fn audit(self, report: &Report) -> Section {

@@ -1,12 +1,12 @@
 //! Broken pins and merge checks: what failed, whose doing it is, and the next step.
 
 use super::{Viewer, place, section};
-use crate::names::TagName;
+use crate::engine::{BlamedCommit, Merge, PinOutcome, Standing};
+use crate::model::TagName;
 use crate::report::Report;
 use crate::report::failures::{Failure, Fault};
 use crate::report::markup::{Block, Part, Section, Text, Tone};
 use crate::report::wording::{Culprit, count};
-use crate::sim::{BlamedCommit, Merge, PinOutcome, Standing};
 
 /// Beside the clone, so that it is not an untracked folder inside it.
 const CONFLICT_DIR: &str = "../pinset-conflict";

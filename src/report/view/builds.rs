@@ -1,11 +1,11 @@
 //! The Verify and Compare sections.
 
 use super::{Viewer, place, section};
-use crate::report::markup::{Block, Part, Section, Text, Tone};
-use crate::report::wording::count;
-use crate::verify::{
+use crate::builds::{
     ComparisonResult, ComparisonRun, Failure, FeatureRun, GateRun, ProbeRun, Status, Verification,
 };
+use crate::report::markup::{Block, Part, Section, Text, Tone};
+use crate::report::wording::count;
 
 /// Steps past this many get no column; a failure in one is still listed under the table.
 const STEP_COLUMNS: usize = 12;
@@ -123,7 +123,7 @@ impl Viewer<'_> {
 }
 
 fn gate_row(gate: &GateRun, steps: &[&str]) -> Vec<Text> {
-    let tag = crate::report::about::tag_label(&gate.tag, gate.aged, gate.newest);
+    let tag = crate::report::meta::tag_label(&gate.tag, gate.aged, gate.newest);
     let mut row = vec![Text::new(tag), Text::new(&gate.gate)];
     row.extend(steps.iter().map(|name| {
         let Some(step) = gate.steps.iter().find(|step| step.name == *name) else {

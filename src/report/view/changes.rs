@@ -2,7 +2,7 @@
 
 use super::hunks::also;
 use super::{Viewer, section};
-use crate::audit::{ChangeKind, DiffSize, PinChange, PinVersion};
+use crate::engine::audit::{ChangeKind, DiffSize, PinChange, PinVersion};
 use crate::report::Report;
 use crate::report::markup::{Part, Section, Text, Tone};
 use crate::report::wording::count;

@@ -1,9 +1,9 @@
 //! The text behind a result: conflicts, lost lines and additive resolutions.
 
 use super::{Viewer, place};
+use crate::engine::{Conflict, Decision, Hunk, PinOutcome, ProblemKind};
 use crate::report::markup::{Block, Part, Text};
 use crate::report::wording::{clip, count};
-use crate::sim::{Conflict, Decision, Hunk, PinOutcome, ProblemKind};
 
 const LINE_BYTES: usize = 200;
 

@@ -11,10 +11,9 @@ mod tags;
 
 use super::markup::{Part, Section, Table, Text, Tone};
 use super::wording::list;
-use super::{About, Conclusion, Report};
-use crate::audit::Level;
-use crate::names::{PinName, PrNumber, RepoName};
-use crate::set::FileProblem;
+use super::{Conclusion, Report, ReportMeta};
+use crate::engine::audit::Level;
+use crate::model::{FileProblem, PinName, PrNumber, RepoName};
 
 pub struct View {
     pub tone: Tone,
@@ -135,7 +134,7 @@ impl Detail {
 /// Makes the parts of a view.
 #[derive(Clone, Copy)]
 pub(super) struct Viewer<'a> {
-    pub about: &'a About,
+    pub about: &'a ReportMeta,
     pub detail: Detail,
 }
 

@@ -3,11 +3,11 @@
 use super::hunks::in_file;
 use super::tags::owed;
 use super::{Detail, View, Viewer, place, section};
-use crate::names::PinName;
+use crate::engine::{Conflict, Merge, PinOutcome, TagOutcome};
+use crate::model::PinName;
 use crate::report::Report;
 use crate::report::markup::{Part, Text, Tone};
 use crate::report::wording::{State, count};
-use crate::sim::{Conflict, Merge, PinOutcome, TagOutcome};
 
 impl Viewer<'_> {
     pub(super) fn proof(self, report: &Report) -> Vec<Part> {

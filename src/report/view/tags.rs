@@ -2,10 +2,10 @@
 
 use super::hunks::in_file;
 use super::{Viewer, section};
+use crate::engine::{Merge, NoticeKind, PinOutcome, Standing, TagOutcome};
 use crate::report::Report;
 use crate::report::markup::{Part, Section, Text, Tone};
 use crate::report::wording::{State, count};
-use crate::sim::{Merge, NoticeKind, PinOutcome, Standing, TagOutcome};
 
 /// More pins than this in one state are counted rather than named.
 const NAMED: usize = 3;

@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 
 use super::{Finding, Health, repository};
-use crate::app::Settings;
 use crate::error::{Error, Result};
 use crate::github::{Api, App, AppManifest, Delivery, Installation, Permissions, Profile};
-use crate::names::RepoName;
+use crate::model::RepoName;
+use crate::server::Settings;
 
 const DELIVERY_PAGES: usize = 5;
 

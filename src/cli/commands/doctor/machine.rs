@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use super::{Finding, Health};
-use crate::app::Settings;
 use crate::error::{IoContext, Result};
+use crate::server::Settings;
 use crate::store::{Location, Store};
 use crate::{git, sandbox};
 

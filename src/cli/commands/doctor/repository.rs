@@ -1,8 +1,8 @@
 //! Whether a repository's default branch is really gated by this App.
 
 use super::{Finding, Health};
-use crate::app::REQUIRED_CHECK;
 use crate::github::{App, AppId, BranchRules, InstallationId, Repository};
+use crate::server::REQUIRED_CHECK;
 
 pub async fn examine(app: &App, installation: InstallationId, repo: &Repository) -> Vec<Finding> {
     let github = app.installation(installation, &repo.name);

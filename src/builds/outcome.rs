@@ -1,0 +1,181 @@
+//! What building found. These types are the `verify` and `compare` of the JSON report. Every
+//! string in them may hold text from outside.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::model::{CommitId, PinName, PrNumber, TagName, TreeId};
+
+/// Ordered from best to worst, so the status of a whole is the greatest of its parts'.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Passed,
+    /// It could not run here. That is never a pass.
+    Deferred,
+    Failed,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Verification {
+    /// One for each tag and gate.
+    pub gates: Vec<GateRun>,
+    /// The manifest's reasons for pins that have no check.
+    pub unchecked: Vec<UncheckedPin>,
+    /// Everything deferred or left out, in sentences.
+    pub not_covered: Vec<String>,
+}
+
+impl Verification {
+    /// Passed only if there is a gate, and every gate ran and passed.
+    pub fn status(&self) -> Status {
+        let statuses = self.gates.iter().map(|gate| gate.status);
+        statuses.max().unwrap_or(Status::Deferred)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct UncheckedPin {
+    pub pin: String,
+    pub reason: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct GateRun {
+    pub tag: TagName,
+    pub aged: bool,
+    pub newest: bool,
+    pub tree: TreeId,
+    pub gate: String,
+    pub status: Status,
+    /// Why no step ran: what the machine lacks, or which pins were refused.
+    pub reason: Option<String>,
+    /// Those that ran. A failed step is the last.
+    pub steps: Vec<StepRun>,
+    /// Empty unless every step passed.
+    pub features: Vec<FeatureRun>,
+    /// The result is that of an earlier run of this gate on this tree.
+    pub remembered: bool,
+    /// On a server, the name under which the run's page has the commands' output.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub log: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct StepRun {
+    pub name: String,
+    pub count: Option<Count>,
+    /// Null if the step passed.
+    pub failure: Option<Failure>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Count {
+    pub passed: u64,
+    pub total: u64,
+}
+
+impl fmt::Display for Count {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.passed, self.total)
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Failure {
+    /// A phrase such as "exited with 2" or "ran no cases".
+    pub reason: String,
+    /// The line of the first compiler or test error.
+    pub first_error: Option<String>,
+    /// The file of the tree that this line names.
+    pub path: Option<String>,
+    pub line: Option<u32>,
+    /// The pins that changed that file.
+    pub pins: Vec<PinName>,
+    /// A few lines of output: from the first error on, or else the last.
+    pub excerpt: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct FeatureRun {
+    pub name: String,
+    pub owner: Option<PinName>,
+    /// The worst of its probes'. A feature with none is unproven, and fails.
+    pub status: Status,
+    pub probes: Vec<ProbeRun>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ProbeRun {
+    /// The check's kind and values, such as `arch inkling`.
+    pub check: String,
+    pub status: Status,
+    /// A phrase for any status: "2/3 rows ok", "needs gpu", "unproven: unknown kind".
+    pub evidence: String,
+    /// Null unless the probe ran and failed.
+    pub failure: Option<Failure>,
+    /// If it was also tried without the pins: whether it passed there, and so shows nothing new.
+    pub passes_on_bare_tag: Option<bool>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ComparisonRun {
+    pub name: String,
+    pub result: ComparisonResult,
+    /// The table's result cell, such as "each repeats exactly; PPL 40.0274 → 39.4079".
+    pub summary: String,
+    /// Each ran twice. The others are compared with the first.
+    pub arms: Vec<ArmRun>,
+    /// The upstream commit that moved the result, confirmed against its parent.
+    pub cause: Option<MovedBy>,
+    /// Why a bisection named no commit.
+    pub cause_unknown: Option<String>,
+    /// On a server, the name under which the run's page has the commands' output.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub log: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum ComparisonResult {
+    Same,
+    Different,
+    /// An arm gave no result, or did not repeat its own.
+    Void,
+    Deferred,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ArmRun {
+    /// Such as "target's set on b11946".
+    pub label: String,
+    /// Null if the set does not merge there.
+    pub tree: Option<TreeId>,
+    /// One for each run that gave a result.
+    pub readings: Vec<Reading>,
+    pub failure: Option<Failure>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Reading {
+    /// SHA-256 of the standard output.
+    pub digest: String,
+    pub bytes: u64,
+    /// The configured numbers, in their order.
+    pub numbers: Vec<f64>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct MovedBy {
+    pub sha: CommitId,
+    pub subject: String,
+    /// The upstream pull request, from the subject's `(#N)`.
+    pub pr: Option<PrNumber>,
+    pub first_tag: Option<TagName>,
+    /// What changed between its parent and it, such as "PPL 40.0274 → 39.4079".
+    pub change: String,
+}

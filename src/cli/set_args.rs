@@ -1,0 +1,255 @@
+//! The flags that say which set to work on, and on which tags.
+
+use std::path::PathBuf;
+
+use super::connection::ConnectionArgs;
+use super::local;
+use super::progress::Progress;
+use crate::collect::{self, Against, Collected, Options, SetLocation, Snapshot, Source, TagWord};
+use crate::config::CONFIG_PATH;
+use crate::engine::{Document, SetFiles};
+use crate::error::{Error, ErrorKind, Result};
+use crate::git::UserClone;
+use crate::model::{PrNumber, RepoName};
+use crate::pinfile::PIN_FILE_NAME;
+
+#[derive(Debug, Clone, clap::Args)]
+pub struct SetArgs {
+    /// The clone, bare or not [default: the current folder]
+    #[arg(short = 'C', value_name = "DIR")]
+    pub dir: Option<PathBuf>,
+
+    /// Work on a GitHub repository, with no clone
+    #[arg(long, value_name = "OWNER/REPO", conflicts_with = "offline")]
+    pub repo: Option<RepoName>,
+
+    /// Work on the set that this pull request leaves once merged
+    #[arg(long, value_name = "N", conflicts_with = "offline")]
+    pub pr: Option<PrNumber>,
+
+    /// The pin file [default: the configured one, or the only pr-set.json]
+    #[arg(long, value_name = "FILE")]
+    pub set: Option<PathBuf>,
+
+    /// The set to compare with, for new, inherited and fixed failures
+    #[arg(long, value_name = "REV|FILE")]
+    pub against: Option<String>,
+
+    /// Also apply this open pull request's edits to the set; repeatable
+    #[arg(long, value_name = "N", conflicts_with = "offline")]
+    pub with: Vec<PrNumber>,
+
+    /// Comma-separated: aged, newest, window, tip, A..B, a tag or a commit
+    /// [default: window; for verify, aged,newest; for audit, compare and mix, aged]
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    pub tags: Vec<TagWord>,
+
+    /// Use this configuration in place of the repository's
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+
+    /// Use this preset, or `none`
+    #[arg(long, value_name = "NAME")]
+    pub preset: Option<String>,
+
+    /// Use only what the clone and the cache hold
+    #[arg(long)]
+    pub offline: bool,
+
+    #[command(flatten)]
+    pub connection: ConnectionArgs,
+}
+
+impl SetArgs {
+    /// Gathers with these flags laid over the command's own `options`.
+    pub async fn collect(&self, options: Options) -> Result<(Source, Snapshot)> {
+        self.collect_and(options, async |source, snapshot| Ok((source, snapshot)))
+            .await
+    }
+
+    /// Gathers and then does `work`, with progress on a terminal. If the cached mirror turns out
+    /// to be damaged, starts over without it.
+    pub async fn collect_and<T>(
+        &self,
+        options: Options,
+        work: impl AsyncFn(Source, Snapshot) -> Result<T>,
+    ) -> Result<T> {
+        let progress = Progress::start();
+        let (mut source, repo) = self.source()?;
+        source.progress = progress.reporter();
+        let attempt = async || {
+            work(
+                source.clone(),
+                self.snapshot(&source, repo.as_ref(), options.clone())
+                    .await?,
+            )
+            .await
+        };
+        match attempt().await {
+            Err(error) if error.kind == ErrorKind::Damaged && !self.offline => {
+                source.mirror.discard()?;
+                attempt().await
+            }
+            Err(error) if error.kind == ErrorKind::Damaged => Err(Error {
+                hint: "the clone is shallow, partial or damaged: leave out --offline, or fetch all of it (git fetch --unshallow)".into(),
+                ..error
+            }),
+            result => result,
+        }
+    }
+
+    /// The site, and the fork if it is known.
+    fn source(&self) -> Result<(Source, Option<RepoName>)> {
+        if let (Some(repo), None) = (&self.repo, &self.dir) {
+            return Ok((self.connection.for_repo(repo)?, Some(repo.clone())));
+        }
+        let clone = UserClone::open(self.dir.as_deref().unwrap_or(".".as_ref()))?;
+        let repo = match &self.repo {
+            Some(repo) => Some(repo.clone()),
+            None => clone.remotes()?.remove("origin"),
+        };
+        Ok((self.connection.for_clone(clone, self.offline)?, repo))
+    }
+
+    async fn snapshot(
+        &self,
+        source: &Source,
+        repo: Option<&RepoName>,
+        mut options: Options,
+    ) -> Result<Snapshot> {
+        let shown = |path: &PathBuf| path.display().to_string();
+        if !self.tags.is_empty() {
+            options.tags = self.tags.clone();
+        }
+        options.with = self.with.clone();
+        options.even_if_unrelated = true;
+        options.preset = self.preset.clone();
+        options.config = self
+            .config
+            .as_ref()
+            .map(|file| Document::load(file, &shown(file)))
+            .transpose()?;
+        options.set = self
+            .set
+            .as_ref()
+            .map(|file| SetFiles::load(file, &shown(file)))
+            .transpose()?;
+        options.against = self.against(source, repo).await?;
+        let subject = match (&source.clone, self.pr) {
+            (Some(clone), None) => local::subject(clone, repo, &mut options)?,
+            _ => self.on_github(source, repo).await?,
+        };
+        match collect::collect(source, &subject, &options).await? {
+            Collected::Ready(mut snapshot) => {
+                snapshot.meta.local_flags = self.local_flags(&subject);
+                Ok(*snapshot)
+            }
+            Collected::Broken(report) => Err(report
+                .problem
+                .map_or_else(|| Error::bug("a broken set has no problem"), Error::from)),
+            Collected::Exempt(_) => Err(Error::input(
+                format!("there is no {PIN_FILE_NAME} to check"),
+                format!("name the pin file with --set, or with `set` in {CONFIG_PATH}"),
+            )),
+        }
+    }
+
+    async fn on_github(&self, source: &Source, repo: Option<&RepoName>) -> Result<SetLocation> {
+        let github = &source.online("--pr")?.github;
+        let unknown = || {
+            Error::input(
+                "the clone's origin is not a GitHub repository",
+                "add --repo OWNER/REPO",
+            )
+        };
+        let repo = repo.ok_or_else(unknown)?.clone();
+        let Some(number) = self.pr else {
+            let branch = github.repository(&repo).await?.default_branch;
+            let commit = github.branch_head(&repo, &branch).await?;
+            let commit = commit
+                .ok_or_else(|| Error::input(format!("{repo} is empty"), "push a pin file to it"))?;
+            return Ok(SetLocation::Branch {
+                repo,
+                branch,
+                commit,
+            });
+        };
+        let pull = github.pull(&repo, number).await?.ok_or_else(|| {
+            Error::input(
+                format!("{repo} has no pull request {number}"),
+                "check the number; for a private repository, set GH_TOKEN",
+            )
+        })?;
+        // Once it is closed, the branch has moved on without it or with it.
+        let current = if pull.is_open() {
+            github.branch_head(&repo, &pull.base.branch).await?
+        } else {
+            None
+        };
+        let target = current.unwrap_or(pull.base.sha);
+        Ok(SetLocation::Change {
+            repo,
+            target_branch: pull.base.branch,
+            target,
+            head: pull.head.sha,
+            pr: Some(number),
+        })
+    }
+
+    async fn against(&self, source: &Source, repo: Option<&RepoName>) -> Result<Option<Against>> {
+        let Some(name) = &self.against else {
+            return Ok(None);
+        };
+        if std::fs::metadata(name).is_ok_and(|file| !file.is_dir()) {
+            return Ok(Some(Against::Files(SetFiles::load(name.as_ref(), name)?)));
+        }
+        let commit = match (&source.clone, repo) {
+            (Some(clone), _) => clone.resolve(name)?,
+            (None, Some(repo)) => {
+                let commit = source
+                    .online("--against")?
+                    .github
+                    .branch_head(repo, name)
+                    .await?
+                    .or(name.parse().ok());
+                source
+                    .mirror
+                    .fetch_all(&source.fresh_remote().await?, repo, commit.as_slice())
+                    .await?;
+                commit
+            }
+            (None, None) => None,
+        };
+        let unknown = || {
+            Error::input(
+                format!("{name} is neither a file nor a revision"),
+                "give --against a pin file, a branch or a commit",
+            )
+        };
+        Ok(Some(Against::Commit(commit.ok_or_else(unknown)?)))
+    }
+
+    /// The flags with which another command finds this same set.
+    fn local_flags(&self, subject: &SetLocation) -> Option<Vec<String>> {
+        let SetLocation::Local { .. } = subject else {
+            return None;
+        };
+        let shown = |path: &Option<PathBuf>| path.as_ref().map(|path| path.display().to_string());
+        let valued = [
+            ("-C", shown(&self.dir)),
+            ("--repo", self.repo.as_ref().map(RepoName::to_string)),
+            ("--set", shown(&self.set)),
+            ("--config", shown(&self.config)),
+            ("--preset", self.preset.clone()),
+        ];
+        let flags = valued
+            .into_iter()
+            .filter_map(|(flag, value)| Some([flag.to_owned(), value?]))
+            .flatten();
+        Some(
+            flags
+                .chain(self.offline.then(|| "--offline".into()))
+                .collect(),
+        )
+    }
+}

@@ -1,0 +1,33 @@
+//! What a snapshot gives to build.
+
+use super::Snapshot;
+use crate::builds::Plan;
+use crate::engine::Entry;
+
+/// A plan may travel in a job, and tags this old are past any bisection.
+const MAX_TAGS: usize = 1000;
+
+impl Snapshot {
+    pub fn plan(&self) -> Plan {
+        let merged = |entries: &Vec<Entry>| {
+            let kept = entries.iter().filter(|entry| !entry.skipped);
+            kept.map(|entry| entry.pin.clone()).collect()
+        };
+        let tags = self
+            .candidates
+            .iter()
+            .skip(self.candidates.len().saturating_sub(MAX_TAGS));
+        Plan {
+            bases: self.meta.bases.clone(),
+            tip: self.tip,
+            tags: tags
+                .map(|tag| (tag.base.tag.clone(), tag.base.commit))
+                .collect(),
+            pins: merged(&self.entries),
+            target: self.baseline_entries.as_ref().map(merged),
+            manifest: self.set.manifest.clone(),
+            probes: self.config.probe.clone(),
+            left_out: Vec::new(),
+        }
+    }
+}

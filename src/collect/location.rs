@@ -1,0 +1,110 @@
+//! What to evaluate, and how.
+
+use serde::{Deserialize, Serialize};
+
+use super::TagWord;
+use crate::engine::{Document, SetFiles};
+use crate::model::{CommitId, PrNumber, RepoName};
+use crate::report::ReportMeta;
+
+/// Whose set is under test.
+#[derive(Debug, Clone)]
+pub enum SetLocation {
+    /// What `target` will hold once `head` is merged into it, with its own set as the baseline.
+    Change {
+        repo: RepoName,
+        target_branch: String,
+        target: CommitId,
+        head: CommitId,
+        pr: Option<PrNumber>,
+    },
+    /// What a branch holds.
+    Branch {
+        repo: RepoName,
+        branch: String,
+        commit: CommitId,
+    },
+    /// The site's clone: `commit`, or with none the files in the options.
+    Local {
+        repo: Option<RepoName>,
+        commit: Option<CommitId>,
+    },
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum Against {
+    Files(SetFiles),
+    Commit(CommitId),
+}
+
+/// By default, those of the required check.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Options {
+    pub tags: Vec<TagWord>,
+    pub with: Vec<PrNumber>,
+    pub sim: bool,
+    pub audit: bool,
+    pub blame: bool,
+    /// Go on even if the change leaves the set alone, or pinset is not enabled.
+    pub even_if_unrelated: bool,
+    /// These stand in for the subject's own.
+    pub config: Option<Document>,
+    pub preset: Option<String>,
+    pub set: Option<SetFiles>,
+    pub against: Option<Against>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            tags: vec![TagWord::Window],
+            with: Vec::new(),
+            sim: true,
+            audit: true,
+            blame: true,
+            even_if_unrelated: false,
+            config: None,
+            preset: None,
+            set: None,
+            against: None,
+        }
+    }
+}
+
+impl SetLocation {
+    pub(super) fn about(&self) -> ReportMeta {
+        let nothing = ReportMeta::default();
+        match self.clone() {
+            Self::Change {
+                repo,
+                target_branch,
+                target,
+                head,
+                pr,
+            } => ReportMeta {
+                repo: Some(repo),
+                pr,
+                head: Some(head),
+                target: Some(target),
+                target_branch: Some(target_branch),
+                ..nothing
+            },
+            Self::Branch {
+                repo,
+                branch,
+                commit,
+            } => ReportMeta {
+                repo: Some(repo),
+                head: Some(commit),
+                target_branch: Some(branch),
+                ..nothing
+            },
+            Self::Local { repo, commit } => ReportMeta {
+                repo,
+                head: commit,
+                ..nothing
+            },
+        }
+    }
+}

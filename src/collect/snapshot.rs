@@ -1,0 +1,165 @@
+//! All that a verdict depends on, fetched and fixed.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::Options;
+use crate::build_id::build_id;
+use crate::config::Config;
+use crate::engine::audit::{Entries, PullFacts, PullState};
+use crate::engine::{Entry, KnownTag, Rules, audit};
+use crate::error::{Error, Result};
+use crate::github::Pull;
+use crate::model::{Base, Candidate, CommitId, Pin, RepoName};
+use crate::pinfile::PIN_FILE_NAME;
+use crate::report::ReportMeta;
+
+/// It is stored with its run, so a new field needs a default.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Snapshot {
+    pub meta: ReportMeta,
+    pub options: Options,
+    /// The configuration that judges the set.
+    pub config: Config,
+    pub set: Entries,
+    /// The pins of `set`, as the merge loop meets them.
+    pub entries: Vec<Entry>,
+    pub baseline: Option<Entries>,
+    /// `None` also where the baseline was read but cannot be fetched.
+    pub baseline_entries: Option<Vec<Entry>>,
+    /// What to merge onto, in the order asked for.
+    pub bases: Vec<Base>,
+    pub aged: Option<Base>,
+    /// Oldest first.
+    pub candidates: Vec<Candidate>,
+    /// Not stored: there can be thousands, and only the evaluation needs them.
+    #[serde(skip)]
+    pub known_tags: Vec<KnownTag>,
+    /// The head of upstream's default branch; read only for an audit with the network.
+    pub tip: Option<CommitId>,
+    pub pulls: PinnedPulls,
+    /// `None` allows any repository.
+    pub allowed: Option<Vec<RepoName>>,
+    pub scripts_changed: Vec<String>,
+    pub not_covered: Vec<String>,
+    pub(super) started: DateTime<Utc>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum PinnedPulls {
+    /// Those that exist: all for an audit, otherwise the optional ones.
+    Read(Vec<(RepoName, Pull)>),
+    Offline,
+}
+
+impl PinnedPulls {
+    pub fn known(&self) -> &[(RepoName, Pull)] {
+        match self {
+            Self::Read(pulls) => pulls,
+            Self::Offline => &[],
+        }
+    }
+}
+
+impl Snapshot {
+    /// Differs whenever the report could. Upstream's tip and the pull requests' bases move all day
+    /// without bearing on a verdict, so they are left out.
+    pub fn fingerprint(&self) -> Result<String> {
+        let pulls: Vec<_> = self
+            .pull_facts()
+            .into_iter()
+            .flatten()
+            .map(|pull| (pull.repo, pull.number, pull.state, pull.head))
+            .collect();
+        let all = (
+            build_id()?,
+            (&self.meta, &self.config, &self.allowed, &self.aged),
+            (
+                &self.set,
+                &self.entries,
+                &self.baseline,
+                &self.baseline_entries,
+            ),
+            (self.options.sim, self.options.audit, self.options.blame),
+            (pulls, &self.not_covered),
+        );
+        Ok(hex::encode(Sha256::digest(
+            serde_json::to_vec(&all).map_err(Error::bug)?,
+        )))
+    }
+
+    pub fn rules(&self) -> Rules {
+        let configured = self
+            .config
+            .set
+            .as_deref()
+            .and_then(|path| path.rsplit('/').next());
+        Rules {
+            contract: self.config.contract.clone(),
+            checks: self.config.checks.clone(),
+            pin_file_name: configured.unwrap_or(PIN_FILE_NAME).into(),
+        }
+    }
+
+    /// An error if a pin was left out for its repository: the mix is then not the set's.
+    pub fn require_whole_set(&self) -> Result<()> {
+        let allows = |pin: &Pin| audit::allows(self.allowed.as_deref(), &pin.repo);
+        match self.set.pins.pins.iter().find(|pin| !allows(pin)) {
+            None => Ok(()),
+            Some(pin) => Err(Error::input(
+                format!(
+                    "{}:{}: {} is not on the allow list, so the set cannot be built",
+                    self.set.pins.path, pin.line, pin.repo
+                ),
+                format!("drop {}, or add its repository to `allow`", pin.name()),
+            )),
+        }
+    }
+
+    pub fn pull(&self, pin: &Pin) -> Option<&Pull> {
+        super::pins::pull_of(self.pulls.known(), pin)
+    }
+
+    pub fn audit_facts(&self) -> Result<audit::Facts> {
+        let aged = self
+            .aged
+            .as_ref()
+            .or(self.bases.first())
+            .ok_or_else(|| Error::bug("there is no tag to audit against"))?;
+        Ok(audit::Facts {
+            set: self.set.clone(),
+            baseline: self.baseline.clone(),
+            allowed: self.allowed.clone(),
+            upstream: self.meta.upstream.clone(),
+            aged: aged.clone(),
+            tags: self
+                .candidates
+                .iter()
+                .map(|candidate| candidate.base.clone())
+                .collect(),
+            tip: self.tip,
+            pulls: self.pull_facts().filter(|_| self.options.audit),
+            scripts_changed: self.scripts_changed.clone(),
+            accept: self.config.accept.clone(),
+        })
+    }
+
+    fn pull_facts(&self) -> Option<Vec<PullFacts>> {
+        let facts = |(repo, pull): &(RepoName, Pull)| PullFacts {
+            repo: repo.clone(),
+            number: pull.number,
+            state: match (pull.is_open(), pull.is_merged()) {
+                (true, _) => PullState::Open,
+                (false, true) => PullState::Merged(pull.merge_commit()),
+                (false, false) => PullState::Closed,
+            },
+            head: pull.head.sha,
+            base: pull.base.sha,
+        };
+        match &self.pulls {
+            PinnedPulls::Read(pulls) => Some(pulls.iter().map(facts).collect()),
+            PinnedPulls::Offline => None,
+        }
+    }
+}

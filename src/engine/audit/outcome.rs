@@ -1,0 +1,97 @@
+//! What the audit says about the entries, and about a change to them.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::engine::Standing;
+use crate::model::{CommitId, PinName};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct AuditRow {
+    pub rule: String,
+    pub level: Level,
+    pub pin: Option<PinName>,
+    pub sha: Option<CommitId>,
+    /// The file and line to annotate.
+    pub path: Option<String>,
+    pub line: Option<u32>,
+    /// What was seen.
+    pub message: String,
+    /// What to do about it.
+    pub fix: String,
+    /// The reason that the configuration gives for accepting it; its level is then `notice`.
+    pub accepted: Option<String>,
+    pub standing: Option<Standing>,
+}
+
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    Error,
+    Warning,
+    Notice,
+}
+
+/// How many pins the manifest accounts for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Coverage {
+    pub pins: usize,
+    pub checked: usize,
+    pub unchecked: usize,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Audit {
+    pub rows: Vec<AuditRow>,
+    /// The same rules on the target's own set.
+    pub baseline: Option<Vec<AuditRow>>,
+    pub coverage: Option<Coverage>,
+    pub not_covered: Vec<String>,
+}
+
+/// What a pull request does to one pin.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct PinChange {
+    pub pin: PinName,
+    pub kinds: Vec<ChangeKind>,
+    pub before: Option<PinVersion>,
+    pub after: Option<PinVersion>,
+    pub files_joined: Vec<String>,
+    pub files_left: Vec<String>,
+    /// Lines of the old pin that neither the new pin nor the base has.
+    pub lost_lines: Vec<LostLines>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum ChangeKind {
+    Added,
+    Dropped,
+    Repinned,
+    Moved,
+    MadeOptional,
+    MadeRequired,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct PinVersion {
+    pub sha: CommitId,
+    /// Its own diff, without the pins that it is stacked on. Null if the commit cannot be had.
+    pub size: Option<DiffSize>,
+    pub stacked_on: Vec<PinName>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct DiffSize {
+    pub files: usize,
+    pub added: usize,
+    pub removed: usize,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct LostLines {
+    pub path: String,
+    pub lines: Vec<String>,
+}

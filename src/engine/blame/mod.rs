@@ -1,0 +1,176 @@
+//! Why each refused pin was refused, and what to do about it.
+
+mod collisions;
+mod earlier_tags;
+mod hidden;
+mod upstream;
+
+use std::collections::HashMap;
+use std::time::Instant;
+
+use rayon::prelude::*;
+
+use super::contract::{MOSTLY_TAKEN_SHARE, TAKEN_SHARE};
+use super::{
+    Cause, CauseKind, Engine, KnownTag, Merge, NextStep, PinOutcome, Request, Simulation,
+    TagOutcome,
+};
+use crate::error::Result;
+use crate::model::{CommitId, TagName};
+
+pub(super) struct Tracer<'a> {
+    engine: &'a Engine,
+    request: &'a Request,
+    tags: HashMap<CommitId, &'a KnownTag>,
+    /// `None` if blame is off, or its budget is beyond any clock.
+    deadline: Option<Instant>,
+}
+
+impl<'a> Tracer<'a> {
+    pub fn new(engine: &'a Engine, request: &'a Request) -> Self {
+        let tags = request
+            .known_tags
+            .iter()
+            .map(|tag| (tag.base.commit, tag))
+            .collect();
+        let deadline = request
+            .blame_budget
+            .and_then(|budget| Instant::now().checked_add(budget));
+        Self {
+            engine,
+            request,
+            tags,
+            deadline,
+        }
+    }
+
+    fn out_of_time(&self) -> bool {
+        self.deadline
+            .is_some_and(|deadline| Instant::now() >= deadline)
+    }
+
+    pub fn explain(mut self, simulation: &mut Simulation) -> Result<()> {
+        if self.request.blame_budget.is_some() {
+            self.blame_all(simulation)?;
+            self.find_fallback(simulation)?;
+        }
+        // These can change the verdict, so blame's switch and budget have no say in them.
+        self.deadline = None;
+        self.find_hidden_collisions(simulation)
+    }
+
+    fn blame_all(&self, simulation: &mut Simulation) -> Result<()> {
+        for tag in &mut simulation.tags {
+            let causes = tag
+                .pins
+                .par_iter()
+                .enumerate()
+                .with_max_len(1)
+                .map(|(index, pin)| {
+                    (pin.merge == Merge::Refused)
+                        .then(|| self.cause(tag, index, pin))
+                        .transpose()
+                });
+            let causes = causes.collect::<Result<Vec<_>>>()?;
+            for (pin, cause) in tag.pins.iter_mut().zip(causes) {
+                if let Some(count @ 1..) = cause.as_ref().map(|cause| cause.untraced.len()) {
+                    simulation.not_covered.push(format!(
+                        "blame ran out of time for {} on {}: {count} of its files not traced",
+                        pin.pin, tag.tag
+                    ));
+                }
+                pin.cause = cause;
+            }
+        }
+        Ok(())
+    }
+
+    fn cause(&self, tag: &TagOutcome, index: usize, pin: &PinOutcome) -> Result<Cause> {
+        let engine = self.engine;
+        let earlier = tag.pins.get(..index).unwrap_or_default();
+        let mut cause = Cause {
+            kind: CauseKind::Base,
+            pins: Vec::new(),
+            as_group: false,
+            commits: Vec::new(),
+            follows: Vec::new(),
+            untraced: Vec::new(),
+            next_step: NextStep::Recut {
+                onto: self
+                    .request
+                    .aged
+                    .as_ref()
+                    .map_or(&tag.tag, |aged| &aged.tag)
+                    .clone(),
+            },
+        };
+        let alone = self.alone(tag.commit, pin.sha)?;
+        let miscut = engine.fork_point(pin.sha, tag.commit)?.is_none()
+            || engine.is_fork_based(pin.sha, tag.commit)?;
+        if alone.is_some() && miscut {
+            // Tracing its hundreds of files would only bury the one thing to do.
+            return Ok(cause);
+        }
+        for other in earlier.iter().filter(|other| other.merge == Merge::Refused) {
+            if other.sha == pin.sha || engine.is_stacked_on(pin.sha, other.sha, tag.commit)? {
+                cause.follows.push(other.pin.clone());
+            }
+        }
+        match &alone {
+            Some(files) => self.blame_upstream(tag, pin, files, &mut cause)?,
+            None => cause.kind = CauseKind::Pins,
+        }
+        self.blame_pins(tag.commit, earlier, pin, alone.as_deref(), &mut cause)?;
+        cause.next_step = self.next_step(tag, pin, &cause)?;
+        Ok(cause)
+    }
+
+    /// The files in which `pin` alone is refused on `base`; `None` if it merges.
+    fn alone(&self, base: CommitId, pin: CommitId) -> Result<Option<Vec<String>>> {
+        let files = self.engine.memo.get_or("alone", &(base, pin), || {
+            let step = self.engine.merge(base, pin)?;
+            Ok((step.merge == Merge::Refused)
+                .then(|| step.refused_paths().map(str::to_owned).collect::<Vec<_>>()))
+        })?;
+        Ok(Option::clone(&files))
+    }
+
+    fn next_step(&self, tag: &TagOutcome, pin: &PinOutcome, cause: &Cause) -> Result<NextStep> {
+        let (in_base, lines) = (pin.contract.in_base, pin.contract.lines);
+        let share = pin.contract.share_in_base().unwrap_or(0.0);
+        // First, because a stacked pin's share of lines is mostly that of the pins under it.
+        Ok(if !cause.follows.is_empty() {
+            NextStep::MendFirst {
+                pins: cause.follows.clone(),
+            }
+        } else if share >= TAKEN_SHARE || cause.commits.iter().any(|commit| commit.own_squash) {
+            NextStep::Drop { in_base, lines }
+        } else if share >= MOSTLY_TAKEN_SHARE {
+            NextStep::DropOrTrim { in_base, lines }
+        } else if cause.kind == CauseKind::Base {
+            NextStep::Repin {
+                onto: self.repin_onto(tag, cause)?,
+            }
+        } else {
+            self.reorder_or_stack(tag, pin, cause)?
+        })
+    }
+
+    /// A pin that merges a tag newer than the aged one brings it into the nightly early, so the
+    /// oldest tag that will do is best.
+    fn repin_onto(&self, tag: &TagOutcome, cause: &Cause) -> Result<TagName> {
+        let (Some(aged), Some(last)) = (&self.request.aged, cause.commits.last()) else {
+            return Ok(tag.tag.clone());
+        };
+        let objects = &self.engine.objects;
+        Ok(
+            if !objects.has_commit(aged.commit)? || !objects.contains(tag.commit, aged.commit)? {
+                tag.tag.clone()
+            } else if objects.contains(aged.commit, last.sha)? {
+                aged.tag.clone()
+            } else {
+                last.first_tag.clone().unwrap_or_else(|| tag.tag.clone())
+            },
+        )
+    }
+}

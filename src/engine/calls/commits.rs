@@ -1,0 +1,47 @@
+//! Small questions about commits.
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::engine::{Engine, EngineCall};
+use crate::error::Result;
+use crate::model::CommitId;
+
+/// Each commit's date, or `None` for an id that is no commit at hand.
+#[derive(Serialize, Deserialize)]
+pub struct CommitDates(pub Vec<CommitId>);
+
+impl EngineCall for CommitDates {
+    type Reply = Vec<Option<i64>>;
+
+    fn perform(self, Engine { objects, memo, .. }: &Engine) -> Result<Self::Reply> {
+        let key = memo.key("commit-dates", &self.0)?;
+        if let Some(dates) = key.and_then(|key| memo.load(&key)) {
+            return Ok(dates);
+        }
+        let date = |&id| {
+            objects
+                .has_commit(id)?
+                .then(|| Ok(objects.commit(id)?.time))
+                .transpose()
+        };
+        let dates = self.0.par_iter().map(date).collect::<Result<Vec<_>>>()?;
+        // A commit that is absent now may be fetched later.
+        if let Some(key) = key.filter(|_| !dates.contains(&None)) {
+            memo.save(&key, &dates);
+        }
+        Ok(dates)
+    }
+}
+
+/// The commit at hand, if any, that each full or short id names.
+#[derive(Serialize, Deserialize)]
+pub struct FindCommits(pub Vec<String>);
+
+impl EngineCall for FindCommits {
+    type Reply = Vec<Option<CommitId>>;
+
+    fn perform(self, engine: &Engine) -> Result<Self::Reply> {
+        Ok(self.0.iter().map(|id| engine.objects.expand(id)).collect())
+    }
+}

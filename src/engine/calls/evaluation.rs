@@ -1,0 +1,45 @@
+//! The simulation and the audit of one set, side by side.
+
+use serde::{Deserialize, Serialize};
+
+use crate::engine::audit::{self, Audit, Facts, PinChange};
+use crate::engine::{Engine, EngineCall, Request, Simulation};
+use crate::error::Result;
+
+#[derive(Serialize, Deserialize)]
+pub struct Evaluation {
+    pub request: Option<Request>,
+    pub facts: Facts,
+    /// Otherwise only what is wrong with the file's form.
+    pub whole_audit: bool,
+}
+
+impl EngineCall for Evaluation {
+    type Reply = (Simulation, Audit, Vec<PinChange>);
+    const KEEPS_OBJECTS: bool = false;
+
+    fn perform(self, engine: &Engine) -> Result<Self::Reply> {
+        let facts = &self.facts;
+        let simulate = || {
+            self.request
+                .as_ref()
+                .map(|request| engine.simulate(request))
+                .transpose()
+        };
+        let audit = || -> Result<_> {
+            let form = |entries| audit::form(entries, facts.allowed.as_deref());
+            let audit = match self.whole_audit {
+                true => audit::run(engine, facts)?,
+                false => Audit {
+                    rows: form(&facts.set),
+                    baseline: facts.baseline.as_ref().map(form),
+                    ..Audit::default()
+                },
+            };
+            Ok((audit, audit::changes(engine, facts)?))
+        };
+        let (simulation, audit) = rayon::join(simulate, audit);
+        let (simulation, (audit, changes)) = (simulation?.unwrap_or_default(), audit?);
+        Ok((simulation, audit, changes))
+    }
+}

@@ -1,0 +1,241 @@
+//! Finds the set under test: the one that the target will hold once a change is merged into it.
+//!
+//! It is found by the merged tree's configuration, and judged by the target's.
+
+use serde::{Deserialize, Serialize};
+
+use super::EngineCall;
+use super::set_files::{Document, Found, SetFiles, pin_files, problem};
+use crate::config::{CONFIG_PATH, Config};
+use crate::engine::Engine;
+use crate::error::{Error, Result};
+use crate::git::{Objects, TreePath};
+use crate::model::{CommitId, Exemption, TreeId};
+use crate::pinfile::{self, MANIFEST_NAME, PIN_FILE_NAME};
+
+/// How far back to look for a readable configuration.
+const MAX_COMMITS_SEARCHED: usize = 5000;
+
+/// Which configuration applies, before any commit is looked at.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct ConfigChoice {
+    /// Stands in for the repository's own file.
+    pub file: Option<Document>,
+    pub preset: Option<String>,
+    pub repo_name: Option<String>,
+}
+
+impl ConfigChoice {
+    pub fn resolve(&self, own: Option<&Document>) -> Found<Config> {
+        let file = self
+            .file
+            .as_ref()
+            .or(own)
+            .map(|file| (file.path.as_str(), file.bytes.as_slice()));
+        Config::resolve(file, self.preset.as_deref(), self.repo_name.as_deref())
+    }
+
+    fn in_tree(&self, objects: &Objects, tree: TreeId) -> Result<Found<Config>> {
+        Ok(Document::in_tree(objects, tree, CONFIG_PATH)?
+            .and_then(|own| self.resolve(own.as_ref())))
+    }
+
+    /// The configuration at `commit`, or its last readable version, or the defaults: a broken
+    /// target must not block its own repair.
+    fn last_readable(&self, objects: &Objects, commit: CommitId) -> Result<Found<Config>> {
+        let (mut next, mut unreadable) = (Some(commit), None);
+        for _ in 0..MAX_COMMITS_SEARCHED {
+            let Some(commit) = next.map(|id| objects.commit(id)).transpose()? else {
+                break;
+            };
+            let version = Some(objects.node(commit.tree, &CONFIG_PATH.into())?);
+            if version != unreadable
+                && let Ok(config) = self.in_tree(objects, commit.tree)?
+            {
+                return Ok(Ok(config));
+            }
+            (next, unreadable) = (commit.parents.first().copied(), version);
+        }
+        Ok(self.resolve(None))
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Locate {
+    pub target: CommitId,
+    /// `None` to look at the target as it stands.
+    pub head: Option<CommitId>,
+    pub choice: ConfigChoice,
+    /// Stands in for the repository's own set.
+    pub set: Option<SetFiles>,
+    pub even_if_unrelated: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Located {
+    Exempt(Exemption),
+    Set(Box<Sides>),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Sides {
+    pub config: Config,
+    /// The `[base]` that the change brings, if it differs.
+    pub new_base: Option<crate::config::BaseRules>,
+    pub set: SetFiles,
+    pub baseline: Option<SetFiles>,
+    pub scripts_changed: Vec<String>,
+    pub not_covered: Vec<String>,
+}
+
+/// What merging a change does to the target's tree.
+struct Landing {
+    tree: TreeId,
+    touched: Vec<String>,
+    conflicted: Vec<String>,
+}
+
+/// Gives a file's problem as the task's answer.
+macro_rules! found {
+    ($found:expr) => {
+        match $found {
+            Ok(value) => value,
+            Err(problem) => return Ok(Err(problem)),
+        }
+    };
+}
+
+impl EngineCall for Locate {
+    type Reply = Found<Located>;
+
+    fn perform(self, Engine { objects, .. }: &Engine) -> Result<Self::Reply> {
+        let target_tree = objects.tree_of(self.target)?;
+        let mut config = found!(self.choice.last_readable(objects, self.target)?);
+        if !config.enabled && !self.even_if_unrelated {
+            return Ok(Ok(Located::Exempt(Exemption::Disabled)));
+        }
+        let landing = self.land(objects, target_tree)?;
+        let old_paths = match &config.set {
+            Some(path) => vec![path.clone()],
+            None => pin_files(objects, target_tree)?,
+        };
+        let concerns_set = |path: &String| {
+            path == CONFIG_PATH
+                || (config.set.is_none()
+                    && TreePath::from(path.as_str()).file_name() == PIN_FILE_NAME.as_bytes())
+                || old_paths
+                    .iter()
+                    .any(|set| path == set || *path == pinfile::beside(set, MANIFEST_NAME))
+        };
+        let scripts: Vec<_> = old_paths
+            .iter()
+            .flat_map(|set| config.scripts.iter().map(|name| pinfile::beside(set, name)))
+            .collect();
+        let scripts_changed: Vec<_> = landing
+            .touched
+            .iter()
+            .filter(|path| scripts.contains(path))
+            .cloned()
+            .collect();
+        let related = landing.touched.iter().any(concerns_set) || !scripts_changed.is_empty();
+        if self.head.is_some() && !related && !self.even_if_unrelated {
+            return Ok(Ok(Located::Exempt(Exemption::Unrelated)));
+        }
+        if let Some(path) = landing.conflicted.iter().find(|path| concerns_set(path)) {
+            let fix = "merge the target branch into this one, and resolve the conflict";
+            return Ok(Err(problem(
+                path,
+                "this change conflicts with the target branch here",
+                fix,
+            )));
+        }
+
+        let new_config = found!(self.choice.in_tree(objects, landing.tree)?);
+        let old_set = SetFiles::in_tree(objects, target_tree, config.set.as_deref())?;
+        let new_set = match self.set {
+            Some(set) => Some(set),
+            None => found!(SetFiles::in_tree(
+                objects,
+                landing.tree,
+                new_config.set.as_deref()
+            )?),
+        };
+        let Some(set) = new_set else {
+            return Ok(match old_set {
+                Ok(None) => Ok(Located::Exempt(Exemption::Unrelated)),
+                _ => Err(problem(
+                    new_config
+                        .set
+                        .as_ref()
+                        .or(old_paths.first())
+                        .map_or(PIN_FILE_NAME, String::as_str),
+                    "the pin file is missing once this is merged",
+                    &format!(
+                        "restore it; to remove a set, first merge `enabled = false` in {CONFIG_PATH}"
+                    ),
+                )),
+            });
+        };
+
+        let mut not_covered = Vec::new();
+        if self.choice.in_tree(objects, target_tree)?.is_err() {
+            not_covered.push("The target's configuration is unreadable, so its last readable version, or the defaults, judged this.".into());
+        }
+        if let Err(problem) = &old_set {
+            not_covered.push(no_baseline(&problem.cause));
+        }
+        // With neither a set nor a configuration there is no gate to loosen yet.
+        if old_set == Ok(None) && objects.node(target_tree, &CONFIG_PATH.into())?.is_none() {
+            config = new_config.clone();
+        }
+        let baseline = old_set.ok().flatten().filter(|_| self.head.is_some());
+        Ok(Ok(Located::Set(Box::new(Sides {
+            new_base: Some(new_config.base).filter(|base| *base != config.base),
+            config,
+            set,
+            baseline,
+            scripts_changed,
+            not_covered,
+        }))))
+    }
+}
+
+impl Locate {
+    fn land(&self, objects: &Objects, target_tree: TreeId) -> Result<Landing> {
+        let Some(head) = self.head else {
+            return Ok(Landing {
+                tree: target_tree,
+                touched: Vec::new(),
+                conflicted: Vec::new(),
+            });
+        };
+        let (tree, unmerged) = match objects.merge_bases(self.target, head)?[..] {
+            [] => {
+                let cause = format!("{} shares no history with the target branch", head.short());
+                return Err(Error::input(cause, "recreate the branch from the target"));
+            }
+            [base] if base == self.target => (objects.tree_of(head)?, Vec::new()),
+            _ => objects
+                .merge(self.target, head)
+                .map(|merge| (merge.tree, merge.unmerged))?,
+        };
+        let conflicted: Vec<_> = unmerged.iter().map(TreePath::to_string).collect();
+        let changed = objects
+            .changes(target_tree, tree)?
+            .into_iter()
+            .map(|change| change.path.to_string());
+        let touched: std::collections::BTreeSet<_> =
+            changed.chain(conflicted.iter().cloned()).collect();
+        Ok(Landing {
+            tree,
+            touched: touched.into_iter().collect(),
+            conflicted,
+        })
+    }
+}
+
+pub fn no_baseline(why: &str) -> String {
+    format!(
+        "There is no baseline, so no failure counts as inherited. In the set to compare with, {why}."
+    )
+}

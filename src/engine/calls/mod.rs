@@ -1,0 +1,91 @@
+//! Every piece of work that the engine does for another module.
+//!
+//! Whatever opens a stranger's commits is such a call, so that the server can make it in a child
+//! process with no network, no secrets and nothing writable but the repository's own cache.
+
+mod commits;
+mod evaluation;
+mod locate;
+mod mixing;
+mod read_edit;
+mod set_files;
+mod tree_query;
+
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub use commits::{CommitDates, FindCommits};
+pub use evaluation::Evaluation;
+pub use locate::{ConfigChoice, Locate, Located, Sides, no_baseline};
+pub use mixing::Mixing;
+pub use read_edit::ReadEdit;
+pub use set_files::{Document, Found, ReadSet, SetFiles};
+pub use tree_query::{FoundFile, Mixed, Recipe, TreeQuery, UpstreamCommit};
+
+use super::Engine;
+use super::repin::{Drafting, Planning};
+use crate::error::{Error, Result};
+
+/// A call that is missing from `EngineRequest` does not compile.
+pub trait EngineCall: Into<EngineRequest> + Send + 'static {
+    type Reply: Serialize + DeserializeOwned + Send + 'static;
+
+    /// Whether the caller reads the trees and commits that the call made.
+    const KEEPS_OBJECTS: bool = true;
+
+    fn perform(self, engine: &Engine) -> Result<Self::Reply>;
+
+    /// An existing folder that the call may write to.
+    fn writes(&self) -> Option<&Path> {
+        None
+    }
+}
+
+macro_rules! engine_requests {
+    ($($call:ident,)*) => {
+        /// A call on its way to a child process.
+        #[derive(Serialize, Deserialize)]
+        pub enum EngineRequest {
+            $($call(Box<$call>),)*
+        }
+
+        $(impl From<$call> for EngineRequest {
+            fn from(call: $call) -> Self {
+                Self::$call(Box::new(call))
+            }
+        })*
+
+        impl EngineRequest {
+            pub(super) fn answer(self, engine: &Engine) -> Result<Value> {
+                let reply = match self {
+                    $(Self::$call(call) => serde_json::to_value(perform(*call, engine)?),)*
+                };
+                reply.map_err(Error::bug)
+            }
+        }
+    };
+}
+
+engine_requests! {
+    CommitDates,
+    Drafting,
+    Evaluation,
+    FindCommits,
+    Locate,
+    Mixing,
+    Planning,
+    ReadEdit,
+    ReadSet,
+    TreeQuery,
+}
+
+pub(super) fn perform<C: EngineCall>(call: C, engine: &Engine) -> Result<C::Reply> {
+    let reply = call.perform(engine)?;
+    if C::KEEPS_OBJECTS {
+        engine.objects.flush()?;
+    }
+    Ok(reply)
+}

@@ -1,0 +1,155 @@
+//! Finds the pin file and the manifest in a commit, and reads them unparsed.
+
+use std::io::Read;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::EngineCall;
+use crate::config::CONFIG_PATH;
+use crate::engine::Engine;
+use crate::error::{IoContext, Result};
+use crate::git::{Node, Objects};
+use crate::model::{CommitId, FileProblem, MAX_FILE_BYTES, TreeId};
+use crate::pinfile::{self, MANIFEST_NAME, PIN_FILE_NAME};
+
+/// Either a file's contents or what is wrong with it, which is the set's fault and not pinset's.
+pub type Found<T> = std::result::Result<T, FileProblem>;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Document {
+    pub path: String,
+    pub bytes: Vec<u8>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SetFiles {
+    pub pins: Document,
+    pub manifest: Option<Document>,
+}
+
+impl Document {
+    /// Reads `file`, to be called `shown`. Past the size limit it stops, and parsing refuses it.
+    pub fn load(file: &Path, shown: &str) -> Result<Self> {
+        let mut bytes = Vec::new();
+        let read = std::fs::File::open(file)
+            .and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes));
+        read.doing(format_args!("read {shown}"))?;
+        Ok(Self {
+            path: shown.into(),
+            bytes,
+        })
+    }
+
+    pub(super) fn in_tree(
+        objects: &Objects,
+        tree: TreeId,
+        path: &str,
+    ) -> Result<Found<Option<Self>>> {
+        Ok(match objects.node(tree, &path.into())? {
+            None => Ok(None),
+            Some(Node::File(file)) if file.is_regular() => match objects.blob_size(file.blob)? {
+                ..=MAX_FILE_BYTES => Ok(Some(Self {
+                    path: path.into(),
+                    bytes: objects.blob(file.blob)?,
+                })),
+                _ => Err(problem(path, "the file is over 1 MiB", "make it smaller")),
+            },
+            Some(_) => Err(problem(
+                path,
+                "this is not a regular file",
+                "commit the file itself, not a link or a folder",
+            )),
+        })
+    }
+}
+
+impl SetFiles {
+    /// Reads the pin file at `file`, and the manifest beside it if there is one.
+    pub fn load(file: &Path, shown: &str) -> Result<Self> {
+        let manifest =
+            Some(file.with_file_name(MANIFEST_NAME)).filter(|manifest| manifest.exists());
+        Ok(Self {
+            pins: Document::load(file, shown)?,
+            manifest: manifest
+                .map(|file| Document::load(&file, &pinfile::beside(shown, MANIFEST_NAME)))
+                .transpose()?,
+        })
+    }
+
+    /// The set at `configured`, or else the only `pr-set.json`.
+    pub(super) fn in_tree(
+        objects: &Objects,
+        tree: TreeId,
+        configured: Option<&str>,
+    ) -> Result<Found<Option<Self>>> {
+        let path = match configured {
+            Some(path) => path.to_owned(),
+            None => match Self::only_one(pin_files(objects, tree)?) {
+                Ok(Some(path)) => path,
+                other => return Ok(other.map(|_| None)),
+            },
+        };
+        let pins = Document::in_tree(objects, tree, &path)?;
+        let manifest = Document::in_tree(objects, tree, &pinfile::beside(&path, MANIFEST_NAME))?;
+        Ok(pins.and_then(|pins| {
+            pins.map(|pins| {
+                Ok(Self {
+                    pins,
+                    manifest: manifest?,
+                })
+            })
+            .transpose()
+        }))
+    }
+
+    /// The one path among the files called `pr-set.json`.
+    pub fn only_one(mut paths: Vec<String>) -> Found<Option<String>> {
+        match &paths[..] {
+            [first, second, ..] => Err(problem(
+                second,
+                &format!("{first} is a pin file too, so the set is ambiguous"),
+                &format!("remove one, or choose with `set = \"…\"` in {CONFIG_PATH}"),
+            )),
+            _ => Ok(paths.pop()),
+        }
+    }
+}
+
+pub(super) fn pin_files(objects: &Objects, tree: TreeId) -> Result<Vec<String>> {
+    let paths = objects.files(tree)?.into_iter().map(|(path, _)| path);
+    Ok(paths
+        .filter(|path| path.file_name() == PIN_FILE_NAME.as_bytes())
+        .map(|path| path.to_string())
+        .collect())
+}
+
+/// A problem with a whole file.
+pub(super) fn problem(path: &str, cause: &str, fix: &str) -> FileProblem {
+    FileProblem {
+        path: path.into(),
+        line: 1,
+        column: 1,
+        cause: cause.into(),
+        fix: fix.into(),
+    }
+}
+
+/// The set of one commit.
+#[derive(Serialize, Deserialize)]
+pub struct ReadSet {
+    pub commit: CommitId,
+    pub configured: Option<String>,
+}
+
+impl EngineCall for ReadSet {
+    type Reply = Found<Option<SetFiles>>;
+
+    fn perform(self, Engine { objects, .. }: &Engine) -> Result<Self::Reply> {
+        SetFiles::in_tree(
+            objects,
+            objects.tree_of(self.commit)?,
+            self.configured.as_deref(),
+        )
+    }
+}

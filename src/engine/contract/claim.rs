@@ -1,0 +1,170 @@
+//! What one changed file is owed, and how much of that another version of the file has.
+
+use std::borrow::Cow;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use memchr::memmem;
+use serde::{Deserialize, Serialize};
+
+use super::text::is_owed;
+use crate::engine::Engine;
+use crate::error::Result;
+use crate::git::{File, FileChange};
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Claim {
+    /// Each distinct line once, in the order that the pin added them.
+    pub lines: Vec<OwedLine>,
+    pub names: Vec<String>,
+    /// How much of it the file had before the pin.
+    before: Arc<Presence>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct OwedLine {
+    pub text: String,
+    /// How often the pin added it.
+    pub times: usize,
+    /// How often it stands as a whole line before the pin, and with it.
+    pub before: u32,
+    pub after: u32,
+}
+
+/// Lists in the order of the claim's.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Presence {
+    /// `None` if the text is nowhere in the file; else how often it stands as a whole line.
+    pub lines: Vec<Option<u32>>,
+    pub names: Vec<bool>,
+}
+
+impl Engine {
+    pub(super) fn claim(&self, change: &FileChange) -> Result<Arc<Claim>> {
+        if change.new.is_none() {
+            return Ok(Arc::default());
+        }
+        let question = (change.old, change.new, &self.rules.contract.symbol_prefixes);
+        self.memo.get_or("claim", &question, || {
+            self.objects.compare(change, |diff, old, new| {
+                let names: BTreeSet<_> = diff
+                    .added
+                    .iter()
+                    .flat_map(|line| self.names.on(line))
+                    .collect();
+                let names: Vec<_> = names.into_iter().collect();
+                let mut times = HashMap::new();
+                let mut texts = Vec::new();
+                for line in diff
+                    .added
+                    .iter()
+                    .map(|line| line.trim())
+                    .filter(|line| is_owed(line))
+                {
+                    *times.entry(line).or_insert_with(|| {
+                        texts.push(line);
+                        0
+                    }) += 1;
+                }
+                let before = Presence::of(&texts, &names, old);
+                let counts = before.lines.iter().zip(whole_lines(&texts, &text(new)));
+                let lines = texts
+                    .iter()
+                    .zip(counts)
+                    .map(|(&line, (before, after))| OwedLine {
+                        text: line.into(),
+                        times: times.get(line).copied().unwrap_or(1),
+                        before: before.unwrap_or(0),
+                        after,
+                    });
+                Claim {
+                    lines: lines.collect(),
+                    names,
+                    before: Arc::new(before),
+                }
+            })
+        })
+    }
+
+    /// How much of `claim`, which is that of `change`, is in `file`. No file has none of it.
+    pub(super) fn presence(
+        &self,
+        change: &FileChange,
+        claim: &Claim,
+        file: Option<File>,
+    ) -> Result<Arc<Presence>> {
+        if file == change.old || (claim.lines.is_empty() && claim.names.is_empty()) {
+            return Ok(Arc::clone(&claim.before));
+        }
+        if file == change.new {
+            let lines = claim.lines.iter().map(|line| Some(line.after)).collect();
+            return Ok(Arc::new(Presence {
+                lines,
+                names: vec![true; claim.names.len()],
+            }));
+        }
+        let question = (
+            change.old,
+            change.new,
+            file,
+            &self.rules.contract.symbol_prefixes,
+        );
+        self.memo.get_or("presence", &question, || {
+            let content = file.map_or(Ok(Vec::new()), |file| self.objects.content(file))?;
+            let texts: Vec<_> = claim.lines.iter().map(|line| line.text.as_str()).collect();
+            Ok(Presence::of(&texts, &claim.names, &content))
+        })
+    }
+}
+
+impl Presence {
+    fn of(lines: &[&str], names: &[String], content: &[u8]) -> Self {
+        let content = text(content);
+        let has = |part: &str| memmem::find(content.as_bytes(), part.as_bytes()).is_some();
+        let counts = lines.iter().zip(whole_lines(lines, &content));
+        Self {
+            lines: counts
+                .map(|(line, count)| (count > 0 || has(line)).then_some(count))
+                .collect(),
+            names: names.iter().map(|name| has(name)).collect(),
+        }
+    }
+}
+
+/// The strict check is several times faster than the lossy one.
+fn text(content: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(content).map_or_else(|_| String::from_utf8_lossy(content), Cow::Borrowed)
+}
+
+/// How often each of the distinct `wanted` is a whole trimmed line of `content`.
+fn whole_lines(wanted: &[&str], content: &str) -> Vec<u32> {
+    // Most lines differ from all that are wanted in length or ending, which saves hashing them.
+    let sketch = |line: &[u8]| {
+        let ending = line
+            .last_chunk()
+            .map_or(0, |ending| u64::from_le_bytes(*ending));
+        ((ending ^ line.len() as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 52) as usize
+    };
+    let mut sketches = [false; 1 << 12];
+    let mut counts = HashMap::new();
+    for line in wanted {
+        sketches[sketch(line.as_bytes())] = true;
+        counts.insert(line.as_bytes(), 0);
+    }
+    let mut start = 0;
+    for end in memchr::memchr_iter(b'\n', content.as_bytes()).chain([content.len()]) {
+        let line = content.get(start..end).unwrap_or_default();
+        // Trimming ASCII first is quicker, and leaves `trim` one character to look at.
+        let line = line.trim_ascii().trim().as_bytes();
+        start = end + 1;
+        if sketches[sketch(line)]
+            && let Some(count) = counts.get_mut(line)
+        {
+            *count += 1;
+        }
+    }
+    wanted
+        .iter()
+        .map(|line| counts.get(line.as_bytes()).copied().unwrap_or(0))
+        .collect()
+}

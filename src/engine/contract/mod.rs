@@ -1,0 +1,52 @@
+//! The pin contract: a clean merge can still lose a pin's work.
+
+mod claim;
+mod judge;
+mod notices;
+mod text;
+
+use std::sync::Arc;
+
+pub use notices::TAKEN_SHARE;
+pub(super) use notices::{MOSTLY_TAKEN_SHARE, share_notice};
+pub(super) use text::Names;
+
+use super::Engine;
+use crate::error::Result;
+use crate::git::FileChange;
+use crate::model::CommitId;
+
+/// A pin's own change, from where it left the base. Empty for unrelated histories.
+#[derive(Debug, Default)]
+pub struct Contract {
+    pub changes: Vec<FileChange>,
+    /// It adds the fork's pin file, so it was cut from the fork's own branch.
+    pub fork_based: bool,
+}
+
+impl Engine {
+    pub fn contract(&self, pin: CommitId, base: CommitId) -> Result<Arc<Contract>> {
+        let Some(fork_point) = self.fork_point(pin, base)? else {
+            return Ok(Arc::default());
+        };
+        self.memo.for_this_run("contract", &(pin, fork_point), || {
+            let changes = self.objects.changes(
+                self.objects.tree_of(fork_point)?,
+                self.objects.tree_of(pin)?,
+            )?;
+            let pin_file = self.rules.pin_file_name.as_bytes();
+            let fork_based = changes
+                .iter()
+                .any(|change| change.old.is_none() && change.path.file_name() == pin_file);
+            Ok(Contract {
+                changes,
+                fork_based,
+            })
+        })
+    }
+
+    /// Whether `pin` carries the fork's own branch rather than standing on upstream.
+    pub fn is_fork_based(&self, pin: CommitId, base: CommitId) -> Result<bool> {
+        Ok(self.contract(pin, base)?.fork_based)
+    }
+}

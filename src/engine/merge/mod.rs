@@ -1,0 +1,138 @@
+//! One step of the merge loop: `git merge --no-ff`, then the additive resolver.
+
+mod ahead;
+mod files;
+mod markers;
+mod resolver;
+mod shortcut;
+mod whole;
+
+use std::sync::Arc;
+
+pub(super) use files::FileMerges;
+pub use resolver::resolve;
+
+use super::{Conflict, Engine, Merge};
+use crate::error::Result;
+use crate::model::{CommitId, TreeId};
+
+/// A pin that conflicts in hundreds of files needs recutting, and nobody reads its hunks.
+const MAX_FILES_WITH_HUNKS: usize = 20;
+
+#[derive(Debug, Clone)]
+pub struct Step {
+    pub merge: Merge,
+    pub noop: bool,
+    /// The mix after this step: the same as before it, unless a merge was made.
+    pub commit: CommitId,
+    pub conflicts: Vec<Conflict>,
+    /// Why it was refused, where no conflicted file says so.
+    pub reason: Option<String>,
+    pub not_covered: Vec<String>,
+}
+
+/// What became of the two trees.
+struct Merged {
+    /// `None` if the merge is refused.
+    tree: Option<TreeId>,
+    conflicts: Vec<Conflict>,
+    not_covered: Vec<String>,
+}
+
+impl Step {
+    /// A step that leaves the mix at `commit`.
+    pub(super) fn unchanged(merge: Merge, commit: CommitId) -> Self {
+        Self {
+            merge,
+            noop: false,
+            commit,
+            conflicts: Vec::new(),
+            reason: None,
+            not_covered: Vec::new(),
+        }
+    }
+
+    pub fn refused_paths(&self) -> impl Iterator<Item = &str> {
+        self.conflicts
+            .iter()
+            .filter(|conflict| !conflict.resolved)
+            .map(|conflict| conflict.path.as_str())
+    }
+}
+
+impl Engine {
+    pub fn merge(&self, ours: CommitId, theirs: CommitId) -> Result<Arc<Step>> {
+        self.merge_over(ours, theirs, &self.lineage(theirs, ours)?.bases)
+    }
+
+    /// Like `merge`, for a caller that knows the merge bases.
+    pub(super) fn merge_over(
+        &self,
+        ours: CommitId,
+        theirs: CommitId,
+        bases: &[CommitId],
+    ) -> Result<Arc<Step>> {
+        self.memo.for_this_run("step", &(ours, theirs), || {
+            let shortcut = match *bases {
+                [] => {
+                    let reason = Some("it shares no history with the base".into());
+                    return Ok(Step {
+                        reason,
+                        ..Step::unchanged(Merge::Refused, ours)
+                    });
+                }
+                [base] if base == theirs => {
+                    return Ok(Step {
+                        noop: true,
+                        ..Step::unchanged(Merge::Clean, ours)
+                    });
+                }
+                [base] if self.memo.is_on() => self.merge_by_file(base, ours, theirs)?,
+                _ => None,
+            };
+            let merged = match shortcut {
+                Some(merged) => merged,
+                None => self.merge_whole(ours, theirs)?,
+            };
+            self.conclude(ours, theirs, merged)
+        })
+    }
+
+    fn conclude(&self, ours: CommitId, theirs: CommitId, merged: Merged) -> Result<Step> {
+        let Merged {
+            tree,
+            mut conflicts,
+            not_covered,
+        } = merged;
+        conflicts.sort_by(|a, b| a.path.cmp(&b.path));
+        let Some(tree) = tree else {
+            let refused = conflicts.iter_mut().filter(|conflict| !conflict.resolved);
+            for conflict in refused.skip(MAX_FILES_WITH_HUNKS) {
+                conflict.hunks_left_out += std::mem::take(&mut conflict.hunks).len();
+            }
+            let reason = conflicts.is_empty().then(|| {
+                "git reports a conflict that is in no one file, such as a split directory".into()
+            });
+            return Ok(Step {
+                conflicts,
+                reason,
+                ..Step::unchanged(Merge::Refused, ours)
+            });
+        };
+        let commit = self.objects.write_commit(
+            tree,
+            &[ours, theirs],
+            &format!("Merge commit '{theirs}'"),
+        )?;
+        let merge = if conflicts.is_empty() {
+            Merge::Clean
+        } else {
+            Merge::Additive
+        };
+        Ok(Step {
+            conflicts,
+            not_covered,
+            ..Step::unchanged(merge, commit)
+        })
+    }
+}

@@ -1,0 +1,28 @@
+//! The engine: merge loop, resolver, contract, merge checks, audit and blame. It is synchronous and
+//! offline. Other modules reach it through the calls that `calls` lists.
+
+pub mod audit;
+mod blame;
+pub mod calls;
+pub mod checks;
+mod contract;
+mod disk_cache;
+mod memo;
+mod merge;
+mod mix;
+mod outcome;
+pub mod repin;
+mod runner;
+mod simulate;
+mod state;
+mod tag;
+
+pub use calls::{Document, EngineCall, Mixed, Recipe, SetFiles, TreeQuery};
+pub use contract::TAKEN_SHARE;
+pub use memo::Memo;
+pub use merge::{Step, resolve};
+pub use mix::{Entry, Mix};
+pub use outcome::*;
+pub use runner::{ChildInput, Confinement, DEFAULT_CACHE_BYTES, EngineRunner, Limits, Scratch};
+pub use simulate::{KnownTag, Request};
+pub use state::{Engine, Rules};

@@ -1,0 +1,281 @@
+//! What the engine found on one tag. These types are the `tags` of the JSON report.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::model::{CommitId, PinName, PrNumber, TagName, TreeId};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct TagOutcome {
+    pub tag: TagName,
+    pub commit: CommitId,
+    /// The final tree, without the refused pins.
+    pub tree: TreeId,
+    /// The name that the nightly would give this release.
+    pub mix_tag: String,
+    /// The nightly's verdict, whatever the policy.
+    pub ok: bool,
+    pub pins: Vec<PinOutcome>,
+    pub findings: Vec<Finding>,
+    pub not_covered: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct PinOutcome {
+    pub pin: PinName,
+    pub sha: CommitId,
+    pub merge: Merge,
+    /// The mix already held this commit.
+    pub noop: bool,
+    /// Why a refused pin has no conflicted file to show, such as unrelated histories.
+    pub reason: Option<String>,
+    pub conflicts: Vec<Conflict>,
+    pub contract: ContractOutcome,
+    /// Null unless the pin was refused and blame ran.
+    pub cause: Option<Cause>,
+    /// What the nightly overlooks. A notice never changes the verdict.
+    pub notices: Vec<Notice>,
+    pub standing: Option<Standing>,
+}
+
+impl PinOutcome {
+    pub fn failed(&self) -> bool {
+        self.merge == Merge::Refused || self.contract.intact == Some(false)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Merge {
+    Clean,
+    Additive,
+    Refused,
+    Skipped,
+}
+
+impl Merge {
+    pub fn in_mix(self) -> bool {
+        matches!(self, Self::Clean | Self::Additive)
+    }
+}
+
+/// How a failure compares with the target's own set.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Standing {
+    New,
+    Inherited,
+    Fixed,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Conflict {
+    pub path: String,
+    /// Whether the resolver could settle this file, even if another refused the pin.
+    pub resolved: bool,
+    pub reason: String,
+    /// Those that were refused, or all if the file was resolved. Long ones are cut.
+    pub hunks: Vec<Hunk>,
+    /// How many more there are than `hunks` holds.
+    pub hunks_left_out: usize,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Hunk {
+    /// The line of its opening marker in the conflicted file.
+    pub line: u32,
+    /// The mix so far.
+    pub ours: String,
+    pub base: String,
+    /// The pin.
+    pub theirs: String,
+    pub decision: Decision,
+}
+
+/// The additive resolver's rules, in the order that they are tried.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Decision {
+    EditedBase,
+    EmptySide,
+    SameOnBothSides,
+    DistinctLabels,
+    SharedContent,
+    OnlyScaffolding,
+    DistinctAdditions,
+}
+
+impl Decision {
+    pub fn resolves(self) -> bool {
+        matches!(
+            self,
+            Self::SameOnBothSides | Self::DistinctLabels | Self::DistinctAdditions
+        )
+    }
+
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::EditedBase => "both sides edited existing text",
+            Self::EmptySide => "one side added nothing",
+            Self::SameOnBothSides => "both sides added the same text; kept once",
+            Self::DistinctLabels => "both sides added switch arms; kept both",
+            Self::SharedContent => "both sides added the same line: one change made twice",
+            Self::OnlyScaffolding => "one side added only brackets and control flow",
+            Self::DistinctAdditions => "both sides only added lines; kept both",
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ContractOutcome {
+    /// Null for a pin that was not merged.
+    pub intact: Option<bool>,
+    /// How many lines the pin is owed.
+    pub lines: usize,
+    /// How many of those the bare tag already has.
+    pub in_base: usize,
+    /// How many files owe it a name.
+    pub symbol_files: usize,
+    pub problems: Vec<ContractProblem>,
+}
+
+impl ContractOutcome {
+    /// The share of the owed lines that the bare tag has, or `None` if no line is owed.
+    pub fn share_in_base(&self) -> Option<f64> {
+        (self.lines > 0).then(|| self.in_base as f64 / self.lines as f64)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ContractProblem {
+    pub kind: ProblemKind,
+    pub path: String,
+    /// Every lost line or name; empty for a lost file.
+    pub missing: Vec<String>,
+    /// The pin stacked on this one that rewrote them, if one did.
+    pub rewritten_by: Option<PinName>,
+    pub message: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum ProblemKind {
+    File,
+    Lines,
+    Symbol,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Notice {
+    pub kind: NoticeKind,
+    pub path: Option<String>,
+    pub message: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum NoticeKind {
+    /// The tag has at least 95% of the pin's lines.
+    TakenUpstream,
+    /// The pin is refused and the tag has at least 60% of its lines.
+    MostlyTakenUpstream,
+    LostInRename,
+    /// A line is gone from its place, and passes only because the same text stands elsewhere.
+    LostButMatchedElsewhere,
+}
+
+/// A mistake that merged cleanly.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Finding {
+    pub rule: String,
+    pub path: String,
+    pub line: u32,
+    /// The key, value or name at fault. Unlike the line, it stays the same as the file moves.
+    pub subject: String,
+    pub message: String,
+    /// The merged pins that changed the files involved.
+    pub pins: Vec<PinName>,
+    /// The bare tag has this fault too.
+    pub upstream: bool,
+    pub standing: Option<Standing>,
+}
+
+/// Why a pin was refused.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Cause {
+    pub kind: CauseKind,
+    /// The earlier pins that it collides with.
+    pub pins: Vec<PinName>,
+    /// It takes all of `pins` together, rather than any one of them.
+    pub as_group: bool,
+    /// The upstream commits that broke it, oldest first.
+    pub commits: Vec<BlamedCommit>,
+    /// Earlier refused pins that this one contains.
+    pub follows: Vec<PinName>,
+    /// Files that the time budget left untraced.
+    pub untraced: Vec<String>,
+    pub next_step: NextStep,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum CauseKind {
+    /// It is refused even alone on the tag.
+    Base,
+    /// It merges alone.
+    Pins,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct BlamedCommit {
+    pub sha: CommitId,
+    pub subject: String,
+    /// The upstream pull request, from the subject's `(#N)`.
+    pub pr: Option<PrNumber>,
+    /// The commit is the squash of the pin's own pull request.
+    pub own_squash: bool,
+    pub first_tag: Option<TagName>,
+    pub files: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "action", rename_all = "kebab-case")]
+pub enum NextStep {
+    /// Merge this tag into the pin's branch, and repin.
+    Repin { onto: TagName },
+    /// Upstream has the work.
+    Drop { in_base: usize, lines: usize },
+    /// Upstream has much of the work, probably through another pull request.
+    DropOrTrim { in_base: usize, lines: usize },
+    /// The set merges with this pin placed before that one.
+    Reorder { before: PinName },
+    /// No other order was found to merge: merge those pins into this one's branch, and repin.
+    Stack { on: Vec<PinName> },
+    /// Mend the pins that it contains, then merge them into its branch.
+    MendFirst { pins: Vec<PinName> },
+    /// It carries the fork's own branch or shares no history: recut it on this tag.
+    Recut { onto: TagName },
+}
+
+/// A changed pin that collides with a refused one, which the mix left out.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct HiddenCollision {
+    pub pin: PinName,
+    pub with: PinName,
+    /// The latest tag on which `with` still merges.
+    pub tag: TagName,
+    pub files: Vec<String>,
+    pub standing: Standing,
+}
+
+/// Everything that the engine says about a set.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Simulation {
+    pub tags: Vec<TagOutcome>,
+    /// The target's own set on the same tags, in the same order, without blame.
+    pub baseline: Option<Vec<TagOutcome>>,
+    pub hidden_collisions: Vec<HiddenCollision>,
+    /// When the aged tag fails: the latest earlier one on which the whole set passes.
+    pub fallback_tag: Option<TagName>,
+    pub not_covered: Vec<String>,
+}

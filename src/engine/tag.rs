@@ -1,0 +1,263 @@
+//! Everything that the nightly does on one tag.
+
+use rayon::prelude::*;
+use sha2::{Digest, Sha256};
+
+use super::checks::Fault;
+use super::contract::share_notice;
+use super::{Engine, Entry, Finding, Merge, Mix, Notice, NoticeKind, PinOutcome, Step, TagOutcome};
+use crate::error::{Error, Result};
+use crate::model::{Base, CommitId, Pin, TagName};
+
+/// The set merged onto one tag.
+struct Build<'a> {
+    base: &'a Base,
+    mix: Mix,
+    merged: Vec<&'a Pin>,
+}
+
+impl Engine {
+    pub fn on_tag(&self, base: &Base, entries: &[Entry]) -> Result<TagOutcome> {
+        let outcome = self.on_tags(std::slice::from_ref(base), entries)?.pop();
+        outcome.ok_or_else(|| Error::bug("a tag has no outcome"))
+    }
+
+    /// One outcome for each of `bases`.
+    pub fn on_tags(&self, bases: &[Base], entries: &[Entry]) -> Result<Vec<TagOutcome>> {
+        let pins: Vec<_> = entries
+            .iter()
+            .map(|Entry { pin, skipped }| (&pin.repo, pin.number, pin.commit, skipped))
+            .collect();
+        let keys = bases
+            .iter()
+            .map(|base| self.memo.key("tag", &(&self.rules, base, &pins)));
+        let keys = keys.collect::<Result<Vec<_>>>()?;
+        let mut outcomes: Vec<Option<TagOutcome>> = keys
+            .iter()
+            .map(|key| self.memo.load(key.as_ref()?))
+            .collect();
+
+        let unknown: Vec<_> = bases
+            .iter()
+            .zip(&outcomes)
+            .filter(|(_, known)| known.is_none())
+            .map(|(base, _)| base)
+            .collect();
+        let empty_places = outcomes
+            .iter_mut()
+            .zip(keys)
+            .filter(|(known, _)| known.is_none());
+        for ((place, key), outcome) in empty_places.zip(self.work_out(&unknown, entries)?) {
+            if let Some(key) = key {
+                self.memo.save(&key, &outcome);
+            }
+            *place = Some(outcome);
+        }
+        Ok(outcomes.into_iter().flatten().collect())
+    }
+
+    /// Neighbouring tags ask mostly the same questions, and two threads on two tags would wait for
+    /// each other's answers. So the merges are shared out by file, and the contracts by pin.
+    fn work_out(&self, bases: &[&Base], entries: &[Entry]) -> Result<Vec<TagOutcome>> {
+        self.merge_ahead(bases, entries)?;
+        let builds = bases.par_iter().map(|&base| {
+            let mix = self.mix_entries(base.commit, entries)?;
+            let merged = entries
+                .iter()
+                .zip(&mix.steps)
+                .filter(|(_, step)| step.merge.in_mix());
+            Ok(Build {
+                base,
+                merged: merged.map(|(entry, _)| &entry.pin).collect(),
+                mix,
+            })
+        });
+        let builds = builds.collect::<Result<Vec<_>>>()?;
+
+        let on_every_tag = |(index, entry): (usize, &Entry)| {
+            let steps = builds
+                .iter()
+                .filter_map(|build| Some((build, build.mix.steps.get(index)?)));
+            let outcomes = steps.map(|(build, step)| self.pin_outcome(&entry.pin, step, build));
+            Ok(outcomes.collect::<Result<Vec<_>>>()?.into_iter())
+        };
+        let (by_pin, findings) = rayon::join(
+            || {
+                entries
+                    .par_iter()
+                    .enumerate()
+                    .with_max_len(1)
+                    .map(on_every_tag)
+                    .collect::<Result<Vec<_>>>()
+            },
+            || {
+                builds
+                    .par_iter()
+                    .map(|build| self.findings(build))
+                    .collect::<Result<Vec<_>>>()
+            },
+        );
+        let mut by_pin = by_pin?;
+        let outcomes = builds
+            .iter()
+            .zip(findings?)
+            .map(|(Build { base, mix, .. }, findings)| {
+                let pins: Vec<_> = by_pin.iter_mut().filter_map(Iterator::next).collect();
+                TagOutcome {
+                    tag: base.tag.clone(),
+                    commit: base.commit,
+                    tree: mix.tree,
+                    mix_tag: mix_tag(&base.tag, entries),
+                    ok: findings.is_empty() && !pins.iter().any(PinOutcome::failed),
+                    not_covered: mix
+                        .steps
+                        .iter()
+                        .flat_map(|step| step.not_covered.clone())
+                        .collect(),
+                    pins,
+                    findings,
+                }
+            });
+        Ok(outcomes.collect())
+    }
+
+    fn pin_outcome(&self, pin: &Pin, step: &Step, build: &Build<'_>) -> Result<PinOutcome> {
+        let (base, tree, merged) = (build.base.commit, build.mix.tree, &build.merged);
+        let (mut contract, mut notices): (_, Vec<_>) = Default::default();
+        if step.merge != Merge::Skipped {
+            (contract, notices) = self.judge(pin.commit, base, tree, step.merge.in_mix())?;
+            // Such a pin's diff is mostly upstream's own work.
+            if !self.is_fork_based(pin.commit, base)? {
+                notices.extend(share_notice(&contract, step.merge == Merge::Refused));
+            }
+        }
+        // git drops a pin's line only through history that it shares with another pin. Otherwise a
+        // lower count means that some other pin removed another copy.
+        let is_lost_line = |notice: &Notice| notice.kind == NoticeKind::LostButMatchedElsewhere;
+        if notices.iter().any(is_lost_line) && !self.shares_commits(pin, merged, base)? {
+            notices.retain(|notice| !is_lost_line(notice));
+        }
+        for problem in &mut contract.problems {
+            for other in merged {
+                if self.is_stacked_on(other.commit, pin.commit, base)?
+                    && self.rewrote(other.commit, problem)?
+                {
+                    problem.message +=
+                        &format!(", rewritten by {}, which is stacked on it", other.name());
+                    problem.rewritten_by = Some(other.name());
+                    break;
+                }
+            }
+        }
+        Ok(PinOutcome {
+            pin: pin.name(),
+            sha: pin.commit,
+            merge: step.merge,
+            noop: step.noop,
+            reason: step.reason.clone(),
+            conflicts: step.conflicts.clone(),
+            contract,
+            cause: None,
+            notices,
+            standing: None,
+        })
+    }
+
+    fn shares_commits(&self, pin: &Pin, merged: &[&Pin], base: CommitId) -> Result<bool> {
+        let own = &self.lineage(pin.commit, base)?.own;
+        for other in merged.iter().filter(|other| other.commit != pin.commit) {
+            if self
+                .lineage(other.commit, base)?
+                .own
+                .iter()
+                .any(|commit| own.contains(commit))
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn findings(&self, build: &Build<'_>) -> Result<Vec<Finding>> {
+        let (base, tree, merged) = (build.base.commit, build.mix.tree, &build.merged);
+        if merged.is_empty() {
+            return Ok(Vec::new());
+        }
+        let faults = self.checks.run(&self.objects, &self.memo, tree)?;
+        if faults.is_empty() {
+            return Ok(Vec::new());
+        }
+        let upstream_faults =
+            self.checks
+                .run(&self.objects, &self.memo, self.objects.tree_of(base)?)?;
+        let finding = |fault: Fault| {
+            let same = |other: &Fault| {
+                (&other.rule, &other.path, &other.subject)
+                    == (&fault.rule, &fault.path, &fault.subject)
+            };
+            let upstream = upstream_faults.iter().any(same);
+            let involved = if upstream {
+                Vec::new()
+            } else {
+                self.involved(&fault, base, merged)?
+            };
+            Ok(Finding {
+                rule: fault.rule,
+                path: fault.path,
+                line: fault.line,
+                subject: fault.subject,
+                message: fault.message,
+                pins: involved.into_iter().map(Pin::name).collect(),
+                upstream,
+                standing: None,
+            })
+        };
+        faults.into_iter().map(finding).collect()
+    }
+
+    /// The pins whose added lines name the fault's subject, or else all that changed its files.
+    fn involved<'a>(
+        &self,
+        fault: &Fault,
+        base: CommitId,
+        merged: &[&'a Pin],
+    ) -> Result<Vec<&'a Pin>> {
+        let (mut touching, mut naming) = (Vec::new(), Vec::new());
+        for &pin in merged {
+            for change in &self.contract(pin.commit, base)?.changes {
+                let path = change.path.to_string();
+                if path == fault.path || fault.other_paths.contains(&path) {
+                    touching.push(pin);
+                    let names_it = self
+                        .objects
+                        .line_diff(change)?
+                        .added
+                        .iter()
+                        .any(|line| line.contains(&fault.subject));
+                    // Any change to the other file, such as a new enumerator, can be the cause.
+                    if names_it || path != fault.path {
+                        naming.push(pin);
+                    }
+                }
+            }
+        }
+        let mut involved = if naming.is_empty() { touching } else { naming };
+        involved.dedup();
+        Ok(involved)
+    }
+}
+
+/// The name that the nightly gives its release.
+fn mix_tag(tag: &TagName, entries: &[Entry]) -> String {
+    let pins = entries
+        .iter()
+        .filter(|entry| !entry.skipped)
+        .map(|entry| &entry.pin);
+    let listing: String = pins
+        .map(|pin| format!("{}#{}:{}\n", pin.repo, pin.number, pin.commit))
+        .collect();
+    if listing.is_empty() {
+        return tag.to_string();
+    }
+    format!("{tag}-mix-{:.7}", hex::encode(Sha256::digest(listing)))
+}

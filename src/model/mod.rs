@@ -1,0 +1,22 @@
+//! Names, pins and bases: one type for each concept, and no I/O.
+
+mod base;
+mod names;
+mod pin;
+pub mod text;
+
+pub use base::{Base, Candidate, SelectedBase};
+pub use names::*;
+#[cfg(test)]
+pub use pin::assert_problem;
+pub use pin::{FileProblem, FormProblem, Pin, PinSet};
+pub use text::MAX_FILE_BYTES;
+
+/// Why a set needs no evaluation.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub enum Exemption {
+    /// The change leaves the set alone, or there is no set on either side.
+    Unrelated,
+    /// The configuration turns pinset off.
+    Disabled,
+}

@@ -1,0 +1,28 @@
+//! The pin file and the manifest: reading, editing and merging them.
+
+mod diff;
+mod edit;
+mod json;
+mod link;
+mod manifest;
+mod merge;
+mod merge_files;
+mod pin_file;
+#[cfg(test)]
+mod tests;
+
+pub use diff::{PinDiff, diff};
+pub use edit::{EditableSet, ManifestFile};
+pub use link::{PullLink, commit_digits};
+pub use manifest::{MANIFEST_NAME, Manifest, Probe, Unchecked};
+pub use merge::merge;
+pub use merge_files::merge_files;
+pub use pin_file::{PIN_FILE_NAME, PinFile};
+
+/// The path of the file called `name` in the same folder of the repository as `pin_file`.
+pub fn beside(pin_file: &str, name: &str) -> String {
+    match pin_file.rsplit_once('/') {
+        Some((folder, _)) => format!("{folder}/{name}"),
+        None => name.into(),
+    }
+}

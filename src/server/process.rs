@@ -1,0 +1,169 @@
+//! The life of a `serve` or `worker` process: start-up checks, its tasks, and draining.
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::serve::ListenerExt;
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::task::JoinSet;
+use tokio::time::timeout;
+
+use super::context::Context;
+use super::job::{Job, QUICK, SIM};
+use super::seats::Seats;
+use super::settings::{Settings, missing};
+use super::worker::{self, Lane};
+use super::{logging, routes, verify, workspace};
+use crate::builds::Machine;
+use crate::error::{Error, IoContext, Result};
+use crate::github::Api;
+use crate::sandbox;
+
+const DEFAULT_ADDRESS: SocketAddr =
+    SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 3000);
+/// Quick jobs mostly wait for the network. One repository's first fetch must not fill every seat.
+const QUICK_SEATS: usize = 16;
+const QUICK_SHARE: usize = 6;
+/// For jobs that are stopped to finish a write and give their leases back.
+const HALT_GRACE: Duration = Duration::from_secs(4);
+
+pub struct Role {
+    /// Whether to answer webhooks and show run pages.
+    pub serves: bool,
+    pub works: bool,
+    pub machine: Machine,
+}
+
+/// Runs until SIGTERM or SIGINT.
+pub async fn run(role: Role, api: Api) -> Result<()> {
+    logging::start()?;
+    let settings = Settings::from_env()?;
+    if role.serves && settings.identity.is_none() {
+        return Err(missing("PINSET_APP_ID"));
+    }
+    if role.serves && settings.webhook_secret.is_none() {
+        return Err(missing("PINSET_WEBHOOK_SECRET"));
+    }
+    let mut terminate = signal(SignalKind::terminate()).doing("listen for SIGTERM")?;
+    let mut interrupt = signal(SignalKind::interrupt()).doing("listen for SIGINT")?;
+    let mut asked_to_stop = async || {
+        tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
+    };
+
+    let app = Arc::new(Context::open(settings, api, role.machine).await?);
+    let lanes = if role.works { lanes(&app)? } else { Vec::new() };
+    let listener = match app
+        .settings
+        .listen
+        .or(role.serves.then_some(DEFAULT_ADDRESS))
+    {
+        Some(address) => Some(listen(address).await?),
+        None => None,
+    };
+    if app.settings.identity.is_some() {
+        app.store.request(vec![Job::sweep_now()?]).await?;
+    }
+
+    let address = listener.as_ref().and_then(|bound| bound.local_addr().ok());
+    let queues: Vec<_> = lanes.iter().flat_map(|lane| lane.queues.clone()).collect();
+    let mut tasks = JoinSet::new();
+    if let Some(listener) = listener {
+        let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
+        let server = axum::serve(listener, routes::router(&app, role.serves))
+            .with_graceful_shutdown(app.draining.clone().cancelled_owned());
+        // axum retries failed accepts itself, so this ends only when the process drains.
+        tasks.spawn(async { drop(server.await) });
+    }
+    for lane in lanes {
+        tasks.spawn(worker::serve(app.clone(), lane));
+    }
+    let _janitor = tokio::spawn(keep_disk_tidy(app.clone()));
+    tracing::info!(
+        version = env!("CARGO_PKG_VERSION"),
+        address = address.map(tracing::field::display),
+        queues = queues.join(" "),
+        "started"
+    );
+
+    asked_to_stop().await;
+    tracing::info!("draining");
+    app.draining.cancel();
+    let mut all_ended = async || while tasks.join_next().await.is_some() {};
+    tokio::select! {
+        _ = timeout(app.settings.drain_timeout, all_ended()) => {}
+        () = asked_to_stop() => {}
+    }
+    app.halting.cancel();
+    let _ended_or_left_to_their_leases = timeout(HALT_GRACE, all_ended()).await;
+    tracing::info!("stopped");
+    Ok(())
+}
+
+async fn listen(address: SocketAddr) -> Result<TcpListener> {
+    TcpListener::bind(address).await.map_err(|error| {
+        Error::trouble(
+            format!("cannot listen on {address}: {error}"),
+            "set PINSET_LISTEN to an address of this machine that is free",
+        )
+    })
+}
+
+/// The work that this process can take, given its key and its sandboxes.
+fn lanes(app: &Context) -> Result<Vec<Lane>> {
+    let (settings, have) = (&app.settings, &app.machine.have);
+    let has_key = settings.identity.is_some();
+    if settings.unconfined {
+        tracing::warn!("simulations run without a sandbox, as PINSET_UNCONFINED says");
+    } else {
+        sandbox::check_simulation().map_err(|error| Error {
+            hint: format!(
+                "{}, or opt out with PINSET_UNCONFINED=simulations",
+                error.hint
+            ),
+            ..error
+        })?;
+    }
+    let mut lanes = Vec::new();
+    if has_key {
+        lanes.push(Lane {
+            queues: vec![QUICK.into()],
+            seats: Seats::new(QUICK_SEATS),
+            share: QUICK_SHARE,
+        });
+        lanes.push(Lane {
+            queues: vec![SIM.into()],
+            seats: app.simulations.clone(),
+            share: usize::MAX,
+        });
+    }
+    match sandbox::check_builds() {
+        Ok(()) => lanes.push(Lane {
+            queues: verify::queues(have)?,
+            seats: Seats::new(settings.builds),
+            share: usize::MAX,
+        }),
+        // Most installations never build, and should not need bubblewrap.
+        Err(error) if has_key && have.is_empty() => {
+            tracing::warn!(cause = error.cause, hint = error.hint, "taking no builds");
+        }
+        Err(error) => return Err(error),
+    }
+    Ok(lanes)
+}
+
+/// Each machine prunes its own disk.
+async fn keep_disk_tidy(app: Arc<Context>) {
+    loop {
+        let homes = workspace::homes(&app.settings.data_dir);
+        if let Ok(wanted) = app.store.scopes().await {
+            let limit = app.settings.max_mirror_bytes;
+            let prune = move || workspace::prune(&homes, &wanted, limit);
+            if let Ok(left) = tokio::task::spawn_blocking(prune).await {
+                app.metrics.mirror_bytes.set(left.cast_signed());
+            }
+        }
+        let _asked_or_due = timeout(app.settings.reconcile_interval, app.tidy_up.notified()).await;
+    }
+}

@@ -1,0 +1,221 @@
+//! `POST /webhook`: check the signature, store the jobs that the event calls for, then answer.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::body::{Body, Bytes, HttpBody};
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode};
+use axum::routing::post;
+use tokio::sync::Semaphore;
+
+use super::check::Subject;
+use super::command;
+use super::context::Context;
+use super::job::{Job, Task};
+use crate::error::Result;
+use crate::github::{Event, Webhook, signature_matches};
+use crate::model::{CommitId, RepoName};
+use crate::store::{Request, Scope};
+
+/// GitHub sends nothing larger, and waits no longer.
+const MAX_BODY_BYTES: usize = 25 << 20;
+const DEADLINE: Duration = Duration::from_secs(10);
+/// A body is read before its sender is known, so few large ones are held at once.
+const LARGE_BODY_BYTES: u64 = 256 << 10;
+static LARGE_BODIES: Semaphore = Semaphore::const_new(4);
+
+#[derive(Clone, Copy)]
+enum Answer {
+    Stored,
+    Ignored,
+    Unsigned,
+    Unreadable,
+    TooLarge,
+    TooSlow,
+    NotStored,
+}
+
+impl Answer {
+    fn parts(self) -> (StatusCode, &'static str, &'static str) {
+        use StatusCode as Code;
+        match self {
+            Self::Stored => (Code::ACCEPTED, "stored", "stored\n"),
+            Self::Ignored => (Code::OK, "ignored", "nothing to do\n"),
+            Self::Unsigned => (
+                Code::UNAUTHORIZED,
+                "unsigned",
+                "the signature is missing or wrong; give the App and pinset the same webhook secret\n",
+            ),
+            Self::Unreadable => (
+                Code::BAD_REQUEST,
+                "unreadable",
+                "cannot read the payload; the App's webhook must send application/json\n",
+            ),
+            Self::TooLarge => (
+                Code::PAYLOAD_TOO_LARGE,
+                "too-large",
+                "the body is cut short or over 25 MB\n",
+            ),
+            Self::TooSlow => (
+                Code::REQUEST_TIMEOUT,
+                "too-slow",
+                "the body did not arrive in time\n",
+            ),
+            Self::NotStored => (
+                Code::SERVICE_UNAVAILABLE,
+                "not-stored",
+                "see pinset's log\n",
+            ),
+        }
+    }
+}
+
+pub fn router(app: Arc<Context>) -> Router {
+    Router::new()
+        .route("/webhook", post(answer))
+        .with_state(app)
+}
+
+async fn answer(
+    State(app): State<Arc<Context>>,
+    headers: HeaderMap,
+    body: Body,
+) -> (StatusCode, &'static str) {
+    let header = |name| {
+        let value = headers.get(name).and_then(|value| value.to_str().ok());
+        value.filter(|value| value.len() <= 100).unwrap_or_default()
+    };
+    let (event, delivery) = (header("x-github-event"), header("x-github-delivery"));
+    let answer = match signed_body(&app, header("x-hub-signature-256"), body).await {
+        Ok(body) => store(&app, event, delivery, &body)
+            .await
+            .unwrap_or_else(|error| {
+                tracing::error!(
+                    delivery,
+                    cause = error.cause,
+                    hint = error.hint,
+                    "cannot store"
+                );
+                Answer::NotStored
+            }),
+        Err(refusal) => refusal,
+    };
+    let (status, outcome, text) = answer.parts();
+    tracing::info!(delivery, event, outcome, "webhook");
+    (app.metrics.webhooks.get_or_create(&[("outcome", outcome)])).inc();
+    (status, text)
+}
+
+async fn signed_body(app: &Context, signature: &str, body: Body) -> Result<Bytes, Answer> {
+    let secret = app.settings.webhook_secret.as_ref();
+    let secret = secret
+        .filter(|_| !signature.is_empty())
+        .ok_or(Answer::Unsigned)?;
+    let read = async {
+        let _turn = match body.size_hint().upper() {
+            Some(..=LARGE_BODY_BYTES) => None,
+            _ => Some(LARGE_BODIES.acquire().await),
+        };
+        axum::body::to_bytes(body, MAX_BODY_BYTES).await
+    };
+    let body = tokio::time::timeout(DEADLINE, read).await;
+    let body = body
+        .map_err(|_| Answer::TooSlow)?
+        .map_err(|_| Answer::TooLarge)?;
+    match signature_matches(secret, signature.as_bytes(), &body) {
+        true => Ok(body),
+        false => Err(Answer::Unsigned),
+    }
+}
+
+async fn store(app: &Context, event: &str, delivery: &str, body: &[u8]) -> Result<Answer> {
+    let (answer, mut requests) = match Webhook::parse(event, body) {
+        Ok(Webhook::Ignored) => return Ok(Answer::Ignored),
+        Ok(Webhook::Repository {
+            installation,
+            repo,
+            event,
+        }) => {
+            let scope = Scope {
+                installation: installation.0,
+                repo: repo.id.0,
+            };
+            (Answer::Stored, requests_for(app, scope, &repo.name, event)?)
+        }
+        // Even a removal is only a hint: a late one must not wipe what was installed again.
+        Ok(
+            Webhook::Installed { installation }
+            | Webhook::Uninstalled { installation }
+            | Webhook::Removed { installation, .. },
+        ) => {
+            app.github()?.forget(installation);
+            (Answer::Stored, vec![Job::sweep_now()?])
+        }
+        // GitHub signed it, so something has happened somewhere.
+        Err(error) => {
+            tracing::warn!(delivery, cause = error.cause, "reconciling instead");
+            (Answer::Unreadable, vec![Job::sweep_now()?])
+        }
+    };
+    if requests.is_empty() {
+        return Ok(Answer::Ignored);
+    }
+    for request in &mut requests {
+        request.delivery = delivery.into();
+    }
+    app.store.request(requests).await?;
+    Ok(answer)
+}
+
+fn requests_for(
+    app: &Context,
+    scope: Scope,
+    repo: &RepoName,
+    event: Event,
+) -> Result<Vec<Request>> {
+    let task = |task: Task| task.into_request(scope, repo);
+    // Naming the head stops a run that is about another one.
+    let check = |subject, head: Option<CommitId>| -> Result<Request> {
+        Ok(Request {
+            version: head.map_or("gone".into(), |head| head.to_string()),
+            ..task(Task::Check(subject))?
+        })
+    };
+    Ok(match event {
+        Event::Pull { number, head } => vec![check(Subject::Pull(number), Some(head))?],
+        Event::Push {
+            branch,
+            head,
+            is_default,
+        } => {
+            let mut requests = vec![task(Task::BranchMoved(branch))?];
+            if is_default {
+                requests.push(check(Subject::DefaultBranch, head)?);
+            }
+            requests
+        }
+        Event::MergeGroup {
+            head,
+            branch,
+            target,
+            destroyed,
+        } => {
+            let head = Some(head).filter(|_| !destroyed);
+            vec![check(Subject::MergeGroup { branch, target }, head)?]
+        }
+        Event::Comment {
+            id, author, body, ..
+        } if command::is_in(&body) => {
+            vec![task(Task::Command { id, author })?]
+        }
+        // Every App hears of every suite's re-run.
+        Event::Rerun {
+            app: owner, head, ..
+        } if owner == Some(app.github()?.id()) => {
+            vec![task(Task::Rerun(head))?]
+        }
+        Event::Comment { .. } | Event::Rerun { .. } => Vec::new(),
+    })
+}

@@ -1,0 +1,176 @@
+//! Takes jobs from queues and runs them, for as long as they are still wanted.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures_util::FutureExt;
+use tokio::sync::broadcast::error::RecvError;
+use tokio::task::JoinSet;
+use tokio::time::{sleep, timeout};
+use tracing::Instrument;
+
+use super::context::Context;
+use super::job::Job;
+use super::reconcile;
+use super::seats::Seats;
+use super::work::{Attempt, Work};
+use crate::error::{Error, ErrorKind, Result};
+use crate::store::{Ending, Lease};
+
+/// How soon another process's request, or the end of a back-off, is noticed.
+const POLL: Duration = Duration::from_millis(250);
+/// A job that cannot even report its failure is dropped after this many tries. If it still
+/// matters, the reconciler asks for it again.
+const MAX_TRIES: u32 = 12;
+const LONGEST_BACK_OFF: Duration = Duration::from_secs(300);
+
+/// Some queues and the seats that serve them.
+pub struct Lane {
+    pub queues: Vec<String>,
+    pub seats: Seats,
+    /// The most seats that one repository may have.
+    pub share: usize,
+}
+
+/// Serves a lane until the process drains, then waits for its jobs.
+pub async fn serve(app: Arc<Context>, lane: Lane) {
+    let mut running = JoinSet::new();
+    while let Some(Some(seat)) = app.draining.run_until_cancelled(lane.seats.take()).await {
+        while running.try_join_next().is_some() {}
+        let mut changes = app.store.changes();
+        let busy = lane.seats.holding(lane.share);
+        match (app.store.claim(&lane.queues, &busy, app.settings.lease)).await {
+            Ok(Some(lease)) => {
+                let span = tracing::info_span!("job", job = lease.key, delivery = lease.delivery);
+                let attempt = Arc::new(Attempt::new(lease, seat));
+                running.spawn(run(app.clone(), attempt).instrument(span));
+            }
+            Ok(None) => {
+                drop(seat);
+                let _changed_or_not = timeout(POLL, changes.recv()).await;
+            }
+            Err(error) => {
+                drop(seat);
+                tracing::error!(cause = error.cause, hint = error.hint, "cannot take a job");
+                app.draining.run_until_cancelled(sleep(8 * POLL)).await;
+            }
+        }
+    }
+    while running.join_next().await.is_some() {}
+}
+
+async fn run(app: Arc<Context>, attempt: Arc<Attempt>) {
+    let (started, lease) = (Instant::now(), &attempt.lease);
+    let job = serde_json::from_str(&lease.payload).map_err(|error| {
+        Error::trouble(
+            format!("cannot read the job: {error}"),
+            "run the same version of pinset on every machine",
+        )
+    });
+    let kind = match &job {
+        Ok(Job::On(_, task)) => task.kind(),
+        Ok(Job::Sweep) => "sweep",
+        Err(_) => "unknown",
+    };
+
+    // In a task of its own, so that a job that is slow to yield keeps its lease.
+    let mut heartbeat = JoinSet::new();
+    heartbeat.spawn(renew(attempt.clone(), app.settings.lease).in_current_span());
+    let stopped = async {
+        (app.halting.run_until_cancelled(unwanted(&app, lease))).await;
+        attempt.unshielded().await;
+    };
+    let performed = AssertUnwindSafe(perform(&app, &attempt, job).boxed()).catch_unwind();
+    let result = tokio::select! {
+        result = performed => Some(result.unwrap_or_else(|_| Err(Error::bug("the job panicked")))),
+        () = stopped => None,
+    };
+
+    let (outcome, ending) = match result {
+        Some(Ok(ending @ (Ending::Done | Ending::Repeat(_)))) => ("done", ending),
+        Some(Ok(ending)) => ("postponed", ending),
+        Some(Err(error)) if lease.is_current().await != Ok(false) => {
+            tracing::warn!(cause = error.cause, hint = error.hint, "the job failed");
+            after_failure(&error, lease.tries, app.settings.retry_delay)
+        }
+        _ => ("stopped", Ending::Postpone(Duration::ZERO)),
+    };
+    let seconds = started.elapsed().as_secs_f64();
+    tracing::info!(outcome, tries = lease.tries, seconds, "the job ended");
+    if let Err(error) = lease.end(ending).await {
+        tracing::error!(
+            cause = error.cause,
+            "the job runs again when its lease is over"
+        );
+    }
+    let metrics = &app.metrics;
+    (metrics
+        .jobs
+        .get_or_create(&[("kind", kind), ("outcome", outcome)]))
+    .inc();
+    (metrics.job_seconds.get_or_create(&[("kind", kind)])).observe(seconds);
+}
+
+async fn perform(app: &Arc<Context>, attempt: &Arc<Attempt>, job: Result<Job>) -> Result<Ending> {
+    match job? {
+        Job::Sweep => Ok(Ending::Repeat(reconcile::sweep(app).await)),
+        // Its earlier tries took the process down, or they would have been dropped.
+        Job::On(..) if attempt.lease.tries > MAX_TRIES => Err(Error::trouble(
+            "the job was interrupted again and again",
+            "look in the log for a crash, and check that the machine has enough memory",
+        )),
+        Job::On(name, task) => {
+            let work = Work::new(app.clone(), name, attempt.clone());
+            let result = task.run(&work).await;
+            result.inspect_err(|error| work.recover(error))
+        }
+    }
+}
+
+fn after_failure(error: &Error, tries: u32, first_delay: Duration) -> (&'static str, Ending) {
+    match error.kind {
+        ErrorKind::RateLimited(pause) => ("postponed", Ending::Postpone(pause)),
+        _ if tries >= MAX_TRIES => ("dropped", Ending::Done),
+        _ => {
+            let delay = first_delay.saturating_mul(1 << tries.saturating_sub(1));
+            // Jitter, so that jobs that failed together don't come back together.
+            let delay = delay
+                .min(LONGEST_BACK_OFF)
+                .mul_f64(0.75 + fastrand::f64() / 2.0);
+            ("failed", Ending::Retry(delay))
+        }
+    }
+}
+
+async fn renew(attempt: Arc<Attempt>, length: Duration) {
+    loop {
+        sleep(length / 4).await;
+        if let Err(error) = attempt.lease.renew(length).await {
+            tracing::warn!(cause = error.cause, "cannot renew the lease");
+        }
+    }
+}
+
+/// Returns once the job is superseded, or its lease may have passed to another worker.
+async fn unwanted(app: &Context, lease: &Lease) {
+    let mut changes = app.store.changes();
+    let mut confirmed = Instant::now();
+    loop {
+        let own_key_changed = async {
+            loop {
+                match changes.recv().await {
+                    Ok(key) if key != lease.key => {}
+                    Err(RecvError::Closed) => std::future::pending().await,
+                    _ => return,
+                }
+            }
+        };
+        let _changed_or_not = timeout(2 * POLL, own_key_changed).await;
+        match lease.is_current().await {
+            Ok(true) => confirmed = Instant::now(),
+            Err(_) if confirmed.elapsed() < app.settings.lease => {}
+            _ => return,
+        }
+    }
+}
