@@ -13,8 +13,12 @@ use crate::config::Config;
 use crate::engine::{Document, SetFiles};
 use crate::error::{Error, IoContext, Result};
 use crate::git::UserClone;
-use crate::model::{CommitId, PinName, PrNumber};
-use crate::pinfile::{EditableSet, MANIFEST_NAME, ManifestFile, PIN_FILE_NAME, PinFile, PullLink};
+use crate::model::text::quoted;
+use crate::model::{CommitId, RepoName};
+use crate::pinfile::{
+    EditableSet, MANIFEST_NAME, ManifestFile, PIN_FILE_NAME, PinFile, PinLookup, PullLink,
+    commit_digits,
+};
 
 #[derive(Debug, clap::Args)]
 pub struct CloneArgs {
@@ -41,9 +45,10 @@ impl CloneArgs {
         if let Some(file) = &self.set {
             options.set = Some(SetFiles::load(file, &shown(file))?);
         }
-        let found = match UserClone::open(self.dir.as_deref().unwrap_or(".".as_ref())) {
+        let clone = UserClone::open(self.dir.as_deref().unwrap_or(".".as_ref()));
+        let found = match &clone {
             Ok(clone) => {
-                local::subject(&clone, None, &mut options)?;
+                local::subject(clone, None, &mut options)?;
                 (clone.work_tree().zip(options.set)).map(|(root, set)| root.join(set.pins.path))
             }
             // A file that is named outright needs no clone around it.
@@ -51,13 +56,18 @@ impl CloneArgs {
             Err(error) => {
                 return Err(Error {
                     hint: NAME_IT.into(),
-                    ..error
+                    ..error.clone()
                 });
             }
         };
         let pin_file = (self.set.clone().or(found)).ok_or_else(no_pin_file)?;
         let config = (options.config.as_ref()).map(|file| (file.path.as_str(), &*file.bytes));
-        WorkingSet::open(&pin_file, &Config::resolve(config, None, None)?.host)
+        let mut set = WorkingSet::open(&pin_file, &Config::resolve(config, None, None)?.host)?;
+        if let Ok(clone) = clone {
+            set.fork = clone.remotes()?.remove("origin");
+            set.clone = Some(clone);
+        }
+        Ok(set)
     }
 }
 
@@ -73,6 +83,9 @@ pub fn no_pin_file() -> Error {
 pub struct WorkingSet {
     pub files: EditableSet,
     host: String,
+    /// The clone around the files, in which local names of commits are looked up.
+    clone: Option<UserClone>,
+    fork: Option<RepoName>,
     /// Each file's path and bytes as they were read; the pin file first.
     originals: Vec<(PathBuf, Vec<u8>)>,
     /// Keeps a second pinset from editing the same folder and losing this edit.
@@ -99,50 +112,66 @@ impl WorkingSet {
         Ok(Self {
             files: EditableSet { pins, manifest },
             host: host.into(),
+            clone: None,
+            fork: None,
             originals,
             _lock: lock,
         })
     }
 
-    pub fn host(&self) -> &str {
-        &self.host
+    pub fn lookup(&self) -> PinLookup<'_> {
+        PinLookup {
+            links: self.files.pins.links().cloned().collect(),
+            host: &self.host,
+            fork: self.fork.as_ref(),
+        }
     }
 
-    /// The entry that `text` means: `OWNER#N`, a bare number, `OWNER/REPO#N` or a URL. Of several
-    /// entries for one pull request, the last, unless a URL's commit picks another.
     pub fn find(&self, text: &str) -> Result<(usize, PullLink)> {
-        let (name, number) = (text.parse::<PinName>().ok(), text.parse::<PrNumber>().ok());
-        let url = PullLink::parse(text, &self.host).ok();
-        let mut found: Vec<_> = (self.files.pins.links().enumerate())
-            .filter(|(_, link)| {
-                name.as_ref() == Some(&link.name())
-                    || number == Some(link.number)
-                    || url.as_ref().is_some_and(|url| url.same_pr(link))
-            })
-            .collect();
-        found.sort_by_key(|(_, link)| {
-            (url.as_ref().zip(link.commit.as_ref())).is_some_and(|(url, commit)| url.is_at(commit))
-        });
-        let Some((index, link)) = found.pop() else {
-            let names: Vec<_> = (self.files.pins.links())
-                .map(|link| link.name().to_string())
-                .collect();
-            let hint = match names.is_empty() {
-                true => "the set is empty; `pinset add URL` adds a pin".into(),
-                false => format!("name one of {}", names.join(", ")),
-            };
-            return Err(Error::input(format!("the set has no pin {text:?}"), hint));
+        self.lookup().find(text)
+    }
+
+    /// The commit of `pull` that `text` names: a URL, an id, or a revision of the clone.
+    pub fn commit_named(
+        &self,
+        text: &str,
+        pull: &PullLink,
+        connection: &ConnectionArgs,
+    ) -> Result<CommitId> {
+        let text = text.trim();
+        let at = |commit| PullLink {
+            commit,
+            ..pull.clone()
         };
-        if let Some((_, other)) = found.iter().find(|(_, other)| !other.same_pr(link)) {
-            return Err(Error::input(
-                format!("{text:?} fits more than one pin"),
-                format!(
-                    "write {}#{} or {}#{}",
-                    other.repo, other.number, link.repo, link.number
-                ),
-            ));
+        if let Some(clone) = &self.clone
+            && let Some(commit) = clone.resolve(text)?
+        {
+            return Ok(commit);
         }
-        Ok((index, link.clone()))
+        match (PullLink::parse(text, &self.host), commit_digits(text)) {
+            (Ok(link), _) if link.same_pr(pull) => commit_of(&at(link.commit), connection),
+            (Ok(link), _) => Err(Error::input(
+                format!("that URL is of {}, not of {}", link.name(), pull.name()),
+                "to put one pull request in another's place, use `pinset swap`",
+            )),
+            (_, Ok(digits)) => commit_of(&at(Some(digits)), connection),
+            (Err(error), _) if text.contains("://") => Err(error),
+            _ => Err(Error::input(
+                format!(
+                    "{} is no pin of the set, no commit id of 7 digits or more, and no revision of the clone",
+                    quoted(text)
+                ),
+                "give a commit's id or URL, a local branch, or nothing for the head",
+            )),
+        }
+    }
+
+    /// Whether the clone knows that `new` does not have `old` in its history.
+    pub fn drops_history(&self, old: &str, new: CommitId) -> bool {
+        self.clone.as_ref().is_some_and(|clone| {
+            let missing = ["rev-list", "--max-count=1", old, &format!("^{new}"), "--"];
+            (clone.run(&missing, "compare two commits")).is_ok_and(|listed| !listed.is_empty())
+        })
     }
 
     /// Writes the files that changed: both or neither.

@@ -12,7 +12,7 @@ use crate::engine::{Entry, KnownTag, Rules, audit};
 use crate::error::{Error, Result};
 use crate::github::Pull;
 use crate::model::{Base, Candidate, CommitId, Pin, RepoName};
-use crate::pinfile::PIN_FILE_NAME;
+use crate::pinfile::{PIN_FILE_NAME, PinLookup};
 use crate::report::ReportMeta;
 
 /// It is stored with its run, so a new field needs a default.
@@ -115,6 +115,17 @@ impl Snapshot {
                 format!("drop {}, or add its repository to `allow`", pin.name()),
             )),
         }
+    }
+
+    /// The entry that a person means by `text`, such as `#70`.
+    pub fn find(&self, text: &str) -> Result<&Entry> {
+        let lookup = PinLookup {
+            links: self.entries.iter().map(|it| (&it.pin).into()).collect(),
+            host: &self.config.host,
+            fork: self.meta.repo.as_ref(),
+        };
+        let (index, _) = lookup.find(text)?;
+        (self.entries.get(index)).ok_or_else(|| Error::bug("a pin was found outside the set"))
     }
 
     pub fn pull(&self, pin: &Pin) -> Option<&Pull> {

@@ -65,10 +65,10 @@ impl Pins<'_> {
             self.parse(&before).await?.map_err(in_other)?,
             self.parse(&after).await?.map_err(in_other)?,
         );
-        set.pins.pins = pinfile::merge(&before.pins.pins, &set.pins.pins, &after.pins.pins)
-            .map_err(|error| {
-                Error::input(format!("with #{number}, {}", error.cause), error.hint)
-            })?;
+        set.pins.pins =
+            pinfile::merge_in_order(&before.pins.pins, &set.pins.pins, &after.pins.pins).map_err(
+                |error| Error::input(format!("with #{number}, {}", error.cause), error.hint),
+            )?;
         if let (Some(ours), Some(before), Some(after)) =
             (&mut set.manifest, before.manifest, after.manifest)
         {

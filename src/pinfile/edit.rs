@@ -29,6 +29,18 @@ impl EditableSet {
             _ => Ok(Vec::new()),
         }
     }
+
+    /// Makes entry number `index` name another pull request. It keeps its place and its other
+    /// keys, and the new pin takes over the old one's features and `unchecked` reason.
+    pub fn replace_pin(&mut self, index: usize, link: &PullLink, commit: CommitId) -> Result<()> {
+        let old = self.pins.entry(index)?.link.name();
+        self.pins.set_url(index, link, commit)?;
+        let listed_again = self.pins.links().any(|link| link.name() == old);
+        match &mut self.manifest {
+            Some(manifest) if !listed_again => manifest.hand_over(&old, &link.name()),
+            _ => Ok(()),
+        }
+    }
 }
 
 /// Each edit reads its own result, so none can leave a file that pinset would refuse.
@@ -60,9 +72,36 @@ impl PinFile {
     }
 
     pub fn set_commit(&mut self, index: usize, commit: CommitId) -> Result<()> {
-        let entry = self.entry(index)?;
-        let url = entry_url(&self.host, &entry.link.repo, entry.link.number, commit);
-        self.splice(entry.url_span.clone(), &format!("\"{url}\""))
+        self.set_url(index, &self.entry(index)?.link.clone(), commit)
+    }
+
+    fn set_url(&mut self, index: usize, link: &PullLink, commit: CommitId) -> Result<()> {
+        let url = entry_url(&self.host, &link.repo, link.number, commit);
+        self.splice(self.entry(index)?.url_span.clone(), &format!("\"{url}\""))
+    }
+
+    /// Makes entry number `from` the entry number `to`, with its text as it is.
+    pub fn move_entry(&mut self, from: usize, to: usize) -> Result<()> {
+        let text = self.entry_text(from)?;
+        if from != to {
+            self.remove(from)?;
+            self.insert_text(to, text)?;
+        }
+        Ok(())
+    }
+
+    /// Makes two entries change places.
+    pub fn exchange(&mut self, one: usize, other: usize) -> Result<()> {
+        let texts = [self.entry_text(other)?, self.entry_text(one)?];
+        for (index, text) in [one, other].into_iter().zip(texts) {
+            self.splice(self.entry(index)?.span.clone(), &text)?;
+        }
+        Ok(())
+    }
+
+    fn entry_text(&self, index: usize) -> Result<String> {
+        let span = self.entry(index)?.span.clone();
+        Ok(self.source.text.get(span).unwrap_or_default().into())
     }
 
     pub fn remove(&mut self, index: usize) -> Result<()> {
@@ -142,6 +181,20 @@ impl ManifestFile {
         }
         self.remove_reason(pin)?;
         Ok(features)
+    }
+
+    fn hand_over(&mut self, old: &PinName, new: &PinName) -> Result<()> {
+        if old == new {
+            return Ok(());
+        }
+        for name in self.features_of(old) {
+            self.set_owner(&name, new.to_string().into())?;
+        }
+        let excused = (self.manifest.unchecked.iter()).find(|entry| entry.pin == *old);
+        if let Some(reason) = excused.map(|entry| entry.reason.clone()) {
+            self.excuse(new, &reason)?;
+        }
+        self.remove_reason(old)
     }
 
     fn features_of(&self, pin: &PinName) -> Vec<String> {

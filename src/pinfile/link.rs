@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use crate::error::{Error, Result};
 use crate::model::text::quoted;
-use crate::model::{PinName, PrNumber, RepoName};
+use crate::model::{Pin, PinName, PrNumber, RepoName};
 
 /// Fewer digits than GitHub ever shows are more likely a cut-off paste than an abbreviation.
 const MIN_ID_DIGITS: usize = 7;
@@ -92,6 +92,16 @@ impl PullLink {
         PinName {
             owner: self.repo.owner().into(),
             number: self.number,
+        }
+    }
+}
+
+impl From<&Pin> for PullLink {
+    fn from(pin: &Pin) -> Self {
+        Self {
+            repo: pin.repo.clone(),
+            number: pin.number,
+            commit: Some(pin.commit.to_string()),
         }
     }
 }

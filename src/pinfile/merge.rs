@@ -15,6 +15,22 @@ struct Placed {
 /// Applies both sides' edits of `base`. Refuses, naming the entries, where they contradict each
 /// other or leave the order or a pin's identity open.
 pub fn merge(base: &[Pin], ours: &[Pin], theirs: &[Pin]) -> Result<Vec<Pin>> {
+    combine(base, ours, theirs, Tie::Refuse)
+}
+
+/// Like `merge`, for edits whose order is given: at one place, our additions come before theirs.
+pub fn merge_in_order(base: &[Pin], ours: &[Pin], theirs: &[Pin]) -> Result<Vec<Pin>> {
+    combine(base, ours, theirs, Tie::OursFirst)
+}
+
+/// What to do when both sides add a pin at the same place.
+#[derive(Clone, Copy, PartialEq)]
+enum Tie {
+    Refuse,
+    OursFirst,
+}
+
+fn combine(base: &[Pin], ours: &[Pin], theirs: &[Pin], tie: Tie) -> Result<Vec<Pin>> {
     if diff(base, theirs).is_empty() || diff(ours, theirs).is_empty() {
         return Ok(ours.to_vec());
     }
@@ -47,7 +63,7 @@ pub fn merge(base: &[Pin], ours: &[Pin], theirs: &[Pin]) -> Result<Vec<Pin>> {
         }
     }
     if objections.is_empty() {
-        order(&kept).map_err(|objection| refusal(vec![objection]))
+        order(&kept, tie).map_err(|objection| refusal(vec![objection]))
     } else {
         Err(refusal(objections))
     }
@@ -146,13 +162,15 @@ fn precedes(a: &Placed, b: &Placed) -> bool {
 }
 
 /// The one order that fits every pair, if there is exactly one.
-fn order(pins: &[Placed]) -> Result<Vec<Pin>, String> {
+fn order(pins: &[Placed], tie: Tie) -> Result<Vec<Pin>, String> {
     let mut waiting: Vec<(&Placed, usize)> = (pins.iter())
         .map(|pin| (pin, pins.iter().filter(|a| precedes(a, pin)).count()))
         .collect();
     let mut ordered = Vec::new();
     while !waiting.is_empty() {
-        let ready: Vec<_> = waiting.extract_if(.., |(_, ahead)| *ahead == 0).collect();
+        // Our pins stand first in `pins`, so the first one that is ready is ours.
+        let most = if tie == Tie::OursFirst { 1 } else { usize::MAX };
+        let ready: Vec<_> = (waiting.extract_if(.., |(_, ahead)| *ahead == 0).take(most)).collect();
         match ready.as_slice() {
             [(next, _)] => {
                 for (pin, ahead) in &mut waiting {

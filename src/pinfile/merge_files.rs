@@ -3,6 +3,7 @@
 use super::merge::pick;
 use super::{PinFile, diff, merge};
 use crate::error::{Error, Result};
+use crate::model::text::TextFile;
 use crate::model::{CommitId, Pin};
 
 /// One version of the file, with its short ids looked up.
@@ -133,17 +134,78 @@ fn surroundings(file: &PinFile) -> String {
 
 fn merge_surroundings(base: &PinFile, ours: &PinFile, theirs: &PinFile) -> Result<String> {
     let texts = [base, ours, theirs].map(surroundings);
-    let [base, ours, theirs] = texts.each_ref().map(|text| {
-        let mut input = git2::MergeFileInput::new();
-        input.content(text.as_bytes());
-        input
-    });
-    // Unlike the rest of git2, `merge_file` does not start libgit2, and fails if nothing else has.
-    drop(git2::Buf::new());
-    let merged = git2::merge_file(&base, &ours, &theirs, None).map_err(Error::bug)?;
+    let merged = merge_lines(texts.each_ref().map(String::as_bytes))?;
     if merged.is_automergeable() {
         Ok(String::from_utf8_lossy(merged.content()).into_owned())
     } else {
         Err(by_hand("both sides changed the same lines outside \"prs\""))
     }
+}
+
+/// Merges the base, our side and their side line by line.
+fn merge_lines(sides: [&[u8]; 3]) -> Result<git2::MergeFileResult> {
+    let [base, ours, theirs] = sides.map(|text| {
+        let mut input = git2::MergeFileInput::new();
+        input.content(text);
+        input
+    });
+    let mut options = git2::MergeFileOptions::new();
+    options.style_diff3(true).ancestor_label("base");
+    options.our_label("ours").their_label("theirs");
+    // Unlike the rest of git2, `merge_file` does not start libgit2, and fails if nothing else has.
+    drop(git2::Buf::new());
+    git2::merge_file(&base, &ours, &theirs, Some(&mut options)).map_err(Error::bug)
+}
+
+/// The file to leave after a refusal, given the base, our side and their side. It always has
+/// conflict markers, so that it cannot be committed unnoticed with one side's edit missing.
+pub fn mark_conflict(sides: [&[u8]; 3]) -> Vec<u8> {
+    let decoded = sides.map(|bytes| TextFile::decode("", bytes).ok());
+    let texts = [0, 1, 2].map(|side| match &decoded[side] {
+        Some(file) => file.text.as_bytes(),
+        None => sides[side],
+    });
+    let marked = match merge_lines(texts) {
+        Ok(merged) if !merged.is_automergeable() && !texts.concat().contains(&0) => {
+            merged.content().to_vec()
+        }
+        _ => mark_all_differences(texts),
+    };
+    match (&decoded[1], str::from_utf8(&marked)) {
+        (Some(ours), Ok(text)) => ours.encode(text),
+        _ => marked,
+    }
+}
+
+/// One hunk from the first line that differs to the last, for edits that git would combine.
+fn mark_all_differences(sides: [&[u8]; 3]) -> Vec<u8> {
+    let [base, ours, theirs] =
+        sides.map(|text| (text.split_inclusive(|&byte| byte == b'\n')).collect::<Vec<_>>());
+    let (mut base, mut ours, mut theirs) = (&base[..], &ours[..], &theirs[..]);
+    let (mut marked, mut after) = (Vec::new(), Vec::new());
+    while let ([a, x @ ..], [b, y @ ..], [c, z @ ..]) = (base, ours, theirs)
+        && (a == b && b == c && a.ends_with(b"\n"))
+    {
+        marked.extend_from_slice(a);
+        (base, ours, theirs) = (x, y, z);
+    }
+    while let ([x @ .., a], [y @ .., b], [z @ .., c]) = (base, ours, theirs)
+        && (a == b && b == c)
+    {
+        after.push(*a);
+        (base, ours, theirs) = (x, y, z);
+    }
+    for (marker, lines) in [
+        ("<<<<<<< ours\n", ours),
+        ("||||||| base\n", base),
+        ("=======\n", theirs),
+        (">>>>>>> theirs\n", &[]),
+    ] {
+        marked.extend(marker.bytes().chain(lines.concat()));
+        if !marked.ends_with(b"\n") {
+            marked.push(b'\n');
+        }
+    }
+    marked.extend(after.into_iter().rev().flatten());
+    marked
 }

@@ -4,6 +4,7 @@ mod diff;
 mod edit;
 mod json;
 mod link;
+mod lookup;
 mod manifest;
 mod merge;
 mod merge_files;
@@ -14,9 +15,10 @@ mod tests;
 pub use diff::{PinDiff, diff};
 pub use edit::{EditableSet, ManifestFile};
 pub use link::{PullLink, commit_digits};
+pub use lookup::PinLookup;
 pub use manifest::{MANIFEST_NAME, Manifest, Probe, Unchecked};
-pub use merge::merge;
-pub use merge_files::merge_files;
+pub use merge::{merge, merge_in_order};
+pub use merge_files::{mark_conflict, merge_files};
 pub use pin_file::{PIN_FILE_NAME, PinFile};
 
 /// The path of the file called `name` in the same folder of the repository as `pin_file`.

@@ -9,7 +9,7 @@ use crate::pinfile::{MANIFEST_NAME, ManifestFile, Probe, PullLink};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The pull request: the URL of one of its commits, or any other URL of it or OWNER/REPO#N for its head
+    /// The pull request: the URL of one of its commits, or any other URL of it, OWNER/REPO#N or '#N' for its head
     url: String,
 
     /// Skip the pin once its pull request is not open
@@ -45,7 +45,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Exit> {
     let mut set = args.clone.open()?;
-    let link = PullLink::parse(&args.url, set.host())?;
+    let link = set.lookup().pull_request(&args.url)?;
     let name = link.name();
     let listed = set.files.pins.links().find(|entry| entry.same_pr(&link));
     let mut said = match listed {
@@ -78,9 +78,14 @@ impl Args {
                 there,
                 format!("to move it, run: pinset bump '{name}' {other}"),
             )),
-            _ if self.optional || self.before.is_some() || self.after.is_some() => Err(
-                Error::input(there, "edit its entry, or drop it and add it again"),
-            ),
+            _ if self.before.is_some() || self.after.is_some() => Err(Error::input(
+                there,
+                format!("to change its place, run: pinset move '{name}' --before PIN"),
+            )),
+            _ if self.optional => Err(Error::input(
+                there,
+                r#"to make it optional, write its entry as {"url": "URL", "required": false}"#,
+            )),
             _ => Ok(format!("{there}.\n")),
         }
     }

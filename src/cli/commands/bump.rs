@@ -1,18 +1,17 @@
 //! `pinset bump`
 
 use crate::cli::connection::ConnectionArgs;
-use crate::cli::working_set::{CloneArgs, commit_of};
+use crate::cli::working_set::{CloneArgs, WorkingSet, commit_of};
 use crate::cli::{Exit, terminal};
-use crate::error::{Error, Result};
-use crate::pinfile::{PullLink, commit_digits};
+use crate::error::Result;
+use crate::pinfile::PullLink;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The pin, as OWNER#N; or the URL of the commit to move it to
-    pin: String,
-
-    /// The commit or its URL [default: the pull request's head]
-    commit: Option<String>,
+    /// Each pin, like '#70' or OWNER#N, and after it the commit to move it to: an id, a URL, or a
+    /// local name such as a branch [default: the pull request's head]. A commit's URL will do alone
+    #[arg(required = true, value_name = "PIN [COMMIT]")]
+    words: Vec<String>,
 
     #[command(flatten)]
     clone: CloneArgs,
@@ -23,39 +22,50 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Exit> {
     let mut set = args.clone.open()?;
-    let (index, entry) = set.find(&args.pin)?;
-    let name = entry.name();
-    let digits = match &args.commit {
-        None => (PullLink::parse(&args.pin, set.host()).ok()).and_then(|link| link.commit),
-        Some(url) if url.contains('/') => {
-            let link = PullLink::parse(url, set.host())?;
-            if !link.same_pr(&entry) {
-                return Err(Error::input(
-                    format!("that URL is of {}, not of {name}", link.name()),
-                    "to swap one pull request for another, use `pinset add` and `pinset drop`",
-                ));
-            }
-            link.commit
-        }
-        Some(id) => Some(commit_digits(id.trim()).map_err(|fault| {
-            let cause = format!("the argument {id:?} {fault}");
-            Error::input(cause, "give a commit's id or URL, or nothing for the head")
-        })?),
-    };
-    let which = digits.as_ref().map_or(", its head", |_| "");
-    let wanted = PullLink {
-        commit: digits,
-        ..entry.clone()
-    };
-    let commit = commit_of(&wanted, &args.connection)?;
-    set.files.pins.set_commit(index, commit)?;
+    let mut said = String::new();
+    let mut words = args.words.iter().peekable();
+    while let Some(pin) = words.next() {
+        let (lookup, (_, entry)) = (set.lookup(), set.find(pin)?);
+        let commit = words.next_if(|word| match lookup.find(word) {
+            Ok((_, other)) => other.same_pr(&entry),
+            Err(_) => !lookup.has(word),
+        });
+        said += &bump(&mut set, pin, commit.map(String::as_str), &args.connection)?;
+    }
     set.save()?;
+    terminal::print(&said)?;
+    Ok(Exit::Passed)
+}
 
+/// Moves one pin, and says how.
+fn bump(
+    set: &mut WorkingSet,
+    pin: &str,
+    commit: Option<&str>,
+    connection: &ConnectionArgs,
+) -> Result<String> {
+    let (index, entry) = set.find(pin)?;
+    let (commit, which) = match commit {
+        Some(text) => (set.commit_named(text, &entry, connection)?, ""),
+        None => {
+            let wanted = PullLink {
+                commit: (set.lookup().pull_request(pin).ok()).and_then(|link| link.commit),
+                ..entry.clone()
+            };
+            let which = wanted.commit.as_ref().map_or(", its head", |_| "");
+            (commit_of(&wanted, connection)?, which)
+        }
+    };
+    set.files.pins.set_commit(index, commit)?;
+
+    let name = entry.name();
     let (old, new) = (entry.commit.as_deref().unwrap_or(""), commit.short());
-    terminal::print(&match entry.is_at(commit) {
+    Ok(match entry.is_at(commit) {
         true if old.len() < 40 => format!("Wrote the commit of {name}, {new}, in full.\n"),
         true => format!("{name} is already at {new}{which}.\n"),
+        false if set.drops_history(old, commit) => format!(
+            "Moved {name} from {old:.7} to {new}{which}, which does not contain {old:.7}.\n"
+        ),
         false => format!("Moved {name} from {old:.7} to {new}{which}.\n"),
-    })?;
-    Ok(Exit::Passed)
+    })
 }

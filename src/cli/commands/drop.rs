@@ -6,7 +6,7 @@ use crate::error::Result;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The pin, as OWNER#N
+    /// The pin, like '#70' or OWNER#N
     pin: String,
 
     /// Delete its features from the manifest, for work that upstream did not take

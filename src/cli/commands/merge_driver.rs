@@ -7,7 +7,7 @@ use crate::cli::{Exit, terminal};
 use crate::config::DEFAULT_HOST;
 use crate::error::{ErrorKind, Result};
 use crate::git::UserClone;
-use crate::pinfile::{PinFile, merge_files};
+use crate::pinfile::{PinFile, mark_conflict, merge_files};
 
 #[derive(clap::Args)]
 #[command(after_help = "To use it:
@@ -17,7 +17,7 @@ pub struct Args {
     /// The version that both sides started from
     base: PathBuf,
 
-    /// Our version; written over with the result, or left as it is on exit status 1
+    /// Our version; written over with the result, which has conflict markers on exit status 1
     ours: PathBuf,
 
     /// Their version
@@ -35,9 +35,13 @@ pub fn run(args: Args) -> Result<Exit> {
             Ok(Exit::Passed)
         }
         Err(mut refusal) if refusal.kind == ErrorKind::Input => {
-            refusal.hint += ". The file holds our side alone, with no conflict markers; \
-                             `git diff :1:./pr-set.json :3:./pr-set.json` in its folder shows their \
-                             edit. Make it with `pinset add`, `bump` or `drop`, then `git add` the file";
+            let sides = [&args.base, &args.ours, &args.theirs].map(std::fs::read);
+            let [Ok(base), Ok(ours), Ok(theirs)] = sides else {
+                return Err(refusal);
+            };
+            let marked = mark_conflict([&base, &ours, &theirs]);
+            Replacement::of(&args.ours, &marked)?.put_in_place()?;
+            refusal.hint = "edit the file between its conflict markers, then `git add` it".into();
             terminal::print_error(&refusal);
             Ok(Exit::Failed)
         }

@@ -10,7 +10,7 @@ use crate::engine::calls::Mixing;
 use crate::engine::{self, Entry};
 use crate::error::{Error, IoContext, Result};
 use crate::git::UserClone;
-use crate::model::{CommitId, PinName};
+use crate::model::CommitId;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("destination").required(true).multiple(true))]
@@ -28,7 +28,7 @@ pub struct Args {
 
     /// Merge only the pins before this one, and leave its merge open in the work tree
     #[arg(long, value_name = "PIN", requires = "worktree")]
-    stop_at: Option<PinName>,
+    stop_at: Option<String>,
 
     /// Replace the ref even if it is at a commit that pinset did not make
     #[arg(long, requires = "reference")]
@@ -74,7 +74,7 @@ impl Args {
             ));
         };
         snapshot.require_whole_set()?;
-        let (entries, open) = self.split(&snapshot.entries)?;
+        let (entries, open) = self.split(snapshot)?;
         let reference = self.reference.as_ref().map(|name| {
             if name.starts_with("refs/") {
                 name.clone()
@@ -175,24 +175,20 @@ impl Args {
     }
 
     /// The entries to merge, and the one whose merge to leave open.
-    fn split<'a>(&self, entries: &'a [Entry]) -> Result<(&'a [Entry], Option<&'a Entry>)> {
-        let Some(name) = &self.stop_at else {
+    fn split<'a>(&self, snapshot: &'a Snapshot) -> Result<(&'a [Entry], Option<&'a Entry>)> {
+        let entries = &snapshot.entries[..];
+        let Some(text) = &self.stop_at else {
             return Ok((entries, None));
         };
-        let index = entries
-            .iter()
-            .position(|entry| entry.pin.name() == *name && !entry.skipped);
-        let (before, rest) = entries.split_at(index.ok_or_else(|| {
-            let names: Vec<_> = entries
-                .iter()
-                .filter(|entry| !entry.skipped)
-                .map(|entry| entry.pin.name().to_string())
-                .collect();
-            Error::input(
-                format!("the nightly merges no pin {name}"),
-                format!("name one of: {}", names.join(", ")),
-            )
-        })?);
+        let wanted = snapshot.find(text)?;
+        if wanted.skipped {
+            return Err(Error::input(
+                format!("the nightly skips {}", wanted.pin.name()),
+                "name a pin that it merges",
+            ));
+        }
+        let (before, rest) =
+            entries.split_at(entries.iter().take_while(|it| *it != wanted).count());
         Ok((before, rest.first()))
     }
 }

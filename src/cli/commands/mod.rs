@@ -11,11 +11,13 @@ mod drop;
 mod init;
 mod merge_driver;
 mod mix;
+mod move_pin;
 mod repin;
 mod schema;
 mod serve;
 mod setup;
 mod sim;
+mod swap;
 mod verify;
 mod worker;
 
@@ -36,8 +38,12 @@ pub enum Command {
     Mix(mix::Args),
     /// Add a pull request to the set
     Add(add::Args),
-    /// Move a pin to another commit of its pull request
+    /// Move pins to other commits of their pull requests
     Bump(bump::Args),
+    /// Change a pin's place in the order
+    Move(move_pin::Args),
+    /// Put another pull request in a pin's place
+    Swap(swap::Args),
     /// Remove a pin from the set
     Drop(drop::Args),
     /// Merge the aged tag into pins that need it, and drop those that upstream took
@@ -73,6 +79,8 @@ impl Command {
             Self::Mix(args) => mix::run(args),
             Self::Add(args) => add::run(args),
             Self::Bump(args) => bump::run(args),
+            Self::Move(args) => move_pin::run(args),
+            Self::Swap(args) => swap::run(args),
             Self::Drop(args) => drop::run(args),
             Self::Repin(args) => repin::run(args),
             Self::MergeDriver(args) => merge_driver::run(args),

@@ -6,7 +6,6 @@ use crate::cli::{Exit, block_on, terminal};
 use crate::collect::{Options, Snapshot, Source};
 use crate::engine::repin::Plan;
 use crate::error::{Error, Result};
-use crate::model::PinName;
 use crate::report::Part;
 use crate::upkeep::{self, Proposal};
 
@@ -19,9 +18,9 @@ use crate::upkeep::{self, Proposal};
     after_help = "Exit status: 0 no pin is left for a person, 1 some are, 2 pinset could not tell."
 )]
 pub struct Args {
-    /// Pins to bring up to the aged tag even if they merge cleanly, as OWNER#N
+    /// Pins to bring up to the aged tag even if they merge cleanly, like '#70' or OWNER#N
     #[arg(value_name = "PIN")]
-    also: Vec<PinName>,
+    also: Vec<String>,
 
     /// Push the merges. Then edit the clone's set or, with --repo alone, open the pull request
     #[arg(long)]
@@ -67,12 +66,8 @@ impl Args {
     }
 
     async fn repin(&self, source: &Source, snapshot: &Snapshot) -> Result<(Vec<Part>, Exit)> {
-        let is_listed = |name: &PinName| snapshot.entries.iter().any(|it| it.pin.name() == *name);
-        if let Some(name) = self.also.iter().find(|name| !is_listed(name)) {
-            let cause = format!("the set has no pin {name}");
-            return Err(Error::input(cause, "`pinset sim` lists the pins"));
-        }
-        let prepared = upkeep::prepare(source, snapshot, self.also.clone()).await?;
+        let also = (self.also.iter()).map(|text| Ok(snapshot.find(text)?.pin.name()));
+        let prepared = upkeep::prepare(source, snapshot, also.collect::<Result<_>>()?).await?;
         if !self.push {
             let mut parts = prepared.plan.parts();
             if prepared.plan.changes_anything() {

@@ -199,7 +199,22 @@ fn with_applies_other_pull_requests_pin_by_pin_and_never_guesses() {
         each(&with(&drop).expect(0).json()["pins"], "pin"),
         json!(["downstream#1", "upstream#2"])
     );
-    with(&rival).expect(2).says("upstream#2").says("upstream#3");
+    let order = |first: &Pr, second: &Pr| {
+        let [first, second] = [first, second].map(|pr| pr.number.to_string());
+        let flags = ["--with", &first, "--with", &second];
+        each(&on_pr(&world, &drop, &flags).json()["pins"], "pin")
+    };
+    assert_eq!(
+        [order(&add, &rival), order(&rival, &add)],
+        [
+            json!(["downstream#1", "upstream#2", "upstream#3"]),
+            json!(["downstream#1", "upstream#3", "upstream#2"])
+        ]
+    );
+    let other_commit = world.propose("other", &[alpha, beta, &world.gamma.at(alpha.head)]);
+    with(&other_commit)
+        .expect(2)
+        .says("upstream#2 is pinned to");
     world.fork.close_pull(drop.number);
     with(&drop).expect(2).says("is not open");
 }

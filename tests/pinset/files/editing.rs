@@ -1,9 +1,9 @@
-//! `add`, `bump` and `drop`.
+//! `add`, `bump`, `move`, `swap` and `drop`.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use crate::support::{Fixture, Pinset, Repo, SET, pin_file};
+use crate::support::{Fixture, Pinset, Pr, Repo, SET, pin_file};
 
 const MANIFEST: &str = "release/feature-checks.json";
 const FEATURES: &str = r#"{
@@ -109,6 +109,71 @@ fn bump_moves_one_line_to_the_head_or_to_a_given_commit() {
 }
 
 #[test]
+fn bump_takes_several_pins_and_local_names_or_writes_nothing() {
+    let (world, clone, pinset) = checked_out();
+    let alpha = (world.contributor).commit("alpha", "Go on", &[("src/more.c", "")]);
+    let beta = (clone.branch_off("mine", world.beta.head))
+        .write("src/local.c", "")
+        .commit("Go on here");
+    (pinset.run(&["bump", "#1", "mine", "upstream#1", "no-such"]))
+        .expect(2)
+        .says("no revision of the clone");
+    assert_eq!(clone.git(&["status", "--porcelain"]), "");
+
+    pinset.run(&["bump", "upstream#1", "#1", "mine"]).expect(0);
+    let both = pin_file(&[&world.alpha.at(alpha), &world.beta.at(beta)]);
+    assert_eq!(clone.file(SET), both);
+    (pinset.run(&["bump", "#1", "origin/beta"]).expect(0)).says("does not contain");
+    assert!(clone.file(SET).contains(&world.beta.url()));
+}
+
+#[test]
+fn move_changes_nothing_but_the_order() {
+    let (world, clone, pinset) = checked_out();
+    let (a, b, c) = (&world.alpha, &world.beta, &world.gamma);
+    let plain = format!("\"{}\"", c.url());
+    let optional = format!("{{\"url\": {plain}, \"required\": false, \"why\": 1}}");
+    let file = |pins: [&Pr; 3]| pin_file(&pins).replace(&plain, &optional);
+    for (args, expected) in [
+        (&["move", "upstream#2", "--first"][..], [c, a, b]),
+        (&["move", "upstream#1", "--last"], [b, c, a]),
+        (&["move", "upstream#2", "--before", "#1"], [a, c, b]),
+        (&["move", "upstream#1", "--before", "upstream#2"], [b, a, c]),
+        (&["move", "upstream#1", "--after", "#1"], [b, a, c]),
+        (&["move", "upstream#2", "--after", "upstream#1"], [a, c, b]),
+        (&["move", "#1", "--after", "upstream#1"], [a, b, c]),
+        (&["swap", "upstream#1", "upstream#2"], [c, b, a]),
+    ] {
+        clone.write(SET, file([a, b, c]));
+        pinset.run(args).expect(0);
+        assert_eq!(clone.file(SET), file(expected), "{args:?}");
+    }
+    assert_eq!(clone.file(MANIFEST), FEATURES);
+    assert_eq!(world.github.requests().len(), 0);
+}
+
+#[test]
+fn swap_keeps_the_reviewed_commit_the_feature_and_the_reason() {
+    let (world, clone, pinset) = checked_out();
+    world.fork.copy_objects_from(&world.contributor);
+    (world.fork.branch_off("carry", world.alpha.head))
+        .write("src/unreviewed.c", "")
+        .commit("Go on");
+    let carry = world.fork.open_pull("carry", "master");
+    pinset.run(&["swap", "upstream#1", "#2"]).expect(0);
+    pinset.run(&["swap", "#1", &world.gamma.url()]).expect(0);
+    assert_eq!(
+        clone.file(SET),
+        pin_file(&[&carry.at(world.alpha.head), &world.gamma])
+    );
+    assert_eq!(
+        clone.file(MANIFEST),
+        (FEATURES.replace("downstream#1", "upstream#2")).replace("upstream#1", "downstream#2")
+    );
+    pinset.run(&["audit"]).expect(0);
+}
+
+#[test]
 fn drop_keeps_the_feature_and_removes_the_reason() {
     let (world, clone, pinset) = checked_out();
     pinset
@@ -150,6 +215,9 @@ fn a_refused_edit_writes_nothing() {
         (&["bump", "upstream#1", &gamma], "not of upstream#1"),
         (&["bump", "upstream#1", "fffffff"], "names no commit"),
         (&["drop", "1"], "more than one pin"),
+        (&["add", "#1", "--after", "upstream#1"], "pinset move"),
+        (&["move", "#1", "--before", "#1"], "beside itself"),
+        (&["swap", "#1", &moved], "already in the set"),
     ] {
         pinset.run(args).expect(2).says(why);
     }

@@ -68,8 +68,32 @@ fn a_guess_or_an_unreadable_side_leaves_a_conflict() {
         let said = String::from_utf8(merge_with_driver(&repo).stderr).unwrap();
         assert!(said.contains(why), "{said}");
         assert_eq!(repo.git(&["status", "--porcelain"]), "UU pr-set.json");
-        assert_eq!(repo.file("pr-set.json"), ours);
+        assert_eq!(sides(&repo.file("pr-set.json")), [ours.clone(), theirs]);
     }
+}
+
+/// The file with our side of each hunk, and with theirs.
+fn sides(marked: &str) -> [String; 2] {
+    assert!(marked.contains("<<<<<<< ours\n"), "{marked}");
+    ['<', '='].map(|wanted| {
+        let mut section = '>';
+        let lines = marked.split_inclusive('\n').filter(|line| {
+            let marker = "<|=>".chars().find(|sign| line.starts_with(*sign));
+            section = marker.unwrap_or(section);
+            marker.is_none() && [wanted, '>'].contains(&section)
+        });
+        lines.collect()
+    })
+}
+
+#[test]
+fn a_refusal_leaves_markers_even_where_git_would_combine_the_lines() {
+    let middle = [(1, 'a'), (2, 'b'), (3, 'c'), (4, 'd')];
+    let ours = set(&[&[(7, 'e')], &middle[..]].concat());
+    let theirs = set(&[&middle[..], &[(8, 'e')]].concat());
+    let repo = diverged(Some(&set(&middle)), &ours, &theirs);
+    assert!(!merge_with_driver(&repo).status.success());
+    assert_eq!(sides(&repo.file("pr-set.json")), [ours, theirs]);
 }
 
 #[test]

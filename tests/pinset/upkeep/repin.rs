@@ -252,7 +252,7 @@ fn the_rolling_pull_request_follows_the_set_and_never_overwrites_a_person() {
 fn a_pin_that_merges_cleanly_is_repinned_only_by_name() {
     let world = Fixture::new();
     assert_refuses(&world, &[], 0, "No pin needs b2");
-    assert_refuses(&world, &["downstream#9"], 2, "no pin downstream#9");
-    push(&world, &["downstream#1"]).expect(0);
+    assert_refuses(&world, &["downstream#9"], 2, "no pin \"downstream#9\"");
+    push(&world, &["#1"]).expect(0);
     assert_eq!(world.fork.rev("beta^2"), world.upstream.rev("b2"));
 }
