@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use ::*;
 use regex::Regex;
 
 use super::view::Tags;
