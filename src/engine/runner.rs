@@ -115,7 +115,8 @@ impl EngineRunner {
         let scratch = new_scratch(&cache.join("scratch"))?;
         let setup = EngineSetup {
             scratch: scratch.0.path().into(),
-            borrowed: self.object_dirs.clone(),
+            // A mirror does not exist until something is fetched.
+            borrowed: (self.object_dirs.iter().filter(|dir| dir.is_dir()).cloned()).collect(),
             results: cache.join("results"),
             cache_bytes: self.cache_bytes,
             rules: rules.clone(),

@@ -48,8 +48,7 @@ impl Mirror {
 
     /// The object directories to borrow in order to read what was fetched.
     pub fn object_dirs(&self) -> Vec<PathBuf> {
-        let own = Some(self.dir.join("objects")).filter(|objects| objects.is_dir());
-        own.into_iter()
+        std::iter::once(self.dir.join("objects"))
             .chain(self.borrowed.iter().cloned())
             .collect()
     }
