@@ -11,6 +11,7 @@ mod memo;
 mod merge;
 mod mix;
 mod outcome;
+pub mod propose;
 pub mod repin;
 mod runner;
 mod simulate;

@@ -26,6 +26,7 @@ pub use set_files::{Document, Found, ReadSet, SetFiles};
 pub use tree_query::{FoundFile, Mixed, Recipe, TreeQuery, UpstreamCommit};
 
 use super::Engine;
+use super::propose::Proposing;
 use super::repin::{Drafting, Planning};
 use crate::error::{Error, Result};
 
@@ -77,6 +78,7 @@ engine_requests! {
     Locate,
     Mixing,
     Planning,
+    Proposing,
     ReadEdit,
     ReadSet,
     TreeQuery,

@@ -3,14 +3,14 @@
 //! A false finding blocks a release as surely as a missed one, so a rule that cannot be certain
 //! stays silent. Each rule is a pure function of a file's bytes.
 
-mod c_code;
+pub(super) mod c_code;
 mod dead_branch;
 mod duplicate_key;
 mod enum_count;
 mod paths;
 mod python;
 mod python_order;
-mod syntax;
+pub(super) mod syntax;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
