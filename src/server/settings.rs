@@ -39,6 +39,8 @@ pub struct Settings {
     /// The operator has opted out of the simulations' sandbox.
     pub unconfined: bool,
     pub reconcile_interval: Duration,
+    /// How long a verdict stands while a timer cannot read its inputs.
+    pub verdict_max_age: Duration,
     pub lease: Duration,
     pub retry_delay: Duration,
     pub drain_timeout: Duration,
@@ -82,6 +84,7 @@ impl Settings {
             simulation_memory_bytes: megabytes("PINSET_SIMULATION_MEMORY_MB", 4096)?,
             unconfined: unconfined()?,
             reconcile_interval: duration("PINSET_RECONCILE_INTERVAL", 5 * MINUTE)?,
+            verdict_max_age: duration("PINSET_VERDICT_MAX_AGE", 60 * MINUTE)?,
             lease: duration("PINSET_LEASE", Duration::from_secs(30))?,
             retry_delay: duration("PINSET_RETRY_DELAY", Duration::from_secs(5))?,
             drain_timeout: duration("PINSET_DRAIN_TIMEOUT", Duration::from_secs(25))?,
