@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use tokio_util::sync::CancellationToken;
 
 use super::super::wait_for;
-use super::GitHub;
-use super::state::Logged;
+use super::state::{Lag, Logged};
+use super::{GitHub, Hosted, rest};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Fault {
@@ -21,6 +21,10 @@ pub enum Fault {
     DoneBut504,
     /// Carries the request out, then never answers.
     DoneButHang,
+    /// Answers 504, and carries a write out at the next `GitHub::land_late_writes`.
+    Late504,
+    /// Never answers, and carries a write out at the next `GitHub::land_late_writes`.
+    LateHang,
     /// Answers 200 with a page of HTML, as a captive proxy would.
     Garbage,
 }
@@ -30,6 +34,8 @@ pub struct Faults {
     planned: Vec<(String, usize, Fault)>,
     random: Option<(fastrand::Rng, f64, Vec<Fault>)>,
     holds: Vec<(String, Arc<Gate>)>,
+    /// Writes that have failed for the client and are yet to take effect, oldest first.
+    pub late: Vec<Logged>,
 }
 
 #[derive(Default)]
@@ -82,12 +88,48 @@ impl GitHub {
         Hold(gate)
     }
 
-    /// Ends every failure and rate limit.
+    /// How many writes wait for `land_late_writes`.
+    pub fn late_writes(&self) -> usize {
+        self.shared.lock().faults.late.len()
+    }
+
+    /// Carries out the writes that met `Late504` or `LateHang`, oldest first, and counts them.
+    pub fn land_late_writes(&self) -> usize {
+        let mut state = self.shared.lock();
+        let late = std::mem::take(&mut state.faults.late);
+        for write in &late {
+            // Nobody waits for the answer, and GitHub may by now refuse the write.
+            let _ = rest::route(&mut state, write);
+        }
+        late.len()
+    }
+
+    /// Ends every failure, rate limit and lag. Late writes keep waiting.
     pub fn heal(&self) {
         let mut state = self.shared.lock();
         state.faults.planned.clear();
         state.faults.random = None;
         state.rate_limit = None;
+        for repo in state.repos.values_mut() {
+            repo.lag = None;
+        }
+    }
+}
+
+impl Hosted {
+    /// Until `catch_up`, the API shows the branches and pull requests as they are now: old heads,
+    /// and 404 for what is new. Webhooks and git show the present.
+    pub fn lag(&self) {
+        self.with(|repo| {
+            repo.lag = Some(Lag {
+                branches: repo.branches.clone(),
+                pulls: repo.pulls.clone(),
+            })
+        });
+    }
+
+    pub fn catch_up(&self) {
+        self.with(|repo| repo.lag = None);
     }
 }
 

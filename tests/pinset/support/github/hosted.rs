@@ -53,6 +53,7 @@ impl Hosted {
             path,
             default_branch: "master".into(),
             has_issues: true,
+            pushed_at: now(),
             roles: [("maintainer".into(), "write".into())].into(),
             ..Repository::default()
         };
@@ -126,6 +127,7 @@ impl Hosted {
     /// Tags `rev`, and publishes it as of `hours_ago`.
     pub fn release(&self, tag: &str, rev: impl Display, hours_ago: i64) -> Oid {
         let commit = self.tag(tag, rev);
+        self.with(Repository::note_push);
         self.list_release(tag, Some(hours_ago));
         commit
     }
@@ -159,6 +161,22 @@ impl Hosted {
     pub fn set_default_branch(&self, branch: &str) {
         self.write("HEAD", format!("ref: refs/heads/{branch}\n"));
         self.with(|repo| repo.default_branch = branch.into());
+    }
+
+    /// Somebody stars it and downloads its releases, which changes the ETags of the repository,
+    /// of its pull requests and of its release lists.
+    pub fn visit(&self) {
+        self.with(|repo| repo.visits += 1);
+    }
+
+    /// From now on, somebody `visit`s between any two requests.
+    pub fn make_popular(&self) {
+        self.with(|repo| repo.popular = true);
+    }
+
+    /// From now on, its trees are too large for one recursive listing.
+    pub fn truncate_trees(&self) {
+        self.with(|repo| repo.truncates_trees = true);
     }
 
     pub fn make_private(&self) {
@@ -245,7 +263,7 @@ impl Hosted {
     }
 
     pub fn delete_comment(&self, id: u64) {
-        self.with(|repo| repo.comments.retain(|comment| comment.id != id));
+        self.shared.lock().delete_comment(&self.name, id);
     }
 
     pub fn comments(&self, on: u32) -> Vec<Comment> {

@@ -56,6 +56,10 @@ impl Reply {
         Self::error(404, "Not Found")
     }
 
+    fn timed_out() -> Self {
+        Self::error(504, "We couldn't respond in time.")
+    }
+
     pub fn header(mut self, name: &str, value: impl ToString) -> Self {
         self.headers.push((name.into(), value.to_string()));
         self
@@ -108,6 +112,12 @@ pub(super) async fn handle(
         }
         Some(Fault::Garbage) => Some(Reply::html("<html>Please sign in to the network</html>")),
         Some(Fault::Hang) => None,
+        Some(late @ (Fault::Late504 | Fault::LateHang)) => {
+            if entry.is_write() && caller.is_some() {
+                shared.lock().faults.late.push(entry.clone());
+            }
+            (late == Fault::Late504).then(Reply::timed_out)
+        }
         Some(Fault::DoneBut504 | Fault::DoneButHang) | None => {
             let reply = carry_out(
                 &shared,
@@ -118,7 +128,7 @@ pub(super) async fn handle(
             )
             .await;
             match fault {
-                Some(Fault::DoneBut504) => Some(Reply::error(504, "We couldn't respond in time.")),
+                Some(Fault::DoneBut504) => Some(Reply::timed_out()),
                 Some(_) => None,
                 None => Some(reply),
             }
@@ -194,8 +204,11 @@ fn conditional(request: &Logged, reply: Reply) -> Reply {
     if request.method != "GET" || reply.status != 200 {
         return reply;
     }
+    // An ETag belongs to the token that got it.
+    let token = request.headers.get("authorization");
     let etag = format!(
-        r#"W/"{:x}-{}""#,
+        r#"W/"{:x}-{:x}-{}""#,
+        crc32fast::hash(token.map_or(&[], |token| token.as_bytes())),
         crc32fast::hash(&reply.body),
         reply.body.len()
     );

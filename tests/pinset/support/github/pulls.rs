@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::super::repo::Oid;
 use super::hosted::Hosted;
-use super::state::{Pull, State, now};
+use super::state::{Pull, Stack, State, now};
 
 /// A pull request at one commit, which is what a pin is.
 #[derive(Debug, Clone, PartialEq)]
@@ -88,6 +88,7 @@ impl Hosted {
             open: true,
             draft,
             merged: None,
+            stack: None,
         };
         let number = self.shared.lock().add_pull(&self.name, pull);
         Pr {
@@ -132,6 +133,26 @@ impl Hosted {
         self.change_pull(number, "edited", |pull| {
             (pull.target, pull.base) = (target.into(), base)
         });
+    }
+
+    /// Makes a native stack of open pull requests, bottom first, each targeting the one before.
+    pub fn stack(&self, numbers: &[u32]) {
+        let Pull { target, base, .. } = self.pull(numbers[0]);
+        for (index, &number) in numbers.iter().enumerate() {
+            let stack = Stack {
+                number: numbers[0],
+                target: target.clone(),
+                base,
+                position: index + 1,
+                size: numbers.len(),
+            };
+            self.change_pull(number, "stacked", |pull| pull.stack = Some(stack));
+        }
+    }
+
+    /// Takes a pull request out of its stack. No webhook tells of that.
+    pub fn unstack(&self, number: u32) {
+        self.with(|repo| repo.pulls.get_mut(&number).unwrap().stack = None);
     }
 
     /// As if the fork that it came from were deleted.
@@ -234,6 +255,9 @@ impl State {
             })
             .collect();
         let before = std::mem::replace(&mut self.repo_mut(source).branches, branches.clone());
+        if before != branches {
+            self.repo_mut(source).note_push();
+        }
         let deleted = before.keys().filter(|name| !branches.contains_key(*name));
         for name in branches.keys().chain(deleted) {
             if before.get(name) != branches.get(name) {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::state::{CheckRun, Comment, Pull, Release, Repository, State};
+use super::state::{CheckRun, Comment, Pull, Release, Repository, Stack, State};
 use super::{APP_ID, BOT};
 
 const LONG_AGO: &str = "2025-01-01T00:00:00Z";
@@ -47,15 +47,22 @@ pub fn user(login: &str) -> Value {
     )
 }
 
-pub fn release(release: &Release) -> Value {
+pub fn release(release: &Release, downloads: u64) -> Value {
+    let asset = padded(
+        json!({
+            "id": release.id, "name": "build.zip", "content_type": "application/zip",
+            "state": "uploaded", "download_count": downloads,
+        }),
+        "url node_id #size ?digest ?label ?uploader @browser_download ~created_at ~updated_at",
+    );
     padded(
         json!({
             "id": release.id, "tag_name": release.tag, "author": user("maintainer"),
             "draft": release.published.is_none(), "published_at": release.published,
             // Neither may be relied on: real build tags are prereleases, and name a branch here.
-            "prerelease": true, "target_commitish": "master",
+            "prerelease": true, "target_commitish": "master", "assets": [asset],
         }),
-        "url node_id ?name *assets ~created_at @assets @upload @tarball @zipball @html",
+        "url node_id ?name ~created_at @assets @upload @tarball @zipball @html",
     )
 }
 
@@ -67,6 +74,13 @@ pub fn commit(id: git2::Oid) -> Value {
         commit,
         "url node_id @html @comments ?author ?committer *parents",
     )
+}
+
+pub fn stack(stack: &Stack) -> Value {
+    json!({
+        "id": stack.number, "number": stack.number, "position": stack.position, "size": stack.size,
+        "base": {"ref": stack.target, "sha": stack.base.to_string()},
+    })
 }
 
 fn open_or_closed(open: bool) -> &'static str {
@@ -113,11 +127,12 @@ impl State {
                 "owner": user(repo.owner()), "private": repo.private, "fork": repo.parent.is_some(),
                 "default_branch": repo.default_branch, "has_issues": repo.has_issues,
                 "html_url": format!("https://github.com/{}", repo.name),
+                "pushed_at": repo.pushed_at, "stargazers_count": repo.visits,
             }),
             "url node_id ?description ?homepage ?language ?license ?mirror_url #forks #forks_count \
-             #open_issues #open_issues_count #size #stargazers_count #watchers #watchers_count \
+             #open_issues #open_issues_count #size #watchers #watchers_count \
              #network_count #subscribers_count !archived !disabled !has_discussions !has_downloads \
-             !has_pages !has_projects !has_wiki ~created_at ~pushed_at ~updated_at @archive \
+             !has_pages !has_projects !has_wiki ~created_at ~updated_at @archive \
              @assignees @blobs @branches @clone @collaborators @comments @commits @compare @contents \
              @contributors @deployments @downloads @events @forks @git @git_commits @git_refs \
              @git_tags @hooks @issue_comment @issue_events @issues @keys @labels @languages @merges \
@@ -148,6 +163,7 @@ impl State {
             "merge_commit_sha": merge, "author_association": "NONE", "mergeable_state": "unknown",
         });
         json["user"] = user(&pull.author);
+        json["stack"] = pull.stack.as_ref().map(stack).into();
         json["head"] = side(
             pull.head_repo.as_deref(),
             &pull.branch,

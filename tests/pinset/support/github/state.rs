@@ -83,6 +83,14 @@ pub struct Repository {
     pub roles: BTreeMap<String, String>,
     /// As of the last `State::follow_pushes`.
     pub branches: BTreeMap<String, Oid>,
+    pub pushed_at: Time,
+    /// Counts as its stars, and as the downloads of each release.
+    pub visits: u64,
+    /// Whether somebody visits between any two requests.
+    pub popular: bool,
+    /// Whether a recursive listing of a tree stops after the first level.
+    pub truncates_trees: bool,
+    pub lag: Option<Lag>,
     pub releases: Vec<Release>,
     pub last_number: u32,
     pub pulls: BTreeMap<u32, Pull>,
@@ -92,6 +100,12 @@ pub struct Repository {
     /// Rules of the default branch, as GitHub lists them.
     pub rules: Vec<Value>,
     pub classic_checks: Vec<Value>,
+}
+
+/// What the API still shows while it lags.
+pub struct Lag {
+    pub branches: BTreeMap<String, Oid>,
+    pub pulls: BTreeMap<u32, Pull>,
 }
 
 pub struct Release {
@@ -116,6 +130,19 @@ pub struct Pull {
     pub open: bool,
     pub draft: bool,
     pub merged: Option<(Oid, Time)>,
+    pub stack: Option<Stack>,
+}
+
+/// A pull request's place in a native stack.
+#[derive(Debug, Clone)]
+pub struct Stack {
+    pub number: u32,
+    /// The branch that the bottom pull request targets, and its commit.
+    pub target: String,
+    pub base: Oid,
+    /// From 1, at the bottom.
+    pub position: usize,
+    pub size: usize,
 }
 
 #[derive(Debug, Clone)]
@@ -263,6 +290,14 @@ impl State {
         comment
     }
 
+    pub fn delete_comment(&mut self, repo: &str, id: u64) {
+        let comments = &mut self.repo_mut(repo).comments;
+        if let Some(index) = comments.iter().position(|comment| comment.id == id) {
+            let deleted = comments.remove(index);
+            self.announce_comment(repo, &deleted, "deleted");
+        }
+    }
+
     pub fn add_issue(&mut self, repo: &str, author: &str, title: &str, body: &str) -> Issue {
         let repo = self.repo_mut(repo);
         repo.last_number += 1;
@@ -282,6 +317,27 @@ impl State {
 impl Repository {
     pub fn owner(&self) -> &str {
         self.name.split('/').next().unwrap()
+    }
+
+    /// GitHub counts whole seconds. Tests push faster than that, so each push gets its own.
+    pub fn note_push(&mut self) {
+        self.pushed_at = now().max(self.pushed_at + TimeDelta::seconds(1));
+    }
+
+    pub fn shown_branches(&self) -> &BTreeMap<String, Oid> {
+        (self.lag.as_ref()).map_or(&self.branches, |lag| &lag.branches)
+    }
+
+    pub fn shown_commit(&self, rev: &str) -> Option<Oid> {
+        match self.shown_branches().get(rev) {
+            Some(head) => Some(*head),
+            None if self.branches.contains_key(rev) => None,
+            None => self.git().find(rev),
+        }
+    }
+
+    pub fn shown_pulls(&self) -> &BTreeMap<u32, Pull> {
+        (self.lag.as_ref()).map_or(&self.pulls, |lag| &lag.pulls)
     }
 
     /// Its git repository, without the hook that would lock the state again.

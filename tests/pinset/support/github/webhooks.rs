@@ -159,6 +159,7 @@ impl State {
                     "ref": {"from": before.target}, "sha": {"from": before.base.to_string()},
                 }}}),
                 "edited" => json!({"changes": {"title": {"from": before.title}}}),
+                "stacked" => json!({"stack": pull.stack.as_ref().map(shapes::stack)}),
                 _ => json!({}),
             };
             let pull_request = state.pull_json(repo, pull);
@@ -177,8 +178,12 @@ impl State {
         after: Option<&Oid>,
     ) {
         let id = |commit: Option<&Oid>| commit.map_or("0".repeat(40), Oid::to_string);
-        self.announce(repo, "push", "maintainer", |_| {
+        self.announce(repo, "push", "maintainer", |state| {
+            // In this event alone, the repository's time is a number.
+            let mut repository = state.repo_json(repo);
+            repository["pushed_at"] = state.repo(repo).pushed_at.timestamp().into();
             json!({
+                "repository": repository,
                 "ref": format!("refs/heads/{branch}"), "before": id(before), "after": id(after),
                 "created": before.is_none(), "deleted": after.is_none(), "commits": [],
             })

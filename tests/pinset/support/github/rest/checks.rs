@@ -18,6 +18,7 @@ pub fn list(state: &State, call: &Call, head: &str) -> Outcome {
         let mut seen = std::collections::HashSet::new();
         runs.retain(|run| seen.insert(&run.name));
     }
+    runs.retain(|run| call.param("status").is_none_or(|it| it == run.status));
     let wrap = |page| json!({"total_count": runs.len(), "check_runs": page});
     call.page_by("page", &runs, |run| state.check_json(run), wrap)
 }

@@ -61,12 +61,15 @@ pub fn route(state: &mut State, request: &Logged) -> Outcome {
     let level = if method == "GET" { "read" } else { "write" };
     state.authorize(call.caller, &call.repo, permission, level)?;
     call.repo = state.repo(&call.repo).name.clone();
+    let repo = state.repo_mut(&call.repo);
+    repo.visits += u64::from(repo.popular);
     let call = &call;
     match (method, path) {
         ("GET", []) => repos::repository(state, call),
         ("GET", ["branches", branch @ ..]) => repos::branch(state, call, &branch.join("/")),
         ("GET", ["rules", "branches", branch @ ..]) => repos::rules(state, call, &branch.join("/")),
         ("GET", ["git", "matching-refs", start @ ..]) => repos::refs(state, call, &start.join("/")),
+        ("GET", ["git", "trees", rev @ ..]) => repos::tree(state, call, &rev.join("/")),
         ("GET", ["commits", rev]) => repos::commit(state, call, rev),
         ("GET", ["releases"]) => repos::releases(state, call),
         ("GET", ["collaborators", login, "permission"]) => repos::permission(state, call, login),

@@ -1,5 +1,6 @@
 //! Routes about a repository and its pull requests.
 
+use git2::{ObjectType, TreeWalkMode, TreeWalkResult};
 use serde_json::{Value, json};
 
 use super::super::http::Reply;
@@ -18,7 +19,7 @@ pub fn repository(state: &State, call: &Call) -> Outcome {
 pub fn branch(state: &State, call: &Call, name: &str) -> Outcome {
     let repo = state.repo(&call.repo);
     let head = repo
-        .branches
+        .shown_branches()
         .get(name)
         .ok_or_else(|| Reply::error(404, "Branch not found"))?;
     let checks: Vec<_> = repo
@@ -36,12 +37,46 @@ pub fn branch(state: &State, call: &Call, name: &str) -> Outcome {
 }
 
 pub fn commit(state: &State, call: &Call, rev: &str) -> Outcome {
-    let commit = state.repo(&call.repo).git().find(rev);
+    let commit = state.repo(&call.repo).shown_commit(rev);
     let unknown = || Reply::error(422, &format!("No commit found for SHA: {rev}"));
     Ok(Reply::json(
         200,
         &shapes::commit(commit.ok_or_else(unknown)?),
     ))
+}
+
+/// `rev` names a commit or a tree.
+pub fn tree(state: &State, call: &Call, rev: &str) -> Outcome {
+    let repo = state.repo(&call.repo);
+    if repo.branches.is_empty() {
+        return Err(Reply::error(409, "Git Repository is empty."));
+    }
+    let git = repo.git().open();
+    let id = repo.shown_commit(rev).or_else(|| rev.parse().ok());
+    let tree = id.and_then(|id| git.find_object(id, None).ok()?.peel_to_tree().ok());
+    let tree = tree.ok_or_else(Reply::not_found)?;
+    let recursive = call.param("recursive").is_some();
+    let (mut entries, mut truncated) = (Vec::new(), false);
+    let visit = |folder: &str, entry: &git2::TreeEntry| {
+        let kind = entry.kind().unwrap();
+        let mut item = json!({
+            "path": format!("{folder}{}", String::from_utf8_lossy(entry.name_bytes())),
+            "mode": format!("{:06o}", entry.filemode()), "type": kind.str(),
+            "sha": entry.id().to_string(),
+        });
+        if let Ok(blob) = git.find_blob(entry.id()) {
+            item["size"] = blob.size().into();
+        }
+        entries.push(padded(item, "url"));
+        if kind != ObjectType::Tree || recursive && !repo.truncates_trees {
+            return TreeWalkResult::Ok;
+        }
+        truncated |= recursive;
+        TreeWalkResult::Skip
+    };
+    tree.walk(TreeWalkMode::PreOrder, visit).unwrap();
+    let listing = json!({"sha": tree.id().to_string(), "truncated": truncated, "tree": entries});
+    Ok(Reply::json(200, &padded(listing, "url")))
 }
 
 pub fn rules(state: &State, call: &Call, branch: &str) -> Outcome {
@@ -53,7 +88,7 @@ pub fn rules(state: &State, call: &Call, branch: &str) -> Outcome {
 }
 
 pub fn refs(state: &State, call: &Call, start: &str) -> Outcome {
-    let branches = state.repo(&call.repo).branches.iter();
+    let branches = state.repo(&call.repo).shown_branches().iter();
     let matching = branches.filter(|(name, _)| format!("heads/{name}").starts_with(start));
     let refs = matching.map(|(name, head)| {
         let object = padded(json!({"type": "commit", "sha": head.to_string()}), "url");
@@ -76,10 +111,11 @@ pub fn releases(state: &State, call: &Call) -> Outcome {
     let sees_drafts = state
         .authorize(call.caller, &call.repo, "contents", "write")
         .is_ok();
-    let releases = state.repo(&call.repo).releases.iter().rev();
+    let repo = state.repo(&call.repo);
+    let releases = repo.releases.iter().rev();
     call.page(
         releases.filter(|release| sees_drafts || release.published.is_some()),
-        shapes::release,
+        |release| shapes::release(release, repo.visits),
     )
 }
 
@@ -112,7 +148,7 @@ pub fn pulls(state: &State, call: &Call) -> Outcome {
             pull.branch
         ))
     };
-    let mut pulls: Vec<_> = (state.repo(&call.repo).pulls.values())
+    let mut pulls: Vec<_> = (state.repo(&call.repo).shown_pulls().values())
         .filter(|pull| call.wants_state(pull.open))
         .filter(|pull| {
             call.param("head")
@@ -128,7 +164,7 @@ pub fn pulls(state: &State, call: &Call) -> Outcome {
 pub fn pull(state: &State, call: &Call, number: u32) -> Outcome {
     let pull = state
         .repo(&call.repo)
-        .pulls
+        .shown_pulls()
         .get(&number)
         .ok_or_else(Reply::not_found)?;
     Ok(Reply::json(200, &state.pull_json(&call.repo, pull)))
@@ -176,12 +212,16 @@ pub fn create_pull(state: &mut State, call: &Call) -> Outcome {
         open: true,
         draft: false,
         merged: None,
+        stack: None,
     };
     let number = state.add_pull(&call.repo, new);
-    Ok(Reply {
-        status: 201,
-        ..pull(state, call, number)?
-    })
+    Ok(written(201, state, call, number))
+}
+
+/// The answer to a write never lags.
+fn written(status: u16, state: &State, call: &Call, number: u32) -> Reply {
+    let pull = &state.repo(&call.repo).pulls[&number];
+    Reply::json(status, &state.pull_json(&call.repo, pull))
 }
 
 pub fn edit_pull(state: &mut State, call: &Call, number: u32) -> Outcome {
@@ -198,5 +238,5 @@ pub fn edit_pull(state: &mut State, call: &Call, number: u32) -> Outcome {
         "edited"
     };
     state.announce_pull(&call.repo, &before, action);
-    pull(state, call, number)
+    Ok(written(200, state, call, number))
 }

@@ -72,10 +72,7 @@ pub fn comment(state: &mut State, call: &Call, method: &str, id: u64) -> Outcome
             (comment.edits, comment.updated) = (comment.edits + 1, now());
         }
         "DELETE" => {
-            state
-                .repo_mut(&call.repo)
-                .comments
-                .retain(|comment| comment.id != id);
+            state.delete_comment(&call.repo, id);
             return Ok(Reply::empty(204));
         }
         _ => return Err(Reply::not_found()),
