@@ -14,6 +14,7 @@ mod cli;
 mod clock;
 mod collect;
 mod config;
+mod decide;
 mod engine;
 mod error;
 mod git;

@@ -53,6 +53,7 @@ pub async fn evaluate(source: &Source, snapshot: &Snapshot) -> Result<Report> {
             ..snapshot.meta.clone()
         },
         pins: snapshot.set.pins.pins.clone(),
+        aged: snapshot.aged.as_ref().map(|aged| aged.tag.clone()),
         policy: config.policy,
         simulation,
         audit,

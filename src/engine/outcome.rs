@@ -42,6 +42,15 @@ impl PinOutcome {
     pub fn failed(&self) -> bool {
         self.merge == Merge::Refused || self.contract.intact == Some(false)
     }
+
+    /// The stacked pins that rewrote lines which this one is owed.
+    pub fn rewriters(&self) -> Vec<PinName> {
+        let mut pins = Vec::new();
+        for problem in &self.contract.problems {
+            pins.extend((problem.rewritten_by.clone()).filter(|pin| !pins.contains(pin)));
+        }
+        pins
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -268,6 +277,13 @@ pub struct HiddenCollision {
     pub standing: Standing,
 }
 
+/// A pin that contains others of the set, wherever those are listed.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Stack {
+    pub pin: PinName,
+    pub on: Vec<PinName>,
+}
+
 /// Everything that the engine says about a set.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Simulation {
@@ -275,6 +291,8 @@ pub struct Simulation {
     /// The target's own set on the same tags, in the same order, without blame.
     pub baseline: Option<Vec<TagOutcome>>,
     pub hidden_collisions: Vec<HiddenCollision>,
+    /// Worked out only when a tag fails.
+    pub stacks: Vec<Stack>,
     /// When the aged tag fails: the latest earlier one on which the whole set passes.
     pub fallback_tag: Option<TagName>,
     pub not_covered: Vec<String>,

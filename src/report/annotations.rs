@@ -1,8 +1,8 @@
 //! Notes for the check run, each on the line of the pin that it is about.
 
 use super::Report;
-use super::failures::{Failure, Fault};
 use super::wording::{Culprit, clip, list};
+use crate::decide::{Failure, Fault};
 use crate::engine::Standing;
 use crate::engine::audit::{AuditRow, Level};
 use crate::model::PinName;

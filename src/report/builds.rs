@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::markup::{Text, Tone};
 use super::view::{Detail, View, Viewer};
 use super::wording::{clip, count};
-use super::{ReportMeta, SCHEMA, render, verdict};
+use super::{ReportMeta, SCHEMA, render, title};
 use crate::builds::{ComparisonResult, ComparisonRun, Status, Verification};
 use crate::error::Result;
 
@@ -88,5 +88,5 @@ pub(super) fn summarise(
         let clauses: Vec<_> = passed.into_iter().chain(same).collect();
         (Tone::Good, clauses.join("; "))
     };
-    (tone, clip(&title, verdict::TITLE_BYTES))
+    (tone, clip(&title, title::TITLE_BYTES))
 }

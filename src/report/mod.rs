@@ -1,38 +1,36 @@
-//! The report, the gate's verdict, and their rendering through `templates/`. Nothing here does I/O.
+//! The report, and its rendering through `templates/`. Nothing here does I/O.
 
 mod annotations;
 mod builds;
-mod failures;
 mod markup;
 mod meta;
 mod notes;
 mod render;
-mod standings;
+mod steps;
 #[cfg(test)]
 mod tests;
-mod verdict;
+mod title;
 mod view;
 mod wording;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use crate::decide::{Conclusion, Failure, Fault};
 pub use annotations::Annotation;
 pub use builds::Builds;
-pub use failures::{Failure, Fault};
 pub use markup::{Part, Table, Text, fill};
 pub use meta::{Entry, ReportMeta};
 pub use notes::Note;
-pub use verdict::{Conclusion, Verdict};
 pub use view::{Detail, View};
 pub use wording::State;
 
 use crate::builds::{ComparisonRun, Verification};
 use crate::config::Policy;
+use crate::decide::{self, BaselineTag, Evidence, Fixed, Footing, Plan, Verdict};
 use crate::engine::audit::{Audit, AuditRow, Coverage, Level, PinChange};
 use crate::engine::{HiddenCollision, Simulation, TagOutcome};
 use crate::model::{FileProblem, Pin, PinName, TagName};
-use standings::{BaselineTag, Fixed};
 
 /// Raised only when a field is removed or changes its meaning.
 const SCHEMA: u32 = 1;
@@ -46,6 +44,9 @@ pub struct Report {
     pub ok: bool,
     /// What the required check concludes under `policy`.
     verdict: Verdict,
+    /// What to do, in order.
+    #[serde(default)]
+    pub plan: Plan,
     pub tags: Vec<TagOutcome>,
     pub audit: Vec<AuditRow>,
     /// Everything skipped, deferred, sampled or cut.
@@ -79,6 +80,8 @@ pub struct Report {
 pub struct Parts {
     pub about: ReportMeta,
     pub pins: Vec<Pin>,
+    /// What the nightly would build now, whether or not it was tried.
+    pub aged: Option<TagName>,
     pub policy: Policy,
     pub simulation: Simulation,
     pub audit: Audit,
@@ -87,7 +90,7 @@ pub struct Parts {
 }
 
 impl Report {
-    /// Works out each failure's standing, and the verdict.
+    /// Works out each failure's standing, the verdict and the plan.
     pub fn assemble(parts: Parts) -> Self {
         let Parts {
             mut simulation,
@@ -96,10 +99,10 @@ impl Report {
         } = parts;
         let mut fixed = Vec::new();
         if let Some(baseline) = &simulation.baseline {
-            standings::judge_tags(&mut simulation.tags, baseline, &mut fixed);
+            decide::judge_tags(&mut simulation.tags, baseline, &mut fixed);
         }
         if let Some(baseline) = &audit.baseline {
-            standings::judge_audit(&mut audit.rows, baseline, &mut fixed);
+            decide::judge_audit(&mut audit.rows, baseline, &mut fixed);
         }
 
         let on_tags = simulation.tags.iter().flat_map(|tag| &tag.not_covered);
@@ -119,6 +122,7 @@ impl Report {
             ok: simulation.tags.iter().all(|tag| tag.ok)
                 && audit.rows.iter().all(|row| row.level != Level::Error),
             verdict: Verdict::default(),
+            plan: Plan::default(),
             tags: simulation.tags,
             audit: audit.rows,
             not_covered,
@@ -135,7 +139,13 @@ impl Report {
             verify: None,
             compare: Vec::new(),
         };
-        report.verdict = verdict::decide(&report);
+        let footing = Footing {
+            aged: parts.aged.as_ref(),
+            stacks: &simulation.stacks,
+            retirements: &audit.retirements,
+        };
+        report.plan = decide::plan(report.evidence(), footing);
+        report.verdict = title::verdict(&report);
         report
     }
 
@@ -147,12 +157,28 @@ impl Report {
         });
         report.ok = false;
         report.problem = Some(problem);
-        report.verdict = verdict::decide(&report);
+        report.verdict = title::verdict(&report);
         report
     }
 
     pub fn verdict(&self) -> &Verdict {
         &self.verdict
+    }
+
+    fn evidence(&self) -> Evidence<'_> {
+        Evidence {
+            bases: &self.about.bases,
+            tags: &self.tags,
+            baseline: self.baseline.as_deref(),
+            hidden_collisions: &self.hidden_collisions,
+            audit: &self.audit,
+            policy: self.policy,
+        }
+    }
+
+    /// Gravest first, and otherwise in the order of the tags and the set.
+    pub fn failures(&self) -> Vec<Failure<'_>> {
+        self.evidence().failures()
     }
 
     fn entry(&self, pin: &PinName) -> Option<&Entry> {

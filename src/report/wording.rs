@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use super::Report;
-use super::failures::{Failure, Fault};
+use crate::decide::{Failure, Fault};
 use crate::engine::{BlamedCommit, Cause, Merge, NextStep, PinOutcome};
 use crate::model::{PinName, PrNumber, TagName};
 
@@ -167,7 +167,7 @@ impl Report {
                 }
                 "a conflict (not traced)".into()
             }
-            Fault::Contract(outcome) => match &rewriters(outcome)[..] {
+            Fault::Contract(outcome) => match &outcome.rewriters()[..] {
                 [] => "the merge, which lost some of its work".into(),
                 pins => format!("{}, which rewrote its lines", self.pin_list(pins)),
             },
@@ -190,11 +190,18 @@ impl Report {
                 "its own history, which is not upstream's".into(),
             )];
         }
-        // What came before or after a pin's own squash no longer matters.
+        // Of the commits around a pin's own squash, only the one that first broke it matters.
         if let Some(squash) = cause.commits.iter().find(|commit| commit.own_squash)
             && matches!(cause.next_step, NextStep::Drop { .. })
         {
-            return vec![culprit(squash)];
+            return match (cause.commits.first(), &squash.first_tag) {
+                (Some(first), Some(tag)) if first.first_tag != squash.first_tag => {
+                    let sha = squash.sha.short();
+                    let then = format!("then its own squash `{sha}` in {tag}");
+                    vec![culprit(first), Culprit::Other(then)]
+                }
+                _ => vec![culprit(squash)],
+            };
         }
         let commits = cause.commits.iter().map(culprit);
         let pins = self.pin_list(&cause.pins);
@@ -209,61 +216,6 @@ impl Report {
             .chain(commits)
             .collect()
     }
-
-    pub(super) fn next_step(&self, failure: &Failure) -> String {
-        let tag = list(failure.tags.last().as_slice(), 1);
-        match failure.fault {
-            Fault::Refused(outcome) => match &outcome.cause {
-                Some(cause) => self.step(&cause.next_step),
-                None => "resolve the conflict in its branch and repin".into(),
-            },
-            Fault::Contract(outcome) => match &rewriters(outcome)[..] {
-                [] => format!("merge {tag} into its branch, restore what is lost and repin"),
-                pins => format!(
-                    "drop it in favour of {}, or repin it with those lines rewritten",
-                    self.pin_list(pins)
-                ),
-            },
-            Fault::Finding(finding) if finding.upstream => {
-                "mend it upstream, or pin a fix until then".into()
-            }
-            Fault::Finding(_) => "mend it in the pin's branch and repin".into(),
-            Fault::Collision(collision) => self.step(&NextStep::Stack {
-                on: vec![collision.with.clone()],
-            }),
-            Fault::Audit(row) => row.fix.clone(),
-        }
-    }
-
-    fn step(&self, step: &NextStep) -> String {
-        match step {
-            NextStep::Repin { onto }
-                if self.about.base(onto).is_some_and(|base| base.after_aged) =>
-            {
-                format!("once {onto} has aged, merge it into the pin's branch and repin")
-            }
-            NextStep::Repin { onto } => format!("merge {onto} into its branch and repin"),
-            NextStep::Drop { in_base, lines } => {
-                format!("drop it: {in_base}/{lines} lines are in the base")
-            }
-            NextStep::DropOrTrim { in_base, lines } => format!(
-                "drop or trim it: {in_base}/{lines} lines are in the base, probably through another PR"
-            ),
-            NextStep::Reorder { before } => {
-                format!("move it before {}", self.about.pin_label(before))
-            }
-            NextStep::Stack { on } => {
-                format!("merge {} into its branch and repin", self.pin_list(on))
-            }
-            NextStep::MendFirst { pins } => {
-                let pins = self.pin_list(pins);
-                format!("mend {pins} first, merge that into its branch and repin")
-            }
-            NextStep::Recut { onto } => {
-                format!("cut its own commits again from {onto} and repin")
-            }
-        }
-    }
 }
 
 fn culprit(commit: &BlamedCommit) -> Culprit {
@@ -273,18 +225,4 @@ fn culprit(commit: &BlamedCommit) -> Culprit {
         Some(number) => Culprit::UpstreamPull(number),
         None => Culprit::Other(format!("`{sha}`")),
     }
-}
-
-/// The stacked pins that rewrote lines which this one is owed.
-fn rewriters(outcome: &PinOutcome) -> Vec<PinName> {
-    let mut pins = Vec::new();
-    for problem in &outcome.contract.problems {
-        pins.extend(
-            problem
-                .rewritten_by
-                .clone()
-                .filter(|pin| !pins.contains(pin)),
-        );
-    }
-    pins
 }

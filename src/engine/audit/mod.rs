@@ -10,17 +10,20 @@ mod pulls;
 mod rule;
 mod stacks;
 mod upstream;
+mod work;
 
 pub use changes::changes;
 pub use entries::form;
 pub use facts::{Entries, Facts, PullFacts, PullState, allows};
 pub use outcome::*;
-pub use upstream::retirable;
+pub use upstream::{retirable, retirements};
 
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::model::Pin;
 use history::History;
+
+pub const FORK_BASED: &str = rule::FORK_BASED.name;
 
 const OFFLINE: &str = "Offline, so these audit rules did not run: not-in-pr, dropped-early, \
                        head-moved, closed, and retire for merged pull requests.";
@@ -50,6 +53,7 @@ pub fn run(engine: &Engine, facts: &Facts) -> Result<Audit> {
         rows: finish(rows, facts),
         baseline: baseline.map(|rows| finish(rows, facts)),
         coverage: manifest.map(|manifest| entries::count_coverage(pins, manifest)),
+        retirements: retirements(engine, facts, |_| true)?,
         not_covered,
     })
 }

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::engine::Standing;
-use crate::model::{CommitId, PinName};
+use crate::model::{CommitId, PinName, TagName};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct AuditRow {
@@ -48,7 +48,25 @@ pub struct Audit {
     /// The same rules on the target's own set.
     pub baseline: Option<Vec<AuditRow>>,
     pub coverage: Option<Coverage>,
+    pub retirements: Vec<RetirementOf>,
     pub not_covered: Vec<String>,
+}
+
+/// When a pin that upstream has taken, or seems to have, can leave the set.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct RetirementOf {
+    pub pin: PinName,
+    pub when: Retirement,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Retirement {
+    /// The aged tag has the work, and upstream has not backed it out since.
+    Now,
+    /// This tag is the first with the work.
+    OnceAged(TagName),
+    /// Dropping it would lose work.
+    Keep,
 }
 
 /// What a pull request does to one pin.

@@ -22,7 +22,7 @@ rules! {
     DUPLICATE = "duplicate", Error;
     NOT_IN_PR = "not-in-pr", Error;
     FORK_BASED = "fork-based", Error;
-    STACK_ORDER = "stack-order", Error;
+    STACK_ORDER = "stack-order", Warning;
     COVERAGE = "coverage", Error;
     DROPPED_EARLY = "dropped-early", Error;
     STACK_STALE = "stack-stale", Warning;

@@ -3,10 +3,11 @@
 
 use super::history::History;
 use super::rule::{DROPPED_EARLY, FORK_BASED, RETIRE, UNAGED_COMMITS, commits};
-use super::{AuditRow, Facts, PullState};
-use crate::engine::{Engine, TAKEN_SHARE};
+use super::work::Work;
+use super::{AuditRow, Facts, Retirement, RetirementOf};
+use crate::engine::Engine;
 use crate::error::Result;
-use crate::model::{Base, CommitId, Pin};
+use crate::model::Pin;
 
 /// Only for a pin that ships and is at hand.
 pub fn footing(history: &History, pin: &Pin) -> Result<Vec<AuditRow>> {
@@ -39,20 +40,26 @@ pub fn footing(history: &History, pin: &Pin) -> Result<Vec<AuditRow>> {
 pub fn retire(history: &History, pin: &Pin) -> Result<Option<AuditRow>> {
     let facts = history.facts;
     let work = Work::of(history, pin)?;
-    let merged = facts.merged_upstream(pin);
     let keep_check = "keep its feature check, with a null owner";
+    if work.is_backed_out()? {
+        let fix = match work.is_ancestor_of_upstream()? {
+            true => "merging it again brings nothing: pin a pull request that applies it anew",
+            false => "keep it required",
+        };
+        return Ok(Some(RETIRE.about(pin, BACKED_OUT, fix)));
+    }
+    let merged = facts.merged_upstream(pin);
     let Some(first) = work.first_tag()? else {
         let message = "upstream merged the pull request, but no tag has the work yet";
         let fix = "keep it required until an aged tag has the work";
         return Ok(merged.then(|| RETIRE.about(pin, message, fix)));
     };
-    let message = if merged {
-        format!(
+    let message = match merged {
+        true => format!(
             "upstream merged the pull request, and {} has the work",
             first.tag
-        )
-    } else {
-        format!("upstream has taken the work: {} has it", first.tag)
+        ),
+        false => format!("upstream has taken the work: {} has it", first.tag),
     };
     let fix = if work.is_in(facts.aged.commit)? {
         format!("run `pinset drop '{}'`; {keep_check}", pin.name())
@@ -62,16 +69,45 @@ pub fn retire(history: &History, pin: &Pin) -> Result<Option<AuditRow>> {
     Ok(Some(RETIRE.about(pin, message, fix)))
 }
 
-/// The pins whose work the aged tag has, so that dropping them loses nothing.
-pub fn retirable(engine: &Engine, facts: &Facts) -> Result<Vec<Pin>> {
+const BACKED_OUT: &str = "upstream took the work, and has since backed out or rewritten most of it";
+
+/// When each of the pins that upstream merged, or that are `suspected` of being taken, can go.
+pub fn retirements(
+    engine: &Engine,
+    facts: &Facts,
+    suspected: impl Fn(&Pin) -> bool,
+) -> Result<Vec<RetirementOf>> {
     let history = History::new(engine, facts);
-    let mut pins = Vec::new();
+    let mut retirements = Vec::new();
     for pin in facts.set.pins.pins.iter().filter(|pin| facts.allows(pin)) {
-        if Work::of(&history, pin)?.is_in(facts.aged.commit)? {
-            pins.push(pin.clone());
+        let merged = facts.merged_upstream(pin);
+        if !merged && !suspected(pin) {
+            continue;
         }
+        let work = Work::of(&history, pin)?;
+        let in_aged = work.is_in(facts.aged.commit)?;
+        let first = match work.is_backed_out()? {
+            true => None,
+            false => work.first_tag()?,
+        };
+        let when = match first {
+            Some(_) if in_aged => Retirement::Now,
+            Some(first) => Retirement::OnceAged(first.tag.clone()),
+            None if !in_aged && (merged || work.only_its_parents_are_taken()?) => Retirement::Keep,
+            None => continue,
+        };
+        let pin = pin.name();
+        retirements.push(RetirementOf { pin, when });
     }
-    Ok(pins)
+    Ok(retirements)
+}
+
+/// The pins whose work upstream has for good, so that dropping them loses nothing.
+pub fn retirable(engine: &Engine, facts: &Facts) -> Result<Vec<Pin>> {
+    let all = retirements(engine, facts, |_| true)?;
+    let can_go =
+        |pin: &&Pin| (all.iter()).any(|it| it.pin == pin.name() && it.when == Retirement::Now);
+    Ok(facts.set.pins.pins.iter().filter(can_go).cloned().collect())
 }
 
 pub fn dropped_early(history: &History, pins: &[Pin], before: &[Pin]) -> Result<Vec<AuditRow>> {
@@ -83,16 +119,27 @@ pub fn dropped_early(history: &History, pins: &[Pin], before: &[Pin]) -> Result<
             continue;
         }
         let work = Work::of(history, old)?;
-        if work.is_in(facts.aged.commit)? {
+        if work.is_in(facts.aged.commit)? || ships_inside_another(history, old, pins)? {
             continue;
         }
-        let message = format!(
-            "upstream merged it, but {} lacks the work, so the next release would lose it",
-            facts.aged.tag
-        );
-        let fix = match work.first_tag()? {
-            Some(first) => format!("keep it required until {} has aged", first.tag),
-            None => "keep it required until an aged tag has the work".into(),
+        let aged = &facts.aged.tag;
+        let (message, fix) = if work.is_backed_out()? {
+            (
+                format!("{BACKED_OUT}, so {aged} lacks it"),
+                "keep it required or, if the work may go, list this finding under `[[accept]]`"
+                    .into(),
+            )
+        } else {
+            let first = work.first_tag()?;
+            (
+                format!(
+                    "upstream merged it, but {aged} lacks the work, so the next release would lose it"
+                ),
+                first.map_or(
+                    "keep it required until an aged tag has the work".into(),
+                    |first| format!("keep it required until {} has aged", first.tag),
+                ),
+            )
         };
         rows.push(match kept().next() {
             Some(optional) => DROPPED_EARLY.about(optional, message, fix),
@@ -105,69 +152,11 @@ pub fn dropped_early(history: &History, pins: &[Pin], before: &[Pin]) -> Result<
     Ok(rows)
 }
 
-/// A pin's work, and how to tell whether an upstream commit has it.
-struct Work<'a> {
-    history: &'a History<'a>,
-    sign: Sign,
-}
-
-enum Sign {
-    /// The commit that took it upstream: the pin itself, or its merge or squash.
-    Commit(CommitId),
-    /// Upstream may have taken it some other way, which only the lines can show.
-    Lines {
-        pin: CommitId,
-        fork_point: CommitId,
-    },
-    None,
-}
-
-impl<'a> Work<'a> {
-    fn of(history: &'a History<'a>, pin: &Pin) -> Result<Self> {
-        let head = history.facts.upstream_head();
-        let sign = match history.facts.pull(pin).map(|pull| pull.state) {
-            Some(PullState::Merged(Some(merge))) if history.contains(head, merge)? => {
-                Sign::Commit(merge)
-            }
-            // Most of a fork-based pin's diff is upstream's own work.
-            _ if !history.has(pin)? || history.is_fork_based(pin)? => Sign::None,
-            _ => match history.engine.fork_point(pin.commit, head)? {
-                Some(base) if base == pin.commit => Sign::Commit(base),
-                Some(fork_point) => Sign::Lines {
-                    pin: pin.commit,
-                    fork_point,
-                },
-                None => Sign::None,
-            },
-        };
-        Ok(Self { history, sign })
-    }
-
-    fn is_in(&self, tag: CommitId) -> Result<bool> {
-        match self.sign {
-            Sign::Commit(commit) => self.history.contains(tag, commit),
-            // Before the fork point, the pin's diff would hold upstream's later work as well.
-            Sign::Lines { pin, fork_point } => Ok(self.history.contains(tag, fork_point)?
-                && (self.history.engine.owed_on(pin, tag)?.share_in_base())
-                    .is_some_and(|share| share >= TAKEN_SHARE)),
-            Sign::None => Ok(false),
+fn ships_inside_another(history: &History, old: &Pin, pins: &[Pin]) -> Result<bool> {
+    for pin in pins.iter().filter(|pin| pin.required) {
+        if history.has(pin)? && history.beyond_upstream(pin.commit)?.has(old.commit) {
+            return Ok(true);
         }
     }
-
-    /// Where the run of tags that have it, up to the newest, begins.
-    fn first_tag(&self) -> Result<Option<&'a Base>> {
-        let facts = self.history.facts;
-        if !self.is_in(facts.newest().commit)? {
-            return Ok(None);
-        }
-        let (mut first, mut earlier) = (facts.newest(), facts.tags.as_slice());
-        while let (before, [middle, after @ ..]) = earlier.split_at(earlier.len() / 2) {
-            if self.is_in(middle.commit)? {
-                (first, earlier) = (middle, before);
-            } else {
-                earlier = after;
-            }
-        }
-        Ok(Some(first))
-    }
+    Ok(false)
 }

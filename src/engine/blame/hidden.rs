@@ -40,7 +40,10 @@ impl Tracer<'_> {
                 .any(|pin| pin.merge.in_mix());
             match (is_changed(entry), ever_merged) {
                 (true, true) => changed.push((index, &entry.pin)),
-                (false, false) => left_out.push((index, &entry.pin)),
+                // A repin that is still refused can be inherited, so it can hide a collision too.
+                (_, false) if baseline.iter().any(|old| old.pin.same_pr(&entry.pin)) => {
+                    left_out.push((index, &entry.pin));
+                }
                 _ => {}
             }
         }

@@ -12,7 +12,7 @@ use rayon::prelude::*;
 
 use super::contract::{MOSTLY_TAKEN_SHARE, TAKEN_SHARE};
 use super::{
-    Cause, CauseKind, Engine, KnownTag, Merge, NextStep, PinOutcome, Request, Simulation,
+    Cause, CauseKind, Engine, KnownTag, Merge, NextStep, PinOutcome, Request, Simulation, Stack,
     TagOutcome,
 };
 use crate::error::Result;
@@ -56,7 +56,32 @@ impl<'a> Tracer<'a> {
         }
         // These can change the verdict, so blame's switch and budget have no say in them.
         self.deadline = None;
+        simulation.stacks = self.stacks()?;
         self.find_hidden_collisions(simulation)
+    }
+
+    fn stacks(&self) -> Result<Vec<Stack>> {
+        let Some(base) = self.request.bases.first() else {
+            return Ok(Vec::new());
+        };
+        let shipping = (self.request.entries.iter()).filter(|entry| !entry.skipped);
+        let pins: Vec<_> = shipping.map(|entry| &entry.pin).collect();
+        let mut stacks = Vec::new();
+        for (index, pin) in pins.iter().enumerate() {
+            let mut on = Vec::new();
+            for (place, other) in pins.iter().enumerate() {
+                let earlier_twin = other.commit == pin.commit && place < index;
+                if !other.same_pr(pin)
+                    && (earlier_twin
+                        || (self.engine).is_stacked_on(pin.commit, other.commit, base.commit)?)
+                {
+                    on.push(other.name());
+                }
+            }
+            let pin = pin.name();
+            stacks.extend((!on.is_empty()).then_some(Stack { pin, on }));
+        }
+        Ok(stacks)
     }
 
     fn blame_all(&self, simulation: &mut Simulation) -> Result<()> {
@@ -138,12 +163,16 @@ impl<'a> Tracer<'a> {
     fn next_step(&self, tag: &TagOutcome, pin: &PinOutcome, cause: &Cause) -> Result<NextStep> {
         let (in_base, lines) = (pin.contract.in_base, pin.contract.lines);
         let share = pin.contract.share_in_base().unwrap_or(0.0);
+        let squashed = match cause.commits.iter().find(|commit| commit.own_squash) {
+            Some(squash) => self.engine.still_has(squash.sha, tag.commit)?,
+            None => false,
+        };
         // First, because a stacked pin's share of lines is mostly that of the pins under it.
         Ok(if !cause.follows.is_empty() {
             NextStep::MendFirst {
                 pins: cause.follows.clone(),
             }
-        } else if share >= TAKEN_SHARE || cause.commits.iter().any(|commit| commit.own_squash) {
+        } else if share >= TAKEN_SHARE || squashed {
             NextStep::Drop { in_base, lines }
         } else if share >= MOSTLY_TAKEN_SHARE {
             NextStep::DropOrTrim { in_base, lines }

@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::engine::audit::{self, Audit, Facts, PinChange};
-use crate::engine::{Engine, EngineCall, Request, Simulation};
+use crate::engine::{Engine, EngineCall, NoticeKind, Request, Simulation};
 use crate::error::Result;
+use crate::model::Pin;
 
 #[derive(Serialize, Deserialize)]
 pub struct Evaluation {
@@ -39,7 +40,17 @@ impl EngineCall for Evaluation {
             Ok((audit, audit::changes(engine, facts)?))
         };
         let (simulation, audit) = rayon::join(simulate, audit);
-        let (simulation, (audit, changes)) = (simulation?.unwrap_or_default(), audit?);
+        let (simulation, (mut audit, changes)) = (simulation?.unwrap_or_default(), audit?);
+        if !self.whole_audit {
+            // The plan must not advise a drop that the audit would then reject.
+            let looks_taken = |pin: &Pin| {
+                let outcomes = simulation.tags.iter().flat_map(|tag| &tag.pins);
+                (outcomes.filter(|outcome| outcome.sha == pin.commit))
+                    .flat_map(|outcome| &outcome.notices)
+                    .any(|notice| notice.kind == NoticeKind::TakenUpstream)
+            };
+            audit.retirements = audit::retirements(engine, facts, looks_taken)?;
+        }
         Ok((simulation, audit, changes))
     }
 }

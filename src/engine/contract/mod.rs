@@ -2,6 +2,7 @@
 
 mod claim;
 mod judge;
+mod landed;
 mod notices;
 mod text;
 

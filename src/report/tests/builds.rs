@@ -80,12 +80,12 @@ fn only_gates_that_ran_and_passed_are_ok() {
 }
 
 #[test]
-fn a_failed_build_is_named_under_a_passing_verdict() {
+fn a_failed_build_takes_over_the_heading_of_a_passing_verdict() {
     let mut report = Report::assemble(parts(vec![tag(1, vec![clean(1)], vec![])], None));
     report.verify = Some(verification("x"));
     let comment = report.markdown(usize::MAX, None).unwrap();
     assert_eq!(
-        comment.lines().nth(2),
-        Some("**When built**: Gate x fails on b1.")
+        comment.lines().next(),
+        Some("### ❌ Gate x fails on b1. The one pin merges intact on b1")
     );
 }

@@ -21,7 +21,7 @@ fn standing(before: PinOutcome, now: PinOutcome) -> Option<Standing> {
 }
 
 #[test]
-fn a_refusal_is_inherited_only_with_the_same_commit_and_no_other_path() {
+fn a_refusal_is_inherited_at_any_commit_but_with_no_other_path() {
     let (new, inherited) = (Some(Standing::New), Some(Standing::Inherited));
     let old = || refused(1, &["a.c", "b.c"]);
     assert_eq!(standing(old(), old()), inherited);
@@ -30,7 +30,7 @@ fn a_refusal_is_inherited_only_with_the_same_commit_and_no_other_path() {
     assert_eq!(standing(old(), refused(1, &[])), new);
     assert_eq!(standing(clean(1), refused(1, &[])), new);
     let sha = CommitId([9; 20]);
-    assert_eq!(standing(old(), PinOutcome { sha, ..old() }), new);
+    assert_eq!(standing(old(), PinOutcome { sha, ..old() }), inherited);
     assert_eq!(standing(old(), clean(1)), Some(Standing::Fixed));
     assert_eq!(standing(clean(1), clean(1)), None);
 }
@@ -115,6 +115,34 @@ fn the_aged_policy_forgives_only_later_tags() {
         run(refused(1, &["a.c"]), TagPolicy::Aged),
         Conclusion::Failure
     );
+}
+
+#[test]
+fn no_later_tag_blocks_the_repair_of_the_aged_one() {
+    let run = |baseline_aged, errors| {
+        let on = |number, outcome| tag(number, vec![outcome], vec![]);
+        let mut parts = parts(
+            vec![on(1, clean(1)), on(2, refused(1, &["new.c"]))],
+            Some(vec![on(1, baseline_aged), on(2, refused(1, &["a.c"]))]),
+        );
+        parts.policy.inherited = Inherited::Block;
+        parts.audit.rows = errors;
+        Report::assemble(parts)
+    };
+    let repair = run(refused(1, &["a.c"]), vec![]);
+    assert_eq!(repair.verdict().conclusion, Conclusion::Neutral);
+    assert_eq!(
+        repair.verdict().title,
+        "Mends the aged tag, and fails only after it: upstream#1 is refused on b2"
+    );
+    let comment = repair.markdown(usize::MAX, None).unwrap();
+    assert!(comment.contains("Fixed: `upstream#1` (refused), only on b1."));
+
+    let nothing_to_mend = run(clean(1), vec![]);
+    assert_eq!(nothing_to_mend.verdict().conclusion, Conclusion::Failure);
+    let error = vec![audit_row("not-in-pr", Level::Error, 1)];
+    let unsound = run(refused(1, &["a.c"]), error);
+    assert_eq!(unsound.verdict().conclusion, Conclusion::Failure);
 }
 
 #[test]

@@ -1,10 +1,10 @@
 //! Broken pins and merge checks: what failed, whose doing it is, and the next step.
 
 use super::{Viewer, place, section};
+use crate::decide::{Failure, Fault};
 use crate::engine::{BlamedCommit, Merge, PinOutcome, Standing};
 use crate::model::TagName;
 use crate::report::Report;
-use crate::report::failures::{Failure, Fault};
 use crate::report::markup::{Block, Part, Section, Text, Tone};
 use crate::report::wording::{Culprit, count};
 
@@ -22,7 +22,7 @@ impl Viewer<'_> {
         let mut command_shown = false;
         for failure in &failures {
             let (Fault::Refused(outcome) | Fault::Contract(outcome), Some(tag)) =
-                (failure.fault, failure.tags.last())
+                (failure.fault, failure.shown_on)
             else {
                 continue;
             };
@@ -33,7 +33,10 @@ impl Viewer<'_> {
             let mut inside = self.damage(outcome);
             let command = self.reproduce(outcome, tag);
             // One command stays in sight, for a failure that is the reader's to mend.
-            if command_shown || outcome.standing == Some(Standing::Inherited) {
+            if command_shown
+                || outcome.standing == Some(Standing::Inherited)
+                || report.evidence().is_ahead(tag) && report.plan.now().next().is_some()
+            {
                 inside.extend(command);
             } else {
                 command_shown = !command.is_empty();

@@ -6,6 +6,7 @@ mod broken;
 mod builds;
 mod changes;
 mod hunks;
+mod plan;
 mod proof;
 mod tags;
 
@@ -13,6 +14,7 @@ use super::markup::{Part, Section, Table, Text, Tone};
 use super::wording::list;
 use super::{Conclusion, Report, ReportMeta};
 use crate::engine::audit::Level;
+use crate::engine::{Finding, PinOutcome};
 use crate::model::{FileProblem, PinName, PrNumber, RepoName};
 
 pub struct View {
@@ -222,6 +224,7 @@ impl Report {
         let failures = self.failures();
         let mut advice = vec![
             section("", viewer.lead(self)),
+            viewer.plan(self),
             viewer.broken_pins(self, &failures),
             viewer.findings(self, &failures),
         ];
@@ -240,6 +243,12 @@ impl Report {
             viewer.not_covered(self.not_covered.iter().chain(unbuilt)),
         ]));
 
+        // Builds have no part in the verdict, but a heading must not be green above a failed one.
+        let (built, what) = super::builds::summarise(self.verify.as_ref(), &self.compare);
+        if built == Tone::Bad {
+            let title = Text::new(what).then(". ").then(&self.verdict.title);
+            return View::new(Tone::Bad, title, advice, proof);
+        }
         let tone = match self.verdict.conclusion {
             Conclusion::Success => Tone::Good,
             Conclusion::Neutral => Tone::Warning,
@@ -268,7 +277,17 @@ impl Viewer<'_> {
             let fixed = report.fixed.iter().map(|fixed| {
                 let subject = (fixed.pin.as_ref().map(|pin| self.pin(pin)))
                     .or_else(|| fixed.path.as_ref().map(Text::code));
-                let was = Text::new(format!("({})", fixed.rule));
+                let still_fails = (report.tags.iter()).any(|tag| {
+                    let is_pin = |it: &PinOutcome| Some(&it.pin) == fixed.pin.as_ref();
+                    let is_path = |it: &Finding| Some(&it.path) == fixed.path.as_ref();
+                    tag.pins.iter().any(|it| is_pin(it) && it.failed())
+                        || tag.findings.iter().any(is_path)
+                });
+                let tags: Vec<_> = fixed.tags.iter().collect();
+                let was = Text::new(match still_fails && !tags.is_empty() {
+                    true => format!("({}), only on {}", fixed.rule, report.tag_span(&tags)),
+                    false => format!("({})", fixed.rule),
+                });
                 Text::join(subject.into_iter().chain([was]), " ")
             });
             let word = Text::toned(Tone::Good, "Fixed");
@@ -278,12 +297,6 @@ impl Viewer<'_> {
             sentences.push(Text::new(format!(
                 "The nightly can fall back to {tag}, the latest aged tag on which the whole set passes."
             )));
-        }
-        // A failed build would otherwise stand far below a passing verdict.
-        let (tone, built) = super::builds::summarise(report.verify.as_ref(), &report.compare);
-        if tone == Tone::Bad {
-            let word = Text::toned(tone, "When built");
-            sentences.push(word.then(": ").then(built).then("."));
         }
         let line = Text::join(sentences, " ");
         Vec::from_iter((!line.is_empty()).then_some(Part::Line(line)))

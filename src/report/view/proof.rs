@@ -115,7 +115,7 @@ impl Report {
         let state = State::of(outcome);
 
         let mut advice = Vec::new();
-        if let Some(failure) = self.failure_of(tag, outcome) {
+        if let Some(failure) = self.evidence().failure_of(tag, outcome) {
             advice.extend(viewer.broken_table(self, &[&failure]));
         }
         advice.extend(viewer.reproduce(outcome, &tag.tag));

@@ -18,13 +18,13 @@ fn advance_alpha(world: &Fixture) -> Pr {
 }
 
 #[test]
-fn a_stack_is_a_notice_in_order_and_an_error_out_of_it() {
+fn a_stack_is_a_notice_in_order_and_a_warning_out_of_it() {
     let (world, child) = with_child();
     Audit::of_master(&world)
         .finds(&["notice stacked upstream#4"])
         .says("stacked", "upstream#1");
     Audit::of_set(&world, &[&child, &world.alpha])
-        .finds(&["error stack-order upstream#4"])
+        .finds(&["warning stack-order upstream#4"])
         .says("stack-order", "below upstream#1");
 }
 

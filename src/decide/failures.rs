@@ -1,6 +1,6 @@
-//! The report's failures as a reader counts them: one for each fault, however many tags show it.
+//! A run's failures as a reader counts them: one for each fault, however many tags show it.
 
-use super::Report;
+use super::Evidence;
 use crate::config::{Inherited, TagPolicy};
 use crate::engine::audit::{AuditRow, Level};
 use crate::engine::{Finding, HiddenCollision, Merge, PinOutcome, Standing, TagOutcome};
@@ -61,6 +61,8 @@ pub enum Weight {
     Blocks,
     /// It is inherited, and the policy blocks on that.
     BlocksByPolicy,
+    /// The change mends the aged tag, and this shows only on a later one.
+    AfterRepair,
     /// It is new, but the policy only warns about tags after the aged one.
     AfterAged,
     Inherited,
@@ -73,16 +75,18 @@ impl Weight {
 }
 
 pub struct Failure<'a> {
-    /// As the last of `tags` shows it.
     pub fault: Fault<'a>,
+    /// The tag that `fault` is from: tonight's if that fails, or else the nearest to it.
+    pub shown_on: Option<&'a TagName>,
     /// Empty for an audit error.
     pub tags: Vec<&'a TagName>,
     pub weight: Weight,
 }
 
-impl Report {
+impl<'a> Evidence<'a> {
     /// Gravest first, and otherwise in the order of the tags and the set.
-    pub fn failures(&self) -> Vec<Failure<'_>> {
+    pub fn failures(self) -> Vec<Failure<'a>> {
+        let tonight = self.tonight().map(|tag| &tag.tag);
         let mut failures: Vec<Failure> = Vec::new();
         for (fault, tag) in self.faults() {
             let weight = self.weigh(fault, tag);
@@ -92,12 +96,15 @@ impl Report {
             };
             match failures.iter_mut().find(earlier) {
                 Some(known) => {
-                    known.fault = fault;
+                    if known.shown_on != tonight && tag.is_some_and(|tag| !self.is_ahead(tag)) {
+                        (known.fault, known.shown_on) = (fault, tag);
+                    }
                     known.tags.extend(tag);
                     known.weight = known.weight.min(weight);
                 }
                 None => failures.push(Failure {
                     fault,
+                    shown_on: tag,
                     tags: tag.into_iter().collect(),
                     weight,
                 }),
@@ -108,20 +115,17 @@ impl Report {
     }
 
     /// The failure of one pin on one tag, if it failed.
-    pub(super) fn failure_of<'a>(
-        &self,
-        tag: &'a TagOutcome,
-        outcome: &'a PinOutcome,
-    ) -> Option<Failure<'a>> {
+    pub fn failure_of(self, tag: &'a TagOutcome, outcome: &'a PinOutcome) -> Option<Failure<'a>> {
         let fault = Fault::of_pin(outcome);
         outcome.failed().then(|| Failure {
             fault,
+            shown_on: Some(&tag.tag),
             tags: vec![&tag.tag],
             weight: self.weigh(fault, Some(&tag.tag)),
         })
     }
 
-    fn faults(&self) -> impl Iterator<Item = (Fault<'_>, Option<&TagName>)> {
+    fn faults(self) -> impl Iterator<Item = (Fault<'a>, Option<&'a TagName>)> {
         let on_tags = self.tags.iter().flat_map(|tag| {
             let pins = tag.pins.iter().filter(|outcome| outcome.failed());
             pins.map(Fault::of_pin)
@@ -137,10 +141,20 @@ impl Report {
         on_tags.chain(hidden).chain(errors)
     }
 
-    fn weigh(&self, fault: Fault, tag: Option<&TagName>) -> Weight {
-        let base = tag.and_then(|tag| self.about.base(tag));
-        let only_warns =
-            self.policy.tags == TagPolicy::Aged && base.is_some_and(|base| base.after_aged);
+    /// Whether the aged tag passes with this set and fails with the baseline's.
+    fn mends_aged_tag(self) -> bool {
+        let is_aged = |tag: &TagName| self.base(tag).is_some_and(|base| base.aged);
+        let mut baseline = self.baseline.into_iter().flatten();
+        self.tags.iter().any(|tag| is_aged(&tag.tag) && tag.ok)
+            && baseline.any(|before| is_aged(&before.tag) && !before.ok)
+    }
+
+    fn weigh(self, fault: Fault, tag: Option<&TagName>) -> Weight {
+        let after_aged = tag.is_some_and(|tag| self.is_after_aged(tag));
+        if after_aged && self.mends_aged_tag() {
+            return Weight::AfterRepair;
+        }
+        let only_warns = self.policy.tags == TagPolicy::Aged && after_aged;
         let blocks_inherited = self.policy.inherited == Inherited::Block;
         match (fault.standing() == Some(Standing::Inherited), only_warns) {
             (false, false) => Weight::Blocks,

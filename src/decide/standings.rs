@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::audit::{AuditRow, Level};
 use crate::engine::{Finding, Merge, PinOutcome, Standing, TagOutcome};
-use crate::model::{CommitId, PinName, TagName, TreeId};
+use crate::model::{PinName, TagName, TreeId};
 
 /// How the set that this one is compared with fared on one tag.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -86,7 +86,8 @@ enum Damage {
     Lost(String, Option<String>),
 }
 
-fn pin_items(outcome: &PinOutcome) -> Vec<(PinName, CommitId, Damage)> {
+/// The commit is no part of an item, so a repin that fails only as the old commit did inherits.
+fn pin_items(outcome: &PinOutcome) -> Vec<(PinName, Damage)> {
     let mut damage = Vec::new();
     if outcome.merge == Merge::Refused {
         let refused = outcome.conflicts.iter().filter(|file| !file.resolved);
@@ -102,7 +103,7 @@ fn pin_items(outcome: &PinOutcome) -> Vec<(PinName, CommitId, Damage)> {
     if damage.is_empty() && outcome.failed() {
         damage.push(Damage::Refused(outcome.reason.clone()));
     }
-    let item = |damage| (outcome.pin.clone(), outcome.sha, damage);
+    let item = |damage| (outcome.pin.clone(), damage);
     damage.into_iter().map(item).collect()
 }
 

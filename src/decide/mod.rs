@@ -1,0 +1,53 @@
+//! What the results mean: each failure's standing, the verdict, and the one plan of next steps.
+//! Everything here is a pure function of the engine's results.
+
+mod failures;
+mod plan;
+mod planner;
+mod standings;
+mod verdict;
+
+pub use failures::{Failure, Fault, Weight};
+pub use plan::{Action, DropReason, Due, Plan, Step};
+pub use planner::{Footing, plan};
+pub use standings::{BaselineTag, Fixed, judge_audit, judge_tags};
+pub use verdict::{Conclusion, Ruling, Verdict};
+
+use crate::config::Policy;
+use crate::engine::audit::AuditRow;
+use crate::engine::{HiddenCollision, TagOutcome};
+use crate::model::{SelectedBase, TagName};
+
+/// The results of one run, with their standings judged.
+#[derive(Clone, Copy)]
+pub struct Evidence<'a> {
+    pub bases: &'a [SelectedBase],
+    pub tags: &'a [TagOutcome],
+    pub baseline: Option<&'a [BaselineTag]>,
+    pub hidden_collisions: &'a [HiddenCollision],
+    pub audit: &'a [AuditRow],
+    pub policy: Policy,
+}
+
+impl<'a> Evidence<'a> {
+    fn base(self, tag: &TagName) -> Option<&'a SelectedBase> {
+        self.bases.iter().find(|base| base.tag == *tag)
+    }
+
+    fn is_after_aged(self, tag: &TagName) -> bool {
+        self.base(tag).is_some_and(|base| base.after_aged)
+    }
+
+    /// The tag of tonight's build: the aged one or, if that was not tried, the latest tried one
+    /// that is old enough.
+    fn tonight(self) -> Option<&'a TagOutcome> {
+        let old_enough = (self.tags.iter()).filter(|tag| !self.is_after_aged(&tag.tag));
+        old_enough.max_by_key(|tag| self.base(&tag.tag).map(|base| (base.aged, base.published)))
+    }
+
+    /// Whether the nightly has yet to meet this tag.
+    pub fn is_ahead(self, tag: &TagName) -> bool {
+        let is_tonight = || self.tonight().is_some_and(|tonight| tonight.tag == *tag);
+        self.is_after_aged(tag) || (tag.as_str() == "tip" && !is_tonight())
+    }
+}

@@ -1,0 +1,107 @@
+//! What to do about a set, in order. Every command and the alert show or follow this one plan.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::model::{PinName, TagName};
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Plan {
+    /// The tag of tonight's build: the aged one or, if that was not tried, the latest tried one
+    /// that is old enough.
+    pub tag: Option<TagName>,
+    /// Tonight's come first, and a pin comes after those that it must merge.
+    pub steps: Vec<Step>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Step {
+    /// Null for a fault that is no one pin's.
+    pub pin: Option<PinName>,
+    #[serde(flatten)]
+    pub due: Due,
+    #[serde(flatten)]
+    pub action: Action,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "due", rename_all = "kebab-case")]
+pub enum Due {
+    /// The next build needs it.
+    Tonight,
+    /// It can be done now, and no build needs it yet.
+    Anytime,
+    /// Any earlier, it would ship commits that have not aged, or lose the pin's work.
+    OnceAged { wait_for: TagName },
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "action", rename_all = "kebab-case")]
+pub enum Action {
+    /// Merge these pins, as the earlier steps left them, and then this tag into the pin's branch.
+    /// Then repin.
+    Merge {
+        pins: Vec<PinName>,
+        tag: Option<TagName>,
+    },
+    Drop {
+        reason: DropReason,
+    },
+    /// Place its entry before that pin's.
+    Move {
+        before: PinName,
+    },
+    /// It carries the fork's own branch or shares no history: cut its commits again from this tag.
+    Recut {
+        onto: TagName,
+    },
+    /// It merges, but loses work: merge this tag into its branch, put the work back, and repin.
+    Restore {
+        tag: TagName,
+    },
+    /// Mend a merge check's finding: in the pin's branch or, without a pin, upstream.
+    Mend {
+        rule: String,
+        path: String,
+    },
+    /// Correct an audit error.
+    Correct {
+        rule: String,
+        fix: String,
+        /// The other pins that need the same.
+        also: Vec<PinName>,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum DropReason {
+    /// The pin is refused because upstream took it: the tag has this many of its lines.
+    InBase { in_base: usize, lines: usize },
+    /// Upstream has the work.
+    Retired,
+    /// These pins contain it, and rewrote its lines.
+    Superseded { by: Vec<PinName> },
+}
+
+impl Plan {
+    /// The steps that wait for no tag.
+    pub fn now(&self) -> impl Iterator<Item = &Step> {
+        (self.steps.iter()).filter(|step| !matches!(step.due, Due::OnceAged { .. }))
+    }
+}
+
+impl Step {
+    pub fn is_about(&self, pin: &PinName) -> bool {
+        self.pin.as_ref() == Some(pin)
+    }
+
+    /// Whether it gives the pin a new commit on top of its present one.
+    pub fn repins(&self) -> bool {
+        matches!(self.action, Action::Merge { .. } | Action::Restore { .. })
+    }
+
+    pub(super) fn drops(&self) -> bool {
+        matches!(self.action, Action::Drop { .. })
+    }
+}

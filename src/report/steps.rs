@@ -1,0 +1,107 @@
+//! The plan's steps in words, and as commands.
+
+use super::Report;
+use super::wording::list;
+use crate::decide::{Action, DropReason, Due, Failure, Fault, Step};
+use crate::engine::NextStep;
+use crate::model::PinName;
+
+impl Report {
+    /// What the plan does about a failure.
+    pub(super) fn next_step(&self, failure: &Failure) -> String {
+        let answers = |step: &&Step| match (failure.fault, &step.action) {
+            (Fault::Finding(finding), Action::Mend { rule, path }) => {
+                finding.rule == *rule && finding.path == *path
+            }
+            (_, Action::Mend { .. } | Action::Correct { .. }) => false,
+            (Fault::Finding(_), action) if !matches!(action, Action::Drop { .. }) => false,
+            (fault, _) => fault.pins().iter().any(|pin| step.is_about(pin)),
+        };
+        match (failure.fault, self.plan.steps.iter().find(answers)) {
+            (Fault::Audit(row), _) => row.fix.clone(),
+            (_, Some(step)) => match &step.due {
+                Due::OnceAged { wait_for } => {
+                    format!("once {wait_for} has aged, {}", self.step_words(step))
+                }
+                _ => self.step_words(step),
+            },
+            (_, None) => match &self.plan.tag {
+                Some(tag) if !failure.tags.contains(&tag) => format!("none for {tag}"),
+                _ => "follow the plan for the other pins, and run again".into(),
+            },
+        }
+    }
+
+    /// A step without its time.
+    pub fn step_words(&self, step: &Step) -> String {
+        match &step.action {
+            Action::Merge { pins, tag } => {
+                let pins = pins.iter().map(|pin| self.as_left(pin, step));
+                let merged: Vec<_> = pins.chain(tag.iter().map(ToString::to_string)).collect();
+                let words = format!("merge {} into its branch and repin", list(&merged, 5));
+                match self.mostly_taken(step) {
+                    Some((in_base, lines)) => format!(
+                        "{words}; {in_base}/{lines} lines are in the base, probably through another PR, so little may be left"
+                    ),
+                    None => words,
+                }
+            }
+            Action::Drop { reason } => match reason {
+                DropReason::InBase { in_base, lines } => {
+                    format!("drop it: {in_base}/{lines} lines are in the base")
+                }
+                DropReason::Retired => "drop it: upstream has the work".into(),
+                DropReason::Superseded { by } => {
+                    format!(
+                        "drop it in favour of {}, which contains it",
+                        self.pin_list(by)
+                    )
+                }
+            },
+            Action::Move { before } => format!("move it before {}", self.about.pin_label(before)),
+            Action::Recut { onto } => format!("cut its own commits again from {onto} and repin"),
+            Action::Restore { tag } => {
+                format!("merge {tag} into its branch, restore what is lost and repin")
+            }
+            Action::Mend { path, .. } => match step.pin {
+                Some(_) => format!("mend `{path}` in the pin's branch and repin"),
+                None => format!("mend `{path}` upstream, or pin a fix until then"),
+            },
+            Action::Correct { fix, .. } => fix.clone(),
+        }
+    }
+
+    /// The command that does a step, where there is one.
+    pub fn step_command(&self, step: &Step) -> Option<String> {
+        let pin = step.pin.as_ref()?;
+        Some(match &step.action {
+            Action::Merge { .. } => format!("pinset fix '{pin}'"),
+            Action::Drop { .. } => format!("pinset drop '{pin}'"),
+            Action::Move { before } => format!("pinset move '{pin}' --before '{before}'"),
+            _ => return None,
+        })
+    }
+
+    /// A pin as the steps before `step` leave it.
+    fn as_left(&self, pin: &PinName, step: &Step) -> String {
+        let mut earlier = self.plan.steps.iter().take_while(|other| *other != step);
+        let is_repinned = earlier.any(|other| other.is_about(pin) && other.repins());
+        let label = self.about.pin_label(pin);
+        match is_repinned {
+            true => format!("the repinned {label}"),
+            false => label,
+        }
+    }
+
+    /// The lines in the base and all lines, if tonight's tag has most of a pin that stays.
+    fn mostly_taken(&self, step: &Step) -> Option<(usize, usize)> {
+        let tonight = (self.tags.iter()).find(|tag| Some(&tag.tag) == self.plan.tag.as_ref())?;
+        let outcome = tonight.pins.iter().find(|it| step.is_about(&it.pin))?;
+        match outcome.cause.as_ref()?.next_step {
+            NextStep::DropOrTrim { in_base, lines } if step.due == Due::Tonight => {
+                Some((in_base, lines))
+            }
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! The verdict in one line.
+
+use super::Report;
+use super::wording::{clip, count};
+use crate::decide::{Conclusion, Ruling, Verdict, Weight};
+use crate::engine::Merge;
+use crate::engine::audit::Level;
+
+/// GitHub does not document its limit.
+pub const TITLE_BYTES: usize = 240;
+
+pub fn verdict(report: &Report) -> Verdict {
+    let (conclusion, title) = match &report.problem {
+        Some(problem) => (Conclusion::Failure, format!("Cannot use {}", problem.path)),
+        None => {
+            let ruling = report.evidence().ruling();
+            (ruling.conclusion(), title(report, &ruling))
+        }
+    };
+    Verdict {
+        conclusion,
+        title: clip(&title, TITLE_BYTES),
+    }
+}
+
+fn title(report: &Report, ruling: &Ruling) -> String {
+    let (gravest, more) = match ruling {
+        Ruling::Passes => return passing_title(report),
+        Ruling::Unexplained(tag) => return format!("The set fails on {tag}"),
+        Ruling::Gravest(gravest, more) => (gravest, *more),
+    };
+    let mut what = report.describe(gravest);
+    if more > 0 {
+        what = format!("{what}, and {}", count(more, "more failure"));
+    }
+    match gravest.weight {
+        Weight::Blocks => what,
+        Weight::BlocksByPolicy => format!("Inherited, and blocked by policy: {what}"),
+        Weight::AfterRepair => format!("Mends the aged tag, and fails only after it: {what}"),
+        Weight::AfterAged => format!("Fails only after the aged tag: {what}"),
+        Weight::Inherited => format!("Only inherited failures: {what}"),
+    }
+}
+
+fn passing_title(report: &Report) -> String {
+    let Some(first) = report.tags.first() else {
+        let warnings = (report.audit.iter()).filter(|row| row.level == Level::Warning);
+        let pins = count(report.pins.len(), "pin");
+        return match warnings.count() {
+            0 => format!("No audit error in {pins}"),
+            warnings => format!("No audit error in {pins}; {}", count(warnings, "warning")),
+        };
+    };
+    let tags: Vec<_> = report.tags.iter().map(|tag| &tag.tag).collect();
+    let tags = report.tag_span(&tags);
+    let merged = first.pins.iter().filter(|pin| pin.merge != Merge::Skipped);
+    match merged.count() {
+        0 => format!("No pins to merge: a plain upstream build of {tags}"),
+        1 => format!("The one pin merges intact on {tags}"),
+        2 => format!("Both pins merge intact on {tags}"),
+        pins => format!("All {pins} pins merge intact on {tags}"),
+    }
+}

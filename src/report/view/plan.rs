@@ -1,0 +1,53 @@
+//! The plan, as numbered steps.
+
+use super::{Viewer, section};
+use crate::decide::{Action, Due, Step};
+use crate::report::Report;
+use crate::report::markup::{Part, Section, Text};
+
+impl Viewer<'_> {
+    pub(super) fn plan(self, report: &Report) -> Section {
+        let steps = &report.plan.steps;
+        // The table of the failure has said all there is to such a step.
+        if matches!(&steps[..], [only] if report.step_command(only).is_none()) {
+            return section("Plan", None);
+        }
+        let rows = (1..).zip(steps).map(|(number, step): (usize, _)| {
+            vec![
+                Text::new(number.to_string()),
+                Text::new(self.due(report, step)),
+                self.subjects(step),
+                Text::new(report.step_words(step)),
+                report
+                    .step_command(step)
+                    .map(Text::code)
+                    .unwrap_or_default(),
+            ]
+        });
+        let mut parts = Vec::from_iter(self.table(["step", "when", "pin", "do", "with"], rows));
+        if report.tags.is_empty() && !parts.is_empty() {
+            parts.push(Part::line(
+                "The audit merges nothing; `pinset sim` adds the steps for conflicts.",
+            ));
+        }
+        section("Plan", parts)
+    }
+
+    fn due(self, report: &Report, step: &Step) -> String {
+        let base = (report.plan.tag.as_ref()).and_then(|tag| self.about.base(tag));
+        match (&step.due, base) {
+            (Due::Tonight, Some(base)) if !base.aged => format!("for {}", base.tag),
+            (Due::Tonight, _) => "now".into(),
+            (Due::Anytime, _) => "any time".into(),
+            (Due::OnceAged { wait_for }, _) => format!("once {wait_for} has aged"),
+        }
+    }
+
+    fn subjects(self, step: &Step) -> Text {
+        let mut pins = Vec::from_iter(step.pin.clone());
+        if let Action::Correct { also, .. } = &step.action {
+            pins.extend(also.iter().cloned());
+        }
+        self.pins(&pins)
+    }
+}
