@@ -10,6 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::evidence::Transcript;
 use super::folders::{self, Held};
+use super::fork::{Stage, steps_name_fork};
 use super::{Failure, Log, Machine, StepRun, Trees};
 use crate::config::gates::{Gate, Step};
 use crate::engine::{Memo, Recipe};
@@ -17,6 +18,7 @@ use crate::error::{Error, IoContext, Result};
 use crate::model::Pin;
 use crate::sandbox::{BuildSandbox, End};
 
+const HANDED: &str = "/pinset/input";
 const MAX_RESULT_BYTES: u64 = 64 << 20;
 const MAX_CACHE_BYTES: u64 = 20 << 30;
 
@@ -56,33 +58,41 @@ pub(super) struct Build<'a> {
     deadline: Instant,
     pub met_a_limit: bool,
     cache: Held,
-    _checkout: Held,
+    checkout: Held,
 }
 
 impl Builder<'_> {
+    pub(super) fn absolute_dir(&self) -> Result<PathBuf> {
+        std::path::absolute(&self.dir).doing("find the current folder")
+    }
+
     /// `target` is the set whose code maintainers have already accepted.
     pub(super) fn check_out(
         &self,
         label: &str,
         gate: &Gate,
-        sandbox: &BuildSandbox,
+        stage: &Stage,
         recipe: &Recipe,
         target: Option<&[Pin]>,
     ) -> Result<Build<'_>> {
         let label = format!("{label}, {}", gate.name);
         (self.progress)(&format!("{label}: checking out"));
-        let dir = std::path::absolute(&self.dir).doing("find the current folder")?;
+        let dir = self.absolute_dir()?;
         let checkout = folders::checkout(&dir.join("checkouts"))?;
-        let sandbox = BuildSandbox {
+        let mut sandbox = BuildSandbox {
             checkout: checkout.files(),
-            ..sandbox.clone()
+            ..stage.sandbox.clone()
         };
-        sandbox.check()?;
+        sandbox.inputs.push((checkout.beside("input")?, HANDED));
+        let sandbox = sandbox.checked(checkout.beside("empty")?)?;
         self.trees.check_out(recipe, &sandbox.checkout)?;
-        // A build can write anything into its cache. So only trees of the very same pins share one,
-        // and nothing flows between caches but from the accepted set's to a new one.
-        let name =
-            |pins: &[Pin]| digest(&(gate, pins.iter().map(|pin| pin.commit).collect::<Vec<_>>()));
+        // A step can write anything into its cache. So only builds that run the very same code share
+        // one, and nothing flows between caches but from the accepted set's to a new one.
+        let fork = steps_name_fork(gate).then_some(&stage.digest);
+        let name = |pins: &[Pin]| {
+            let commits: Vec<_> = pins.iter().map(|pin| pin.commit).collect();
+            digest(&(gate, commits, fork))
+        };
         let seed = target.map(name).transpose()?;
         let cache = folders::cache(
             &dir.join("caches"),
@@ -97,7 +107,7 @@ impl Builder<'_> {
             deadline: Instant::now() + gate.timeout.0,
             met_a_limit: false,
             cache,
-            _checkout: checkout,
+            checkout,
         })
     }
 
@@ -106,16 +116,17 @@ impl Builder<'_> {
         &self,
         kind: &str,
         question: &impl Serialize,
-        sandbox: &BuildSandbox,
+        stage: &Stage,
         work: impl FnOnce() -> Result<Fresh<T>>,
     ) -> Result<(T, bool)> {
         let memo = Memo::on_disk(&self.dir.join("results"), MAX_RESULT_BYTES)?;
-        let mounts: Vec<_> = sandbox
+        let mounts: Vec<_> = stage
+            .sandbox
             .mounts
             .iter()
             .map(|(real, _)| stamps(real))
             .collect();
-        let key = memo.key(kind, &(question, mounts))?;
+        let key = memo.key(kind, &(question, mounts, &stage.digest))?;
         let key = key.ok_or_else(|| Error::bug("a memo on disk has no keys"))?;
         match (self.reuse, memo.load::<Option<(bool, T)>>(&key).flatten()) {
             (Reuse::All, Some((_, known))) | (Reuse::Passes, Some((true, known))) => {
@@ -193,12 +204,27 @@ impl Build<'_> {
         deadline: Instant,
     ) -> Result<Transcript> {
         let ran = sandbox.run(words, deadline, &self.builder.stop)?;
+        if let (End::TooMuchDisk, Some(cache)) = (ran.end, &sandbox.cache) {
+            // Otherwise a full cache would fail every later build too.
+            folders::remove(cache);
+        }
         const KILLED: i32 = 128 + 9;
         self.met_a_limit |= !matches!(ran.end, End::Exited(code) if code != KILLED);
         let transcript = Transcript::from(ran);
         self.met_a_limit |= transcript.text.contains("No space left on device");
         self.builder.log.add(&transcript.text);
         Ok(transcript)
+    }
+
+    /// Writes a file that commands can read but not change, and gives its path in the sandbox.
+    pub fn hand_over(&self, name: &str, content: &str) -> Result<String> {
+        let file = self.checkout.beside("input")?.join(name);
+        std::fs::write(&file, content).doing(format_args!("write {}", file.display()))?;
+        Ok(format!("{HANDED}/{name}"))
+    }
+
+    pub fn has_gpu(&self) -> bool {
+        self.sandbox.gpu
     }
 
     pub fn say(&self, doing: &str) {

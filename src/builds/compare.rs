@@ -4,12 +4,12 @@ use sha2::{Digest, Sha256};
 
 use super::builder::{Fresh, shell};
 use super::evidence::{Transcript, compile};
+use super::fork::Stage;
 use super::{ArmRun, Builder, ComparisonResult, ComparisonRun, Failure, Plan, Reading};
 use crate::config::gates::{Arm, Comparison, Gate};
 use crate::engine::Recipe;
 use crate::error::{Error, Result};
 use crate::model::SelectedBase;
-use crate::sandbox::BuildSandbox;
 
 /// One comparison, on a machine that can run it.
 pub(super) struct Experiment<'a> {
@@ -17,7 +17,7 @@ pub(super) struct Experiment<'a> {
     pub plan: &'a Plan,
     pub comparison: &'a Comparison,
     gate: &'a Gate,
-    sandbox: BuildSandbox,
+    stage: Stage,
 }
 
 impl ComparisonRun {
@@ -48,8 +48,8 @@ impl Builder<'_> {
         bisect: bool,
     ) -> Result<ComparisonRun> {
         let ended = |result, summary: String| ComparisonRun::not_run(comparison, result, summary);
-        let sandbox = match self.machine.cell_for(gate) {
-            Ok(sandbox) => sandbox,
+        let stage = match self.stage(plan, gate, &comparison.run)? {
+            Ok(stage) => stage,
             Err(reason) => {
                 return Ok(ended(
                     ComparisonResult::Deferred,
@@ -62,7 +62,7 @@ impl Builder<'_> {
             plan,
             comparison,
             gate,
-            sandbox,
+            stage,
         };
         let (mut labels, mut recipes) = (Vec::new(), Vec::new());
         for (index, &arm) in comparison.arms.iter().enumerate() {
@@ -172,11 +172,11 @@ impl Experiment<'_> {
             });
         }
         let question = (mixed.tree, self.gate, comparison);
-        let (mut arm, _) = builder.remembered("arm", &question, &self.sandbox, || {
+        let (mut arm, _) = builder.remembered("arm", &question, &self.stage, || {
             let mut build = builder.check_out(
                 &label,
                 self.gate,
-                &self.sandbox,
+                &self.stage,
                 recipe,
                 self.plan.target.as_deref(),
             )?;

@@ -39,6 +39,7 @@ impl Transcript {
             End::Exited(code) => self.fail(format!("exited with {code}")),
             End::TimedOut => self.fail("ran out of time"),
             End::TooMuchMemory => self.fail("used too much memory"),
+            End::TooMuchDisk => self.fail("used too much disk space"),
             End::TooMuchOutput => self.fail(format!(
                 "wrote more than {} MiB",
                 BuildSandbox::MAX_OUTPUT >> 20

@@ -18,6 +18,13 @@ impl Held {
     pub fn files(&self) -> PathBuf {
         self.dir.join("files")
     }
+
+    /// Another folder that goes with this one.
+    pub fn beside(&self, name: &str) -> Result<PathBuf> {
+        let dir = self.dir.join(name);
+        fs::create_dir_all(&dir).doing(format_args!("create {}", dir.display()))?;
+        Ok(dir)
+    }
 }
 
 impl Drop for Held {

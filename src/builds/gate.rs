@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::builder::Fresh;
+use super::fork::Stage;
 use super::plan::Checks;
 use super::probe::Matrix;
 use super::{Builder, FeatureRun, GateRun, Plan, Status, StepRun};
@@ -10,13 +11,13 @@ use crate::config::gates::Gate;
 use crate::engine::Recipe;
 use crate::error::Result;
 use crate::model::{SelectedBase, TreeId};
-use crate::sandbox::BuildSandbox;
 
 /// What a gate does to a tree, whatever pins and tag made it.
 #[derive(Serialize, Deserialize)]
 struct Built {
     steps: Vec<StepRun>,
     features: Vec<FeatureRun>,
+    device: String,
 }
 
 impl Built {
@@ -50,6 +51,10 @@ impl GateRun {
             features: Vec::new(),
             remembered: false,
             log: None,
+            commit: None,
+            device: None,
+            url: None,
+            jobs: Vec::new(),
         }
     }
 }
@@ -63,13 +68,13 @@ impl Builder<'_> {
         if let Some(refusal) = mixed.refusal() {
             return Ok(not_run(Status::Failed, refusal));
         }
-        let sandbox = match self.machine.cell_for(gate) {
-            Ok(sandbox) => sandbox,
+        let stage = match self.stage(plan, gate, "")? {
+            Ok(stage) => stage,
             Err(reason) => return Ok(not_run(Status::Deferred, reason)),
         };
         let features = plan.checks_in(gate);
         let (mut built, remembered) =
-            self.build(plan, gate, &sandbox, base.tag.as_str(), &recipe, &features)?;
+            self.build(plan, gate, &stage, base.tag.as_str(), &recipe, &features)?;
         let of_steps = built.steps.iter_mut().map(|step| &mut step.failure);
         let probes = built
             .features
@@ -91,6 +96,8 @@ impl Builder<'_> {
             steps: built.steps,
             features: built.features,
             remembered,
+            commit: plan.fork.commits.map(|commits| commits.head),
+            device: Some(built.device),
             ..not_run(status, String::new())
         })
     }
@@ -113,10 +120,10 @@ impl Builder<'_> {
             .collect();
         let mut features = plan.checks_in(gate);
         features.retain(|feature| feature.owner.is_some_and(|owner| new_pins.contains(owner)));
-        let (false, Ok(sandbox)) = (
-            features.is_empty() || run.features.is_empty(),
-            self.machine.cell_for(gate),
-        ) else {
+        if features.is_empty() || run.features.is_empty() {
+            return Ok(None);
+        }
+        let Ok(stage) = self.stage(plan, gate, "")? else {
             return Ok(None);
         };
         let bare = Recipe {
@@ -126,12 +133,13 @@ impl Builder<'_> {
         let (built, _) = self.build(
             plan,
             gate,
-            &sandbox,
+            &stage,
             &format!("bare {}", base.tag),
             &bare,
             &features,
         )?;
-        if let Some(step) = built.steps.iter().find(|step| step.failure.is_some()) {
+        let mut own_steps = built.steps.iter().take(gate.step.len());
+        if let Some(step) = own_steps.find(|step| step.failure.is_some()) {
             let (tag, step, gate) = (&base.tag, &step.name, &gate.name);
             return Ok(Some(format!(
                 "No probe was tried on bare {tag}: step {step} of gate {gate} fails there."
@@ -142,12 +150,17 @@ impl Builder<'_> {
                 .features
                 .iter_mut()
                 .filter(|feature| feature.name == on_bare.name);
-            for (probe, on_bare) in same
-                .flat_map(|feature| &mut feature.probes)
-                .zip(&on_bare.probes)
-            {
-                if probe.status == Status::Passed && on_bare.status != Status::Deferred {
-                    probe.passes_on_bare_tag = Some(on_bare.status == Status::Passed);
+            for (place, probe) in same.flat_map(|it| &mut it.probes).enumerate() {
+                // A script's lines do not stand for one check each, so its feature counts whole.
+                let status = match on_bare.probes.get(place) {
+                    Some(same_check) if gate.matrix.is_none() => same_check.status,
+                    _ => (on_bare.probes.iter().map(|it| it.status))
+                        .filter(|status| *status != Status::Deferred)
+                        .max()
+                        .unwrap_or(Status::Deferred),
+                };
+                if probe.status == Status::Passed && status != Status::Deferred {
+                    probe.passes_on_bare_tag = Some(status == Status::Passed);
                 }
             }
         }
@@ -158,22 +171,36 @@ impl Builder<'_> {
         &self,
         plan: &Plan,
         gate: &Gate,
-        sandbox: &BuildSandbox,
+        stage: &Stage,
         label: &str,
         recipe: &Recipe,
         features: &[Checks],
     ) -> Result<(Built, bool)> {
-        let question = (self.trees.mix(recipe)?.tree, gate, features, &plan.probes);
-        self.remembered("gate", &question, sandbox, || {
-            let mut build = self.check_out(label, gate, sandbox, recipe, plan.target.as_deref())?;
+        let question = (
+            self.trees.mix(recipe)?.tree,
+            gate,
+            features,
+            plan.kinds_in(gate),
+        );
+        self.remembered("gate", &question, stage, || {
+            let mut build = self.check_out(label, gate, stage, recipe, plan.target.as_deref())?;
             let mut built = Built {
                 steps: build.steps(gate.step.iter())?,
                 features: Vec::new(),
+                device: self.machine.device(&stage.sandbox),
             };
-            if built.passed() {
-                let mut matrix = Matrix::new(&mut build, gate, &plan.probes);
-                for feature in features {
-                    built.features.push(matrix.feature(feature)?);
+            let mut matrix = Matrix::new(&mut build, gate, &plan.probes, &stage.scripts);
+            match &gate.matrix {
+                _ if !built.passed() || features.is_empty() => {}
+                Some(command) => {
+                    let (step, runs) = matrix.by_script(command, features)?;
+                    built.steps.push(step);
+                    built.features = runs;
+                }
+                None => {
+                    for feature in features {
+                        built.features.push(matrix.feature(feature)?);
+                    }
                 }
             }
             Ok(match (built.passed(), build.met_a_limit) {

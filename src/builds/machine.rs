@@ -6,6 +6,7 @@ use crate::config::gates::Gate;
 use crate::sandbox::{self, BuildSandbox};
 
 const GPU: &str = "gpu";
+const DEFAULT_DISK_MIB: u64 = 50 << 10;
 
 #[derive(Debug, Clone, Default, clap::Args)]
 pub struct Machine {
@@ -20,14 +21,23 @@ pub struct Machine {
         value_delimiter = ','
     )]
     pub allow_mount: Vec<PathBuf>,
-    /// The most memory that one step may use [default: three quarters of the machine's]
+    /// The most memory that one step may use [default: three quarters of the machine's, or its cgroup's]
     #[arg(long, value_name = "MIB", env = "PINSET_BUILD_MEMORY_MIB", value_parser = clap::value_parser!(u64).range(1..))]
     pub build_memory_mib: Option<u64>,
+    /// The most disk space that one build's checkout and cache may take [default: 51200]
+    #[arg(long, value_name = "MIB", env = "PINSET_BUILD_DISK_MIB", value_parser = clap::value_parser!(u64).range(1..))]
+    pub build_disk_mib: Option<u64>,
+    /// What reports call this machine's hardware [default: its processor, and NVIDIA GPUs]
+    #[arg(long, value_name = "NAME", env = "PINSET_DEVICE")]
+    pub device: Option<String>,
 }
 
 impl Machine {
     /// The sandbox for `gate`, but for its folders; or why the gate cannot run here.
-    pub(super) fn cell_for(&self, gate: &Gate) -> Result<BuildSandbox, String> {
+    pub(super) fn sandbox_for(&self, gate: &Gate) -> Result<BuildSandbox, String> {
+        if let Some(file) = &gate.workflow {
+            return Err(format!("is the workflow {file}, which only the App starts"));
+        }
         let lacking = gate.needs.iter().filter(|need| !self.have.contains(need));
         let lacking: Vec<_> = lacking.map(String::as_str).collect();
         if !lacking.is_empty() {
@@ -38,14 +48,37 @@ impl Machine {
         let most = (self.build_memory_mib.map(bytes))
             .or_else(|| Some(sandbox::machine_memory()? / 4 * 3))
             .unwrap_or(bytes(4096));
+        let disk_mib = self.build_disk_mib.unwrap_or(DEFAULT_DISK_MIB);
         Ok(BuildSandbox {
-            checkout: PathBuf::new(),
-            cache: None,
             mounts: mounts.collect::<Result<_, _>>()?,
             gpu: gate.needs.iter().any(|need| need == GPU),
             env: gate.env.clone(),
             memory_bytes: gate.memory_mib.map_or(most, |mib| bytes(mib).min(most)),
+            disk_bytes: bytes(gate.disk_mib.map_or(disk_mib, |mib| mib.min(disk_mib))),
+            ..BuildSandbox::default()
         })
+    }
+
+    /// What a build in `sandbox` runs on.
+    pub(super) fn device(&self, sandbox: &BuildSandbox) -> String {
+        if let Some(name) = &self.device {
+            return name.clone();
+        }
+        let named = |file: &Path, key: &str| {
+            let table = std::fs::read_to_string(file).ok()?;
+            let line = table.lines().find(|line| line.starts_with(key))?;
+            Some(line.split_once(':')?.1.trim().to_owned())
+        };
+        let cards = std::fs::read_dir("/proc/driver/nvidia/gpus").into_iter();
+        let cards = cards.flatten().flatten().filter(|_| sandbox.gpu);
+        let mut names: Vec<_> = cards
+            .filter_map(|card| named(&card.path().join("information"), "Model"))
+            .collect();
+        names.sort();
+        names.dedup();
+        let processor = named("/proc/cpuinfo".as_ref(), "model name");
+        names.push(processor.unwrap_or(std::env::consts::ARCH.into()));
+        names.join(", ")
     }
 
     fn mount(&self, shown: &Path) -> Result<(PathBuf, PathBuf), String> {

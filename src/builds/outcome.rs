@@ -56,13 +56,39 @@ pub struct GateRun {
     pub reason: Option<String>,
     /// Those that ran. A failed step is the last.
     pub steps: Vec<StepRun>,
-    /// Empty unless every step passed.
+    /// Empty unless each of the gate's own steps passed.
     pub features: Vec<FeatureRun>,
     /// The result is that of an earlier run of this gate on this tree.
     pub remembered: bool,
     /// On a server, the name under which the run's page has the commands' output.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub log: Option<String>,
+    /// The fork's commit whose set was built. Null for the files of a work tree.
+    #[serde(default)]
+    pub commit: Option<CommitId>,
+    /// The hardware that it ran on.
+    #[serde(default)]
+    pub device: Option<String>,
+    /// For a gate that is a workflow, the page of its run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
+    /// The jobs of that run.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub jobs: Vec<JobRun>,
+}
+
+/// One job of a workflow.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct JobRun {
+    pub name: String,
+    pub status: Status,
+    /// How it stands or ended, such as "failure", "skipped" or "in progress".
+    pub result: String,
+    /// Those that it reported, each with its name.
+    pub counts: Vec<(String, Count)>,
+    /// The hardware that it reported, or else its runner's labels.
+    pub device: String,
+    pub url: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -111,7 +137,7 @@ pub struct FeatureRun {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ProbeRun {
-    /// The check's kind and values, such as `arch inkling`.
+    /// The check's kind and values, such as `arch inkling`. Empty for a line of a matrix script.
     pub check: String,
     pub status: Status,
     /// A phrase for any status: "2/3 rows ok", "needs gpu", "unproven: unknown kind".

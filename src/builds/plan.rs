@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{GateRun, Status, UncheckedPin, Verification};
+use super::{Fork, GateRun, Status, UncheckedPin, Verification};
 use crate::config::gates::{Gate, ProbeKind};
 use crate::engine::Recipe;
 use crate::error::{Error, Result};
@@ -25,6 +25,8 @@ pub struct Plan {
     /// From the same commit as `pins`.
     pub manifest: Option<Manifest>,
     pub probes: BTreeMap<String, ProbeKind>,
+    #[serde(default)]
+    pub fork: Fork,
     /// The features that `keep_features` took out of the manifest.
     pub left_out: Vec<String>,
 }
@@ -35,6 +37,7 @@ pub struct Checks<'a> {
     pub name: &'a str,
     pub owner: Option<&'a PinName>,
     pub checks: &'a [Probe],
+    pub unquoted: &'a [Vec<String>],
 }
 
 impl Plan {
@@ -50,15 +53,22 @@ impl Plan {
         let features = self
             .manifest
             .iter()
-            .filter(|_| gate.features)
+            .filter(|_| gate.features && gate.workflow.is_none())
             .flat_map(|manifest| &manifest.features);
         features
             .map(|(name, feature)| Checks {
                 name,
                 owner: feature.owner.as_ref(),
                 checks: &feature.checks,
+                unquoted: &feature.unquoted,
             })
             .collect()
+    }
+
+    /// The kinds of those features' checks.
+    pub fn kinds_in(&self, gate: &Gate) -> BTreeMap<&String, &ProbeKind> {
+        let checks = self.checks_in(gate).into_iter().flat_map(|it| it.checks);
+        (checks.filter_map(|check| self.probes.get_key_value(&check.kind))).collect()
     }
 
     /// Narrows the matrix to the features named, if any is.

@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 
 use super::builder::Build;
 use super::evidence::Transcript;
+use super::fork::FORK;
+use super::matrix_script::{ScriptRun, Selection};
 use super::plan::Checks;
-use super::{Failure, FeatureRun, ProbeRun, Status};
+use super::{Failure, FeatureRun, ProbeRun, Status, StepRun};
 use crate::config::gates::{Gate, ProbeKind, fill};
 use crate::error::Result;
 use crate::pinfile::Probe;
@@ -18,6 +20,8 @@ pub struct Matrix<'a, 'b> {
     build: &'a mut Build<'b>,
     gate: &'a Gate,
     kinds: &'a BTreeMap<String, ProbeKind>,
+    /// What `{bin}`, `{fork}` and `{scripts}` stand for.
+    folders: BTreeMap<&'static str, String>,
     /// Several features often name one check.
     done: BTreeMap<Invocation, ProbeRun>,
 }
@@ -26,8 +30,8 @@ pub struct Matrix<'a, 'b> {
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 struct Invocation {
     words: Vec<String>,
-    /// The programs of the build among `words`: each one's name and path.
-    programs: Vec<(String, String)>,
+    /// The names of the programs in `bin` that it runs.
+    programs: Vec<String>,
     evidence: Evidence,
 }
 
@@ -35,6 +39,7 @@ struct Invocation {
 enum Evidence {
     Count(String),
     Rows { rows: String, ok: String },
+    ScriptReport,
 }
 
 impl<'a, 'b> Matrix<'a, 'b> {
@@ -42,127 +47,214 @@ impl<'a, 'b> Matrix<'a, 'b> {
         build: &'a mut Build<'b>,
         gate: &'a Gate,
         kinds: &'a BTreeMap<String, ProbeKind>,
+        scripts: &str,
     ) -> Self {
+        let folders = [
+            ("bin", format!("{}/{}", BuildSandbox::CHECKOUT, gate.bin)),
+            ("fork", FORK.into()),
+            ("scripts", scripts.trim_end_matches('/').into()),
+        ];
         Self {
             build,
             gate,
             kinds,
+            folders: folders.into(),
             done: BTreeMap::new(),
         }
     }
 
     pub fn feature(&mut self, feature: &Checks) -> Result<FeatureRun> {
         let mut probes = Vec::new();
-        for check in feature.checks {
-            let words = [&check.kind].into_iter().chain(check.values.values());
-            let label = words.map(String::as_str).collect::<Vec<_>>().join(" ");
-            self.build.say(&label);
-            probes.push(ProbeRun {
-                check: label,
-                ..self.probe(check)?
-            });
+        for (place, check) in feature.checks.iter().enumerate() {
+            self.build.say(&label(check));
+            probes.push(self.probe(feature, place)?.named(label(check)));
         }
-        if probes.is_empty() {
-            probes.push(ProbeRun {
-                check: "no checks".into(),
-                ..outcome(Status::Failed, "unproven")
-            });
-        }
-        Ok(FeatureRun {
-            name: feature.name.into(),
-            owner: feature.owner.cloned(),
-            status: probes
-                .iter()
-                .map(|probe| probe.status)
-                .max()
-                .unwrap_or(Status::Failed),
-            probes,
-        })
+        Ok(FeatureRun::of(feature, probes))
     }
 
-    fn probe(&mut self, check: &Probe) -> Result<ProbeRun> {
+    /// Hands every check to the gate's script, but those whose programs are missing: only the gate
+    /// can say whether that is a fault.
+    pub fn by_script(
+        &mut self,
+        command: &[String],
+        features: &[Checks],
+    ) -> Result<(StepRun, Vec<FeatureRun>)> {
+        let (mut selected, mut held_back) = (Vec::<Selection>::new(), Vec::new());
+        for feature in features {
+            let (mut places, mut probes) = (Vec::new(), Vec::new());
+            for (place, check) in feature.checks.iter().enumerate() {
+                let kind = self.kinds.get(&check.kind);
+                let known = kind.and_then(|kind| Invocation::of(kind, check, &self.folders).ok());
+                match self.without_programs(&known.map(|it| it.programs).unwrap_or_default())? {
+                    Some(probe) => probes.push(probe.named(label(check))),
+                    None => places.push(place),
+                }
+            }
+            held_back.push((feature, probes, !places.is_empty()));
+            selected.extend((!places.is_empty()).then_some((feature, places)));
+        }
+        let folder = |key: &str| self.folders.get(key).cloned();
+        let words = command.iter().filter_map(|word| fill(word, folder).ok());
+        let words: Vec<_> = words.collect();
+        self.build.say("matrix");
+        let script = ScriptRun::of(self.build, self.gate, &words, &selected)?;
+        let runs = held_back
+            .into_iter()
+            .map(|(feature, mut probes, was_given)| {
+                if was_given {
+                    probes.extend(script.probes_of(feature.name));
+                }
+                FeatureRun::of(feature, probes)
+            });
+        let runs = runs.collect();
+        let step = StepRun {
+            name: "matrix".into(),
+            count: None,
+            failure: script.failure,
+        };
+        Ok((step, runs))
+    }
+
+    fn probe(&mut self, feature: &Checks, place: usize) -> Result<ProbeRun> {
+        let check = &feature.checks[place];
         let Some(kind) = self.kinds.get(&check.kind) else {
-            return Ok(outcome(
-                Status::Failed,
-                "unproven: no [probe] table declares this kind",
-            ));
+            let why = "unproven: no [probe] table declares this kind";
+            return Ok(ProbeRun::new(Status::Failed, why));
         };
-        let invocation = match Invocation::of(kind, check, self.gate) {
+        let invocation = match Invocation::of(kind, check, &self.folders) {
             Ok(invocation) => invocation,
-            Err(why) => return Ok(outcome(Status::Failed, format!("unproven: {why}"))),
+            Err(why) => return Ok(ProbeRun::new(Status::Failed, format!("unproven: {why}"))),
         };
-        if let Some(need) = kind
-            .needs
-            .iter()
-            .find(|need| !self.gate.needs.contains(need))
-        {
-            return Ok(outcome(Status::Deferred, format!("needs {need}")));
+        if let Some(need) = (kind.needs.iter()).find(|need| !self.gate.needs.contains(need)) {
+            return Ok(ProbeRun::new(Status::Deferred, format!("needs {need}")));
         }
         if let Some(done) = self.done.get(&invocation) {
             return Ok(done.clone());
         }
-        let run = self.invoke(&invocation)?;
+        if let Some(probe) = self.without_programs(&invocation.programs)? {
+            return Ok(probe);
+        }
+        let ((count, failure), unit) = match &invocation.evidence {
+            Evidence::ScriptReport => return self.alone_by_script(&invocation, feature, place),
+            Evidence::Count(pattern) => (self.invoke(&invocation)?.counted(pattern)?, "passed"),
+            Evidence::Rows { rows, ok } => (self.invoke(&invocation)?.rows(rows, ok)?, "rows ok"),
+        };
+        let run = match (failure, count) {
+            (Some(failure), _) => ProbeRun::failed(failure),
+            (None, count) => {
+                let shown = count.map(|count| format!("{count} {unit}"));
+                ProbeRun::new(Status::Passed, shown.unwrap_or_default())
+            }
+        };
         self.done.insert(invocation, run.clone());
         Ok(run)
     }
 
-    fn invoke(&mut self, invocation: &Invocation) -> Result<ProbeRun> {
-        let mut missing = Vec::new();
-        for (name, path) in &invocation.programs {
+    fn invoke(&mut self, invocation: &Invocation) -> Result<Transcript> {
+        self.build.run(&invocation.words)
+    }
+
+    fn alone_by_script(
+        &mut self,
+        invocation: &Invocation,
+        feature: &Checks,
+        place: usize,
+    ) -> Result<ProbeRun> {
+        let selected = [(feature, vec![place])];
+        let script = ScriptRun::of(self.build, self.gate, &invocation.words, &selected)?;
+        let said = script.probes_of(feature.name);
+        let status = said.iter().map(|it| it.status).max();
+        let lines = said.iter().filter(|it| Some(it.status) == status);
+        let lines: Vec<_> = lines.map(|it| it.evidence.as_str()).collect();
+        Ok(match (script.failure, status) {
+            (Some(failure), Some(Status::Failed)) if script.has_report => ProbeRun {
+                evidence: lines.join("; "),
+                ..ProbeRun::failed(failure)
+            },
+            (Some(failure), _) => ProbeRun::failed(failure),
+            (None, status) => ProbeRun::new(status.unwrap_or(Status::Failed), lines.join("; ")),
+        })
+    }
+
+    /// The result of a probe that cannot run, if the build has not made one of `programs`.
+    fn without_programs(&mut self, programs: &[String]) -> Result<Option<ProbeRun>> {
+        let (gate, mut missing) = (self.gate, Vec::new());
+        for name in programs {
             // Asked inside the sandbox, where a link means what it means to the probe.
-            if self.build.run(&["test", "-x", path])?.end == End::Exited(1) {
+            let path = format!("./{}/{name}", gate.bin);
+            if self.build.run(&["test", "-x", &path])?.end == End::Exited(1) {
                 missing.push(name);
             }
         }
-        if let Some(name) = missing.iter().find(|name| !self.gate.lacks.contains(name)) {
-            return Ok(outcome(
+        let unexpected = missing.iter().find(|name| !gate.lacks.contains(name));
+        let (status, why) = match (unexpected, missing.first()) {
+            (Some(name), _) => (
                 Status::Failed,
-                format!("{name} is missing from {}", self.gate.bin),
-            ));
-        }
-        if let Some(name) = missing.first() {
-            return Ok(outcome(Status::Deferred, format!("this gate lacks {name}")));
-        }
-        let transcript = self.build.run(&invocation.words)?;
-        let (shown, failure) = invocation.evidence.in_output(&transcript)?;
-        let Some(failure) = failure else {
-            return Ok(outcome(Status::Passed, shown));
+                format!("{name} is missing from {}", gate.bin),
+            ),
+            (None, Some(name)) => (Status::Deferred, format!("this gate lacks {name}")),
+            (None, None) => return Ok(None),
         };
-        let failed = outcome(Status::Failed, &failure.reason);
-        Ok(ProbeRun {
-            failure: Some(failure),
-            ..failed
-        })
+        Ok(Some(ProbeRun::new(status, why)))
     }
 }
 
-fn outcome(status: Status, evidence: impl ToString) -> ProbeRun {
-    ProbeRun {
-        check: String::new(),
-        status,
-        evidence: evidence.to_string(),
-        failure: None,
-        passes_on_bare_tag: None,
+fn label(check: &Probe) -> String {
+    let words = [&check.kind].into_iter().chain(check.values.values());
+    words.map(String::as_str).collect::<Vec<_>>().join(" ")
+}
+
+impl FeatureRun {
+    fn of(feature: &Checks, mut probes: Vec<ProbeRun>) -> Self {
+        if probes.is_empty() {
+            probes.push(ProbeRun::new(Status::Failed, "unproven").named("no checks".into()));
+        }
+        Self {
+            name: feature.name.into(),
+            owner: feature.owner.cloned(),
+            status: (probes.iter().map(|it| it.status).max()).unwrap_or(Status::Failed),
+            probes,
+        }
+    }
+}
+
+impl ProbeRun {
+    pub(super) fn new(status: Status, evidence: impl ToString) -> Self {
+        Self {
+            check: String::new(),
+            status,
+            evidence: evidence.to_string(),
+            failure: None,
+            passes_on_bare_tag: None,
+        }
+    }
+
+    fn failed(failure: Failure) -> Self {
+        let run = Self::new(Status::Failed, &failure.reason);
+        Self {
+            failure: Some(failure),
+            ..run
+        }
+    }
+
+    fn named(self, check: String) -> Self {
+        Self { check, ..self }
     }
 }
 
 impl Invocation {
-    fn of(kind: &ProbeKind, check: &Probe, gate: &Gate) -> Result<Self, String> {
+    fn of(
+        kind: &ProbeKind,
+        check: &Probe,
+        folders: &BTreeMap<&str, String>,
+    ) -> Result<Self, String> {
         let unusable = |value: &String| value.len() > LONGEST_VALUE || value.contains('\0');
         if check.values.values().any(unusable) {
             return Err("a value is too long or holds a NUL".into());
         }
         let lacking = |key| format!("the check has no {key:?}");
-        let bin = format!("{}/{}", BuildSandbox::CHECKOUT, gate.bin);
         let word = |template: &str| {
-            let value = |key: &str| {
-                if key == "bin" {
-                    Some(&bin)
-                } else {
-                    check.values.get(key)
-                }
-                .cloned()
-            };
+            let value = |key: &str| folders.get(key).or(check.values.get(key)).cloned();
             fill(template, value).map_err(lacking)
         };
         let pattern = |template: &String| {
@@ -176,14 +268,15 @@ impl Invocation {
             .command
             .iter()
             .chain(kind.optional.iter().filter(complete).flatten());
-        let (mut words, mut programs) = (Vec::new(), Vec::new());
+        let (mut words, mut programs) = (Vec::new(), kind.programs.clone());
         for template in templates {
             if let Some(name) = template.strip_prefix(BIN) {
-                programs.push((word(name)?, word(template)?));
+                programs.push(word(name)?);
             }
             words.push(word(template)?);
         }
         let evidence = match (&kind.count, &kind.rows, &kind.ok) {
+            _ if kind.matrix => Evidence::ScriptReport,
             (Some(count), ..) => Evidence::Count(pattern(count)?),
             (_, Some(rows), Some(ok)) => Evidence::Rows {
                 rows: pattern(rows)?,
@@ -196,20 +289,5 @@ impl Invocation {
             programs,
             evidence,
         })
-    }
-}
-
-impl Evidence {
-    fn in_output(&self, transcript: &Transcript) -> Result<(String, Option<Failure>)> {
-        let ((count, failure), unit) = match self {
-            Self::Count(pattern) => (transcript.counted(pattern)?, "passed"),
-            Self::Rows { rows, ok } => (transcript.rows(rows, ok)?, "rows ok"),
-        };
-        Ok((
-            count
-                .map(|count| format!("{count} {unit}"))
-                .unwrap_or_default(),
-            failure,
-        ))
     }
 }

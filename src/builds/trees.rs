@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::engine::calls::{FoundFile, UpstreamCommit};
+use crate::engine::calls::{ForkCommits, FoundFile, UpstreamCommit};
 use crate::engine::{Mixed, Recipe, TreeQuery};
 use crate::error::{Error, Result};
 use crate::model::CommitId;
@@ -26,6 +26,16 @@ impl Trees {
     /// Fills `dir`, which exists, with the merged tree.
     pub(super) fn check_out(&self, recipe: &Recipe, dir: &Path) -> Result<()> {
         self.ask(TreeQuery::CheckOut(recipe.clone(), dir.into()))
+    }
+
+    /// Fills `dir`, which exists, with these parts of the fork's own tree.
+    pub(super) fn check_out_fork(
+        &self,
+        commits: ForkCommits,
+        paths: &[String],
+        dir: &Path,
+    ) -> Result<()> {
+        self.ask(TreeQuery::CheckOutFork(commits, paths.into(), dir.into()))
     }
 
     /// The one file of the merged tree that a path printed from some folder of it can mean.

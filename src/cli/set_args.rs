@@ -10,7 +10,7 @@ use crate::config::CONFIG_PATH;
 use crate::engine::{Document, SetFiles};
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::UserClone;
-use crate::model::{PrNumber, RepoName};
+use crate::model::{CommitId, PrNumber, RepoName};
 use crate::pinfile::PIN_FILE_NAME;
 
 #[derive(Debug, Clone, clap::Args)]
@@ -26,6 +26,14 @@ pub struct SetArgs {
     /// Work on the set that this pull request leaves once merged
     #[arg(long, value_name = "N", conflicts_with = "offline")]
     pub pr: Option<PrNumber>,
+
+    /// Work on the set that this commit of the repository holds, given in full
+    #[arg(long, value_name = "ID", conflicts_with_all = ["offline", "pr"])]
+    pub commit: Option<CommitId>,
+
+    /// Work on the set that --commit leaves once merged into this commit
+    #[arg(long, value_name = "ID", requires = "commit")]
+    pub target: Option<CommitId>,
 
     /// The pin file [default: the configured one, or the only pr-set.json]
     #[arg(long, value_name = "FILE")]
@@ -136,7 +144,9 @@ impl SetArgs {
             .transpose()?;
         options.against = self.against(source, repo).await?;
         let subject = match (&source.clone, self.pr) {
-            (Some(clone), None) => local::subject(clone, repo, &mut options)?,
+            (Some(clone), None) if self.commit.is_none() => {
+                local::subject(clone, repo, &mut options)?
+            }
             _ => self.on_github(source, repo).await?,
         };
         match collect::collect(source, &subject, &options).await? {
@@ -165,7 +175,19 @@ impl SetArgs {
         let repo = repo.ok_or_else(unknown)?.clone();
         let Some(number) = self.pr else {
             let branch = github.repository(&repo).await?.default_branch;
-            let commit = github.branch_head(&repo, &branch).await?;
+            if let (Some(head), Some(target)) = (self.commit, self.target) {
+                return Ok(SetLocation::Change {
+                    repo,
+                    target_branch: branch,
+                    target,
+                    head,
+                    pr: None,
+                });
+            }
+            let commit = match self.commit {
+                None => github.branch_head(&repo, &branch).await?,
+                given => given,
+            };
             let commit = commit
                 .ok_or_else(|| Error::input(format!("{repo} is empty"), "push a pin file to it"))?;
             return Ok(SetLocation::Branch {

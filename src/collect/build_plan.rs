@@ -1,8 +1,9 @@
 //! What a snapshot gives to build.
 
 use super::Snapshot;
-use crate::builds::Plan;
+use crate::builds::{Fork, Plan};
 use crate::engine::Entry;
+use crate::engine::calls::{ForkCommits, fork_folder};
 
 /// A plan may travel in a job, and tags this old are past any bisection.
 const MAX_TAGS: usize = 1000;
@@ -27,6 +28,15 @@ impl Snapshot {
             target: self.baseline_entries.as_ref().map(merged),
             manifest: self.set.manifest.clone(),
             probes: self.config.probe.clone(),
+            fork: Fork {
+                commits: (self.meta.head).map(|head| ForkCommits {
+                    head,
+                    target: self.meta.target,
+                }),
+                ids: self.fork_ids.clone(),
+                set_folder: fork_folder(&self.meta.set_path).into(),
+                ..Fork::default()
+            },
             left_out: Vec::new(),
         }
     }

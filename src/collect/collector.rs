@@ -72,6 +72,7 @@ async fn locate(
                 set,
                 baseline: None,
                 new_base: None,
+                fork_ids: Default::default(),
                 scripts_changed: Vec::new(),
                 not_covered: Vec::new(),
             };
@@ -196,6 +197,7 @@ async fn read_sides(
         baseline,
         baseline_entries,
         allowed,
+        fork_ids: sides.fork_ids,
         scripts_changed,
         not_covered,
         started,

@@ -8,6 +8,7 @@ use super::Options;
 use crate::build_id::build_id;
 use crate::config::Config;
 use crate::engine::audit::{Entries, PullFacts, PullState};
+use crate::engine::calls::ForkIds;
 use crate::engine::{Entry, KnownTag, Rules, audit};
 use crate::error::{Error, Result};
 use crate::github::Pull;
@@ -41,6 +42,8 @@ pub struct Snapshot {
     pub pulls: PinnedPulls,
     /// `None` allows any repository.
     pub allowed: Option<Vec<RepoName>>,
+    #[serde(default)]
+    pub fork_ids: ForkIds,
     pub scripts_changed: Vec<String>,
     pub not_covered: Vec<String>,
     pub(super) started: DateTime<Utc>,

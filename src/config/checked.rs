@@ -43,7 +43,7 @@ pub fn globs<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, 
     })
 }
 
-fn is_repository_path(path: &str) -> bool {
+pub fn is_repository_path(path: &str) -> bool {
     !path.contains('\\')
         && path.trim() == path
         && (path.split('/')).all(|part| !["", ".", ".."].contains(&part))

@@ -10,23 +10,41 @@ use serde::{Deserialize, Serialize};
 
 pub use validate::validate;
 
+/// In a probe's or a matrix script's words, these stand for folders and not for keys of the check.
+pub const FOLDER_KEYS: [&str; 3] = ["bin", "fork", "scripts"];
+
 /// One way to build and test the merged tree.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Gate {
     pub name: String,
+    /// A file in `.github/workflows` that builds the tree on GitHub Actions, in place of steps.
+    #[serde(default)]
+    pub workflow: Option<String>,
     /// What the machine must have, such as `gpu`. Elsewhere the gate is deferred.
     #[serde(default)]
     pub needs: Vec<String>,
     /// Programs in `bin` that this build does not make. Probes that use them are deferred.
     #[serde(default)]
     pub lacks: Vec<String>,
-    /// For all of the steps and probes on one tree.
+    /// For all of the steps and probes on one tree, or for a workflow's run from its dispatch.
     #[serde(default = "TimeLimit::of_a_gate")]
     pub timeout: TimeLimit,
+    /// How long a pass stands in the App, whatever tags come after it.
+    #[serde(default = "one_day", with = "super::checked::duration")]
+    #[schemars(with = "String")]
+    pub pass_lasts: Duration,
     /// For all of a step's processes together. The machine's own limit is the default and the most.
     #[serde(default)]
     pub memory_mib: Option<u64>,
+    /// For the checkout and the build cache together. The machine's own limit is the default and
+    /// the most.
+    #[serde(default)]
+    pub disk_mib: Option<u64>,
+    /// The fork's files and folders to show in `$PINSET_FORK`. By default all, if a command names
+    /// that variable.
+    #[serde(default)]
+    pub fork_files: Option<Vec<String>>,
     /// Absolute paths to show read-only, such as models. A worker's operator must allow each.
     #[serde(default)]
     pub mounts: Vec<String>,
@@ -39,7 +57,21 @@ pub struct Gate {
     /// Whether the manifest's features are probed after the steps.
     #[serde(default = "yes")]
     pub features: bool,
+    /// A script of the fork's that runs the whole feature matrix, in place of pinset's probes.
+    #[serde(default)]
+    pub matrix: Option<Vec<String>>,
+    #[serde(default)]
     pub step: Vec<Step>,
+}
+
+impl Gate {
+    /// Results are kept for longer than this, so a pass cannot go missing while it stands.
+    pub const LONGEST_PASS: Duration = Duration::from_secs(7 * 24 * 3600);
+
+    /// From the repository's root.
+    pub fn workflow_path(&self) -> Option<String> {
+        Some(format!(".github/workflows/{}", self.workflow.as_ref()?))
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -68,6 +100,12 @@ pub struct ProbeKind {
     /// In a gate that does not need all of these too, the probe is deferred.
     #[serde(default)]
     pub needs: Vec<String>,
+    /// Programs in `bin` that it runs, besides those that `command` names.
+    #[serde(default)]
+    pub programs: Vec<String>,
+    /// `command` is a matrix script, which is handed this check alone. Its report is the evidence.
+    #[serde(default)]
+    pub matrix: bool,
     /// Evidence, as in a step.
     #[serde(default)]
     pub count: Option<String>,
@@ -76,6 +114,30 @@ pub struct ProbeKind {
     pub rows: Option<String>,
     #[serde(default)]
     pub ok: Option<String>,
+}
+
+impl super::Config {
+    /// Gates for `init` to write. The preset itself has none: they depend on the fork's machines.
+    pub fn suggested_gates(&self) -> Option<&'static str> {
+        match self.preset.as_deref()? {
+            "llama.cpp" => Some(include_str!("../../presets/llama.cpp.gates.toml")),
+            _ => None,
+        }
+    }
+
+    /// Takes the kinds of probe that a change brings. One that exists stays as it is, or a change
+    /// could loosen its own gate; each such attempt gives a sentence.
+    pub fn add_probes_of(&mut self, change: &Self) -> Vec<String> {
+        let mut ignored = Vec::new();
+        for (name, kind) in &change.probe {
+            if *self.probe.entry(name.clone()).or_insert(kind.clone()) != *kind {
+                ignored.push(format!(
+                    "This change's [probe.{name}] takes effect only once it is merged; gates use the target's."
+                ));
+            }
+        }
+        ignored
+    }
 }
 
 /// One command whose output should not change.
@@ -161,6 +223,10 @@ impl From<TimeLimit> for String {
     fn from(limit: TimeLimit) -> Self {
         humantime::format_duration(limit.0).to_string()
     }
+}
+
+fn one_day() -> Duration {
+    Duration::from_secs(24 * 3600)
 }
 
 fn default_bin() -> String {

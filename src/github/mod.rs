@@ -3,6 +3,7 @@
 //!
 //! Absence is always an `Option`, and a failure never is.
 
+mod actions;
 mod api;
 mod app;
 mod budget;
@@ -23,6 +24,7 @@ mod text;
 mod transport;
 mod types;
 
+pub use actions::{WorkflowJob, WorkflowRun};
 pub use api::Api;
 pub use app::App;
 pub use checks::{
@@ -38,4 +40,4 @@ pub use registration::{Delivery, Installation, Permissions, Profile, Registered}
 pub use repos::{BranchRules, Release, Repository};
 pub use signature::signature_matches;
 pub use text::{MAX_BODY_BYTES, redact};
-pub use types::{AppId, CommentId, InstallationId};
+pub use types::{AppId, CommentId, InstallationId, WorkflowRunId};

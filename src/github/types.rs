@@ -28,6 +28,7 @@ identifier! {
     RepoId(u64);
     CheckRunId(u64);
     CommentId(u64);
+    WorkflowRunId(u64);
     /// Issues and pull requests share one series of numbers, and one API for comments.
     IssueNumber(u32);
 }

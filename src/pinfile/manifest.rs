@@ -29,6 +29,9 @@ pub struct Feature {
     /// The pin that carries it, or `None` once upstream does.
     pub owner: Option<PinName>,
     pub checks: Vec<Probe>,
+    /// For each check, the keys whose values are not strings.
+    #[serde(default)]
+    pub unquoted: Vec<Vec<String>>,
     pub line: u32,
 }
 
@@ -97,8 +100,8 @@ fn read_feature(file: &TextFile, field: &ObjectProp) -> Result<Feature, FileProb
         Some(Value::StringLit(name)) => Some(pin_name(file, &name.value, name.start())?),
         Some(other) => return Err(wrong(other, "\"owner\"", "a pin's name or null")),
     };
-    let checks = match json::field(file, feature, "checks")? {
-        None => Vec::new(),
+    let (checks, unquoted) = match json::field(file, feature, "checks")? {
+        None => Default::default(),
         Some(Value::Array(checks)) => (checks.elements.iter())
             .map(|check| read_probe(file, check))
             .collect::<Result<_, _>>()?,
@@ -107,27 +110,32 @@ fn read_feature(file: &TextFile, field: &ObjectProp) -> Result<Feature, FileProb
     Ok(Feature {
         owner,
         checks,
+        unquoted,
         line: file.line(field.start()),
     })
 }
 
-fn read_probe(file: &TextFile, check: &Value) -> Result<Probe, FileProblem> {
+fn read_probe(file: &TextFile, check: &Value) -> Result<(Probe, Vec<String>), FileProblem> {
     let fix = r#"write it like {"kind": "KIND", "name": "value"}"#;
     let Value::Object(object) = check else {
         return Err(json::wrong_type(file, check, "a check", "an object", fix));
     };
     json::unique_keys(file, object)?;
     let mut values = BTreeMap::<String, String>::new();
+    let mut unquoted = Vec::new();
     for field in &object.properties {
         let value = match &field.value {
             Value::NullKeyword(_) => continue,
             Value::StringLit(text) => &text.value,
-            other => other.text(&file.text),
+            other => {
+                unquoted.push(field.name.as_str().into());
+                other.text(&file.text)
+            }
         };
         values.insert(field.name.as_str().into(), value.into());
     }
     match values.remove("kind") {
-        Some(kind) => Ok(Probe { kind, values }),
+        Some(kind) => Ok((Probe { kind, values }, unquoted)),
         None => Err(file.problem(check.start(), "the check has no \"kind\"", fix)),
     }
 }

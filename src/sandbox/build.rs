@@ -1,51 +1,27 @@
 //! Runs strangers' code in bubblewrap's namespaces.
 
+mod bubblewrap;
+
 use std::collections::BTreeMap;
 use std::io::Read;
-use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::path::PathBuf;
+use std::process::Child;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::time::{Duration, Instant};
 
 use tokio_util::sync::CancellationToken;
 
-use super::{find_program, usage};
-use crate::error::{Error, ErrorKind, IoContext, Result};
-
-/// What a toolchain needs of the machine. The rest of `/etc` stays hidden.
-const SYSTEM: &[&str] = &[
-    "/usr",
-    "/bin",
-    "/sbin",
-    "/lib",
-    "/lib32",
-    "/lib64",
-    "/etc/alternatives",
-    "/etc/group",
-    "/etc/hosts",
-    "/etc/ld.so.cache",
-    "/etc/ld.so.conf",
-    "/etc/ld.so.conf.d",
-    "/etc/nsswitch.conf",
-    "/etc/passwd",
-];
-/// The places under `/usr` where a server's own files are often kept.
-const MASKED: &[&str] = &["/usr/local/etc", "/usr/src"];
-const GPU_FILES: &[&str] = &["/sys", "/etc/OpenCL", "/etc/vulkan"];
-/// How the names of GPU devices begin.
-const GPU_DEVICES: &[&str] = &["nvidia", "dri", "kfd", "dxg"];
-
-const ENVIRONMENT: &[(&str, &str)] = &[
-    ("PATH", "/usr/local/bin:/usr/bin:/bin"),
-    ("HOME", "/tmp"),
-    ("LANG", "C.UTF-8"),
-];
+use self::bubblewrap::unavailable;
+use super::usage::Usage;
+use crate::error::{Error, IoContext, Result};
 
 const MAX_PROCESSES: usize = 4096;
 const LOOK_EVERY: Duration = Duration::from_millis(100);
+const MEASURE_DISK_EVERY: Duration = Duration::from_secs(1);
 
 /// All that a command in the sandbox can reach.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct BuildSandbox {
     /// Writable, and the current folder.
     pub checkout: PathBuf,
@@ -53,9 +29,15 @@ pub struct BuildSandbox {
     pub cache: Option<PathBuf>,
     /// Each real path, and where it is shown read-only.
     pub mounts: Vec<(PathBuf, PathBuf)>,
+    /// An empty folder, if mounts are shown through overlays. `checked` sets it.
+    pub empty_layer: Option<PathBuf>,
+    /// Folders that pinset has filled, and where each is shown read-only.
+    pub inputs: Vec<(PathBuf, &'static str)>,
     pub gpu: bool,
     pub env: BTreeMap<String, String>,
     pub memory_bytes: u64,
+    /// For the checkout and the cache together.
+    pub disk_bytes: u64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -64,6 +46,7 @@ pub enum End {
     Exited(i32),
     TimedOut,
     TooMuchMemory,
+    TooMuchDisk,
     TooMuchOutput,
     TooManyProcesses,
 }
@@ -84,16 +67,24 @@ impl BuildSandbox {
     /// Every tree is built at one path, so that paths in output and in compiler caches agree.
     pub const CHECKOUT: &str = "/pinset/checkout";
     const CACHE: &str = "/pinset/cache";
+    const ROOT: &str = "/pinset";
     pub const MAX_OUTPUT: usize = 64 << 20;
 
-    /// Runs nothing in the cell, so that a broken sandbox is not taken for a failed step.
-    pub fn check(&self) -> Result<()> {
-        let deadline = Instant::now() + Duration::from_secs(60);
-        let ran = self.run(&["/bin/sh", "-c", ":"], deadline, &CancellationToken::new())?;
-        match ran.end {
-            End::Exited(0) => Ok(()),
-            _ => Err(unavailable(String::from_utf8_lossy(&ran.stderr).trim())),
+    /// Runs an empty command, so that a broken sandbox is not taken for a failed step.
+    ///
+    /// Overlays need bubblewrap 0.11, and a mount with no other file system under it.
+    pub fn checked(mut self, empty_folder: PathBuf) -> Result<Self> {
+        let mut said = Vec::new();
+        for empty_layer in [Some(empty_folder), None] {
+            self.empty_layer = empty_layer;
+            let deadline = Instant::now() + Duration::from_secs(60);
+            let ran = self.run(&["/bin/sh", "-c", ":"], deadline, &CancellationToken::new())?;
+            if matches!(ran.end, End::Exited(0) | End::TooMuchDisk) {
+                return Ok(self);
+            }
+            said = ran.stderr;
         }
+        Err(unavailable(String::from_utf8_lossy(&said).trim()))
     }
 
     /// Blocks until the command has ended or been stopped. Nothing that it started lives on.
@@ -110,20 +101,43 @@ impl BuildSandbox {
                 stderr: Vec::new(),
             });
         }
-        let mut command = self.bubblewrap()?;
+        let mut command = self.command()?;
         command.arg("--").args(words.iter().map(AsRef::as_ref));
         // bubblewrap dies with the thread that starts it, which is why this function blocks.
         let mut running = Running(command.spawn().doing("start bubblewrap")?);
         let (sender, chunks) = mpsc::sync_channel(16);
         forward(running.0.stdout.take(), Chunk::Out, sender.clone())?;
         forward(running.0.stderr.take(), Chunk::Err, sender)?;
-        self.watch(&mut running.0, &chunks, deadline, stop)
+        let on_disk = AtomicU64::new(0);
+        let mut ran = std::thread::scope(|scope| {
+            let (_is_running, has_ended) = mpsc::channel();
+            scope.spawn(|| self.measure_disk(&on_disk, has_ended));
+            self.watch(running, &chunks, &on_disk, deadline, stop)
+        })?;
+        if let End::Exited(code) = ran.end
+            && (code == 128 + libc::SIGXFSZ || self.disk_use()? > self.disk_bytes)
+        {
+            ran.end = End::TooMuchDisk;
+        }
+        Ok(ran)
+    }
+
+    /// On a thread of its own, since a large tree takes longer than the other limits can wait.
+    fn measure_disk(&self, on_disk: &AtomicU64, has_ended: Receiver<()>) {
+        let mut pause = MEASURE_DISK_EVERY;
+        while has_ended.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
+            let started = Instant::now();
+            // A failure here recurs, and is reported, when the command has ended.
+            on_disk.store(self.disk_use().unwrap_or(0), Relaxed);
+            pause = (started.elapsed() * 10).clamp(MEASURE_DISK_EVERY, 10 * MEASURE_DISK_EVERY);
+        }
     }
 
     fn watch(
         &self,
-        child: &mut Child,
+        mut running: Running,
         chunks: &Receiver<Chunk>,
+        on_disk: &AtomicU64,
         deadline: Instant,
         stop: &CancellationToken,
     ) -> Result<Ran> {
@@ -135,7 +149,7 @@ impl BuildSandbox {
                 Ok(Chunk::Err(bytes)) => stderr.extend(bytes),
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => {
-                    match child.try_wait().doing("wait for bubblewrap")? {
+                    match running.0.try_wait().doing("wait for bubblewrap")? {
                         Some(status) => break End::Exited(status.code().ok_or_else(killed)?),
                         None => std::thread::sleep(Duration::from_millis(1)),
                     }
@@ -150,13 +164,15 @@ impl BuildSandbox {
             if stop.is_cancelled() {
                 return Err(killed());
             }
-            let usage = usage::of_tree(child.id());
+            let usage = Usage::of_tree(running.0.id(), Self::ROOT);
             looked = Instant::now();
             if looked >= deadline {
                 break End::TimedOut;
-            } else if usage.bytes > self.memory_bytes {
+            } else if usage.exceeds_memory(self.memory_bytes) {
                 break End::TooMuchMemory;
-            } else if usage.processes > MAX_PROCESSES {
+            } else if on_disk.load(Relaxed) + usage.deleted_file_bytes() > self.disk_bytes {
+                break End::TooMuchDisk;
+            } else if usage.processes() > MAX_PROCESSES {
                 break End::TooManyProcesses;
             }
         };
@@ -166,66 +182,6 @@ impl BuildSandbox {
             stderr,
         })
     }
-
-    fn bubblewrap(&self) -> Result<Command> {
-        let program = find_program("bwrap").ok_or_else(|| unavailable("bwrap is not on PATH"))?;
-        let mut command = Command::new(program);
-        // The sandbox can read bubblewrap's own environment in /proc, so `--clearenv` is too little.
-        command
-            .env_clear()
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
-        command.args([
-            "--unshare-all",
-            "--unshare-user",
-            "--disable-userns",
-            "--cap-drop",
-            "ALL",
-        ]);
-        command.args(["--die-with-parent", "--new-session", "--hostname", "pinset"]);
-        for path in SYSTEM {
-            command.args(["--ro-bind-try", path, path]);
-        }
-        for path in MASKED.iter().filter(|path| Path::new(path).is_dir()) {
-            command.args(["--tmpfs", path]);
-        }
-        command.args(["--proc", "/proc", "--dev", "/dev"]);
-        let scratch_bytes = (self.memory_bytes / 4).to_string();
-        for path in ["/tmp", "/dev/shm"] {
-            command.args(["--size", &scratch_bytes, "--tmpfs", path]);
-        }
-        if self.gpu {
-            show_gpus(&mut command)?;
-        }
-        for (real, shown) in &self.mounts {
-            command.arg("--ro-bind").arg(real).arg(shown);
-        }
-        command
-            .arg("--bind")
-            .arg(&self.checkout)
-            .arg(Self::CHECKOUT);
-        if let Some(cache) = &self.cache {
-            command.arg("--bind").arg(cache).arg(Self::CACHE);
-            command.args(["--setenv", "PINSET_BUILD_CACHE", Self::CACHE]);
-        }
-        for path in MASKED
-            .iter()
-            .filter(|path| Path::new(path).is_dir())
-            .chain(&["/dev", "/"])
-        {
-            command.args(["--remount-ro", path]);
-        }
-        let configured = self
-            .env
-            .iter()
-            .map(|(name, value)| (name.as_str(), value.as_str()));
-        for (name, value) in ENVIRONMENT.iter().copied().chain(configured) {
-            command.args(["--setenv", name, value]);
-        }
-        command.args(["--chdir", Self::CHECKOUT]);
-        Ok(command)
-    }
 }
 
 /// Whether this machine can run gates.
@@ -233,32 +189,11 @@ pub fn check_builds() -> Result<()> {
     let folder = tempfile::tempdir().doing("make a temporary folder")?;
     let sandbox = BuildSandbox {
         checkout: folder.path().into(),
-        cache: None,
-        mounts: Vec::new(),
-        gpu: false,
-        env: BTreeMap::new(),
         memory_bytes: 64 << 20,
+        disk_bytes: 64 << 20,
+        ..BuildSandbox::default()
     };
-    sandbox.check()
-}
-
-fn show_gpus(command: &mut Command) -> Result<()> {
-    for path in GPU_FILES {
-        command.args(["--ro-bind-try", path, path]);
-    }
-    for device in std::fs::read_dir("/dev").doing("list /dev")?.flatten() {
-        let name = device.file_name();
-        if GPU_DEVICES
-            .iter()
-            .any(|start| name.to_string_lossy().starts_with(start))
-        {
-            command
-                .arg("--dev-bind")
-                .arg(device.path())
-                .arg(device.path());
-        }
-    }
-    Ok(())
+    sandbox.checked(folder.path().into()).map(drop)
 }
 
 fn forward(
@@ -294,12 +229,4 @@ impl Drop for Running {
 
 fn killed() -> Error {
     Error::trouble("the build was stopped from outside", "run it again")
-}
-
-fn unavailable(why: &str) -> Error {
-    Error::new(
-        ErrorKind::Denied,
-        format!("builds cannot be confined on this machine: {why}"),
-        "on Linux, install bubblewrap 0.8 or later and allow it to make user namespaces",
-    )
 }

@@ -1,6 +1,6 @@
 //! `pinset compare`
 
-use super::verify::{BuildArgs, options};
+use super::verify::{BuildArgs, options, plan};
 use crate::builds::{Builder, ComparisonResult, Plan};
 use crate::cli::set_args::SetArgs;
 use crate::cli::{Exit, block_on};
@@ -70,7 +70,7 @@ impl Args {
         }
         let chosen = Plan::choose("comparison", &config.compare, |each| &each.name, &self.only)?;
         snapshot.require_whole_set()?;
-        let mut plan = snapshot.plan();
+        let mut plan = plan(&self.shared.set_args, source, snapshot)?;
         if chosen.iter().any(|each| each.arms.contains(&Arm::Tip)) {
             let set_args = SetArgs {
                 tags: Vec::new(),

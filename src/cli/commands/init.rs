@@ -99,8 +99,9 @@ pub fn run(args: Args) -> Result<Exit> {
     } else {
         "\n[base]\n"
     };
-    let text = [HEADER, &keys.top, table, &keys.base].concat();
-    Config::resolve(Some((CONFIG_PATH, text.as_bytes())), None, None)?;
+    let mut text = [HEADER, &keys.top, table, &keys.base].concat();
+    let config = Config::resolve(Some((CONFIG_PATH, text.as_bytes())), None, None)?;
+    text.extend(config.suggested_gates().map(|gates| format!("\n{gates}")));
     if args.print {
         terminal::print(&terminal::plain(&text))?;
         return Ok(Exit::Passed);

@@ -8,6 +8,7 @@ mod completions;
 mod confined;
 mod doctor;
 mod drop;
+mod export;
 mod init;
 mod merge_driver;
 mod mix;
@@ -36,6 +37,8 @@ pub enum Command {
     Compare(compare::Args),
     /// Write the merged commit to a ref or a work tree
     Mix(mix::Args),
+    /// Write the merged tree's files to a folder, for a build elsewhere
+    Export(export::Args),
     /// Add a pull request to the set
     Add(add::Args),
     /// Move pins to other commits of their pull requests
@@ -77,6 +80,7 @@ impl Command {
             Self::Verify(args) => verify::run(args),
             Self::Compare(args) => compare::run(args),
             Self::Mix(args) => mix::run(args),
+            Self::Export(args) => export::run(args),
             Self::Add(args) => add::run(args),
             Self::Bump(args) => bump::run(args),
             Self::Move(args) => move_pin::run(args),

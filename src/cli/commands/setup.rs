@@ -36,6 +36,10 @@ pub struct Args {
     #[arg(long, requires = "allow_push")]
     allow_workflows: bool,
 
+    /// Ask for write access to Actions, which a gate that is a workflow needs
+    #[arg(long)]
+    allow_actions: bool,
+
     /// Where to save the credentials [default: pinset in your configuration folder]
     #[arg(long)]
     dir: Option<PathBuf>,
@@ -85,6 +89,7 @@ fn manifest(args: &Args) -> Result<AppManifest> {
     for (wanted, permission) in [
         (args.allow_push, "contents"),
         (args.allow_workflows, "workflows"),
+        (args.allow_actions, "actions"),
     ] {
         if wanted {
             manifest
@@ -92,6 +97,9 @@ fn manifest(args: &Args) -> Result<AppManifest> {
                 .0
                 .insert(permission.into(), "write".into());
         }
+    }
+    if args.allow_actions {
+        manifest.events.push("workflow_run".into());
     }
     Ok(manifest)
 }

@@ -82,7 +82,7 @@ impl Args {
             .map(|gate| gate.name.clone())
             .collect();
         snapshot.require_whole_set()?;
-        let mut plan = snapshot.plan();
+        let mut plan = plan(&self.shared.set_args, source, snapshot)?;
         plan.keep_features(&self.only)?;
         let (bare, mut gaps) = (self.bare, snapshot.not_covered.clone());
         if !left_out.is_empty() {
@@ -121,6 +121,27 @@ pub(super) fn options(tags: Vec<TagWord>) -> Options {
     }
 }
 
+pub(super) fn plan(set_args: &SetArgs, source: &Source, snapshot: &Snapshot) -> Result<Plan> {
+    let mut plan = snapshot.plan();
+    plan.fork.clone = source.clone.clone();
+    if let Some(file) = &set_args.set {
+        let file = std::path::absolute(file).doing("find the current folder")?;
+        plan.fork.loose_folder = file.parent().map(Into::into);
+    }
+    Ok(plan)
+}
+
+pub(super) async fn with_builder<T: Send + 'static>(
+    source: &Source,
+    machine: Machine,
+    reuse: Reuse,
+    work: impl FnOnce(&Builder) -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let (engine, progress) = (source.engine.clone(), source.progress.clone());
+    let dir = engine.cache.join("builds");
+    Builder::run(engine, progress, machine, dir, reuse, work).await
+}
+
 impl BuildArgs {
     /// Gives the report, and the file that holds the commands' output if any ran.
     pub async fn build(
@@ -148,15 +169,7 @@ impl BuildArgs {
                     .map(|()| path.display().to_string()),
             ))
         };
-        Builder::run(
-            source.engine.clone(),
-            source.progress.clone(),
-            self.machine.clone(),
-            source.engine.cache.join("builds"),
-            reuse,
-            logged,
-        )
-        .await
+        with_builder(source, self.machine.clone(), reuse, logged).await
     }
 
     pub fn print(&self, builds: &Builds, log: Option<String>) -> Result<()> {

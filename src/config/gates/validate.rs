@@ -5,7 +5,8 @@ use std::path::{Component, Path};
 
 use regex::Regex;
 
-use super::{Arm, Comparison, Gate, ProbeKind, fill};
+use super::{Arm, Comparison, FOLDER_KEYS, Gate, ProbeKind, fill};
+use crate::config::checked::is_repository_path;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Invalid {
@@ -103,18 +104,41 @@ impl Gate {
     fn validate(&self, place: &str) -> Result<(), Invalid> {
         let at = |key: &str| format!("{place}/{key}");
         needs(place, &self.needs)?;
+        match &self.workflow {
+            Some(file) => self.validate_workflow(place, file)?,
+            None => require(
+                !self.step.is_empty(),
+                place,
+                "a gate with no steps proves nothing",
+                "add a [[gate.step]], or name a `workflow`",
+            )?,
+        }
+        for (key, limit) in [("memory_mib", self.memory_mib), ("disk_mib", self.disk_mib)] {
+            let fix = "raise it or leave it out";
+            require(limit != Some(0), &at(key), "the limit is 0", fix)?;
+        }
         require(
-            !self.step.is_empty(),
-            place,
-            "a gate with no steps proves nothing",
-            "add a [[gate.step]]",
+            !self.pass_lasts.is_zero() && self.pass_lasts <= Self::LONGEST_PASS,
+            &at("pass_lasts"),
+            "a pass cannot last that long, or that briefly",
+            "give a time from \"1s\" to \"7d\"",
         )?;
-        require(
-            self.memory_mib != Some(0),
-            &at("memory_mib"),
-            "the limit is 0",
-            "raise it or leave it out",
-        )?;
+        for path in self.fork_files.iter().flatten() {
+            require(
+                path == "." || is_repository_path(path.strip_suffix('/').unwrap_or(path)),
+                &at("fork_files"),
+                format!("{path:?} is not a path inside the repository"),
+                "write it from the root, like \"ci/probes\", or \".\" for everything",
+            )?;
+        }
+        if let Some(words) = &self.matrix {
+            require(
+                !words.is_empty() && words.iter().all(|word| names_only_folders(word)),
+                &at("matrix"),
+                "this is not a command",
+                "write it like [\"python3\", \"{scripts}/feature_matrix.py\"]",
+            )?;
+        }
         let inside = |part: Component| matches!(part, Component::Normal(_) | Component::CurDir);
         require(
             Path::new(&self.bin).components().all(inside),
@@ -154,6 +178,38 @@ impl Gate {
         }
         Ok(())
     }
+
+    fn validate_workflow(&self, place: &str, file: &str) -> Result<(), Invalid> {
+        let allowed = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
+        require(
+            file.chars().all(allowed) && (file.ends_with(".yml") || file.ends_with(".yaml")),
+            &format!("{place}/workflow"),
+            format!("{file:?} is not the name of a workflow's file"),
+            "give the name without its folder, like \"pinset-verify.yml\"",
+        )?;
+        let for_the_sandbox = [
+            ("step", !self.step.is_empty()),
+            ("needs", !self.needs.is_empty()),
+            ("lacks", !self.lacks.is_empty()),
+            ("mounts", !self.mounts.is_empty()),
+            ("env", !self.env.is_empty()),
+            ("matrix", self.matrix.is_some()),
+            ("memory_mib", self.memory_mib.is_some()),
+            ("disk_mib", self.disk_mib.is_some()),
+        ];
+        for_the_sandbox.iter().try_for_each(|(key, is_set)| {
+            require(
+                !is_set,
+                &format!("{place}/{key}"),
+                format!("`{key}` has no effect in a gate that is a workflow"),
+                "move it into the workflow, or into another gate",
+            )
+        })
+    }
+}
+
+fn names_only_folders(word: &str) -> bool {
+    !word.contains('\0') && fill(word, |key| FOLDER_KEYS.contains(&key).then(String::new)).is_ok()
 }
 
 fn script(place: &str, run: &str) -> Result<(), Invalid> {
@@ -169,10 +225,10 @@ fn script(place: &str, run: &str) -> Result<(), Invalid> {
 impl ProbeKind {
     fn validate(&self, place: &str) -> Result<(), Invalid> {
         needs(place, &self.needs)?;
-        let fixed =
-            |program: &String| fill(program, |key| (key == "bin").then(String::new)).is_ok();
         require(
-            self.command.first().is_some_and(fixed),
+            self.command
+                .first()
+                .is_some_and(|it| names_only_folders(it)),
             &format!("{place}/command"),
             "the command must begin with a program that the manifest does not choose",
             "begin with a name such as \"{bin}/test-archs\"",
@@ -181,14 +237,17 @@ impl ProbeKind {
             let sample = fill(text, |_| Some("x".into())).unwrap_or_default();
             pattern(&format!("{place}/{key}"), &sample, groups, COUNT_GROUPS)
         };
-        match (&self.count, &self.rows, &self.ok) {
-            (Some(count), None, None) => check("count", count, &[1, 2]),
-            (None, Some(rows), Some(ok)) => check("rows", rows, &[]).and(check("ok", ok, &[])),
+        match (&self.count, &self.rows, &self.ok, self.matrix) {
+            (Some(count), None, None, false) => check("count", count, &[1, 2]),
+            (None, Some(rows), Some(ok), false) => {
+                check("rows", rows, &[]).and(check("ok", ok, &[]))
+            }
+            (None, None, None, true) => Ok(()),
             _ => require(
                 false,
                 place,
                 "a probe needs one kind of evidence",
-                "give count, or both rows and ok",
+                "give count, or both rows and ok, or matrix = true",
             ),
         }
     }
@@ -203,6 +262,12 @@ impl Comparison {
             &at("gate"),
             format!("there is no gate {:?}", self.gate),
             "name a [[gate]]",
+        )?;
+        require(
+            gate.is_none_or(|gate| gate.workflow.is_none()),
+            &at("gate"),
+            "a workflow cannot build a comparison's arms",
+            "name a gate that has steps",
         )?;
         for name in self.steps.iter().flatten() {
             let known = gate.is_some_and(|gate| gate.step.iter().any(|step| step.name == *name));

@@ -4,8 +4,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::EngineCall;
 use super::set_files::{Document, Found, SetFiles, pin_files, problem};
+use super::{EngineCall, ForkIds};
 use crate::config::{CONFIG_PATH, Config};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
@@ -84,6 +84,7 @@ pub struct Sides {
     pub new_base: Option<crate::config::BaseRules>,
     pub set: SetFiles,
     pub baseline: Option<SetFiles>,
+    pub fork_ids: ForkIds,
     pub scripts_changed: Vec<String>,
     pub not_covered: Vec<String>,
 }
@@ -188,12 +189,16 @@ impl EngineCall for Locate {
         if old_set == Ok(None) && objects.node(target_tree, &CONFIG_PATH.into())?.is_none() {
             config = new_config.clone();
         }
+        not_covered.extend(config.add_probes_of(&new_config));
+        let trees = [target_tree, landing.tree];
+        let fork_ids = ForkIds::read(objects, trees, &config, &set.pins.path)?;
         let baseline = old_set.ok().flatten().filter(|_| self.head.is_some());
         Ok(Ok(Located::Set(Box::new(Sides {
             new_base: Some(new_config.base).filter(|base| *base != config.base),
             config,
             set,
             baseline,
+            fork_ids,
             scripts_changed,
             not_covered,
         }))))

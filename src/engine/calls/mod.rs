@@ -5,6 +5,7 @@
 
 mod commits;
 mod evaluation;
+mod fork_files;
 mod locate;
 mod mixing;
 mod read_edit;
@@ -19,6 +20,7 @@ use serde_json::Value;
 
 pub use commits::{CommitDates, FindCommits};
 pub use evaluation::Evaluation;
+pub use fork_files::{ForkCommits, ForkIds, fork_folder, fork_path};
 pub use locate::{ConfigChoice, Locate, Located, Sides, no_baseline};
 pub use mixing::Mixing;
 pub use read_edit::ReadEdit;

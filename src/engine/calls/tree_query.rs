@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::EngineCall;
+use super::{EngineCall, ForkCommits};
 use crate::engine::{Engine, Merge, Mix};
 use crate::error::{Error, Result};
 use crate::git::TreePath;
@@ -42,6 +42,7 @@ pub struct UpstreamCommit {
 pub enum TreeQuery {
     Mix(Recipe),
     CheckOut(Recipe, PathBuf),
+    CheckOutFork(ForkCommits, Vec<String>, PathBuf),
     FindFile(Recipe, String),
     LastMerging(Recipe),
     Reach(Recipe, Vec<CommitId>),
@@ -53,7 +54,7 @@ impl EngineCall for TreeQuery {
 
     fn writes(&self) -> Option<&Path> {
         match self {
-            Self::CheckOut(_, dir) => Some(dir),
+            Self::CheckOut(_, dir) | Self::CheckOutFork(.., dir) => Some(dir),
             _ => None,
         }
     }
@@ -68,6 +69,10 @@ impl EngineCall for TreeQuery {
                     .checkout(recipe.mix(engine)?.tree, dir)
                     .map(|()| Value::Null)?,
             ),
+            Self::CheckOutFork(commits, paths, dir) => {
+                commits.check_out(&engine.objects, paths, dir)?;
+                Ok(Value::Null)
+            }
             Self::FindFile(recipe, printed) => to_value(recipe.find_file(engine, printed)?),
             Self::LastMerging(recipe) => to_value(recipe.last_merging(engine)?),
             Self::Reach(recipe, upstream) => to_value(recipe.reach(engine, upstream)?),

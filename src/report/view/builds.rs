@@ -22,9 +22,12 @@ impl Viewer<'_> {
                 steps.push(&*step.name);
             }
         }
-        let header = (["tag", "gate"].iter().chain(&steps)).chain(&["features", "not run"]);
+        let header = (["tag", "gate"].iter().chain(&steps))
+            .chain(&["features", "not run", "commit", "tree", "device"]);
         let mut parts =
             Vec::from_iter(self.table(header, gates.iter().map(|gate| gate_row(gate, &steps))));
+        let header = ["tag", "gate", "job", "result", "counts", "device"];
+        parts.extend(self.table(header, gates.iter().flat_map(job_rows)));
         parts.extend(self.build_failures(gates.iter().flat_map(failures_of_gate)));
         if self.detail.context {
             parts.extend(self.list(feature_lines(self, gates)));
@@ -124,7 +127,7 @@ impl Viewer<'_> {
 
 fn gate_row(gate: &GateRun, steps: &[&str]) -> Vec<Text> {
     let tag = crate::report::meta::tag_label(&gate.tag, gate.aged, gate.newest);
-    let mut row = vec![Text::new(tag), Text::new(&gate.gate)];
+    let mut row = vec![Text::new(tag), linked(&gate.gate, &gate.url)];
     row.extend(steps.iter().map(|name| {
         let Some(step) = gate.steps.iter().find(|step| step.name == *name) else {
             return Text::new("–");
@@ -166,7 +169,38 @@ fn gate_row(gate: &GateRun, steps: &[&str]) -> Vec<Text> {
     });
     let not_run = |reason| status_text(gate.status).then(": ").then(reason);
     row.push(gate.reason.as_ref().map(not_run).unwrap_or_default());
+    let was_built = gate.commit.is_some() || gate.device.is_some();
+    row.extend([
+        (gate.commit.map(|commit| Text::code(commit.short()))).unwrap_or_default(),
+        (was_built.then(|| Text::code(format!("{:.7}", gate.tree.to_string()))))
+            .unwrap_or_default(),
+        Text::new(gate.device.as_deref().unwrap_or_default()),
+    ]);
     row
+}
+
+fn job_rows(gate: &GateRun) -> impl Iterator<Item = Vec<Text>> {
+    gate.jobs.iter().map(|job| {
+        let counts = (job.counts.iter()).map(|(name, count)| Text::new(format!("{name} {count}")));
+        let result = match job.status {
+            Status::Passed => status_text(job.status),
+            status => status_text(status).then(": ").then(&job.result),
+        };
+        vec![
+            Text::new(gate.tag.as_str()),
+            Text::new(&gate.gate),
+            linked(&job.name, &job.url),
+            result,
+            Text::list(counts, 10),
+            Text::new(&job.device),
+        ]
+    })
+}
+
+/// The name comes from outside, so it stands beside the link and not in it.
+fn linked(name: &str, url: &Option<String>) -> Text {
+    let link = url.iter().map(|url| Text::link("log", url));
+    Text::join([Text::new(name)].into_iter().chain(link), " ")
 }
 
 fn failures_of_gate(gate: &GateRun) -> impl Iterator<Item = (String, &Failure)> {
@@ -222,7 +256,10 @@ fn feature_lines(viewer: Viewer, gates: &[GateRun]) -> Vec<Text> {
 }
 
 fn probe_evidence(probe: &ProbeRun) -> Text {
-    let evidence = Text::code(&probe.check).then(" ").then(&probe.evidence);
+    let evidence = match probe.check.as_str() {
+        "" => Text::new(&probe.evidence),
+        check => Text::code(check).then(" ").then(&probe.evidence),
+    };
     evidence.then(match probe.passes_on_bare_tag {
         Some(true) => " (also passes on the bare tag)",
         Some(false) => " (fails on the bare tag)",

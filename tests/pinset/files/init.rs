@@ -117,5 +117,8 @@ fn a_repository_named_like_a_preset_gets_it_offline() {
         "git@github.com:acme/llama.cpp.git",
     ]);
     let run = Pinset::new().run(&["init", "-C", clone.dir(), "--offline", "--print"]);
-    assert!(run.expect(0).stdout.ends_with("\npreset = \"llama.cpp\"\n"));
+    let printed = run.expect(0).stdout;
+    let (settings, gates) = printed.split_once("\n\n").unwrap();
+    assert!(settings.ends_with("\npreset = \"llama.cpp\""));
+    assert!(gates.contains("[[gate]]") && !gates.contains("[base]"));
 }

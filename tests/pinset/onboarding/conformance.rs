@@ -20,7 +20,7 @@ const OPERATIONS: &str = "
     issues/get-comment issues/list-comments issues/list-comments-for-repo issues/list-for-repo
     issues/update issues/update-comment pulls/create pulls/get pulls/list pulls/update
     reactions/create-for-issue-comment repos/get repos/get-branch repos/get-branch-rules
-    repos/get-collaborator-permission-level repos/get-commit repos/list-releases";
+    repos/get-collaborator-permission-level repos/get-commit repos/get-content repos/list-releases";
 
 #[derive(Debug, Deserialize)]
 struct Verdict {

@@ -244,7 +244,13 @@ fn an_organisation_registers_in_a_real_browser() {
     let pinset = github.pinset();
     let mut setup = Setup::start(
         &pinset,
-        &["--org", "downstream", "--allow-push", "--allow-workflows"],
+        &[
+            "--org",
+            "downstream",
+            "--allow-push",
+            "--allow-workflows",
+            "--allow-actions",
+        ],
     );
     let path = std::env::var_os("PATH").unwrap();
     let chromium = std::env::split_paths(&path)
@@ -280,5 +286,7 @@ fn an_organisation_registers_in_a_real_browser() {
     assert_eq!(manifest["name"], "pinset for downstream");
     assert_eq!(manifest["default_permissions"]["contents"], "write");
     assert_eq!(manifest["default_permissions"]["workflows"], "write");
+    assert_eq!(manifest["default_permissions"]["actions"], "write");
+    assert_eq!(manifest["default_events"][6], "workflow_run");
     assert!(setup.dir.join("private-key.pem").exists());
 }

@@ -40,12 +40,12 @@ fn project() -> Project {
     project
 }
 
-fn feature(check: Value) -> Value {
+pub fn feature(check: Value) -> Value {
     json!({"owner": "upstream#1", "checks": [check]})
 }
 
 /// `feature: status, evidence` for each probe.
-fn lines(gate: &Value) -> Vec<String> {
+pub fn lines(gate: &Value) -> Vec<String> {
     let text = |value: &Value| value.as_str().unwrap().to_owned();
     let features = gate["features"].as_array().unwrap().iter();
     let probes = features.flat_map(|feature| {
@@ -132,7 +132,7 @@ fn a_probe_that_shows_nothing_fails_the_gate() {
         "b": feature(json!({"kind": "arch", "arch": "skipped"})),
         "c": feature(json!({"kind": "arch", "arch": ".*"})),
         "d": feature(json!({"kind": "arch"})),
-        "e": feature(json!({"kind": "penalize-prompt"})),
+        "e": feature(json!({"kind": "unheard-of"})),
         "f": {"owner": null, "checks": []},
     }));
     project.configure(&[PRESET, &gate("cpu", "", INSTALL)]);

@@ -3,8 +3,11 @@
 mod comparisons;
 mod confinement;
 mod features;
+mod fork_files;
 mod gates;
 mod in_the_app;
+mod limits;
 mod project;
 #[cfg(target_os = "linux")]
 mod simulation_jail;
+mod workflow_files;

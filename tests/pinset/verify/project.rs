@@ -105,7 +105,7 @@ impl Project {
         fs::write(path, content).unwrap();
     }
 
-    fn isolated(&self, program: impl AsRef<Path>) -> Command {
+    pub fn isolated(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
         command
             .env_clear()

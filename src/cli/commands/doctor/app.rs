@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Finding, Health, repository};
+use super::{Finding, Health, repository, workflows};
 use crate::error::{Error, Result};
 use crate::github::{Api, App, AppManifest, Delivery, Installation, Permissions, Profile};
 use crate::model::RepoName;
@@ -193,6 +193,11 @@ async fn examine_installation(
     for repo in app.repositories(*id).await? {
         if !repo.archived && only.is_none_or(|only| *only == repo.name) {
             findings.extend(repository::examine(app, *id, &repo).await);
+            let github = app.installation(*id, &repo.name);
+            match workflows::examine(&github, profile, &repo.name).await {
+                Ok(found) => findings.extend(found),
+                Err(error) => findings.push(Finding::broken(&repo.name, &error)),
+            }
         }
     }
     Ok(findings)

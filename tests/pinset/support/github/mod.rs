@@ -4,6 +4,7 @@
 //! `Hosted` is what people do to a repository, and what they then see. `webhooks` and `faults`
 //! add to `GitHub`. The rest answers requests.
 
+mod actions;
 mod auth;
 mod faults;
 mod git_http;
@@ -12,6 +13,7 @@ mod http;
 mod manifest;
 mod pulls;
 mod rest;
+mod runner;
 mod shapes;
 mod state;
 mod webhooks;
@@ -24,6 +26,7 @@ use chrono::{TimeDelta, Utc};
 use tempfile::TempDir;
 use tokio::runtime::Runtime;
 
+pub use actions::{Job, WorkflowRun};
 pub use faults::{Fault, Hold};
 pub use hosted::Hosted;
 pub use pulls::{MergeGroup, Pr};
@@ -159,6 +162,10 @@ impl GitHub {
     /// Changes what the App asks for; no installation approves it.
     pub fn ask_for(&self, permission: &str, level: &str) {
         self.shared.lock().ask_for(permission, level);
+    }
+
+    pub fn subscribe(&self, event: &str) {
+        self.shared.lock().app.events.push(event.into());
     }
 
     pub fn unsubscribe(&self, event: &str) {

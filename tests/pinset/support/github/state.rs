@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::super::repo::{Oid, Repo};
 use super::BOT;
+use super::actions::WorkflowRun;
 use super::faults::Faults;
 use super::webhooks::Event;
 
@@ -97,6 +98,7 @@ pub struct Repository {
     pub issues: BTreeMap<u32, Issue>,
     pub comments: Vec<Comment>,
     pub checks: Vec<CheckRun>,
+    pub workflow_runs: Vec<WorkflowRun>,
     /// Rules of the default branch, as GitHub lists them.
     pub rules: Vec<Value>,
     pub classic_checks: Vec<Value>,

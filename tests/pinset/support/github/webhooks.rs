@@ -127,7 +127,7 @@ impl Shared {
 }
 
 impl State {
-    fn announce(
+    pub fn announce(
         &mut self,
         repo: &str,
         name: &str,

@@ -1,5 +1,6 @@
 //! The REST API's routes, and the permission that each needs.
 
+mod actions;
 mod app;
 mod checks;
 mod repos;
@@ -54,6 +55,7 @@ pub fn route(state: &mut State, request: &Logged) -> Outcome {
         ["installation"] => return app::installation_on(state, &call),
         [] | ["collaborators" | "rules", ..] => "metadata",
         ["check-runs", ..] | ["commits", _, "check-runs"] => "checks",
+        ["actions", ..] => "actions",
         ["pulls", ..] => "pull_requests",
         ["issues", ..] => threads::permission(state, &call, path),
         _ => "contents",
@@ -71,6 +73,8 @@ pub fn route(state: &mut State, request: &Logged) -> Outcome {
         ("GET", ["git", "matching-refs", start @ ..]) => repos::refs(state, call, &start.join("/")),
         ("GET", ["git", "trees", rev @ ..]) => repos::tree(state, call, &rev.join("/")),
         ("GET", ["commits", rev]) => repos::commit(state, call, rev),
+        ("GET", ["contents", file @ ..]) => actions::contents(state, call, &file.join("/")),
+        (_, ["actions", path @ ..]) => actions::route(state, call, method, path),
         ("GET", ["releases"]) => repos::releases(state, call),
         ("GET", ["collaborators", login, "permission"]) => repos::permission(state, call, login),
         ("GET", ["pulls"]) => repos::pulls(state, call),
@@ -80,6 +84,9 @@ pub fn route(state: &mut State, request: &Logged) -> Outcome {
         ("GET", ["commits", head, "check-runs"]) => checks::list(state, call, head),
         ("POST", ["check-runs"]) => checks::create(state, call),
         ("GET", ["check-runs", id]) => checks::get(state, call, number(id)?),
+        ("GET", ["check-runs", id, "annotations"]) => {
+            actions::annotations(state, call, number(id)?)
+        }
         ("PATCH", ["check-runs", id]) => checks::update(state, call, number(id)?),
         ("GET", ["issues", "comments"]) => threads::comments(state, call, None),
         (_, ["issues", "comments", id]) => threads::comment(state, call, method, number(id)?),

@@ -1,0 +1,190 @@
+//! GitHub Actions: starting a workflow, and following its run.
+
+use std::collections::BTreeMap;
+use std::convert::identity;
+
+use base64::prelude::*;
+use chrono::{DateTime, SecondsFormat, Utc};
+use http::{Method, StatusCode};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::client::Client;
+use super::request::Request;
+use super::types::{CheckRunId, User, WorkflowRunId};
+use crate::error::{Error, ErrorKind, Result};
+use crate::model::RepoName;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct WorkflowRun {
+    pub id: WorkflowRunId,
+    pub html_url: String,
+    /// Such as `queued`, `in_progress` or `completed`.
+    pub status: Option<String>,
+    pub conclusion: Option<String>,
+    display_title: String,
+    actor: Option<User>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct WorkflowJob {
+    pub name: String,
+    pub html_url: Option<String>,
+    pub status: String,
+    pub conclusion: Option<String>,
+    /// What it asked of a runner.
+    pub labels: Vec<String>,
+    #[serde(default)]
+    pub steps: Vec<WorkflowStep>,
+    /// The annotations of a job that has ended.
+    #[serde(default)]
+    pub notices: Vec<Notice>,
+    check_run_url: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct WorkflowStep {
+    pub name: String,
+    pub conclusion: Option<String>,
+}
+
+/// What a step printed as `::notice title=TITLE::MESSAGE`.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Notice {
+    pub title: Option<String>,
+    pub message: Option<String>,
+}
+
+impl WorkflowRun {
+    pub fn has_ended(&self) -> bool {
+        self.status.as_deref() == Some("completed")
+    }
+}
+
+fn workflow(repo: &RepoName, file: &str) -> Request {
+    Request::repo(repo).path("actions/workflows").item(file)
+}
+
+fn run(repo: &RepoName, id: WorkflowRunId) -> Request {
+    Request::repo(repo).path("actions/runs").item(id)
+}
+
+impl Client {
+    /// A file of the default branch, of 1 MB at most.
+    pub async fn file(&self, repo: &RepoName, path: &str) -> Result<Option<Vec<u8>>> {
+        #[derive(Serialize, Deserialize)]
+        #[serde(untagged)]
+        enum Content {
+            File { content: String },
+            Other(serde_json::Value),
+        }
+        let request = (path.split('/')).fold(Request::repo(repo).path("contents"), Request::item);
+        let Some(Content::File { content }) = self.find(request).await? else {
+            return Ok(None);
+        };
+        let bytes = BASE64_STANDARD.decode(content.replace('\n', ""));
+        bytes.map(Some).map_err(|error| {
+            Error::trouble(format!("GitHub sent {path} garbled: {error}"), "try again")
+        })
+    }
+
+    /// Starts a workflow, and is never sent twice. `None` means that it may or may not have
+    /// started: a run is listed only some time after its dispatch, so looking proves nothing yet.
+    pub async fn dispatch(
+        &self,
+        repo: &RepoName,
+        file: &str,
+        branch: &str,
+        inputs: &BTreeMap<&str, String>,
+    ) -> Result<Option<WorkflowRunId>> {
+        #[derive(Deserialize)]
+        struct Dispatched {
+            workflow_run_id: Option<WorkflowRunId>,
+        }
+        let body = json!({"ref": branch, "inputs": inputs, "return_run_details": true});
+        let request = workflow(repo, file).path("dispatches").post(body);
+        let unknown = || async {
+            Ok(Some(Dispatched {
+                workflow_run_id: None,
+            }))
+        };
+        match self.write_once(&request, unknown).await {
+            Ok(dispatched) => Ok(dispatched.workflow_run_id),
+            Err(error) if matches!(error.kind, ErrorKind::Trouble | ErrorKind::TimedOut) => {
+                Ok(None)
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    /// The first run since `since` that the App started and that has `id` in its title. Anyone with
+    /// write access can start another with the same title.
+    pub async fn find_workflow_run(
+        &self,
+        repo: &RepoName,
+        file: &str,
+        id: &str,
+        since: DateTime<Utc>,
+    ) -> Result<Option<WorkflowRunId>> {
+        #[derive(Serialize, Deserialize)]
+        struct Page {
+            workflow_runs: Vec<WorkflowRun>,
+        }
+        let since = since.to_rfc3339_opts(SecondsFormat::Secs, true);
+        let request = (workflow(repo, file).path("runs"))
+            .query("event", "workflow_dispatch")
+            .query("created", format_args!(">={since}"));
+        let runs = self.list(request, |page: Page| page.workflow_runs).await?;
+        let login = self.app()?.login().await?;
+        let is_ours = |run: &&WorkflowRun| {
+            run.display_title.contains(id) && run.actor.as_ref().is_some_and(|it| it.login == login)
+        };
+        Ok(runs.iter().filter(is_ours).map(|run| run.id).min())
+    }
+
+    pub async fn workflow_run(
+        &self,
+        repo: &RepoName,
+        id: WorkflowRunId,
+    ) -> Result<Option<WorkflowRun>> {
+        self.find(run(repo, id)).await
+    }
+
+    /// The jobs of its latest attempt.
+    pub async fn workflow_jobs(
+        &self,
+        repo: &RepoName,
+        id: WorkflowRunId,
+    ) -> Result<Vec<WorkflowJob>> {
+        #[derive(Serialize, Deserialize)]
+        struct Page {
+            jobs: Vec<WorkflowJob>,
+        }
+        let request = run(repo, id).path("jobs");
+        let mut jobs = self.list(request, |page: Page| page.jobs).await?;
+        let has_run = |job: &&mut WorkflowJob| {
+            matches!(job.conclusion.as_deref(), Some("success" | "failure"))
+        };
+        for job in jobs.iter_mut().filter(has_run) {
+            let check = (job.check_run_url.rsplit('/').next()).and_then(|id| id.parse().ok());
+            let check = check.map(CheckRunId).ok_or_else(|| {
+                let cause = format!("GitHub names no check run for the job {}", job.name);
+                Error::trouble(cause, "try again")
+            })?;
+            let request = Request::repo(repo).path("check-runs").item(check);
+            job.notices = self.list(request.path("annotations"), identity).await?;
+        }
+        Ok(jobs)
+    }
+
+    /// A run that has ended or gone needs no cancelling.
+    pub async fn cancel_workflow_run(&self, repo: &RepoName, id: WorkflowRunId) -> Result<()> {
+        let request = run(repo, id).path("cancel").with(Method::POST, None);
+        let answer = self.repeat(&request, None).await?;
+        if answer.status.is_success() || answer.status == StatusCode::CONFLICT || answer.is_absent()
+        {
+            return Ok(());
+        }
+        Err(answer.error(&request))
+    }
+}
