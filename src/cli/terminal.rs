@@ -8,11 +8,16 @@ use crate::error::{Error, IoContext, Result};
 
 /// Writes a result. Colour codes are dropped unless a terminal shows them.
 pub fn print(text: &str) -> Result<()> {
-    let mut stdout = anstream::stdout().lock();
-    match stdout
-        .write_all(text.as_bytes())
-        .and_then(|()| stdout.flush())
-    {
+    write(anstream::stdout().lock(), text.as_bytes())
+}
+
+/// Writes a file's contents unchanged.
+pub fn print_bytes(bytes: &[u8]) -> Result<()> {
+    write(std::io::stdout().lock(), bytes)
+}
+
+fn write(mut stdout: impl Write, bytes: &[u8]) -> Result<()> {
+    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
         // `pinset sim | head` is not a failure.
         Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
         written => written.doing("write to standard output"),

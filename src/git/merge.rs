@@ -1,5 +1,7 @@
 //! Asking git for a merge.
 
+use std::collections::BTreeMap;
+
 use super::{Attributes, File, Mode, Node, Objects, Tree, TreePath, command};
 use crate::error::{Error, Result};
 use crate::model::{BlobId, CommitId, TreeId};
@@ -12,6 +14,8 @@ pub struct TreeMerge {
     /// It can be false with no unmerged path, as when a directory was split.
     pub clean: bool,
     pub unmerged: Vec<TreePath>,
+    /// What the base, ours and theirs brought to each unmerged path.
+    pub stages: BTreeMap<TreePath, [Option<File>; 3]>,
 }
 
 /// The three sides of one file.
@@ -35,28 +39,23 @@ impl Objects {
         theirs: CommitId,
     ) -> Result<TreeMerge> {
         let mut git = self.git_with(attributes)?;
-        git.args([
-            "merge-tree",
-            "--write-tree",
-            "-z",
-            "--name-only",
-            "--no-messages",
-        ]);
+        git.args(["merge-tree", "--write-tree", "-z", "--no-messages"]);
         let output = command::output(git.args([ours.to_string(), theirs.to_string()]), b"")?;
         let mut fields = output.stdout.split(|&byte| byte == 0);
         // git exits 1 for a missing commit too, so a conflict is one only with a tree.
         let tree = fields
             .next()
             .and_then(|id| str::from_utf8(id).ok()?.parse().ok());
-        match (output.status.code(), tree) {
-            (Some(code @ (0 | 1)), Some(tree)) if !reports_error(&output.stderr) => Ok(TreeMerge {
-                tree,
-                clean: code == 0,
-                unmerged: fields
-                    .take_while(|path| !path.is_empty())
-                    .map(|path| TreePath(path.into()))
-                    .collect(),
-            }),
+        let stages = read_stages(fields.take_while(|entry| !entry.is_empty()));
+        match (output.status.code(), tree.zip(stages)) {
+            (Some(code @ (0 | 1)), Some((tree, stages))) if !reports_error(&output.stderr) => {
+                Ok(TreeMerge {
+                    tree,
+                    clean: code == 0,
+                    unmerged: stages.keys().cloned().collect(),
+                    stages,
+                })
+            }
             _ => Err(command::failure(
                 &format!("merge {}", theirs.short()),
                 &output,
@@ -99,6 +98,28 @@ impl Objects {
             })
             .collect()
     }
+}
+
+/// Each entry is `MODE ID STAGE`, a tab, and the path.
+fn read_stages<'a>(
+    entries: impl Iterator<Item = &'a [u8]>,
+) -> Option<BTreeMap<TreePath, [Option<File>; 3]>> {
+    let mut stages = BTreeMap::<_, [_; 3]>::new();
+    for entry in entries {
+        let (about, path) = entry.split_at(memchr::memchr(b'\t', entry)?);
+        let mut about = str::from_utf8(about).ok()?.split(' ');
+        let mode = match about.next()? {
+            "100755" => Mode::Executable,
+            "120000" => Mode::Symlink,
+            "160000" => Mode::Submodule,
+            _ => Mode::Plain,
+        };
+        let blob = about.next()?.parse().ok()?;
+        let stage = about.next()?.parse::<usize>().ok()?.checked_sub(1)?;
+        let of_path = stages.entry(TreePath(path[1..].into())).or_default();
+        *of_path.get_mut(stage)? = Some(File { mode, blob });
+    }
+    Some(stages)
 }
 
 /// Some versions of git carry on past an object that they could not read or write.

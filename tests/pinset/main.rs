@@ -6,6 +6,7 @@ mod evidence;
 mod files;
 mod onboarding;
 mod packaging;
+mod proposals;
 mod server;
 mod support;
 mod upkeep;

@@ -14,6 +14,7 @@ mod merge_driver;
 mod mix;
 mod move_pin;
 mod repin;
+mod resolve;
 mod schema;
 mod serve;
 mod setup;
@@ -51,6 +52,8 @@ pub enum Command {
     Drop(drop::Args),
     /// Merge the aged tag into pins that need it, and drop those that upstream took
     Repin(repin::Args),
+    /// Propose resolutions for the conflicts between two commits
+    Resolve(resolve::Args),
     /// Merge two edits of the pin file, pin by pin, as a git merge driver
     MergeDriver(merge_driver::Args),
     /// Write the smallest configuration that works for this clone
@@ -87,6 +90,7 @@ impl Command {
             Self::Swap(args) => swap::run(args),
             Self::Drop(args) => drop::run(args),
             Self::Repin(args) => repin::run(args),
+            Self::Resolve(args) => resolve::run(args),
             Self::MergeDriver(args) => merge_driver::run(args),
             Self::Init(args) => init::run(args),
             Self::Doctor(args) => doctor::run(args),

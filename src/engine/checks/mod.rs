@@ -3,7 +3,7 @@
 //! A false finding blocks a release as surely as a missed one, so a rule that cannot be certain
 //! stays silent. Each rule is a pure function of a file's bytes.
 
-pub(super) mod c_code;
+mod c_code;
 mod dead_branch;
 mod duplicate_key;
 mod enum_count;

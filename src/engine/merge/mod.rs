@@ -2,7 +2,7 @@
 
 mod ahead;
 mod files;
-mod markers;
+pub(super) mod markers;
 mod resolver;
 mod shortcut;
 mod whole;

@@ -11,7 +11,7 @@ use crate::model::TreeId;
 pub struct ProposedMerge {
     /// The merged tree. What is left stands between diff3 markers, upstream's side first.
     pub tree: TreeId,
-    /// Each file that git could not merge, by path.
+    /// Each file that git could not merge, or that a proposal follows moved code into, by path.
     pub files: Vec<ProposedFile>,
     /// A conflict that is in no one file, such as a split directory.
     pub problem: Option<String>,
@@ -24,7 +24,8 @@ pub struct ProposedFile {
     pub conflicted: Option<File>,
     /// What stands at the path in the merged tree; `None` if nothing does.
     pub proposed: Option<File>,
-    /// The versions that git merged, each `None` where that side has no such file.
+    /// The versions that git merged, each `None` where that side has no such file. A file that git
+    /// merged cleanly has no hunks, and git's result as all three.
     pub base: Option<File>,
     pub upstream: Option<File>,
     pub pin: Option<File>,
@@ -42,6 +43,8 @@ pub struct ProposedHunk {
     pub base: String,
     pub pin: String,
     pub outcome: HunkOutcome,
+    /// The files where the proposal also edits lines outside this hunk, since its code moved there.
+    pub also_edits: Vec<TreePath>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

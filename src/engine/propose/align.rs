@@ -1,0 +1,169 @@
+//! Which lines or tokens of one text became which of another.
+
+use std::hash::Hash;
+use std::ops::Range;
+
+use imara_diff::{Algorithm, Diff, InternedInput, Interner};
+
+use super::text::{Bag, has_word, squeeze};
+
+/// Lines this much alike, of 100, are taken for one line before and after an edit.
+const SAME_LINE_LIKENESS: usize = 55;
+
+/// Pairing lines by likeness takes time for every pair, so larger rewrites stay in one piece.
+const MAX_PAIRS: usize = 40_000;
+
+/// `old` items gave way to `new` items. Either may be empty.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Edit {
+    pub old: Range<usize>,
+    pub new: Range<usize>,
+}
+
+impl Edit {
+    pub fn is_one_for_one(&self) -> bool {
+        self.old.len() == 1 && self.new.len() == 1
+    }
+}
+
+/// A short way from `old` to `new`, with each edit as far down as it can slide.
+pub fn diff<T: Hash + Eq>(old: &[T], new: &[T]) -> Vec<Edit> {
+    let mut input = InternedInput {
+        before: Vec::new(),
+        after: Vec::new(),
+        interner: Interner::new(old.len() + new.len()),
+    };
+    input.update_before(old.iter());
+    input.update_after(new.iter());
+    let mut diff = Diff::compute(Algorithm::Myers, &input);
+    diff.postprocess_no_heuristic(&input);
+    let range = |range: Range<u32>| range.start as usize..range.end as usize;
+    let edits = diff.hunks().map(|hunk| Edit {
+        old: range(hunk.before),
+        new: range(hunk.after),
+    });
+    edits.collect()
+}
+
+/// The indices of the items that `edits` keep, in the old text and in the new.
+pub fn kept(edits: &[Edit], old_length: usize) -> Vec<(usize, usize)> {
+    let (mut pairs, mut old, mut new) = (Vec::new(), 0, 0);
+    for edit in edits {
+        pairs.extend((old..edit.old.start).zip(new..));
+        (old, new) = (edit.old.end, edit.new.end);
+    }
+    pairs.extend((old..old_length).zip(new..));
+    pairs
+}
+
+/// The edits between two lists of lines, as small as they can be made: each line that was edited
+/// or respaced is an edit of its own, apart from the lines added or removed around it.
+pub fn line_edits(old: &[&[u8]], new: &[&[u8]]) -> Vec<Edit> {
+    let keys = |lines: &[&[u8]]| lines.iter().map(|line| squeeze(line)).collect::<Vec<_>>();
+    let blocks = join_rewrites(diff(&keys(old), &keys(new)), old);
+    let mut pairs = kept(&blocks, old.len());
+    for block in &blocks {
+        let similar = pair_similar(&old[block.old.clone()], &new[block.new.clone()]);
+        pairs.extend((similar.iter()).map(|(i, j)| (block.old.start + i, block.new.start + j)));
+    }
+    pairs.sort_unstable();
+    let (mut edits, mut from) = (Vec::new(), (0, 0));
+    for (i, j) in pairs.into_iter().chain([(old.len(), new.len())]) {
+        if from != (i, j) {
+            let (old, new) = (from.0..i, from.1..j);
+            edits.push(Edit { old, new });
+        }
+        if old.get(i) != new.get(j) {
+            let (old, new) = (i..i + 1, j..j + 1);
+            edits.push(Edit { old, new });
+        }
+        from = (i + 1, j + 1);
+    }
+    edits
+}
+
+/// Blank lines and braces in the middle of rewritten code match only by chance.
+fn join_rewrites(edits: Vec<Edit>, old: &[&[u8]]) -> Vec<Edit> {
+    let mut joined: Vec<Edit> = Vec::new();
+    for edit in edits {
+        match joined.last_mut() {
+            Some(last)
+                if !last.old.is_empty()
+                    && !edit.old.is_empty()
+                    && !(old[last.old.end..edit.old.start].iter()).any(|line| has_word(line)) =>
+            {
+                (last.old.end, last.new.end) = (edit.old.end, edit.new.end);
+            }
+            _ => joined.push(edit),
+        }
+    }
+    joined
+}
+
+/// The pairs of lines, in order, that are most alike in sum.
+fn pair_similar(old: &[&[u8]], new: &[&[u8]]) -> Vec<(usize, usize)> {
+    if old.len() * new.len() > MAX_PAIRS {
+        return Vec::new();
+    }
+    let new_bags: Vec<_> = new.iter().map(|line| Bag::of(line)).collect();
+    let mut best = vec![vec![0; new.len() + 1]; old.len() + 1];
+    for (i, line) in old.iter().enumerate().rev() {
+        let bag = Bag::of(line);
+        for (j, other) in new_bags.iter().enumerate().rev() {
+            let likeness = bag.likeness(other);
+            let alike = likeness >= SAME_LINE_LIKENESS && has_word(line);
+            let paired = best[i + 1][j + 1] + if alike { likeness } else { 0 };
+            best[i][j] = paired.max(best[i + 1][j]).max(best[i][j + 1]);
+        }
+    }
+    let (mut pairs, mut i, mut j) = (Vec::new(), 0, 0);
+    while i < old.len() && j < new.len() {
+        if best[i][j] == best[i + 1][j] {
+            i += 1;
+        } else if best[i][j] == best[i][j + 1] {
+            j += 1;
+        } else {
+            pairs.push((i, j));
+            (i, j) = (i + 1, j + 1);
+        }
+    }
+    pairs
+}
+
+/// A stretch of the base that either side edited, and what each side has in its place.
+#[derive(Debug)]
+pub struct Region {
+    pub base: Range<usize>,
+    /// Upstream's, then the pin's.
+    pub sides: [Range<usize>; 2],
+    pub edited: [bool; 2],
+}
+
+/// Groups the edits of two sides wherever they overlap, or insert at one place.
+pub fn regions(edits: [&[Edit]; 2]) -> Vec<Region> {
+    let mut all: Vec<_> = (0..2)
+        .flat_map(|side| edits[side].iter().map(move |edit| (side, edit)))
+        .collect();
+    all.sort_by_key(|(_, edit)| (edit.old.start, edit.old.end));
+    let mut regions: Vec<Region> = Vec::new();
+    // Where each side's latest edit ended, in the base and in that side.
+    let mut ends = [(0, 0); 2];
+    for (side, edit) in all {
+        let place = |ends: [(usize, usize); 2], at: usize| ends.map(|(old, new)| new + (at - old));
+        let joins = |last: &Region| edit.old.start < last.base.end || edit.old == last.base;
+        if !regions.last().is_some_and(joins) {
+            regions.push(Region {
+                base: edit.old.clone(),
+                sides: place(ends, edit.old.start).map(|start| start..start),
+                edited: [false; 2],
+            });
+        }
+        ends[side] = (edit.old.end, edit.new.end);
+        if let Some(region) = regions.last_mut() {
+            region.base.end = region.base.end.max(edit.old.end);
+            region.edited[side] = true;
+            [region.sides[0].end, region.sides[1].end] = place(ends, region.base.end);
+        }
+    }
+    regions
+}

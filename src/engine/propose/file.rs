@@ -1,0 +1,154 @@
+//! Decides every hunk of one conflicted file, and writes the file out.
+
+use std::ops::Range;
+
+use memchr::memmem;
+
+use super::hunk::{Candidate, Context, Hunk, Replacement, Versions};
+use super::review::defined_twice;
+use super::rules::settle;
+use super::syntax::problems_in;
+use super::text::words;
+use crate::engine::merge::markers::{self, Piece};
+use crate::error::Result;
+
+/// One of git's hunks, and what became of it.
+pub struct Decision<'a> {
+    /// Its bytes in the file as git merged it, markers included.
+    pub range: Range<usize>,
+    pub text: Versions<'a>,
+    /// The proposal, or why there is none.
+    pub outcome: Result<Candidate, String>,
+}
+
+/// Each hunk's bytes in a file as git merged it, and its sides.
+pub fn hunks(merged: &[u8]) -> Vec<(Range<usize>, Versions<'_>)> {
+    let (mut hunks, mut at) = (Vec::new(), 0);
+    for piece in markers::split(merged).unwrap_or_default() {
+        let sides = match piece {
+            Piece::Settled(text) => {
+                at += text.len();
+                continue;
+            }
+            Piece::Hunk(sides) => sides,
+        };
+        let start = at;
+        for section in [sides.ours, sides.base, sides.theirs, b""] {
+            let rest = &merged[at..];
+            let marker = memchr::memchr(b'\n', rest).map_or(rest.len(), |end| end + 1);
+            at += marker + section.len();
+        }
+        let text = Versions {
+            upstream: sides.ours,
+            base: sides.base,
+            pin: sides.theirs,
+        };
+        hunks.push((start..at, text));
+    }
+    hunks
+}
+
+pub fn decide<'a>(
+    file: &Context<'_>,
+    hunks: Vec<(Range<usize>, Versions<'a>)>,
+    sure_only: bool,
+) -> Result<Vec<Decision<'a>>> {
+    let merged = &file.own.merged;
+    let mut decisions = Vec::new();
+    for (index, (range, text)) in hunks.iter().enumerate() {
+        let start = index.checked_sub(1).map_or(0, |last| hunks[last].0.end);
+        let end = hunks
+            .get(index + 1)
+            .map_or(merged.len(), |next| next.0.start);
+        let hunk = Hunk::new(
+            *text,
+            &merged[start..range.start],
+            &merged[range.end..end],
+            file,
+        );
+        decisions.push(Decision {
+            range: range.clone(),
+            text: *text,
+            outcome: settle(&hunk),
+        });
+    }
+    refuse_repeated_definitions(file, &mut decisions);
+    refuse_bad_syntax(file, &mut decisions)?;
+    for decision in decisions.iter_mut().filter(|_| sure_only) {
+        if let Ok(Candidate {
+            sure: false, rule, ..
+        }) = decision.outcome
+        {
+            decision.outcome = Err(format!(
+                "the proposal of the rule {} is not sure",
+                rule.name()
+            ));
+        }
+    }
+    Ok(decisions)
+}
+
+/// Only a file with no hunk left can be parsed.
+fn refuse_bad_syntax(file: &Context<'_>, decisions: &mut [Decision<'_>]) -> Result<()> {
+    if decisions.iter().any(|decision| decision.outcome.is_err()) {
+        return Ok(());
+    }
+    let Versions { upstream, pin, .. } = file.versions;
+    let problems = problems_in(file.language, &preview(file, decisions), upstream, pin)?;
+    if let Some(problem) = problems.first() {
+        for decision in decisions {
+            decision.outcome = Err(format!("with every proposal in place, {problem}"));
+        }
+    }
+    Ok(())
+}
+
+fn refuse_repeated_definitions(file: &Context<'_>, decisions: &mut [Decision<'_>]) {
+    let candidates = decisions
+        .iter()
+        .filter_map(|decision| decision.outcome.as_ref().ok());
+    let proposed: Vec<u8> = candidates
+        .flat_map(|candidate| &candidate.text)
+        .copied()
+        .collect();
+    let merged = preview(file, decisions);
+    for name in defined_twice(file.language, file.versions, &merged, &proposed) {
+        let word = words(&name).last().unwrap_or(&name);
+        for decision in &mut *decisions {
+            let has_name = |candidate: &Candidate| memmem::find(&candidate.text, word).is_some();
+            if decision.outcome.as_ref().is_ok_and(has_name) {
+                let name = String::from_utf8_lossy(&name);
+                decision.outcome = Err(format!("keeping both sides would define {name} twice"));
+            }
+        }
+    }
+}
+
+/// The file with its proposals, and upstream's side of each hunk that has none.
+fn preview(file: &Context<'_>, decisions: &[Decision<'_>]) -> Vec<u8> {
+    let mut edits = Vec::new();
+    for decision in decisions {
+        let candidate = decision.outcome.as_ref().ok();
+        let text = candidate.map_or(decision.text.upstream, |candidate| &candidate.text);
+        edits.push((decision.range.clone(), text));
+        let elsewhere = candidate
+            .into_iter()
+            .flat_map(|candidate| &candidate.elsewhere);
+        let here = elsewhere.filter(|edit| edit.path == file.own.path);
+        edits.extend(here.map(|Replacement { range, text, .. }| (range.clone(), &text[..])));
+    }
+    splice(&file.own.merged, edits)
+}
+
+/// `text` with each range replaced.
+pub fn splice(text: &[u8], mut edits: Vec<(Range<usize>, &[u8])>) -> Vec<u8> {
+    edits.sort_by_key(|(range, _)| (range.start, range.end));
+    let (mut spliced, mut done) = (Vec::with_capacity(text.len()), 0);
+    for (range, new) in edits {
+        spliced.extend_from_slice(text.get(done..range.start).unwrap_or_default());
+        spliced.extend_from_slice(new);
+        done = range.end;
+    }
+    spliced.extend_from_slice(&text[done..]);
+    spliced
+}

@@ -1,0 +1,119 @@
+//! The rules that work on whole lines.
+
+use super::{NO_RULE, Sides, body, in_function};
+
+#[test]
+fn spacing_yields_to_a_real_change() {
+    in_function(["    a = f(1);\n", "    a   = f(1);\n", "    a = f(2);\n"]).proposes(
+        "spacing (sure)",
+        "a.c",
+        &body("    a   = f(2);\n"),
+    );
+}
+
+#[test]
+fn indentation_is_not_mere_spacing_in_python() {
+    let versions = [
+        "if a:\n    b()\nc()\n",
+        "if a:\n    b()\n    c()\n",
+        "if a:\n    b()\nd = 1\n",
+    ];
+    Sides::of("a.py", versions).leaves(NO_RULE);
+}
+
+#[test]
+fn a_side_that_contains_the_other_is_taken() {
+    let (shared, both) = (
+        "    flush_the_cache();\n",
+        "    flush_the_cache();\n    sync();\n",
+    );
+    in_function(["", shared, both]).proposes("contained (sure)", "a.c", &body(both));
+    in_function(["", both, shared]).proposes("contained (sure)", "a.c", &body(both));
+}
+
+#[test]
+fn insertions_keep_every_closing_brace() {
+    let first = "struct first {\n    int size;\n};\n";
+    let [upstream, pin] =
+        ["upstream", "pin"].map(|name| format!("\nstruct of_{name} {{\n    int size;\n}};\n"));
+    let sides = Sides::of(
+        "a.h",
+        [
+            first.into(),
+            format!("{first}{upstream}"),
+            format!("{first}{pin}"),
+        ],
+    );
+    sides.proposes(
+        "insertions (sure)",
+        "a.h",
+        &format!("{first}{pin}{upstream}"),
+    );
+}
+
+#[test]
+fn an_insertion_that_continues_a_scope_comes_before_one_that_ends_it() {
+    let base = "class A:\n    x = 1\n";
+    let versions =
+        ["", "    y = 2\n", "\n\nclass B:\n    z = 3\n"].map(|added| format!("{base}{added}"));
+    let expected = format!("{base}    y = 2\n\n\nclass B:\n    z = 3\n");
+    Sides::of("a.py", versions).proposes("insertions (sure)", "a.py", &expected);
+}
+
+#[test]
+fn the_pin_gets_the_next_free_number() {
+    let file = |added: &str| format!("enum kind {{\n    KIND_A = 6,\n{added}}};\n");
+    let versions = [
+        "",
+        "    KIND_B = 7,\n    KIND_C = 8,\n",
+        "    KIND_P = 7, // note\n",
+    ];
+    Sides::of("a.h", versions.map(file)).proposes(
+        "renumbered (not sure)",
+        "a.h",
+        &file("    KIND_B = 7,\n    KIND_C = 8,\n    KIND_P = 9, // note\n"),
+    );
+}
+
+#[test]
+fn edits_to_adjacent_lines_are_both_kept() {
+    let sides = in_function([
+        "    open_file(path, 1);\n    count = 2 * limit;\n",
+        "    open_file(path, 5);\n    count = 2 * limit;\n",
+        "    open_file(path, 1);\n    count = 6 * limit;\n",
+    ]);
+    let expected = body("    open_file(path, 5);\n    count = 6 * limit;\n");
+    assert_eq!(sides.resolve(&["--path", "a.c"]).expect(0).stdout, expected);
+    sides.resolve(&[]).says(": adjacent (");
+}
+
+#[test]
+fn an_edit_reaches_every_copy_of_its_line() {
+    let line = "output[row*stride + column] = sums[column];\n";
+    let three = format!(
+        "    if (quantized) {{\n        if (scaled) {{\n            {}        }} else {{\n            \
+         {line}        }}\n    }} else {{\n        {line}    }}\n",
+        line.replace("= ", "= scale[row] * ")
+    );
+    let cast = |text: &str| text.replace("output[", "output[(long) ");
+    let one = format!("    {line}");
+    in_function([&one, &three, &cast(&one)]).proposes(
+        "copied (not sure)",
+        "a.c",
+        &body(&cast(&three)),
+    );
+}
+
+#[test]
+fn new_lines_follow_a_rename() {
+    let file = |name: &str, added: &str| {
+        format!("int {name};\nint first = {name} + 1;\nint second = {name} * 2;\n{added}")
+    };
+    let versions = [
+        file("old_total", ""),
+        file("new_total", ""),
+        file("old_total", "void show(void) { print(old_total); }\n"),
+    ];
+    let expected = file("new_total", "void show(void) { print(new_total); }\n");
+    Sides::of("a.c", versions).proposes("renamed (not sure)", "a.c", &expected);
+}
