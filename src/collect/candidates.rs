@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::model::{Base, Candidate, CommitId, RepoName};
 
 /// A page of a busy project's releases runs to megabytes, so more are read only when needed.
-const RELEASE_PAGES: [usize; 3] = [1, 3, 10];
+const MAX_RELEASE_PAGES: usize = 10;
 
 /// In the mirror: the tags that were fetched, for a later run with no network.
 const FETCHED_TAGS: &str = "fetched-tags.json";
@@ -72,7 +72,7 @@ impl<'a> Upstream<'a> {
                 upstream.keep_for_offline();
             }
             (BaseSource::Releases, Access::Online(_)) => {
-                for pages in RELEASE_PAGES {
+                for pages in 1..=MAX_RELEASE_PAGES {
                     upstream.read_releases(pages).await?;
                     if enough(&upstream.candidates) {
                         break;

@@ -23,6 +23,8 @@ pub use collector::{Collected, collect};
 pub use evaluate::evaluate;
 pub use location::{Against, Options, SetLocation};
 pub use online::Online;
+pub use recheck::{fetch_again, is_current};
 pub use snapshot::{PinnedPulls, Snapshot};
 pub use source::{Access, Source};
+pub use view::UpstreamView;
 pub use window::TagWord;

@@ -1,4 +1,4 @@
-//! GitHub's API and git remotes, read through the view that a repository's subjects share.
+//! GitHub's API and git remotes, read through the view that a repository's jobs share.
 
 use std::sync::Arc;
 
@@ -39,6 +39,11 @@ impl Online {
             since,
             ..self.clone()
         }
+    }
+
+    /// No answer that this access gives was asked for before this.
+    pub fn as_of(&self) -> DateTime<Utc> {
+        self.since
     }
 
     /// The same access, taking no answer that is already known.
@@ -109,10 +114,19 @@ impl Online {
         repo: &RepoName,
         pages: usize,
     ) -> Result<(Vec<Release>, Arc<Tags>)> {
-        let (key, ask) = ((repo.clone(), pages), self.github.releases(repo, pages));
-        let releases = (self.view.releases.read(key, self.since, &self.clock, ask)).await?;
-        let tags = self.since(releases.received).tags(mirror, repo).await?;
-        Ok((releases.value, tags))
+        let (mut all, mut since, mut received) = (Vec::new(), self.since, self.since);
+        for number in 1..=pages {
+            let (key, ask) = ((repo.clone(), number), self.github.releases(repo, number));
+            let page = (self.view.releases.read(key, since, &self.clock, ask)).await?;
+            // A later page that was read earlier could miss a release that has moved onto it.
+            (since, received) = (page.asked, received.max(page.received));
+            all.extend(page.value.releases);
+            if page.value.is_last {
+                break;
+            }
+        }
+        let tags = self.since(received).tags(mirror, repo).await?;
+        Ok((Release::oldest_first(all), tags))
     }
 }
 

@@ -1,4 +1,4 @@
-//! One view of upstream for all subjects of a repository, so that a round of checks reads each
+//! One view of upstream for all check targets of a repository, so that a round of checks reads each
 //! release list, tag list and pinned pull request once.
 //!
 //! Every answer is kept with the time when it was asked for. A reader says how fresh an answer it
@@ -14,7 +14,7 @@ use tokio::sync::Mutex;
 
 use crate::clock::Clock;
 use crate::error::{Error, Result};
-use crate::github::{Pull, Release, Repository};
+use crate::github::{Pull, ReleasePage, Repository};
 use crate::model::{CommitId, PrNumber, RepoName};
 
 pub type Tags = BTreeMap<String, CommitId>;
@@ -23,8 +23,8 @@ pub struct UpstreamView {
     pub(super) repositories: Answers<RepoName, Repository>,
     pub(super) branches: Answers<(RepoName, String), Option<CommitId>>,
     pub(super) pulls: Answers<(RepoName, PrNumber), Option<Pull>>,
-    /// By the number of pages read.
-    pub(super) releases: Answers<(RepoName, usize), Vec<Release>>,
+    /// By the page's number.
+    pub(super) releases: Answers<(RepoName, usize), ReleasePage>,
     pub(super) tags: Answers<RepoName, Arc<Tags>>,
 }
 

@@ -100,6 +100,7 @@ impl App {
             transport: self.0.transport.clone(),
             account: tenant.account.clone(),
             credential: Credential::Installation(self.clone(), grant.clone()),
+            lost_a_write: Arc::default(),
         }
     }
 
@@ -109,6 +110,7 @@ impl App {
             transport: self.0.transport.clone(),
             account: self.0.account.clone(),
             credential: Credential::Fixed(Some(self.jwt()?)),
+            lost_a_write: Arc::default(),
         })
     }
 

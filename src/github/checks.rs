@@ -41,6 +41,31 @@ pub struct CheckRun {
     pub conclusion: Option<Conclusion>,
     pub started_at: Option<DateTime<Utc>>,
     completed_at: Option<DateTime<Utc>>,
+    status: String,
+    details_url: Option<String>,
+    output: Option<Heading>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Heading {
+    title: Option<String>,
+}
+
+impl CheckRun {
+    pub fn is_finished(&self) -> bool {
+        self.status == "completed" && self.conclusion.is_some()
+    }
+
+    pub fn is_queued(&self) -> bool {
+        self.status == "queued"
+    }
+
+    /// Whether it has this output's title and link. The link names the run that the rest is from.
+    pub fn says(&self, output: &CheckOutput) -> bool {
+        let title = self.output.as_ref().and_then(|it| it.title.as_deref());
+        title.map(str::trim) == Some(cut(&output.title, MAX_TITLE_BYTES).trim())
+            && (output.details_url.is_none() || output.details_url == self.details_url)
+    }
 }
 
 pub struct NewCheck<'a> {
@@ -137,13 +162,8 @@ impl Annotation {
 }
 
 impl Client {
-    /// The App's runs of one name on a commit, oldest first. The last is the one that counts.
-    pub async fn check_runs(
-        &self,
-        repo: &RepoName,
-        head: CommitId,
-        name: &str,
-    ) -> Result<Vec<CheckRun>> {
+    /// The App's runs on a commit, oldest first. Of each name, the last is the one that counts.
+    pub async fn check_runs(&self, repo: &RepoName, head: CommitId) -> Result<Vec<CheckRun>> {
         #[derive(Serialize, Deserialize)]
         struct Page {
             check_runs: Vec<CheckRun>,
@@ -152,7 +172,6 @@ impl Client {
             .path("commits")
             .item(head)
             .path("check-runs"))
-        .query("check_name", name)
         .query("app_id", self.app()?.id())
         .query("filter", "all");
         let mut runs = self.list(request, |page: Page| page.check_runs).await?;
@@ -171,7 +190,8 @@ impl Client {
         }
         // Its start time tells this run from earlier ones of the same name.
         let look = || async {
-            let latest = self.check_runs(repo, check.head, check.name).await?.pop();
+            let runs = self.check_runs(repo, check.head).await?;
+            let latest = runs.into_iter().rfind(|run| run.name == check.name);
             Ok(latest.filter(|run| {
                 run.started_at == Some(now)
                     && run.external_id.as_deref() == Some(check.external_id)

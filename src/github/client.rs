@@ -1,6 +1,7 @@
 //! The policy for every call: whose token, when to wait, and what may be tried again.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use http::{Method, StatusCode};
@@ -31,6 +32,8 @@ pub struct Client {
     pub(super) transport: Arc<Transport>,
     pub(super) account: Arc<Account>,
     pub(super) credential: Credential,
+    /// Shared with this client's clones only.
+    pub(super) lost_a_write: Arc<AtomicBool>,
 }
 
 #[derive(Clone)]
@@ -75,7 +78,13 @@ impl Client {
             transport: Arc::new(Transport::new(api)),
             account: Arc::default(),
             credential: Credential::Fixed(token),
+            lost_a_write: Arc::default(),
         }
+    }
+
+    /// Whether a write got no clear answer. GitHub may still carry it out, minutes later.
+    pub fn lost_a_write(&self) -> bool {
+        self.lost_a_write.load(Ordering::Relaxed)
     }
 
     /// A token with time enough left on it for a long fetch.
@@ -134,22 +143,33 @@ impl Client {
     ) -> Result<(Vec<T>, bool)> {
         let mut all = Vec::new();
         for number in 1..=limit {
-            let page = request.clone().query("per_page", PAGE_SIZE);
-            let (page, has_next_page) = match self.read(&page.query("page", number)).await? {
-                Read::Found {
-                    value,
-                    has_next_page,
-                } => (items(value), has_next_page),
-                Read::Absent(error) => return Err(error),
-            };
-            // A full page keeps its ETag when a page is added after it, so its link can be stale.
-            let is_last = !has_next_page && page.len() < PAGE_SIZE;
+            let (page, is_last) = self.page(request, number, items).await?;
             all.extend(page);
             if is_last {
                 return Ok((all, true));
             }
         }
         Ok((all, false))
+    }
+
+    /// One page of a list, counted from 1, and whether it is the last.
+    pub(super) async fn page<P: Readable, T>(
+        &self,
+        request: &Request,
+        number: usize,
+        items: fn(P) -> Vec<T>,
+    ) -> Result<(Vec<T>, bool)> {
+        let page = request.clone().query("per_page", PAGE_SIZE);
+        let (page, has_next_page) = match self.read(&page.query("page", number)).await? {
+            Read::Found {
+                value,
+                has_next_page,
+            } => (items(value), has_next_page),
+            Read::Absent(error) => return Err(error),
+        };
+        // A full page keeps its ETag when a page is added after it, so its link can be stale.
+        let is_last = !has_next_page && page.len() < PAGE_SIZE;
+        Ok((page, is_last))
     }
 
     async fn read<T: Readable>(&self, request: &Request) -> Result<Read<T>> {
@@ -280,7 +300,12 @@ impl Client {
                 sleep(wait).await;
             }
             let _turn = account.in_flight.acquire().await;
-            let answer = self.transport.send(request, token, etag).await?;
+            let sent = self.transport.send(request, token, etag).await;
+            let is_clear = (sent.as_ref()).is_ok_and(|answer| !answer.status.is_server_error());
+            if request.method != Method::GET && !is_clear {
+                self.lost_a_write.store(true, Ordering::Relaxed);
+            }
+            let answer = sent?;
             tracing::debug!(%request, status = answer.status.as_u16(), "GitHub answered");
             budget.record(&answer, Instant::now(), chrono::Utc::now().timestamp());
             if answer.status.is_server_error() {

@@ -141,13 +141,18 @@ impl Client {
         on: IssueNumber,
         marker: &str,
     ) -> Result<Vec<Comment>> {
-        let app = self.app()?.id();
+        let app = self.app()?;
         let mut comments: Vec<Comment> = self.list(thread(repo, on), identity).await?;
-        comments.retain(|comment| {
-            comment
-                .performed_via_github_app
-                .is_some_and(|via| via.id == app)
-                && comment.body.starts_with(marker)
+        comments.retain(|comment| comment.body.starts_with(marker) && comment.person().is_none());
+        // GitHub may not name a private App on its comments, but the bot's login is always there.
+        let unnamed = |comment: &Comment| comment.performed_via_github_app.is_none();
+        let login = match comments.iter().any(unnamed) {
+            true => Some(app.login().await?),
+            false => None,
+        };
+        comments.retain(|comment| match comment.performed_via_github_app {
+            Some(via) => via.id == app.id(),
+            None => comment.user.as_ref().map(|user| &user.login) == login.as_ref(),
         });
         comments.sort_by_key(|comment| comment.id);
         comments.dedup_by_key(|comment| comment.id);

@@ -4,6 +4,7 @@
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use super::pulls::Stack;
 use super::types::{AppId, CommentId, InstallationId, Present, RepoRef, User, WithId};
 use crate::error::{Error, Result};
 use crate::model::{CommitId, PrNumber};
@@ -32,8 +33,17 @@ pub enum Webhook {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Event {
-    /// A pull request was opened, reopened, pushed to, retargeted, made ready or closed.
-    Pull { number: PrNumber, head: CommitId },
+    /// A pull request was opened, reopened, pushed to, retargeted, stacked, made ready or closed.
+    Pull {
+        number: PrNumber,
+        head: CommitId,
+        /// The branch whose rules it is held to.
+        target_branch: String,
+        /// The commit that GitHub last compared it with.
+        base: CommitId,
+        targets_default: bool,
+        is_open: bool,
+    },
     /// A branch moved. A deleted one has no head.
     Push {
         branch: String,
@@ -61,6 +71,9 @@ pub enum Event {
         head: CommitId,
         branch: String,
         target: String,
+        /// The commit that the group was made on.
+        base: CommitId,
+        targets_default: bool,
         destroyed: bool,
     },
 }
@@ -105,7 +118,7 @@ impl Webhook {
             (
                 "pull_request",
                 action @ ("opened" | "reopened" | "synchronize" | "ready_for_review" | "closed"
-                | "edited"),
+                | "edited" | "stacked"),
             ) => payload.pull(action)?,
             ("push", _) => payload.push()?,
             ("issue_comment", "created") => payload.comment()?,
@@ -168,11 +181,15 @@ impl Payload<'_> {
         #[derive(Deserialize)]
         struct Pull {
             number: PrNumber,
-            head: Head,
+            state: String,
+            head: Side,
+            base: Side,
+            stack: Option<Stack>,
         }
         #[derive(Deserialize)]
-        struct Head {
+        struct Side {
             sha: CommitId,
+            r#ref: String,
         }
         #[derive(Deserialize)]
         struct Changes {
@@ -183,10 +200,28 @@ impl Payload<'_> {
             changes,
         } = self.read()?;
         let retargeted = changes.is_some_and(|changes| changes.base.is_some());
+        let target_branch =
+            (pull_request.stack).map_or(pull_request.base.r#ref, |stack| stack.base.branch);
         Ok((action != "edited" || retargeted).then_some(Event::Pull {
             number: pull_request.number,
             head: pull_request.head.sha,
+            base: pull_request.base.sha,
+            targets_default: self.is_default(&target_branch)?,
+            target_branch,
+            is_open: pull_request.state == "open",
         }))
+    }
+
+    fn is_default(&self, branch: &str) -> Result<bool> {
+        #[derive(Deserialize)]
+        struct Body {
+            repository: Repository,
+        }
+        #[derive(Deserialize)]
+        struct Repository {
+            default_branch: Option<String>,
+        }
+        Ok(self.read::<Body>()?.repository.default_branch.as_deref() == Some(branch))
     }
 
     fn push(&self) -> Result<Option<Event>> {
@@ -194,21 +229,16 @@ impl Payload<'_> {
         struct Body {
             r#ref: String,
             after: CommitId,
-            repository: Repository,
-        }
-        #[derive(Deserialize)]
-        struct Repository {
-            default_branch: Option<String>,
         }
         let push: Body = self.read()?;
-        Ok(push
-            .r#ref
-            .strip_prefix("refs/heads/")
-            .map(|branch| Event::Push {
-                branch: branch.into(),
-                head: Some(push.after).filter(|head| head.0 != [0; 20]),
-                is_default: push.repository.default_branch.as_deref() == Some(branch),
-            }))
+        let Some(branch) = push.r#ref.strip_prefix("refs/heads/") else {
+            return Ok(None);
+        };
+        Ok(Some(Event::Push {
+            branch: branch.into(),
+            head: Some(push.after).filter(|head| head.0 != [0; 20]),
+            is_default: self.is_default(branch)?,
+        }))
     }
 
     fn comment(&self) -> Result<Option<Event>> {
@@ -282,6 +312,7 @@ impl Payload<'_> {
         struct Group {
             head_sha: CommitId,
             head_ref: String,
+            base_sha: CommitId,
             base_ref: String,
         }
         let group = self.read::<Body>()?.merge_group;
@@ -290,6 +321,8 @@ impl Payload<'_> {
             head: group.head_sha,
             branch: branch(&group.head_ref),
             target: branch(&group.base_ref),
+            base: group.base_sha,
+            targets_default: self.is_default(&branch(&group.base_ref))?,
             destroyed,
         })
     }

@@ -41,13 +41,13 @@ impl Edit<'_> {
 }
 
 impl Client {
-    /// The oldest open issue that the App wrote and whose body starts with `marker`.
-    pub async fn own_issue(&self, repo: &RepoName, marker: &str) -> Result<Option<Issue>> {
+    /// The open issues that the App wrote and whose bodies start with `marker`, oldest first.
+    pub async fn own_issues(&self, repo: &RepoName, marker: &str) -> Result<Vec<Issue>> {
         let login = self.app()?.login().await?;
         let request = (Request::repo(repo).path("issues"))
             .query("state", "open")
             .query("creator", &login);
-        let issues: Vec<Issue> = self.list(request, identity).await?;
+        let mut issues: Vec<Issue> = self.list(request, identity).await?;
         let is_ours = |issue: &Issue| {
             issue.pull_request.is_none()
                 && issue.user.as_ref().is_some_and(|user| user.login == login)
@@ -56,13 +56,12 @@ impl Client {
                     .as_ref()
                     .is_some_and(|body| body.starts_with(marker))
         };
-        Ok(issues
-            .into_iter()
-            .filter(is_ours)
-            .min_by_key(|issue| issue.number))
+        issues.retain(is_ours);
+        issues.sort_by_key(|issue| issue.number);
+        Ok(issues)
     }
 
-    /// Opens an issue that `own_issue` finds by `marker`. The repository must have issues on.
+    /// Opens an issue that `own_issues` finds by `marker`. The repository must have issues on.
     pub async fn create_issue(
         &self,
         repo: &RepoName,
@@ -74,8 +73,8 @@ impl Client {
             "title": cut(title, MAX_TITLE_BYTES),
             "body": marked(marker, body),
         }));
-        self.write_once(&request, || self.own_issue(repo, marker))
-            .await
+        let look = || async { Ok(self.own_issues(repo, marker).await?.into_iter().next()) };
+        self.write_once(&request, look).await
     }
 
     pub async fn edit_issue(

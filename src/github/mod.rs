@@ -37,7 +37,7 @@ pub use issues::Edit;
 pub use manifest::AppManifest;
 pub use pulls::{NewPull, Pull};
 pub use registration::{Delivery, Installation, Permissions, Profile, Registered};
-pub use repos::{BranchRules, Release, Repository};
+pub use repos::{BranchRules, Release, ReleasePage, Repository};
 pub use signature::signature_matches;
 pub use text::{MAX_BODY_BYTES, redact};
 pub use types::{AppId, CommentId, InstallationId, WorkflowRunId};

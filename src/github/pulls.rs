@@ -27,6 +27,19 @@ pub struct Pull {
     pub merged_at: Option<DateTime<Utc>>,
     state: State,
     merge_commit_sha: Option<String>,
+    stack: Option<Stack>,
+}
+
+/// One of GitHub's native stacks of pull requests.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Stack {
+    pub base: StackBase,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct StackBase {
+    #[serde(rename = "ref")]
+    pub branch: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -53,6 +66,11 @@ enum State {
 }
 
 impl Pull {
+    /// The branch whose rules it is held to. In a stack that is the stack's base, not its own.
+    pub fn target_branch(&self) -> &str {
+        (self.stack.as_ref()).map_or(&self.base.branch, |stack| &stack.base.branch)
+    }
+
     pub fn is_open(&self) -> bool {
         self.state == State::Open
     }

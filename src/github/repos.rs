@@ -24,12 +24,33 @@ pub struct Repository {
     pub has_issues: bool,
     #[serde(default)]
     pub archived: bool,
+    pub pushed_at: Option<DateTime<Utc>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Release {
     pub tag: String,
     pub published: DateTime<Utc>,
+}
+
+#[derive(Debug, Clone)]
+pub struct ReleasePage {
+    /// Oldest first.
+    pub releases: Vec<Release>,
+    pub is_last: bool,
+}
+
+impl Release {
+    /// GitHub's own order means nothing.
+    pub fn oldest_first(mut releases: Vec<Self>) -> Vec<Self> {
+        // Within one second, b999 comes before b1000.
+        releases.sort_by(|a, b| {
+            (a.published, a.tag.len(), &a.tag).cmp(&(b.published, b.tag.len(), &b.tag))
+        });
+        // A release made between two pages pushes one onto both.
+        releases.dedup();
+        releases
+    }
 }
 
 /// What stands between a PR and a branch, by rulesets and by classic protection.
@@ -114,6 +135,30 @@ impl Client {
         Ok(Some(sha).filter(|sha| sha.to_string().starts_with(&prefix.to_ascii_lowercase())))
     }
 
+    /// Whether a commit may have a file whose path is `wanted`. GitHub cuts a very long listing,
+    /// and then it may.
+    pub async fn may_have_file(
+        &self,
+        repo: &RepoName,
+        commit: CommitId,
+        wanted: impl Fn(&str) -> bool,
+    ) -> Result<bool> {
+        #[derive(Deserialize)]
+        struct Tree {
+            tree: Vec<Node>,
+            truncated: bool,
+        }
+        #[derive(Deserialize)]
+        struct Node {
+            path: String,
+        }
+        let request = Request::repo(repo).path("git/trees").item(commit);
+        let request = request.query("recursive", 1);
+        // It is large and never changes, so it is not kept for a conditional request.
+        let tree: Tree = self.repeat(&request, None).await?.success(&request)?;
+        Ok(tree.truncated || tree.tree.iter().any(|node| wanted(&node.path)))
+    }
+
     /// The branches that merge queues are testing, with their heads.
     pub async fn queue_branches(&self, repo: &RepoName) -> Result<Vec<(String, CommitId)>> {
         #[derive(Serialize, Deserialize)]
@@ -136,9 +181,8 @@ impl Client {
             .await
     }
 
-    /// The published releases, prereleases included, on the first `pages` pages of 100; oldest
-    /// first. GitHub's own order means nothing.
-    pub async fn releases(&self, repo: &RepoName, pages: usize) -> Result<Vec<Release>> {
+    /// The published releases, prereleases included, on one page of 100, counted from 1.
+    pub async fn releases(&self, repo: &RepoName, page: usize) -> Result<ReleasePage> {
         /// GitHub refuses to list more than 1,000.
         const MAX_PAGES: usize = 10;
         #[derive(Serialize, Deserialize)]
@@ -148,25 +192,18 @@ impl Client {
             published_at: Option<DateTime<Utc>>,
         }
         let request = Request::repo(repo).path("releases");
-        let (listed, _) = self
-            .pages(&request, pages.min(MAX_PAGES), identity::<Vec<Listed>>)
-            .await?;
+        let (listed, is_last) = self.page(&request, page, identity::<Vec<Listed>>).await?;
         let published = listed.into_iter().filter(|release| !release.draft);
-        let mut releases: Vec<_> = published
-            .filter_map(|release| {
-                Some(Release {
-                    tag: release.tag_name,
-                    published: release.published_at?,
-                })
+        let releases = published.filter_map(|release| {
+            Some(Release {
+                tag: release.tag_name,
+                published: release.published_at?,
             })
-            .collect();
-        // Within one second, b999 comes before b1000.
-        releases.sort_by(|a, b| {
-            (a.published, a.tag.len(), &a.tag).cmp(&(b.published, b.tag.len(), &b.tag))
         });
-        // A release made between two pages pushes one onto both.
-        releases.dedup();
-        Ok(releases)
+        Ok(ReleasePage {
+            releases: Release::oldest_first(releases.collect()),
+            is_last: is_last || page >= MAX_PAGES,
+        })
     }
 
     /// Whether `login` has write access. Anyone can read a public repository, and a comment's

@@ -14,6 +14,7 @@ pub use text::MAX_FILE_BYTES;
 
 /// Why a set needs no evaluation.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Exemption {
     /// The change leaves the set alone, or there is no set on either side.
     Unrelated,

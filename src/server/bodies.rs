@@ -1,6 +1,6 @@
-//! Check output for when there is no report to show.
+//! What the App says when there is no report to show.
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::github::{Button, CheckOutput, MAX_BODY_BYTES, redact};
 use crate::report::Note;
 
@@ -35,4 +35,8 @@ pub fn superseded() -> CheckOutput {
             .into(),
         ..CheckOutput::default()
     }
+}
+
+pub fn closed() -> Error {
+    Error::input("the pull request is closed", "reopen it first")
 }

@@ -1,24 +1,35 @@
 //! What every route and job of one process shares.
 
 use std::os::unix::fs::DirBuilderExt;
+use std::sync::Arc;
 
+use quick_cache::sync::Cache;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 use super::metrics::Metrics;
-use super::seats::Seats;
+use super::permits::Permits;
 use super::settings::{self, Settings};
 use crate::builds::Machine;
-use crate::error::{IoContext, Result};
+use crate::clock::Clock;
+use crate::collect::UpstreamView;
+use crate::error::{Error, IoContext, Result};
 use crate::github::{Api, App};
-use crate::store::Store;
+use crate::model::CommitId;
+use crate::store::{Scope, Store};
+
+const MAX_VIEWS: usize = 256;
+const MAX_KNOWN_COMMITS: usize = 16_384;
 
 pub struct Context {
     pub settings: Settings,
     pub machine: Machine,
     pub store: Store,
     pub metrics: Metrics,
-    pub simulations: Seats,
+    pub clock: Clock,
+    pub simulations: Permits,
+    /// Whether a commit of a repository that has no mirror may hold a set.
+    pub may_hold_set: Cache<(Scope, CommitId), bool>,
     /// Has this machine's janitor look at the disk now.
     pub tidy_up: Notify,
     /// Cancelled when the process is asked to stop: no more work is taken.
@@ -26,6 +37,7 @@ pub struct Context {
     /// Cancelled when the jobs that are still running must be given back.
     pub halting: CancellationToken,
     github: Option<App>,
+    views: Cache<Scope, Arc<UpstreamView>>,
 }
 
 impl Context {
@@ -40,7 +52,10 @@ impl Context {
         Ok(Self {
             store: Store::open(&settings.database).await?,
             metrics: Metrics::new(),
-            simulations: Seats::new(settings.simulations),
+            simulations: Permits::new(settings.simulations),
+            clock: Clock::system(),
+            may_hold_set: Cache::new(MAX_KNOWN_COMMITS),
+            views: Cache::new(MAX_VIEWS),
             tidy_up: Notify::new(),
             draining: CancellationToken::new(),
             halting: CancellationToken::new(),
@@ -48,6 +63,11 @@ impl Context {
             machine,
             github,
         })
+    }
+
+    /// Each repository has its own, since what one token may read another may not.
+    pub fn view(&self, scope: Scope) -> Result<Arc<UpstreamView>> {
+        (self.views).get_or_insert_with(&scope, || Ok::<_, Error>(Arc::default()))
     }
 
     /// An error on a worker that has no key.

@@ -1,19 +1,21 @@
-//! The kinds of job, and how each is queued. Their JSON is stored, so a later version of pinset
-//! reads what an earlier one wrote.
+//! Jobs as data, and how each is queued. Their JSON is stored, so a later version of pinset reads
+//! what an earlier one wrote.
 
 use serde::{Deserialize, Serialize};
 
-use super::check::{self, Subject};
-use super::work::Work;
-use super::{command, reconcile, verify, watch};
+use super::builds::request::BuildRequest;
+use super::commands::{CommandRef, Question};
+use super::target::{Announcement, CheckTarget};
 use crate::error::{Error, Result};
 use crate::github::CommentId;
 use crate::model::{CommitId, PrNumber, RepoName};
-use crate::store::{Ending, Request, Scope};
+use crate::store::{Request, Scope};
 
 /// Talks to GitHub and git, and never waits for a simulation.
 pub const QUICK: &str = "quick";
 pub const SIM: &str = "sim";
+/// Writes to GitHub what is already stored, and so never waits for git.
+pub const PUBLISH: &str = "publish";
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -26,20 +28,54 @@ pub enum Job {
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Task {
-    Check(Subject),
-    /// Checks again what targets this branch.
+    /// Notes what a webhook said, and has what it concerns evaluated.
+    Announce(Announcement),
+    /// As stored format 1 queued a push: evaluates what targets this branch.
     BranchMoved(String),
-    /// Checks afresh whatever has this head.
-    Rerun(CommitId),
     /// Finds what webhooks missed.
     Reconcile,
+    /// Evaluates afresh whatever has this head.
+    Rerun(CommitId),
+    #[serde(rename = "check")]
+    Evaluate(CheckTarget),
+    Publish(CheckTarget),
     Command {
         id: CommentId,
         author: String,
     },
-    Answer(command::Answer),
-    Watch(watch::Job),
-    Verify(verify::Job),
+    Answer {
+        asked: CommandRef,
+        question: Question,
+    },
+    Reply {
+        to: CommandRef,
+        markdown: String,
+    },
+    Watch(WatchTask),
+    Verify(BuildTask),
+}
+
+/// Upkeep of the default branch's set.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum WatchTask {
+    Alert,
+    Archive,
+    /// With the command to answer, if there was one.
+    Repin(Option<CommandRef>),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum BuildTask {
+    /// Queues the builds that commands ask for, and withdraws those that nobody wants now.
+    Plan(PrNumber),
+    Build(Box<BuildRequest>),
+    /// Takes a build's place in the queue, which stops it.
+    Withdraw {
+        pr: PrNumber,
+        key: String,
+    },
 }
 
 impl Job {
@@ -62,56 +98,82 @@ impl Job {
 }
 
 impl Task {
-    pub fn check_pull(number: PrNumber) -> Self {
-        Self::Check(Subject::Pull(number))
+    /// The jobs that act on a target's stored run, besides the one that publishes it.
+    pub fn readers_of(target: &CheckTarget) -> Vec<Self> {
+        match target {
+            CheckTarget::Pull(pr) => vec![Self::Verify(BuildTask::Plan(*pr))],
+            CheckTarget::MergeGroup { .. } => Vec::new(),
+            CheckTarget::DefaultBranch => {
+                vec![
+                    Self::Watch(WatchTask::Archive),
+                    Self::Watch(WatchTask::Repin(None)),
+                    Self::Watch(WatchTask::Alert),
+                ]
+            }
+        }
     }
 
     pub fn into_request(self, scope: Scope, repo: &RepoName) -> Result<Request> {
-        let quick = |key| (key, QUICK.to_owned(), String::new());
-        let (key, queue, version) = match &self {
-            Self::Check(subject) => quick(format!("check/{}", subject.key())),
-            Self::BranchMoved(branch) => quick(format!("moved/{}", branch.escape_debug())),
-            Self::Rerun(head) => quick(format!("rerun/{head}")),
-            Self::Reconcile => quick("reconcile".into()),
-            Self::Command { id, .. } => quick(format!("command/{id}")),
-            Self::Answer(answer) => (answer.key(), SIM.into(), String::new()),
-            Self::Watch(job) => (format!("watch/{}", job.key()), job.queue(), job.version()),
-            Self::Verify(job) => (format!("verify/{}", job.key()), job.queue(), job.version()),
+        let version = match &self {
+            Self::Verify(BuildTask::Build(_)) => "build",
+            Self::Verify(BuildTask::Withdraw { .. }) => "withdraw",
+            _ => "",
         };
         Ok(Request {
             scope,
-            key,
-            queue,
+            key: self.key(),
+            queue: self.queue(),
             payload: Job::On(repo.clone(), self).payload()?,
             delivery: String::new(),
-            version,
+            version: version.into(),
             forced: false,
             background: false,
         })
     }
 
-    /// The label of its metrics.
-    pub fn kind(&self) -> &'static str {
+    /// Requests with one key merge into one job.
+    fn key(&self) -> String {
         match self {
-            Self::Check(_) => "check",
-            Self::BranchMoved(_) | Self::Rerun(_) | Self::Reconcile => "reconcile",
-            Self::Command { .. } | Self::Answer(_) => "command",
-            Self::Watch(_) => "watch",
-            Self::Verify(_) => "verify",
+            Self::Announce(announcement) => format!("announce/{}", announcement.key()),
+            Self::BranchMoved(branch) => format!("moved/{}", branch.escape_debug()),
+            Self::Reconcile => "reconcile".into(),
+            Self::Rerun(head) => format!("rerun/{head}"),
+            Self::Evaluate(target) => format!("check/{}", target.key()),
+            Self::Publish(target) => format!("publish/{}", target.key()),
+            Self::Command { id, .. } => format!("command/{id}"),
+            Self::Answer { asked, .. } => format!("answer/{}", asked.key()),
+            Self::Reply { to, .. } => format!("reply/{}", to.key()),
+            Self::Watch(WatchTask::Alert) => "watch/alert".into(),
+            Self::Watch(WatchTask::Archive) => "watch/archive".into(),
+            Self::Watch(WatchTask::Repin(None)) => "watch/repin".into(),
+            Self::Watch(WatchTask::Repin(Some(asked))) => format!("watch/repin/{}", asked.key()),
+            Self::Verify(BuildTask::Plan(pr)) => format!("verify/{pr}"),
+            Self::Verify(BuildTask::Build(build)) => format!("verify/{}/{}", build.pr, build.key),
+            Self::Verify(BuildTask::Withdraw { pr, key }) => format!("verify/{pr}/{key}"),
         }
     }
 
-    pub async fn run(self, work: &Work) -> Result<Ending> {
+    /// Where it starts. A quick job that finds it must simulate moves itself.
+    fn queue(&self) -> String {
         match self {
-            Self::Check(subject) => return check::run(work, subject).await,
-            Self::BranchMoved(branch) => reconcile::branch_moved(work, &branch).await,
-            Self::Rerun(head) => reconcile::rerun(work, head).await,
-            Self::Reconcile => reconcile::repository(work).await,
-            Self::Command { id, author } => command::run(work, id, &author).await,
-            Self::Answer(answer) => answer.run(work).await,
-            Self::Watch(job) => job.run(work).await,
-            Self::Verify(job) => job.run(work).await,
+            Self::Publish(_) | Self::Reply { .. } => PUBLISH.into(),
+            Self::Answer { .. } => SIM.into(),
+            Self::Verify(BuildTask::Build(build)) => build.queue(),
+            _ => QUICK.into(),
         }
-        .map(|()| Ending::Done)
+    }
+
+    /// The label of its metrics.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Evaluate(_) => "check",
+            Self::Publish(_) => "publish",
+            Self::Announce(_) | Self::BranchMoved(_) | Self::Rerun(_) | Self::Reconcile => {
+                "reconcile"
+            }
+            Self::Command { .. } | Self::Answer { .. } | Self::Reply { .. } => "command",
+            Self::Watch(_) => "watch",
+            Self::Verify(_) => "verify",
+        }
     }
 }

@@ -4,25 +4,30 @@
 //! GitHub, so any job can run twice, late or out of order.
 
 mod bodies;
-mod check;
-mod command;
+mod builds;
+mod commands;
+mod concerns;
 mod context;
+mod dispatch;
 mod job;
+mod job_context;
+mod jobs;
+mod locate;
 mod logging;
 mod metrics;
 mod pages;
+mod permits;
 mod process;
-mod reconcile;
+mod publishing;
+mod records;
 mod routes;
-mod seats;
 mod settings;
-mod verify;
-mod watch;
+mod stored_run;
+mod target;
 mod webhook;
-mod work;
 mod worker;
 mod workspace;
 
-pub use check::REQUIRED as REQUIRED_CHECK;
 pub use process::{Role, run};
 pub use settings::Settings;
+pub use target::REQUIRED as REQUIRED_CHECK;

@@ -9,13 +9,14 @@ use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
 
 use super::context::Context;
-use super::job::{Job, QUICK, SIM};
-use super::seats::Seats;
+use super::job::{Job, PUBLISH, QUICK, SIM};
+use super::permits::Permits;
 use super::settings::{Settings, missing};
 use super::worker::{self, Lane};
-use super::{logging, routes, verify, workspace};
+use super::{builds, logging, routes, workspace};
 use crate::builds::Machine;
 use crate::error::{Error, IoContext, Result};
 use crate::github::Api;
@@ -23,8 +24,8 @@ use crate::sandbox;
 
 const DEFAULT_ADDRESS: SocketAddr =
     SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 3000);
-/// Quick jobs mostly wait for the network. One repository's first fetch must not fill every seat.
-const QUICK_SEATS: usize = 16;
+/// Quick jobs mostly wait for the network. One repository's first fetch must not fill every permit.
+const QUICK_PERMITS: usize = 16;
 const QUICK_SHARE: usize = 6;
 /// For jobs that are stopped to finish a write and give their leases back.
 const HALT_GRACE: Duration = Duration::from_secs(4);
@@ -53,7 +54,12 @@ pub async fn run(role: Role, api: Api) -> Result<()> {
     };
 
     let app = Arc::new(Context::open(settings, api, role.machine).await?);
-    let lanes = if role.works { lanes(&app)? } else { Vec::new() };
+    let drained = CancellationToken::new();
+    let lanes = if role.works {
+        lanes(&app, &drained)?
+    } else {
+        Vec::new()
+    };
     let listener = match app
         .settings
         .listen
@@ -68,7 +74,7 @@ pub async fn run(role: Role, api: Api) -> Result<()> {
 
     let address = listener.as_ref().and_then(|bound| bound.local_addr().ok());
     let queues: Vec<_> = lanes.iter().flat_map(|lane| lane.queues.clone()).collect();
-    let mut tasks = JoinSet::new();
+    let (mut tasks, mut publisher) = (JoinSet::new(), JoinSet::new());
     if let Some(listener) = listener {
         let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
         let server = axum::serve(listener, routes::router(&app, role.serves))
@@ -77,7 +83,11 @@ pub async fn run(role: Role, api: Api) -> Result<()> {
         tasks.spawn(async { drop(server.await) });
     }
     for lane in lanes {
-        tasks.spawn(worker::serve(app.clone(), lane));
+        let set = lane
+            .outlasts
+            .as_ref()
+            .map_or(&mut tasks, |_| &mut publisher);
+        set.spawn(worker::serve(app.clone(), lane));
     }
     let _janitor = tokio::spawn(keep_disk_tidy(app.clone()));
     tracing::info!(
@@ -90,7 +100,11 @@ pub async fn run(role: Role, api: Api) -> Result<()> {
     asked_to_stop().await;
     tracing::info!("draining");
     app.draining.cancel();
-    let mut all_ended = async || while tasks.join_next().await.is_some() {};
+    let mut all_ended = async || {
+        while tasks.join_next().await.is_some() {}
+        drained.cancel();
+        while publisher.join_next().await.is_some() {}
+    };
     tokio::select! {
         _ = timeout(app.settings.drain_timeout, all_ended()) => {}
         () = asked_to_stop() => {}
@@ -111,7 +125,7 @@ async fn listen(address: SocketAddr) -> Result<TcpListener> {
 }
 
 /// The work that this process can take, given its key and its sandboxes.
-fn lanes(app: &Context) -> Result<Vec<Lane>> {
+fn lanes(app: &Context, drained: &CancellationToken) -> Result<Vec<Lane>> {
     let (settings, have) = (&app.settings, &app.machine.have);
     let has_key = settings.identity.is_some();
     if settings.unconfined {
@@ -128,21 +142,30 @@ fn lanes(app: &Context) -> Result<Vec<Lane>> {
     let mut lanes = Vec::new();
     if has_key {
         lanes.push(Lane {
-            queues: vec![QUICK.into()],
-            seats: Seats::new(QUICK_SEATS),
+            queues: vec![PUBLISH.into()],
+            permits: Permits::new(QUICK_PERMITS),
             share: QUICK_SHARE,
+            outlasts: Some(drained.clone()),
+        });
+        lanes.push(Lane {
+            queues: vec![QUICK.into()],
+            permits: Permits::new(QUICK_PERMITS),
+            share: QUICK_SHARE,
+            outlasts: None,
         });
         lanes.push(Lane {
             queues: vec![SIM.into()],
-            seats: app.simulations.clone(),
+            permits: app.simulations.clone(),
             share: usize::MAX,
+            outlasts: None,
         });
     }
     match sandbox::check_builds() {
         Ok(()) => lanes.push(Lane {
-            queues: verify::queues(have)?,
-            seats: Seats::new(settings.builds),
+            queues: builds::request::queues(have)?,
+            permits: Permits::new(settings.builds),
             share: usize::MAX,
+            outlasts: None,
         }),
         // Most installations never build, and should not need bubblewrap.
         Err(error) if has_key && have.is_empty() => {

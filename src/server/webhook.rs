@@ -10,14 +10,13 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::routing::post;
 use tokio::sync::Semaphore;
 
-use super::check::Subject;
-use super::command;
+use super::commands::parse;
 use super::context::Context;
 use super::job::{Job, Task};
+use super::target::{Announcement, CheckTarget, Head};
 use crate::error::Result;
 use crate::github::{Event, Webhook, signature_matches};
-use crate::model::{CommitId, RepoName};
-use crate::store::{Request, Scope};
+use crate::store::Scope;
 
 /// GitHub sends nothing larger, and waits no longer.
 const MAX_BODY_BYTES: usize = 25 << 20;
@@ -131,7 +130,7 @@ async fn signed_body(app: &Context, signature: &str, body: Body) -> Result<Bytes
 }
 
 async fn store(app: &Context, event: &str, delivery: &str, body: &[u8]) -> Result<Answer> {
-    let (answer, mut requests) = match Webhook::parse(event, body) {
+    let (answer, mut request) = match Webhook::parse(event, body) {
         Ok(Webhook::Ignored) => return Ok(Answer::Ignored),
         Ok(Webhook::Repository {
             installation,
@@ -142,7 +141,10 @@ async fn store(app: &Context, event: &str, delivery: &str, body: &[u8]) -> Resul
                 installation: installation.0,
                 repo: repo.id.0,
             };
-            (Answer::Stored, requests_for(app, scope, &repo.name, event)?)
+            match task_for(app, event)? {
+                Some(task) => (Answer::Stored, task.into_request(scope, &repo.name)?),
+                None => return Ok(Answer::Ignored),
+            }
         }
         // Even a removal is only a hint: a late one must not wipe what was installed again.
         Ok(
@@ -151,71 +153,72 @@ async fn store(app: &Context, event: &str, delivery: &str, body: &[u8]) -> Resul
             | Webhook::Removed { installation, .. },
         ) => {
             app.github()?.forget(installation);
-            (Answer::Stored, vec![Job::sweep_now()?])
+            (Answer::Stored, Job::sweep_now()?)
         }
         // GitHub signed it, so something has happened somewhere.
         Err(error) => {
             tracing::warn!(delivery, cause = error.cause, "reconciling instead");
-            (Answer::Unreadable, vec![Job::sweep_now()?])
+            (Answer::Unreadable, Job::sweep_now()?)
         }
     };
-    if requests.is_empty() {
-        return Ok(Answer::Ignored);
-    }
-    for request in &mut requests {
-        request.delivery = delivery.into();
-    }
-    app.store.request(requests).await?;
+    request.delivery = delivery.into();
+    app.store.request(vec![request]).await?;
     Ok(answer)
 }
 
-fn requests_for(
-    app: &Context,
-    scope: Scope,
-    repo: &RepoName,
-    event: Event,
-) -> Result<Vec<Request>> {
-    let task = |task: Task| task.into_request(scope, repo);
-    // Naming the head stops a run that is about another one.
-    let check = |subject, head: Option<CommitId>| -> Result<Request> {
-        Ok(Request {
-            version: head.map_or("gone".into(), |head| head.to_string()),
-            ..task(Task::Check(subject))?
-        })
-    };
-    Ok(match event {
-        Event::Pull { number, head } => vec![check(Subject::Pull(number), Some(head))?],
-        Event::Push {
-            branch,
+fn task_for(app: &Context, event: Event) -> Result<Option<Task>> {
+    let change = |head, is_open| Task::Announce(Announcement::Change { head, is_open });
+    Ok(Some(match event {
+        Event::Pull {
+            number,
             head,
-            is_default,
+            target_branch,
+            base,
+            targets_default,
+            is_open,
         } => {
-            let mut requests = vec![task(Task::BranchMoved(branch))?];
-            if is_default {
-                requests.push(check(Subject::DefaultBranch, head)?);
-            }
-            requests
+            let head = Head {
+                of: CheckTarget::Pull(number),
+                commit: head,
+                target_branch,
+                target: base,
+                targets_default,
+            };
+            change(head, is_open)
         }
         Event::MergeGroup {
             head,
             branch,
             target,
+            base,
+            targets_default,
             destroyed,
         } => {
-            let head = Some(head).filter(|_| !destroyed);
-            vec![check(Subject::MergeGroup { branch, target }, head)?]
+            let head = Head {
+                target_branch: target.clone(),
+                of: CheckTarget::MergeGroup { branch, target },
+                commit: head,
+                target: base,
+                targets_default,
+            };
+            change(head, !destroyed)
         }
+        Event::Push {
+            branch,
+            head,
+            is_default,
+        } => Task::Announce(Announcement::Branch {
+            name: branch,
+            commit: head,
+            is_default,
+        }),
         Event::Comment {
             id, author, body, ..
-        } if command::is_in(&body) => {
-            vec![task(Task::Command { id, author })?]
-        }
+        } if !parse::commands(&body).is_empty() => Task::Command { id, author },
         // Every App hears of every suite's re-run.
         Event::Rerun {
             app: owner, head, ..
-        } if owner == Some(app.github()?.id()) => {
-            vec![task(Task::Rerun(head))?]
-        }
-        Event::Comment { .. } | Event::Rerun { .. } => Vec::new(),
-    })
+        } if owner == Some(app.github()?.id()) => Task::Rerun(head),
+        Event::Comment { .. } | Event::Rerun { .. } => return Ok(None),
+    }))
 }

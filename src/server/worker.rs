@@ -8,13 +8,14 @@ use futures_util::FutureExt;
 use tokio::sync::broadcast::error::RecvError;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
 use super::context::Context;
+use super::dispatch;
 use super::job::Job;
-use super::reconcile;
-use super::seats::Seats;
-use super::work::{Attempt, Work};
+use super::job_context::{Attempt, JobContext};
+use super::permits::Permits;
 use crate::error::{Error, ErrorKind, Result};
 use crate::store::{Ending, Lease};
 
@@ -25,35 +26,44 @@ const POLL: Duration = Duration::from_millis(250);
 const MAX_TRIES: u32 = 12;
 const LONGEST_BACK_OFF: Duration = Duration::from_secs(300);
 
-/// Some queues and the seats that serve them.
+/// Some queues and the permits that serve them.
 pub struct Lane {
     pub queues: Vec<String>,
-    pub seats: Seats,
-    /// The most seats that one repository may have.
+    pub permits: Permits,
+    /// The most permits that one repository may have.
     pub share: usize,
+    /// For the lane that publishes what the others stored. It goes on while they drain. Once this
+    /// is cancelled, it ends as soon as it has nothing to do.
+    pub outlasts: Option<CancellationToken>,
 }
 
 /// Serves a lane until the process drains, then waits for its jobs.
 pub async fn serve(app: Arc<Context>, lane: Lane) {
     let mut running = JoinSet::new();
-    while let Some(Some(seat)) = app.draining.run_until_cancelled(lane.seats.take()).await {
+    let stop = lane
+        .outlasts
+        .as_ref()
+        .map_or(&app.draining, |_| &app.halting);
+    while let Some(Some(permit)) = stop.run_until_cancelled(lane.permits.take()).await {
         while running.try_join_next().is_some() {}
+        let may_end = running.is_empty() && lane.outlasts.iter().any(|it| it.is_cancelled());
         let mut changes = app.store.changes();
-        let busy = lane.seats.holding(lane.share);
+        let busy = lane.permits.holding(lane.share);
         match (app.store.claim(&lane.queues, &busy, app.settings.lease)).await {
             Ok(Some(lease)) => {
                 let span = tracing::info_span!("job", job = lease.key, delivery = lease.delivery);
-                let attempt = Arc::new(Attempt::new(lease, seat));
+                let attempt = Arc::new(Attempt::new(lease, permit));
                 running.spawn(run(app.clone(), attempt).instrument(span));
             }
+            Ok(None) | Err(_) if may_end => break,
             Ok(None) => {
-                drop(seat);
+                drop(permit);
                 let _changed_or_not = timeout(POLL, changes.recv()).await;
             }
             Err(error) => {
-                drop(seat);
+                drop(permit);
                 tracing::error!(cause = error.cause, hint = error.hint, "cannot take a job");
-                app.draining.run_until_cancelled(sleep(8 * POLL)).await;
+                stop.run_until_cancelled(sleep(8 * POLL)).await;
             }
         }
     }
@@ -79,7 +89,7 @@ async fn run(app: Arc<Context>, attempt: Arc<Attempt>) {
     heartbeat.spawn(renew(attempt.clone(), app.settings.lease).in_current_span());
     let stopped = async {
         (app.halting.run_until_cancelled(unwanted(&app, lease))).await;
-        attempt.unshielded().await;
+        attempt.unguarded().await;
     };
     let performed = AssertUnwindSafe(perform(&app, &attempt, job).boxed()).catch_unwind();
     let result = tokio::select! {
@@ -114,16 +124,16 @@ async fn run(app: Arc<Context>, attempt: Arc<Attempt>) {
 
 async fn perform(app: &Arc<Context>, attempt: &Arc<Attempt>, job: Result<Job>) -> Result<Ending> {
     match job? {
-        Job::Sweep => Ok(Ending::Repeat(reconcile::sweep(app).await)),
+        Job::Sweep => Ok(Ending::Repeat(dispatch::sweep(app).await)),
         // Its earlier tries took the process down, or they would have been dropped.
         Job::On(..) if attempt.lease.tries > MAX_TRIES => Err(Error::trouble(
             "the job was interrupted again and again",
             "look in the log for a crash, and check that the machine has enough memory",
         )),
         Job::On(name, task) => {
-            let work = Work::new(app.clone(), name, attempt.clone());
-            let result = task.run(&work).await;
-            result.inspect_err(|error| work.recover(error))
+            let job = JobContext::new(app.clone(), name, attempt.clone());
+            let result = dispatch::run(&job, task).await;
+            result.inspect_err(|error| job.recover(error))
         }
     }
 }

@@ -19,6 +19,8 @@ pub struct Lease {
     pub payload: String,
     pub delivery: String,
     pub forced: bool,
+    /// Nobody waits for any of the requests that it serves.
+    pub background: bool,
     /// Counted from 1. A try whose process died counts too.
     pub tries: u32,
 }
@@ -76,7 +78,8 @@ impl Store {
              WHERE key = (
                  SELECT key FROM jobs LEFT JOIN turns USING (queue, installation, repo) WHERE {due}
                  ORDER BY COALESCE(turn, 0), background, not_before LIMIT 1 {skip_locked})
-             RETURNING installation, repo, key, queue, payload, delivery, generation, forced, tries"
+             RETURNING installation, repo, key, queue, payload, delivery, generation, forced,
+                 background, tries"
         );
         let token = random_id()?;
         let query = with_queues(&take).bind(&token).bind(millis(length));
@@ -108,6 +111,7 @@ impl Store {
             payload: row.try_get("payload")?,
             delivery: row.try_get("delivery")?,
             forced: row.try_get::<i64, _>("forced")? > 0,
+            background: row.try_get::<i64, _>("background")? > 0,
             tries: u32::try_from(row.try_get::<i64, _>("tries")?).unwrap_or(u32::MAX),
         }))
     }
@@ -145,7 +149,7 @@ impl Lease {
 
     /// Takes a name that no other running job has, in place of any held before, until this lease
     /// ends. False if another has it.
-    pub async fn try_hold(&self, name: &str) -> Result<bool> {
+    pub async fn try_lock(&self, name: &str) -> Result<bool> {
         let db = &self.store.db;
         let take = format!("UPDATE jobs SET holds = $3 WHERE {MINE}");
         let free = format!(

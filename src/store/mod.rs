@@ -96,10 +96,14 @@ fn to_json(value: &impl Serialize) -> Result<String> {
     serde_json::to_string(value).map_err(|error| Error::bug(format!("cannot store: {error}")))
 }
 
-/// What another version of pinset wrote in another shape counts as absent. All of it can be
-/// worked out again, and failing on it would fail for ever.
-fn from_json<T: DeserializeOwned>(text: &str) -> Option<T> {
-    serde_json::from_str(text)
-        .inspect_err(|error| tracing::warn!(%error, "ignoring stored data in an unknown form"))
-        .ok()
+/// `what` names the data, for the person who must find it. Taking it for absent could repeat a
+/// command or hide an alert.
+fn from_json<T: DeserializeOwned>(text: &str, what: impl fmt::Display) -> Result<T> {
+    serde_json::from_str(text).map_err(|error| {
+        Error::trouble(
+            format!("cannot read the stored {what}: {error}"),
+            "run the newest version of pinset that has used this database; \
+             if the row is damaged, restore a backup or delete the row",
+        )
+    })
 }

@@ -81,7 +81,7 @@ async fn insert(db: &Database, mut requests: Vec<&Request>) -> Result<()> {
     requests.sort_by_cached_key(|request| request.row_key());
     let now = db.now;
     let supersedes = "(excluded.version <> '' AND excluded.version <> jobs.version)";
-    // Only such a request cuts a back-off short; a timer's must not keep a failing job young.
+    // Only such a request cuts a back-off short. Polling must not reset the retry count.
     let afresh = format!("({supersedes} OR excluded.forced > 0)");
     let sql = format!(
         "INSERT INTO jobs (installation, repo, key, queue, payload, delivery, version, forced,

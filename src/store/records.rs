@@ -35,10 +35,9 @@ impl Records {
     pub async fn get<T: DeserializeOwned>(&self, kind: &str, key: &str) -> Result<Option<T>> {
         let sql = format!("SELECT value FROM records WHERE {OF_KIND} AND key = $4");
         let query = self.query(&sql, kind).bind(key);
-        match query.fetch_optional(&self.store.db.reader).await? {
-            Some(row) => Ok(from_json(&row.try_get::<String, _>(0)?)),
-            None => Ok(None),
-        }
+        let row = query.fetch_optional(&self.store.db.reader).await?;
+        row.map(|row| self.read(kind, key, row.try_get(0)?))
+            .transpose()
     }
 
     /// Every record of a kind, with its key.
@@ -47,11 +46,15 @@ impl Records {
         let query = self.query(&sql, kind);
         let mut records = Vec::new();
         for row in query.fetch_all(&self.store.db.reader).await? {
-            if let Some(value) = from_json(&row.try_get::<String, _>(1)?) {
-                records.push((row.try_get(0)?, value));
-            }
+            let key: String = row.try_get(0)?;
+            let value = self.read(kind, &key, row.try_get(1)?)?;
+            records.push((key, value));
         }
         Ok(records)
+    }
+
+    fn read<T: DeserializeOwned>(&self, kind: &str, key: &str, json: String) -> Result<T> {
+        from_json(&json, format_args!("record {kind} {key} of {}", self.scope))
     }
 
     pub async fn put(&self, kind: &str, key: &str, value: &impl Serialize) -> Result<()> {

@@ -1,4 +1,4 @@
-//! Finished reports. A run's id is all that guards its page, so it cannot be guessed.
+//! Finished reports, which never change. A run's id is all that guards its page, so it cannot be guessed.
 
 use chrono::{DateTime, Utc};
 use serde::Serialize;
@@ -39,15 +39,6 @@ impl Store {
         Ok(id)
     }
 
-    /// For results that join a report later, such as builds.
-    pub async fn amend_run(&self, scope: Scope, id: &str, report: &impl Serialize) -> Result<()> {
-        let json = to_json(report)?;
-        let sql = "UPDATE runs SET size = $4, report = $5
-                   WHERE installation = $1 AND repo = $2 AND id = $3";
-        let query = scope.query(sql).bind(id).bind(json.len() as i64).bind(json);
-        self.db.write(query).await.map(drop)
-    }
-
     pub async fn run<R: DeserializeOwned>(&self, id: &str) -> Result<Option<Run<R>>> {
         // The id comes from a URL, and PostgreSQL calls some text an error.
         if !id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
@@ -56,7 +47,7 @@ impl Store {
         let sql = format!("{SELECT} WHERE id = $1");
         let query = sqlx::query(&sql).bind(id);
         let row = query.fetch_optional(&self.db.reader).await?;
-        row.map_or(Ok(None), |row| read(&row))
+        row.as_ref().map(read).transpose()
     }
 
     /// A repository's runs up to a time, newest first.
@@ -73,20 +64,19 @@ impl Store {
         let query = scope.query(&sql).bind(not_after.timestamp_millis());
         let query = query.bind(i64::from(limit));
         let rows = query.fetch_all(&self.db.reader).await?;
-        rows.iter()
-            .filter_map(|row| read(row).transpose())
-            .collect()
+        rows.iter().map(read).collect()
     }
 }
 
-fn read<R: DeserializeOwned>(row: &AnyRow) -> Result<Option<Run<R>>> {
-    let Some(report) = from_json(&row.try_get::<String, _>("report")?) else {
-        return Ok(None);
-    };
-    Ok(Some(Run {
+fn read<R: DeserializeOwned>(row: &AnyRow) -> Result<Run<R>> {
+    let scope = Scope::from_columns(row.try_get("installation")?, row.try_get("repo")?);
+    let created = DateTime::from_timestamp_millis(row.try_get("created_at")?).unwrap_or_default();
+    // The id opens the run's page, so an error names the run by its time.
+    let what = format!("run of {scope} from {created}");
+    Ok(Run {
         id: row.try_get("id")?,
-        scope: Scope::from_columns(row.try_get("installation")?, row.try_get("repo")?),
-        created: DateTime::from_timestamp_millis(row.try_get("created_at")?).unwrap_or_default(),
-        report,
-    }))
+        report: from_json(&row.try_get::<String, _>("report")?, what)?,
+        scope,
+        created,
+    })
 }

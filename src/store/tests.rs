@@ -155,7 +155,7 @@ async fn a_new_version_supersedes_only_its_own_key(at: &Location) {
 async fn an_expired_lease_passes_to_another_worker(at: &Location) {
     let store = open_with(at, vec![job("a", "1")]).await;
     let dead = next(&store).await.unwrap();
-    assert!(dead.try_hold("head").await.unwrap());
+    assert!(dead.try_lock("head").await.unwrap());
     dead.renew(Duration::ZERO).await.unwrap();
     tick().await;
     dead.renew(HOUR).await.unwrap();
@@ -164,7 +164,7 @@ async fn an_expired_lease_passes_to_another_worker(at: &Location) {
     store.request(vec![job("b", "1")]).await.unwrap();
     let heir = next(&store).await.unwrap();
     assert_eq!((heir.payload.as_str(), heir.tries), ("a 1", 2));
-    assert!(next(&store).await.unwrap().try_hold("head").await.unwrap());
+    assert!(next(&store).await.unwrap().try_lock("head").await.unwrap());
     dead.end(Ending::Done).await.unwrap();
     assert!(heir.is_current().await.unwrap());
 }
@@ -251,11 +251,11 @@ async fn racing_workers_each_get_other_jobs(at: &Location) {
 async fn a_held_name_has_one_holder(at: &Location) {
     let store = open_with(at, vec![job("a", "1"), job("b", "1")]).await;
     let (first, second) = (next(&store).await.unwrap(), next(&store).await.unwrap());
-    assert!(first.try_hold("head").await.unwrap());
-    assert!(!second.try_hold("head").await.unwrap());
-    assert!(second.try_hold("another").await.unwrap());
+    assert!(first.try_lock("head").await.unwrap());
+    assert!(!second.try_lock("head").await.unwrap());
+    assert!(second.try_lock("another").await.unwrap());
     first.end(Ending::Retry(HOUR)).await.unwrap();
-    assert!(second.try_hold("head").await.unwrap());
+    assert!(second.try_lock("head").await.unwrap());
 }
 
 async fn scopes_are_separate_and_can_be_forgotten(at: &Location) {
@@ -267,7 +267,6 @@ async fn scopes_are_separate_and_can_be_forgotten(at: &Location) {
         store.records(scope).put("k", "x", &value).await.unwrap();
         ids.push(store.add_run(scope, "branch", &value).await.unwrap());
     }
-    store.amend_run(ONE, &ids[1], &7).await.unwrap();
     let listed = store.records(ONE).list::<u8>("k").await.unwrap();
     assert_eq!(listed, [("x".into(), 1)]);
     assert_eq!(
@@ -287,6 +286,13 @@ async fn scopes_are_separate_and_can_be_forgotten(at: &Location) {
     assert!(store.run::<u8>(&ids[0]).await.unwrap().is_none());
     assert_eq!(store.records(OTHER).get("k", "x").await, Ok(Some(2)));
     assert_eq!(store.run::<u8>(&ids[1]).await.unwrap().unwrap().report, 2);
+
+    // What cannot be read is not absent.
+    let records = store.records(OTHER);
+    let error = records.get::<String>("k", "x").await.unwrap_err();
+    assert!(error.cause.contains("record k x"), "{error}");
+    assert!(records.list::<String>("k").await.is_err());
+    assert!(store.run::<String>(&ids[1]).await.is_err());
 }
 
 async fn pruning_drops_the_oldest_bulk_first(at: &Location) {

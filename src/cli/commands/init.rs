@@ -231,7 +231,7 @@ async fn bases(
     let tags: Vec<_> = match &source.access {
         Access::Offline => clone.tags()?.into_keys().collect(),
         Access::Online(Online { github, .. }) => {
-            let releases = github.releases(upstream, 1).await?;
+            let releases = github.releases(upstream, 1).await?.releases;
             let names: Vec<_> = releases.into_iter().map(|release| release.tag).collect();
             if let Some(pattern) = pattern_of(&names, usual)? {
                 return Ok(Bases::Releases(pattern));

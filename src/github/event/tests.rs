@@ -13,15 +13,20 @@ fn parse(name: &str, payload: &Value) -> Result<Webhook> {
 /// One payload with the fields of every event that pinset reads.
 fn payload(action: &str) -> Value {
     let repo = json!({"id": 2, "full_name": "owner/repo", "default_branch": "main"});
+    let side = json!({"sha": HEAD, "ref": "main"});
     json!({
         "action": action, "installation": {"id": 1}, "repository": repo,
         "repositories_removed": [repo], "sender": {"login": "maintainer"},
-        "pull_request": {"number": 3, "head": {"sha": HEAD}}, "changes": {"base": {}},
+        "pull_request": {"number": 3, "state": "open", "head": side, "base": side},
+        "changes": {"base": {}},
         "ref": "refs/heads/main", "after": HEAD,
         "issue": {"number": 3, "pull_request": {}},
         "comment": {"id": 4, "body": "text", "user": {"login": "maintainer", "type": "User"}},
         "check_run": {"head_sha": HEAD, "name": "pinset", "app": {"id": 5}},
-        "merge_group": {"head_sha": HEAD, "head_ref": "refs/heads/q", "base_ref": "refs/heads/main"},
+        "merge_group": {
+            "head_sha": HEAD, "head_ref": "refs/heads/q",
+            "base_sha": HEAD, "base_ref": "refs/heads/main",
+        },
     })
 }
 

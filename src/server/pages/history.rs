@@ -51,9 +51,17 @@ fn moment(run: &Run<Report>, pin: &PinName) -> Option<Moment> {
     let tags: Vec<_> = outcomes.filter(|it| it.0 == state).map(|it| it.2).collect();
     Some(Moment {
         when: run.created,
-        subject: super::subject(&run.report),
+        subject: subject(&run.report),
         sha,
         state,
         tags: run.report.tag_span(&tags),
     })
+}
+
+/// What a run checked: `OWNER/REPO #12`.
+pub fn subject(report: &Report) -> String {
+    let about = &report.about;
+    let repo = about.repo.iter().map(ToString::to_string);
+    let what = (about.pr.map(|pr| format!("#{pr}"))).or_else(|| about.target_branch.clone());
+    repo.chain(what).collect::<Vec<_>>().join(" ")
 }

@@ -16,11 +16,15 @@ use axum::routing::get;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use sha2::{Digest, Sha256};
 
+use super::builds::ledger::Ledger;
+use super::builds::matrix::BuildMatrix;
+use super::builds::results;
+use super::stored_run::snapshot_of;
 use crate::error::Error;
 use crate::report::{Detail, Report, View, fill};
 use crate::store::{Run, Store};
 use grid::Grid;
-use history::{History, Moment};
+use history::{History, Moment, subject};
 
 const STYLE: &str = include_str!("../../../templates/pages/style.css");
 const MINUTE: &str = "%Y-%m-%d %H:%M UTC";
@@ -91,20 +95,20 @@ impl IntoResponse for NoPage {
 type Answer = Result<Response, NoPage>;
 
 async fn find(store: &Store, id: &str) -> Result<Run<Report>, NoPage> {
-    store.run(id).await?.ok_or(NoPage::Unknown)
+    let mut run: Run<Report> = store.run(id).await?.ok_or(NoPage::Unknown)?;
+    // A run never changes, so the builds of its trees join it only here.
+    let records = store.records(run.scope);
+    if let Some(snapshot) = snapshot_of(&records, id).await? {
+        let ledger = Ledger::load(&records, snapshot.meta.pr).await?;
+        let matrix = BuildMatrix::of(&snapshot, &run.report)?;
+        matrix.attach(&records, &ledger, &mut run.report).await?;
+    }
+    Ok(run)
 }
 
 fn nth<'a, T>(items: &'a [T], index: &str) -> Result<&'a T, NoPage> {
     let item = index.parse().ok().and_then(|index: usize| items.get(index));
     item.ok_or(NoPage::Unknown)
-}
-
-/// What a run checked: `OWNER/REPO #12`.
-fn subject(report: &Report) -> String {
-    let about = &report.about;
-    let repo = about.repo.iter().map(ToString::to_string);
-    let what = (about.pr.map(|pr| format!("#{pr}"))).or_else(|| about.target_branch.clone());
-    repo.chain(what).collect::<Vec<_>>().join(" ")
 }
 
 #[derive(Template)]
@@ -179,10 +183,7 @@ fn logs(report: &Report) -> Vec<Log<'_>> {
 async fn log(State(store): State<Store>, Path((id, index)): Path<(String, String)>) -> Answer {
     let run = find(&store, &id).await?;
     let key = nth(&logs(&run.report), &index)?.key;
-    let text: Option<String> = store
-        .records(run.scope)
-        .get(super::verify::LOGS, key)
-        .await?;
+    let text = results::log(&store.records(run.scope), key).await?;
     let text = text.ok_or(NoPage::Unknown)?;
     Ok(anstream::adapter::strip_str(&text)
         .to_string()

@@ -16,7 +16,7 @@ const OPERATIONS: &str = "
     apps/create-from-manifest apps/create-installation-access-token apps/get-authenticated
     apps/get-repo-installation apps/list-installations apps/list-repos-accessible-to-installation
     apps/list-webhook-deliveries checks/create checks/get checks/list-for-ref checks/update
-    git/list-matching-refs issues/create issues/create-comment issues/delete-comment
+    git/get-tree git/list-matching-refs issues/create issues/create-comment issues/delete-comment
     issues/get-comment issues/list-comments issues/list-comments-for-repo issues/list-for-repo
     issues/update issues/update-comment pulls/create pulls/get pulls/list pulls/update
     reactions/create-for-issue-comment repos/get repos/get-branch repos/get-branch-rules

@@ -4,9 +4,13 @@ mod commands;
 mod faults;
 mod heads;
 mod isolation;
+mod lagging;
+mod late_writes;
 mod operating;
+mod polling;
 mod recovery;
 mod staleness;
+mod structure;
 mod trouble;
 mod webhooks;
 

@@ -98,6 +98,11 @@ impl Server {
         server
     }
 
+    /// Another process with the same settings and data.
+    pub fn twin(&self, args: &[&str]) -> Self {
+        Self::spawn(self.pinset.clone(), args)
+    }
+
     pub fn webhook(&self) -> String {
         format!("{}/webhook", self.url)
     }
@@ -175,8 +180,12 @@ impl Server {
     }
 
     pub fn send_sigterm(&self) {
+        self.signal(libc::SIGTERM);
+    }
+
+    pub fn signal(&self, signal: i32) {
         // SAFETY: the call touches no memory, and the child is not yet reaped, so the id is its.
-        assert_eq!(unsafe { libc::kill(self.pid() as i32, libc::SIGTERM) }, 0);
+        assert_eq!(unsafe { libc::kill(self.pid() as i32, signal) }, 0);
     }
 
     pub fn wait_for_exit(&mut self) -> ExitStatus {

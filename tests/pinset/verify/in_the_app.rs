@@ -5,7 +5,7 @@ use super::project::gate;
 use crate::support::fixture::{SET, pin_file};
 use crate::support::github::CheckRun;
 use crate::support::server::{EVIDENCE, Postgres, Server};
-use crate::support::{Fixture, Pinset, Pr, wait_for};
+use crate::support::{Fault, Fixture, Pinset, Pr, wait_for};
 
 const CHECK: &str = "pinset verify";
 const CONFIG: &str = ".github/pinset.toml";
@@ -263,4 +263,56 @@ fn a_set_with_a_pin_off_the_allow_list_is_not_built_without_it() {
         .run(&args)
         .expect(2)
         .says("allow list");
+}
+
+#[test]
+fn a_command_outlasts_passing_trouble() {
+    let world = world(&gate("cuda", "needs = ['gpu']", &[COMPILE]));
+    let server = Server::start(&world.github);
+    let pr = world.propose("add-gamma", &[&world.alpha, &world.beta, &world.gamma]);
+    (world.github).fail("GET /releases", usize::MAX, Fault::Status(403));
+    server.settle(&world.github);
+    say(&world, &pr, "/pinset verify");
+    server.settle(&world.github);
+    assert!(world.fork.bot_comments(pr.number).is_empty());
+
+    world.github.heal();
+    world.fork.rerun_suite(pr.head);
+    world.github.deliver();
+    let for_gpu = || server.metric("pinset_backlog{queue=\"build+gpu\"");
+    wait_for("the gpu jobs", || (for_gpu() == 2.0).then_some(()));
+}
+
+#[test]
+#[ignore = "needs bubblewrap and PostgreSQL"]
+fn a_finished_build_is_published_with_no_git_and_no_word_to_upstream() {
+    let (database, world) = (
+        Postgres::create(),
+        world(&gate("cuda", "needs = ['gpu']", &[COMPILE])),
+    );
+    let settings = Server::settings(&world.github).env("PINSET_DATABASE_URL", &database.url);
+    let server = Server::start_with(&world.github, settings);
+    let pr = add_gamma(&world, &server);
+    say(&world, &pr, "/pinset verify");
+    let for_gpu = || server.metric("pinset_backlog{queue=\"build+gpu\"");
+    wait_for("only the gpu jobs", || {
+        (for_gpu() == 2.0 && server.metric("pinset_backlog{") == 2.0).then_some(())
+    });
+
+    // Any use of git by the server would make its mirror again.
+    let repos = server.data_dir().join("repos");
+    std::fs::remove_dir_all(&repos).unwrap();
+    world.github.take_requests();
+    let pinset = Pinset::new().env("PINSET_GITHUB_GIT", world.github.git_prefix());
+    let data = pinset.home().join("data");
+    let pinset = (pinset.env("PINSET_DATA_DIR", data))
+        .env("PINSET_DATABASE_URL", &database.url)
+        .env("PINSET_LISTEN", "127.0.0.1:0");
+    let _worker = Server::spawn(pinset, &["worker", "--have", "gpu"]);
+    server.settle(&world.github);
+
+    check(&world, &pr, "success");
+    assert!(evidence(&world, &pr).contains("compile"));
+    assert_eq!(world.github.count("/repos/upstream/"), 0);
+    assert!(!repos.exists());
 }

@@ -1,0 +1,39 @@
+//! A command as it travels in jobs and records.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+use crate::github::CommentId;
+use crate::model::{CommitId, PrNumber};
+
+/// A command from someone with write access.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct CommandRef {
+    pub pr: PrNumber,
+    pub comment: CommentId,
+    /// Which of the comment's commands it is.
+    pub position: usize,
+    pub author: String,
+    /// For `verify` and `compare`, this was the head before the comment was written.
+    pub head: CommitId,
+    /// When pinset read it. It is carried out on inputs that are no older.
+    #[serde(default)]
+    pub at: DateTime<Utc>,
+}
+
+impl CommandRef {
+    pub fn key(&self) -> String {
+        format!("{}/{}", self.comment, self.position)
+    }
+}
+
+/// A command that is answered with a report, and leaves the required check as it is.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Question {
+    Sim {
+        tags: Option<String>,
+        with: Vec<PrNumber>,
+    },
+    Audit,
+}

@@ -1,0 +1,202 @@
+//! What an alert says: what broke, since which tag, and when the nightly will meet it.
+
+use std::collections::BTreeMap;
+
+use askama::Template;
+use chrono::DateTime;
+use sha2::{Digest, Sha256};
+
+use super::bodies::ROOM;
+use super::records::watch::LastRepin;
+use crate::collect::Snapshot;
+use crate::error::{Error, Result};
+use crate::github::redact;
+use crate::model::{Candidate, TagName};
+use crate::report::{Failure, Fault, Part, Report, Text, fill};
+use crate::upkeep::{Archived, Proposal};
+
+/// The report below the list has them all.
+const MAX_LISTED: usize = 20;
+
+pub struct Alert {
+    pub title: String,
+    pub body: String,
+    /// Each fault's line, by a key that stays the same for as long as the fault does.
+    pub concerns: BTreeMap<String, Text>,
+    /// Changes when what the alert says does.
+    pub digest: String,
+    /// The set could not be tried, so earlier faults may still be there.
+    pub hides_others: bool,
+}
+
+#[derive(Template)]
+#[template(path = "upkeep/alert.md")]
+struct Parts<'a> {
+    parts: &'a [Part],
+}
+
+pub fn markdown(parts: &[Part]) -> Result<String> {
+    Ok(redact(&fill(&Parts { parts })?).into_owned())
+}
+
+pub fn list<'a>(lines: impl Iterator<Item = &'a Text>) -> Part {
+    Part::List(lines.take(MAX_LISTED).cloned().collect())
+}
+
+pub fn digest(text: &str) -> String {
+    hex::encode(Sha256::digest(text))
+}
+
+impl Alert {
+    /// For a set that cannot be tried at all, as when upstream has no usable tag.
+    pub fn of_error(error: &Error) -> Result<Self> {
+        let line = Text::new(format!("{}. Next step: {}.", error.cause, error.hint));
+        let concerns = vec![(format!("error {}", error.cause), line)];
+        Ok(Self {
+            hides_others: true,
+            ..Self::new(
+                "The pin set cannot be built".into(),
+                concerns,
+                Vec::new(),
+                None,
+            )?
+        })
+    }
+
+    pub fn of_unreadable(report: &Report) -> Result<Self> {
+        let problem = report.problem.clone();
+        Self::of_error(&problem.map_or_else(|| Error::bug("the set is unreadable"), Error::from))
+    }
+
+    /// `None` if nothing needs a person.
+    pub fn of_report(
+        snapshot: &Snapshot,
+        report: &Report,
+        archived: &Archived,
+        repin: Option<&LastRepin>,
+    ) -> Result<Option<Self>> {
+        let failures = report.failures();
+        let mut concerns: Vec<_> = (failures.iter())
+            .map(|failure| concern(failure, snapshot, archived))
+            .collect();
+        concerns.extend(
+            (archived.failed.iter()).map(|pin| (format!("mirror {}", pin.commit), pin.text())),
+        );
+        // Someone who gave the command has had the answer.
+        if let Some(Proposal::Blocked(error)) = repin.map(|last| &last.proposal)
+            && snapshot.config.repin.auto
+        {
+            let line = format!("The automatic repin is stuck: {}.", error.cause);
+            concerns.push(("repin".into(), Text::new(line)));
+        }
+        if concerns.is_empty() {
+            return Ok(None);
+        }
+
+        let on_tags = || failures.iter().filter(|failure| !failure.tags.is_empty());
+        let upcoming: Option<Vec<_>> = on_tags().map(|it| arrival(it, snapshot)).collect();
+        let next = upcoming
+            .as_ref()
+            .and_then(|all| all.iter().min_by_key(|it| it.published));
+        let title = match (&upcoming, next) {
+            (None, _) => "The pin set fails on the tag that the nightly builds".into(),
+            _ if on_tags().count() < failures.len() => "The pin set fails its audit".into(),
+            (_, Some(next)) => format!("The pin set will fail once {} has aged", next.base.tag),
+            _ => "The pin set's upkeep needs attention".into(),
+        };
+        let parts =
+            (repin.filter(|last| !last.found_nothing())).map_or_else(Vec::new, LastRepin::parts);
+        let evidence = Some(report).filter(|_| !failures.is_empty());
+        Self::new(title, concerns, parts, evidence).map(Some)
+    }
+
+    fn new(
+        title: String,
+        concerns: Vec<(String, Text)>,
+        mut parts: Vec<Part>,
+        evidence: Option<&Report>,
+    ) -> Result<Self> {
+        parts.insert(0, list(concerns.iter().map(|(_, line)| line)));
+        parts.push(Part::line(
+            "pinset edits this as things change, and closes it once all is well.",
+        ));
+        let mut body = markdown(&parts)?;
+        let mut said = format!("{title}{body}");
+        if let Some(report) = evidence {
+            said += &report.digest()?;
+            body += &report.markdown(ROOM.saturating_sub(body.len()), None)?;
+        }
+        Ok(Self {
+            title,
+            body,
+            concerns: concerns.into_iter().collect(),
+            digest: digest(&said),
+            hides_others: false,
+        })
+    }
+}
+
+fn concern(failure: &Failure, snapshot: &Snapshot, archived: &Archived) -> (String, Text) {
+    let (key, what) = match failure.fault {
+        Fault::Refused(pin) => (
+            format!("refused {}", pin.sha),
+            Text::new(format!("{} does not merge", pin.pin)),
+        ),
+        Fault::Contract(pin) => (
+            format!("contract {}", pin.sha),
+            Text::new(format!("{} loses part of its work", pin.pin)),
+        ),
+        Fault::Finding(finding) => (
+            format!("{} {} {}", finding.rule, finding.path, finding.subject),
+            Text::code(&finding.path).then(format!(" fails `{}`", finding.rule)),
+        ),
+        Fault::Collision(pair) => (
+            format!("collision {} {}", pair.pin, pair.with),
+            Text::new(format!("{} collides with {}", pair.pin, pair.with)),
+        ),
+        Fault::Audit(row) => {
+            let subject = (row.pin.as_ref()).map_or_else(|| "The set".into(), ToString::to_string);
+            let mut line = Text::new(format!("{subject}: {}.", row.message));
+            let is_kept = |commit: &_| archived.kept.contains(commit);
+            if let Some(commit) = row.sha.filter(|it| row.rule == "not-in-pr" && is_kept(it)) {
+                line = line.then(format!(
+                    " The fork keeps the commit at `refs/pins/{commit}`."
+                ));
+            }
+            return (format!("{} {subject} {:?}", row.rule, row.sha), line);
+        }
+    };
+    let when = match (arrival(failure, snapshot), failure.tags.first()) {
+        (Some(next), _) => {
+            let (tag, min_age) = (&next.base.tag, snapshot.config.base.min_age);
+            let time = (next.published)
+                .and_then(|published| DateTime::from_timestamp(published, 0))
+                .map_or_else(String::new, |published| {
+                    (published + min_age)
+                        .format(" at %Y-%m-%d %H:%M UTC")
+                        .to_string()
+                });
+            format!(" on {tag}, which becomes the aged tag{time}.")
+        }
+        (None, Some(aged)) => {
+            format!(" on {aged}, the aged tag: the nightly fails until it is mended.")
+        }
+        (None, None) => ".".into(),
+    };
+    (key, what.then(when))
+}
+
+/// The young tag with which a failure will reach the nightly; `None` if it has already.
+fn arrival<'a>(failure: &Failure, snapshot: &'a Snapshot) -> Option<&'a Candidate> {
+    let aged = snapshot.aged.as_ref()?;
+    let first = *failure.tags.first().filter(|tag| ***tag != aged.tag)?;
+    // A long window is only sampled, and blame may know an earlier tag than any that was tried.
+    let blamed: Vec<&TagName> = match failure.fault {
+        Fault::Refused(pin) => (pin.cause.iter().flat_map(|cause| &cause.commits))
+            .filter_map(|commit| commit.first_tag.as_ref())
+            .collect(),
+        _ => Vec::new(),
+    };
+    let mut young = (snapshot.candidates.iter().skip_while(|it| it.base != *aged)).skip(1);
+    young.find(|it| it.base.tag == *first || blamed.contains(&&it.base.tag))
+}

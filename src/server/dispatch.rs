@@ -1,0 +1,33 @@
+//! Hands each job to its handler.
+
+use super::job::{BuildTask, Task, WatchTask};
+use super::job_context::JobContext;
+use super::jobs::{
+    alert, announce, answer, archive, build, command, evaluate, plan_builds, publish, reconcile,
+    repin, reply, rerun,
+};
+use crate::error::Result;
+use crate::store::Ending;
+
+pub use super::jobs::sweep::run as sweep;
+
+pub async fn run(job: &JobContext, task: Task) -> Result<Ending> {
+    let done = |()| Ending::Done;
+    match task {
+        Task::Announce(announcement) => announce::run(job, announcement).await.map(done),
+        Task::BranchMoved(branch) => announce::branch_moved(job, &branch).await.map(done),
+        Task::Reconcile => reconcile::run(job).await.map(done),
+        Task::Rerun(head) => rerun::run(job, head).await.map(done),
+        Task::Evaluate(target) => evaluate::run(job, target).await,
+        Task::Publish(target) => publish::run(job, target).await,
+        Task::Command { id, author } => command::run(job, id, &author).await.map(done),
+        Task::Answer { asked, question } => answer::run(job, &asked, &question).await.map(done),
+        Task::Reply { to, markdown } => reply::run(job, &to, &markdown).await,
+        Task::Watch(WatchTask::Alert) => alert::run(job).await,
+        Task::Watch(WatchTask::Archive) => archive::run(job).await.map(done),
+        Task::Watch(WatchTask::Repin(asked)) => repin::run(job, asked.as_ref()).await,
+        Task::Verify(BuildTask::Plan(pr)) => plan_builds::run(job, pr).await.map(done),
+        Task::Verify(BuildTask::Build(request)) => build::run(job, &request).await.map(done),
+        Task::Verify(BuildTask::Withdraw { .. }) => Ok(Ending::Done),
+    }
+}

@@ -1,0 +1,213 @@
+//! Keeps the one alert about the default branch's stored run: an issue or, where there can be
+//! none, a check on the branch's head.
+
+use std::collections::BTreeSet;
+
+use crate::collect::Snapshot;
+use crate::error::{ErrorKind, Result};
+use crate::github::Edit;
+use crate::model::CommitId;
+use crate::report::Part;
+use crate::server::concerns::{self, Alert};
+use crate::server::job::{Task, WatchTask};
+use crate::server::job_context::JobContext;
+use crate::server::publishing::late_writes;
+use crate::server::records::watch::{AlertRecord, LastArchive, LastRepin, Raised, WatchCheck};
+use crate::server::stored_run::{Outcome, StoredRun};
+use crate::server::target::CheckTarget;
+use crate::store::Ending;
+
+const MARKER: &str = "<!-- pinset alert -->";
+const UNWATCHED: &str = "The set is no longer watched.";
+
+pub async fn run(job: &JobContext) -> Result<Ending> {
+    late_writes::guard(job, Task::Watch(WatchTask::Alert), keep(job)).await
+}
+
+async fn keep(job: &JobContext) -> Result<()> {
+    let Some((head, outcome)) = Outcome::latest(job, &CheckTarget::DefaultBranch).await? else {
+        return Ok(());
+    };
+    let saved = AlertRecord::load(&job.records()).await?;
+    let mut keeper = Keeper {
+        job,
+        commit: head.commit,
+        record: saved.clone().unwrap_or_default(),
+        // Before the first save, an issue may be open that no record tells of.
+        must_look: saved.is_none() || late_writes::are_possible(job).await?,
+    };
+    let alert = match &outcome {
+        Outcome::Exempt(_) => {
+            keeper.record.unwatched = false;
+            None
+        }
+        Outcome::Trouble(error) if error.kind == ErrorKind::Input => Some(Alert::of_error(error)?),
+        // It says nothing about the set, and the check on the branch's head reports it.
+        Outcome::Trouble(_) | Outcome::Pending => return Ok(()),
+        Outcome::Run(run) => match &run.snapshot {
+            None => Some(Alert::of_unreadable(&run.report)?),
+            Some(snapshot) => {
+                keeper.record.unwatched = !snapshot.config.watch.enabled;
+                alert_for(job, run, snapshot).await?
+            }
+        },
+    };
+    match alert {
+        _ if keeper.record.unwatched => keeper.clear(UNWATCHED).await?,
+        Some(alert) => keeper.raise(alert).await?,
+        None if matches!(outcome, Outcome::Exempt(_)) => keeper.clear(UNWATCHED).await?,
+        None => keeper.clear("The set passes again.").await?,
+    }
+    if saved.as_ref() != Some(&keeper.record) {
+        keeper.record.save(&job.records()).await?;
+    }
+    match saved.and_then(|saved| saved.check) == keeper.record.check {
+        true => Ok(()),
+        false => job.queue([Task::Publish(head.of)]).await,
+    }
+}
+
+async fn alert_for(
+    job: &JobContext,
+    run: &StoredRun,
+    snapshot: &Snapshot,
+) -> Result<Option<Alert>> {
+    let archive = LastArchive::load(&job.records()).await?;
+    let archive = archive.filter(|_| snapshot.config.mirror.enabled);
+    let mut archived = archive.map(|LastArchive(_, it)| it).unwrap_or_default();
+    let is_pinned = |commit| run.report.pins.iter().any(|pin| pin.sha == commit);
+    archived.failed.retain(|pin| is_pinned(pin.commit));
+    let repin = LastRepin::load(&job.records()).await?;
+    let repin = repin.filter(|last| last.is_about(snapshot));
+    Alert::of_report(snapshot, &run.report, &archived, repin.as_ref())
+}
+
+struct Keeper<'a> {
+    job: &'a JobContext,
+    /// The default branch's head.
+    commit: CommitId,
+    record: AlertRecord,
+    /// GitHub may not show what the record says.
+    must_look: bool,
+}
+
+impl Keeper<'_> {
+    async fn raise(&mut self, alert: Alert) -> Result<()> {
+        let is_shown = |raised: &Raised| {
+            raised.digest == alert.digest && raised.check_on.is_none_or(|it| it == self.commit)
+        };
+        if self.record.raised.as_ref().is_some_and(is_shown) && !self.must_look {
+            return Ok(());
+        }
+        let before = self.record.raised.take();
+        let was_check = before.as_ref().is_some_and(|it| it.check_on.is_some());
+        let earlier = before.map(|raised| raised.told);
+        let told_by_issue = earlier.as_ref().filter(|_| !was_check);
+        let in_issue = (self.if_issues(self.put_issue(&alert, told_by_issue))).await?;
+        self.record.check = (!in_issue).then_some(WatchCheck {
+            commit: self.commit,
+            passes: false,
+            title: alert.title,
+            summary: alert.body,
+        });
+        let hidden = earlier.filter(|_| alert.hides_others).into_iter().flatten();
+        self.record.raised = Some(Raised {
+            digest: alert.digest,
+            told: alert.concerns.into_keys().chain(hidden).collect(),
+            check_on: (!in_issue).then_some(self.commit),
+        });
+        Ok(())
+    }
+
+    /// Closes the alert, if there is one, with `why` at its top.
+    async fn clear(&mut self, why: &str) -> Result<()> {
+        let raised = self.record.raised.take();
+        if raised.is_some() || self.must_look {
+            self.if_issues(self.close_issues(why, 0)).await?;
+        }
+        if raised.is_some_and(|raised| raised.check_on.is_some()) {
+            self.record.check = Some(WatchCheck {
+                commit: self.commit,
+                passes: true,
+                title: why.trim_end_matches('.').into(),
+                summary: why.into(),
+            });
+        }
+        Ok(())
+    }
+
+    /// Does `write`, and gives false if the repository or the App's permissions allow no issues.
+    async fn if_issues(&self, write: impl Future<Output = Result<()>>) -> Result<bool> {
+        if !self.job.repo().await?.has_issues {
+            return Ok(false);
+        }
+        match write.await {
+            Err(error) if error.kind == ErrorKind::Denied => {
+                tracing::warn!(cause = error.cause, hint = error.hint, "cannot use issues");
+                Ok(false)
+            }
+            written => written.map(|()| true),
+        }
+    }
+
+    async fn put_issue(&self, alert: &Alert, told: Option<&BTreeSet<String>>) -> Result<()> {
+        let (github, name) = (self.job.github()?, self.job.name());
+        let news: Vec<_> = (alert.concerns.iter())
+            .filter(|(key, _)| told.is_some_and(|told| !told.contains(*key)))
+            .collect();
+        let mut issues = github.own_issues(name, MARKER).await?.into_iter();
+        let Some(issue) = issues.next() else {
+            // A person who closed the issue has seen these faults, and gets no second one for them.
+            if told.is_none() || !news.is_empty() {
+                (github.create_issue(name, MARKER, &alert.title, &alert.body)).await?;
+            }
+            return Ok(());
+        };
+        if issues.next().is_some() {
+            let why = format!("This is a copy of #{}.", issue.number);
+            self.close_issues(&why, 1).await?;
+        }
+        let body = format!("{MARKER}\n{}", alert.body);
+        if issue.title != alert.title || issue.body.as_deref().map(str::trim) != Some(body.trim()) {
+            let edit = Edit {
+                title: Some(&alert.title),
+                body: Some(&body),
+                ..Edit::default()
+            };
+            github.edit_issue(name, issue.number, &edit).await?;
+        }
+        // An edit notifies nobody; a comment does.
+        if !news.is_empty() {
+            let keys: Vec<_> = news.iter().map(|(key, _)| key).collect();
+            let occasion = concerns::digest(&format!("{keys:?}{told:?}"));
+            let lines = concerns::list(news.iter().map(|(_, line)| *line));
+            let body = concerns::markdown(&[Part::line("New:"), lines])?;
+            let marker = format!("<!-- pinset news {occasion:.16} -->");
+            github
+                .put_comment(name, issue.number, &marker, &body)
+                .await?;
+        }
+        Ok(())
+    }
+
+    /// Closes the open alerts, but for the first `kept`.
+    async fn close_issues(&self, why: &str, kept: usize) -> Result<()> {
+        let (github, name) = (self.job.github()?, self.job.name());
+        for issue in github
+            .own_issues(name, MARKER)
+            .await?
+            .into_iter()
+            .skip(kept)
+        {
+            let said = issue.body.unwrap_or_default();
+            let preface = format!("{MARKER}\n**{why}** What follows is the last alert.\n\n---\n");
+            let edit = Edit {
+                body: Some(&said.replacen(MARKER, &preface, 1)),
+                close: true,
+                ..Edit::default()
+            };
+            github.edit_issue(name, issue.number, &edit).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,103 @@
+//! Queues the builds that a pull request's commands ask for, from its stored run, and withdraws
+//! those that nobody wants now.
+
+use crate::config::CONFIG_PATH;
+use crate::error::{Error, ErrorKind, Result};
+use crate::model::PrNumber;
+use crate::server::builds::ledger::{BuildCommand, Ledger};
+use crate::server::builds::matrix::BuildMatrix;
+use crate::server::builds::results;
+use crate::server::commands::CommandRef;
+use crate::server::job::{BuildTask, Task};
+use crate::server::job_context::JobContext;
+use crate::server::records::check::CheckRecord;
+use crate::server::stored_run::Outcome;
+use crate::server::target::{CheckTarget, Head};
+
+pub async fn run(job: &JobContext, pr: PrNumber) -> Result<()> {
+    let (records, target) = (job.records(), CheckTarget::Pull(pr));
+    let ledger = Ledger::load(&records, Some(pr)).await?;
+    if ledger.waiting.is_empty() && ledger.progress.queued.is_empty() {
+        return Ok(());
+    }
+    let record = CheckRecord::load(&records, &target).await?;
+    let outcome = match &record {
+        Some(record) => Some(Outcome::of(job, record).await?),
+        None => None,
+    };
+    let matrix = match &outcome {
+        // Passing trouble says nothing of what is wanted: commands wait, and builds go on.
+        Some(Outcome::Pending) => return Ok(()),
+        Some(Outcome::Trouble(error)) if error.kind != ErrorKind::Input => return Ok(()),
+        outcome => (outcome.as_ref().and_then(Outcome::evaluated))
+            .map(|(run, snapshot)| BuildMatrix::of(snapshot, &run.report))
+            .transpose()?,
+    };
+
+    let _guard = job.publishing().await?;
+    let mut progress = ledger.progress.clone();
+    for (command, asked) in &ledger.waiting {
+        match &record {
+            // The evaluation that the command asked for is still to come.
+            Some(record) if record.confirmed_at < Some(asked.at) => continue,
+            Some(record) => match buildable(*command, asked, &record.head, matrix.as_ref()) {
+                Ok(matrix) => {
+                    for request in matrix.requests(*command, pr) {
+                        results::forget(&records, &request.key).await?;
+                        progress.queued.insert(request.key.clone());
+                        (job.queue([Task::Verify(BuildTask::Build(Box::new(request)))])).await?;
+                    }
+                }
+                Err(error) => job.refuse(asked, &error).await?,
+            },
+            None => {}
+        }
+        progress.serve(*command, asked);
+    }
+    for key in progress.queued.clone() {
+        if results::exists(&records, &key).await? {
+            progress.queued.remove(&key);
+        } else if !matrix.as_ref().is_some_and(|matrix| matrix.includes(&key)) {
+            progress.queued.remove(&key);
+            (job.queue([Task::Verify(BuildTask::Withdraw { pr, key })])).await?;
+        }
+    }
+    if progress == ledger.progress {
+        return Ok(());
+    }
+    progress.save(&records, pr).await?;
+    job.queue([Task::Publish(target)]).await
+}
+
+fn buildable<'a>(
+    command: BuildCommand,
+    asked: &CommandRef,
+    head: &Head,
+    matrix: Option<&'a BuildMatrix>,
+) -> Result<&'a BuildMatrix> {
+    if asked.head != head.commit {
+        let (then, now) = (asked.head.short(), head.commit.short());
+        let cause = format!("the head has moved from {then} to {now}");
+        return Err(Error::input(
+            cause,
+            "look at the new commit, then comment again",
+        ));
+    }
+    let matrix = matrix.ok_or_else(|| {
+        Error::input(
+            "this pull request has no set to build",
+            "see what the check `pinset` says",
+        )
+    })?;
+    matrix.whole.clone()?;
+    let table = match command {
+        BuildCommand::Verify => "[[gate]]",
+        BuildCommand::Compare => "[[compare]]",
+    };
+    matrix.has(command).then_some(matrix).ok_or_else(|| {
+        Error::input(
+            format!("the target branch configures no {table}"),
+            format!("merge one into its {CONFIG_PATH} first"),
+        )
+    })
+}

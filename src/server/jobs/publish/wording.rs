@@ -1,0 +1,182 @@
+//! A check's outcome as conclusions and words for GitHub.
+
+use crate::builds::{Status, Verification};
+use crate::config::CONFIG_PATH;
+use crate::engine::audit::Level;
+use crate::error::{Error, ErrorKind, Result};
+use crate::github::{Annotation, AnnotationLevel, CheckOutput, Conclusion, redact};
+use crate::model::Exemption;
+use crate::report::{self, Builds, Note};
+use crate::server::bodies;
+use crate::server::builds::ledger::{BuildCommand, Ledger};
+use crate::server::builds::matrix::BuildMatrix;
+use crate::server::job_context::JobContext;
+use crate::server::records::published::Evidence;
+use crate::server::records::watch::WatchCheck;
+use crate::server::stored_run::{Outcome, StoredRun};
+use crate::server::target::{CheckTarget, Head};
+
+type Check = (Conclusion, CheckOutput);
+
+pub struct Publication {
+    pub required: Check,
+    /// The default branch has none.
+    pub verify: Option<Check>,
+    pub comment: Comment,
+}
+
+pub struct Comment {
+    /// Otherwise it only replaces a comment that is there already.
+    pub is_evidence: bool,
+    pub evidence: Evidence,
+}
+
+impl Publication {
+    /// `None` while there is no decision.
+    pub async fn of(job: &JobContext, head: &Head, outcome: &Outcome) -> Result<Option<Self>> {
+        let mut publication = match outcome {
+            Outcome::Pending => return Ok(None),
+            Outcome::Run(run) => Self::of_run(job, head, run).await?,
+            Outcome::Trouble(error) => Self {
+                required: trouble(error)?,
+                verify: Some(nothing_to_build()),
+                comment: Comment::note(Note::Trouble(error))?,
+            },
+            Outcome::Exempt(why) => {
+                let (in_check, in_comment) = match why {
+                    Exemption::Unrelated => (Note::Unrelated, Note::Outdated),
+                    Exemption::Disabled => (Note::Disabled, Note::Disabled),
+                };
+                let check = (Conclusion::Success, bodies::output(in_check)?);
+                Self {
+                    required: check.clone(),
+                    verify: Some(check),
+                    comment: Comment::note(in_comment)?,
+                }
+            }
+        };
+        (publication.verify).take_if(|_| head.of == CheckTarget::DefaultBranch);
+        Ok(Some(publication))
+    }
+
+    async fn of_run(job: &JobContext, head: &Head, run: &StoredRun) -> Result<Self> {
+        let (records, url) = (job.records(), job.app.settings.run_url(&run.id));
+        let mut with_builds = run.report.clone();
+        let verify = match &run.snapshot {
+            None => nothing_to_build(),
+            Some(snapshot) => {
+                let matrix = BuildMatrix::of(snapshot, &run.report)?;
+                let ledger = Ledger::load(&records, head.pr()).await?;
+                let verification = matrix.attach(&records, &ledger, &mut with_builds).await?;
+                match matrix.has(BuildCommand::Verify) {
+                    true => judge(verification)?,
+                    false => no_gate(),
+                }
+            }
+        };
+        let verdict = run.report.verdict();
+        let conclusion = match verdict.conclusion {
+            report::Conclusion::Success => Conclusion::Success,
+            report::Conclusion::Neutral => Conclusion::Neutral,
+            report::Conclusion::Failure => Conclusion::Failure,
+        };
+        let evidence = Evidence {
+            digest: with_builds.digest()?,
+            markdown: with_builds.markdown(bodies::ROOM, url.as_deref())?,
+        };
+        let output = CheckOutput {
+            title: verdict.title.clone(),
+            summary: run.report.markdown(bodies::ROOM, url.as_deref())?,
+            annotations: (run.report.annotations().into_iter().map(annotation)).collect(),
+            buttons: vec![bodies::RERUN],
+            details_url: url,
+        };
+        Ok(Self {
+            required: (conclusion, output),
+            verify: Some(verify),
+            comment: Comment {
+                is_evidence: true,
+                evidence,
+            },
+        })
+    }
+}
+
+impl Comment {
+    fn note(note: Note) -> Result<Self> {
+        let markdown = bodies::markdown(note)?;
+        Ok(Self {
+            is_evidence: false,
+            evidence: Evidence {
+                digest: crate::builds::digest(&markdown)?,
+                markdown,
+            },
+        })
+    }
+}
+
+/// Never `neutral`, which would let the change through.
+pub fn trouble(error: &Error) -> Result<Check> {
+    let conclusion = match error.kind {
+        ErrorKind::TimedOut => Conclusion::TimedOut,
+        _ => Conclusion::Failure,
+    };
+    Ok((conclusion, bodies::output(Note::Trouble(error))?))
+}
+
+pub fn watch(check: WatchCheck) -> Check {
+    let conclusion = match check.passes {
+        true => Conclusion::Success,
+        false => Conclusion::Failure,
+    };
+    plain(conclusion, &check.title, &check.summary)
+}
+
+fn judge(verification: Verification) -> Result<Check> {
+    let conclusion = match verification.status() {
+        Status::Passed => Conclusion::Success,
+        Status::Deferred => Conclusion::ActionRequired,
+        Status::Failed => Conclusion::Failure,
+    };
+    let builds = Builds::new(Some(verification), Vec::new());
+    let summary = builds.markdown(bodies::ROOM)?;
+    Ok(plain(conclusion, &builds.title(), &redact(&summary)))
+}
+
+fn no_gate() -> Check {
+    let summary =
+        format!("Nothing was built. Add a `[[gate]]` to `{CONFIG_PATH}` on the target branch.");
+    plain(Conclusion::Neutral, "No gate is configured", &summary)
+}
+
+fn nothing_to_build() -> Check {
+    let summary = "The merged trees are not known. The check `pinset` says why.";
+    plain(
+        Conclusion::ActionRequired,
+        "Nothing can be built yet",
+        summary,
+    )
+}
+
+fn plain(conclusion: Conclusion, title: &str, summary: &str) -> Check {
+    let output = CheckOutput {
+        title: title.into(),
+        summary: summary.into(),
+        ..CheckOutput::default()
+    };
+    (conclusion, output)
+}
+
+fn annotation(note: report::Annotation) -> Annotation {
+    Annotation {
+        path: note.path,
+        line: note.line,
+        level: match note.level {
+            Level::Error => AnnotationLevel::Failure,
+            Level::Warning => AnnotationLevel::Warning,
+            Level::Notice => AnnotationLevel::Notice,
+        },
+        title: note.title,
+        message: note.message,
+    }
+}

@@ -1,0 +1,132 @@
+//! Where each check stands, and what was decided. `Evaluate` writes it.
+
+use chrono::{DateTime, TimeDelta, Utc};
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+use crate::model::{Exemption, PrNumber};
+use crate::server::target::{CheckTarget, Head};
+use crate::store::Records;
+
+const KIND: &str = "check";
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct CheckRecord {
+    pub head: Head,
+    /// When pinset first heard of this commit as the head.
+    pub head_since: DateTime<Utc>,
+    /// `None` while no verdict may count.
+    #[serde(rename = "basis")]
+    pub decision: Option<Decision>,
+    /// Whether a check with no decision is in progress, rather than queued.
+    #[serde(default)]
+    pub simulating: bool,
+    /// Changes whenever GitHub must be told something new. Stored format 1 has none.
+    #[serde(default)]
+    pub revision: Option<DateTime<Utc>>,
+    /// The decision was right for the inputs as they were at this time.
+    #[serde(default)]
+    pub confirmed_at: Option<DateTime<Utc>>,
+    /// How many results in a row were dropped because an input moved meanwhile.
+    #[serde(default)]
+    pub overtaken: u32,
+    /// The repository's own pull requests that the set pins.
+    pub pinned: Vec<PrNumber>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Decision {
+    /// The stored run that was made from a snapshot with this fingerprint.
+    Run {
+        #[serde(rename = "inputs")]
+        fingerprint: String,
+        id: String,
+    },
+    Trouble(Trouble),
+    #[serde(untagged)]
+    Exempt(Exemption),
+}
+
+/// pinset could not reach a verdict.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Trouble {
+    pub error: Error,
+    /// Of the snapshot, if its evaluation is what failed.
+    #[serde(rename = "inputs")]
+    pub fingerprint: Option<String>,
+    pub at: DateTime<Utc>,
+}
+
+impl Decision {
+    /// Whether a reader would be told the same by both.
+    pub fn says_the_same_as(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Trouble(one), Self::Trouble(other)) => one.error == other.error,
+            _ => self == other,
+        }
+    }
+}
+
+impl CheckRecord {
+    pub fn new(head: Head, head_since: DateTime<Utc>, now: DateTime<Utc>) -> Self {
+        Self {
+            head,
+            head_since,
+            decision: None,
+            simulating: false,
+            revision: Some(now),
+            confirmed_at: None,
+            overtaken: 0,
+            pinned: Vec::new(),
+        }
+    }
+
+    pub async fn load(records: &Records, target: &CheckTarget) -> Result<Option<Self>> {
+        records.get(KIND, &target.key()).await
+    }
+
+    pub async fn all(records: &Records) -> Result<Vec<Self>> {
+        let all = records.list(KIND).await?;
+        Ok(all.into_iter().map(|(_, record)| record).collect())
+    }
+
+    pub async fn save(&self, records: &Records) -> Result<()> {
+        records.put(KIND, &self.head.of.key(), self).await
+    }
+
+    pub async fn delete(&self, records: &Records) -> Result<()> {
+        records.delete(KIND, &self.head.of.key()).await
+    }
+
+    /// It passed without a look at the set, so only commits can change its verdict.
+    pub fn is_exempt(&self) -> bool {
+        matches!(self.decision, Some(Decision::Exempt(_)))
+    }
+
+    /// Whether the verdict may go on counting while its inputs cannot be read.
+    pub fn outlasts_outage(&self, now: DateTime<Utc>, max_age: TimeDelta) -> bool {
+        match &self.decision {
+            None => false,
+            Some(Decision::Exempt(_)) => true,
+            Some(_) => now - self.confirmed_at.unwrap_or(self.head_since) < max_age,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn decisions_keep_their_stored_form() {
+        for json in [
+            r#""unrelated""#,
+            r#""disabled""#,
+            r#"{"run":{"inputs":"f","id":"1"}}"#,
+        ] {
+            let decision: Decision = serde_json::from_str(json).unwrap();
+            assert_eq!(serde_json::to_string(&decision).unwrap(), json);
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! What was last written to GitHub for each check. `Publish` writes it.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+use super::check::CheckRecord;
+use crate::error::Result;
+use crate::server::target::{CheckTarget, Head};
+use crate::store::Records;
+
+const KIND: &str = "published";
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Published {
+    pub target: CheckTarget,
+    /// A head is saved here before a check run is made on it, so that none is left behind unknown.
+    pub heads: Vec<WrittenHead>,
+    /// The revision of the check record that the required check shows.
+    pub revision: Option<DateTime<Utc>>,
+    /// Digests of what `pinset verify` and `pinset watch` last said.
+    pub verify: String,
+    pub watch: String,
+    pub comment: Option<Evidence>,
+    /// When GitHub was last compared with the check record.
+    pub compared_at: Option<DateTime<Utc>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct WrittenHead {
+    pub head: Head,
+    /// When its unfinished runs were cancelled, because the target had moved on.
+    pub left_at: Option<DateTime<Utc>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Evidence {
+    /// Stays the same when only the time taken and the link to the run's page differ.
+    pub digest: String,
+    pub markdown: String,
+}
+
+impl Published {
+    /// An empty one if nothing was written yet.
+    pub async fn load(records: &Records, target: &CheckTarget) -> Result<Self> {
+        let stored = records.get(KIND, &target.key()).await?;
+        Ok(stored.unwrap_or_else(|| Self {
+            target: target.clone(),
+            heads: Vec::new(),
+            revision: None,
+            verify: String::new(),
+            watch: String::new(),
+            comment: None,
+            compared_at: None,
+        }))
+    }
+
+    pub async fn all(records: &Records) -> Result<Vec<Self>> {
+        let all = records.list(KIND).await?;
+        Ok(all.into_iter().map(|(_, record)| record).collect())
+    }
+
+    /// One with no head left to look after is deleted.
+    pub async fn save(&self, records: &Records) -> Result<()> {
+        match self.heads.is_empty() {
+            true => records.delete(KIND, &self.target.key()).await,
+            false => records.put(KIND, &self.target.key(), self).await,
+        }
+    }
+
+    /// In stored format 1, only the check record tells which head may have an unfinished run.
+    pub async fn upgrade(records: &Records, check: &CheckRecord) -> Result<()> {
+        let mut published = Self::load(records, &check.head.of).await?;
+        if published.heads.is_empty() {
+            published.write_on(&check.head);
+            published.save(records).await?;
+        }
+        Ok(())
+    }
+
+    pub fn write_on(&mut self, head: &Head) {
+        (self.heads).retain(|written| !written.head.shares_check_with(head));
+        self.heads.push(WrittenHead {
+            head: head.clone(),
+            left_at: None,
+        });
+    }
+
+    pub fn shows(&self, check: &CheckRecord) -> bool {
+        check.revision.is_some() && self.revision == check.revision
+    }
+}

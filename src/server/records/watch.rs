@@ -1,0 +1,121 @@
+//! The upkeep of the default branch's set. `Alert`, `Archive` and `Repin` each write their own.
+
+use std::collections::BTreeSet;
+
+use chrono::{DateTime, TimeDelta, Utc};
+use serde::{Deserialize, Serialize};
+
+use crate::collect::Snapshot;
+use crate::engine::repin::Plan;
+use crate::error::Result;
+use crate::model::{CommitId, PinName};
+use crate::report::Part;
+use crate::store::Records;
+use crate::upkeep::{Archived, Proposal};
+
+const KIND: &str = "watch";
+/// A refused push may have been mended by a change that pinset cannot see, such as a permission.
+const TRY_AGAIN_AFTER: TimeDelta = TimeDelta::hours(1);
+
+/// When a chore was last done, and for which snapshot.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Done {
+    #[serde(rename = "inputs")]
+    pub fingerprint: String,
+    pub at: DateTime<Utc>,
+}
+
+impl Done {
+    pub fn stands_for(&self, now: &Self) -> bool {
+        self.fingerprint == now.fingerprint && now.at - self.at < TRY_AGAIN_AFTER
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct AlertRecord {
+    /// The last readable configuration turned the watch off.
+    pub unwatched: bool,
+    /// `None` while all is well.
+    pub raised: Option<Raised>,
+    /// What `pinset watch` should say, in a repository that can have no issue.
+    #[serde(default)]
+    pub check: Option<WatchCheck>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Raised {
+    pub digest: String,
+    /// The faults that people have been told of.
+    pub told: BTreeSet<String>,
+    /// The commit whose check holds the alert, if no issue does.
+    pub check_on: Option<CommitId>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct WatchCheck {
+    pub commit: CommitId,
+    pub passes: bool,
+    pub title: String,
+    pub summary: String,
+}
+
+impl AlertRecord {
+    pub async fn load(records: &Records) -> Result<Option<Self>> {
+        records.get(KIND, "alert").await
+    }
+
+    pub async fn save(&self, records: &Records) -> Result<()> {
+        records.put(KIND, "alert", self).await
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct LastArchive(pub Done, pub Archived);
+
+impl LastArchive {
+    pub async fn load(records: &Records) -> Result<Option<Self>> {
+        records.get(KIND, "mirror").await
+    }
+
+    pub async fn save(&self, records: &Records) -> Result<()> {
+        records.put(KIND, "mirror", self).await
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct LastRepin {
+    pub done: Done,
+    pub proposal: Proposal,
+    /// `None` if it could not be worked out.
+    pub plan: Option<Plan>,
+    /// The default branch's head at the time.
+    pub head: Option<CommitId>,
+    /// The changes of the latest pull request that pinset has not withdrawn.
+    pub proposed: Vec<(PinName, Option<CommitId>)>,
+}
+
+impl LastRepin {
+    pub async fn load(records: &Records) -> Result<Option<Self>> {
+        records.get(KIND, "repin").await
+    }
+
+    pub async fn save(&self, records: &Records) -> Result<()> {
+        records.put(KIND, "repin", self).await
+    }
+
+    pub fn is_about(&self, snapshot: &Snapshot) -> bool {
+        let aged = snapshot.aged.as_ref().map(|base| &base.tag);
+        // An automatic repin is about to follow a new tag; until then the last one is the best known.
+        let is_current = |plan: &Plan| snapshot.config.repin.auto || Some(&plan.onto) == aged;
+        self.head == snapshot.meta.head && self.plan.as_ref().is_none_or(is_current)
+    }
+
+    pub fn found_nothing(&self) -> bool {
+        self.plan.as_ref().is_some_and(|plan| plan.items.is_empty())
+    }
+
+    pub fn parts(&self) -> Vec<Part> {
+        let plan = self.plan.iter().flat_map(Plan::parts);
+        plan.chain(self.proposal.part()).collect()
+    }
+}
