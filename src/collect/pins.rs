@@ -26,7 +26,7 @@ pub(super) struct Pins<'a> {
 pub(super) fn pull_of<'a>(pulls: &'a [(RepoName, Pull)], pin: &Pin) -> Option<&'a Pull> {
     let found = pulls
         .iter()
-        .find(|(repo, pull)| pull.number == pin.number && *repo == pin.repo);
+        .find(|(repo, pull)| pin.is_of(repo, pull.number));
     found.map(|(_, pull)| pull)
 }
 
@@ -113,14 +113,18 @@ impl Pins<'_> {
         pins.retain(|pin| {
             self.allows(&pin.repo)
                 && self.pull(pin).is_none()
-                && seen.insert((pin.repo.clone(), pin.number))
+                && seen.insert((pin.repo.clone(), pin.pull()))
         });
-        let pulls = try_join_all(pins.iter().map(|pin| github.pull(&pin.repo, pin.number))).await?;
-        self.pulls.extend(
-            pins.iter()
-                .zip(pulls)
-                .filter_map(|(pin, pull)| Some((pin.repo.clone(), pull?))),
-        );
+        let asked: Vec<_> =
+            (pins.iter().filter_map(|pin| Some((&pin.repo, pin.pull()?)))).collect();
+        let pulls = try_join_all(
+            asked
+                .iter()
+                .map(|(repo, number)| github.pull(repo, *number)),
+        )
+        .await?;
+        let found = asked.into_iter().zip(pulls);
+        (self.pulls).extend(found.filter_map(|((repo, _), pull)| Some((repo.clone(), pull?))));
         Ok(())
     }
 
@@ -221,13 +225,11 @@ impl Pins<'_> {
     }
 
     async fn is_gone(&self, pin: &Pin) -> Result<bool> {
-        Ok(self.pull(pin).is_none()
-            && self
-                .source
-                .online("fetching")?
-                .pull(&pin.repo, pin.number)
-                .await?
-                .is_none())
+        let (None, Some(number)) = (self.pull(pin), pin.pull()) else {
+            return Ok(false);
+        };
+        let online = self.source.online("fetching")?;
+        Ok(online.pull(&pin.repo, number).await?.is_none())
     }
 
     /// The error for a pin whose commit cannot be had. It is never reported as a conflict.

@@ -13,7 +13,7 @@ use crate::engine::{Entry, KnownTag, Rules, audit};
 use crate::error::{Error, Result};
 use crate::github::Pull;
 use crate::model::{Base, Candidate, CommitId, Pin, RepoName};
-use crate::pinfile::{PIN_FILE_NAME, PinLookup};
+use crate::pinfile::{PIN_FILE_NAME, PinLookup, PullLink};
 use crate::report::ReportMeta;
 
 /// It is stored with its run, so a new field needs a default.
@@ -123,7 +123,11 @@ impl Snapshot {
     /// The entry that a person means by `text`, such as `#70`.
     pub fn find(&self, text: &str) -> Result<&Entry> {
         let lookup = PinLookup {
-            links: self.entries.iter().map(|it| (&it.pin).into()).collect(),
+            links: self
+                .entries
+                .iter()
+                .filter_map(|it| PullLink::of(&it.pin))
+                .collect(),
             host: &self.config.host,
             fork: self.meta.repo.as_ref(),
         };

@@ -26,7 +26,7 @@ impl Engine {
     pub fn on_tags(&self, bases: &[Base], entries: &[Entry]) -> Result<Vec<TagOutcome>> {
         let pins: Vec<_> = entries
             .iter()
-            .map(|Entry { pin, skipped }| (&pin.repo, pin.number, pin.commit, skipped))
+            .map(|Entry { pin, skipped }| (&pin.repo, pin.name(), pin.commit, skipped))
             .collect();
         let keys = bases
             .iter()
@@ -254,7 +254,7 @@ fn mix_tag(tag: &TagName, entries: &[Entry]) -> String {
         .filter(|entry| !entry.skipped)
         .map(|entry| &entry.pin);
     let listing: String = pins
-        .map(|pin| format!("{}#{}:{}\n", pin.repo, pin.number, pin.commit))
+        .map(|pin| format!("{}#{}:{}\n", pin.repo, pin.source, pin.commit))
         .collect();
     if listing.is_empty() {
         return tag.to_string();

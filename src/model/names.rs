@@ -14,6 +14,9 @@ use crate::error::Error;
 /// Stores a type as the text that its `Display` and `FromStr` agree on.
 macro_rules! stored_as_text {
     ($name:ident) => {
+        stored_as_text!($name, str::parse);
+    };
+    ($name:ident, $parse:path) => {
         impl Serialize for $name {
             fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
                 serializer.collect_str(self)
@@ -22,11 +25,9 @@ macro_rules! stored_as_text {
 
         impl<'de> Deserialize<'de> for $name {
             fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                String::deserialize(deserializer)?
-                    .parse()
-                    .map_err(|error: Error| {
-                        serde::de::Error::custom(format!("{}; {}", error.cause, error.hint))
-                    })
+                $parse(&String::deserialize(deserializer)?).map_err(|error: Error| {
+                    serde::de::Error::custom(format!("{}; {}", error.cause, error.hint))
+                })
             }
         }
 
@@ -187,11 +188,94 @@ impl FromStr for PrNumber {
     }
 }
 
-/// `OWNER#NUMBER`: what people, the manifest and the report call a pin.
+/// A ref, a ref's short name or a commit's id, as git takes it from a remote.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RefName(String);
+
+impl FromStr for RefName {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let is_odd = |c: char| c.is_control() || c.is_whitespace() || "~^:?*[\\".contains(c);
+        let is_part = |part: &str| !part.is_empty() && !part.starts_with('.');
+        let is_valid = text.len() <= 255
+            && !text.starts_with(['-', '+'])
+            && !text.contains(is_odd)
+            && !text.contains("..")
+            && !text.contains("@{")
+            && text != "@"
+            && !text.ends_with('.')
+            && (text.split('/')).all(|part| is_part(part) && !part.ends_with(".lock"));
+        is_valid.then(|| Self(text.into())).ok_or_else(|| {
+            Error::input(
+                format!("{} cannot be a ref", super::text::quoted(text)),
+                "name a branch, a tag, refs/pull/NUMBER/head or a commit",
+            )
+        })
+    }
+}
+
+impl fmt::Display for RefName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+stored_as_text!(RefName);
+
+/// Where in its repository a pin comes from.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum PinSource {
+    /// Every pin of a `pr-set.json` is one.
+    Pull(PrNumber),
+    /// A branch, a tag, any other ref, or a commit's short id.
+    Ref(RefName),
+}
+
+impl PinSource {
+    pub fn pull(&self) -> Option<PrNumber> {
+        match self {
+            Self::Pull(number) => Some(*number),
+            Self::Ref(_) => None,
+        }
+    }
+}
+
+impl fmt::Display for PinSource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Pull(number) => number.fmt(f),
+            Self::Ref(name) => name.fmt(f),
+        }
+    }
+}
+
+/// `OWNER#NUMBER` or `OWNER:REF`: what people, the manifest and the report call a pin.
 #[derive(Clone)]
 pub struct PinName {
     pub owner: String,
-    pub number: PrNumber,
+    pub source: PinSource,
+}
+
+impl PinName {
+    pub fn pull(&self) -> Option<PrNumber> {
+        self.source.pull()
+    }
+
+    /// `parse` reads only a pull request's name.
+    fn of_any_source(text: &str) -> Result<Self, Error> {
+        match text
+            .split_once(':')
+            .map(|(owner, name)| (owner, name.parse()))
+        {
+            Some((owner, Ok(name))) if is_github_name(owner) => Ok(Self {
+                owner: owner.into(),
+                source: PinSource::Ref(name),
+            }),
+            _ => text.parse(),
+        }
+    }
 }
 
 impl FromStr for PinName {
@@ -204,7 +288,7 @@ impl FromStr for PinName {
         match parts.map(|(owner, number)| (owner, number.parse())) {
             Some((owner, Ok(number))) => Ok(Self {
                 owner: owner.into(),
-                number,
+                source: PinSource::Pull(number),
             }),
             _ => Err(Error::input(
                 format!("{text:?} is not a pin's name like OWNER#12"),
@@ -216,13 +300,16 @@ impl FromStr for PinName {
 
 impl fmt::Display for PinName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}#{}", self.owner, self.number)
+        match &self.source {
+            PinSource::Pull(number) => write!(f, "{}#{number}", self.owner),
+            PinSource::Ref(name) => write!(f, "{}:{name}", self.owner),
+        }
     }
 }
 
 impl PartialEq for PinName {
     fn eq(&self, other: &Self) -> bool {
-        self.number == other.number && self.owner.eq_ignore_ascii_case(&other.owner)
+        self.source == other.source && self.owner.eq_ignore_ascii_case(&other.owner)
     }
 }
 
@@ -230,11 +317,11 @@ impl Eq for PinName {}
 
 impl Hash for PinName {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        (self.owner.to_ascii_lowercase(), self.number).hash(state);
+        (self.owner.to_ascii_lowercase(), &self.source).hash(state);
     }
 }
 
-stored_as_text!(PinName);
+stored_as_text!(PinName, PinName::of_any_source);
 
 /// What a base is called: usually an upstream tag, else a branch or a commit.
 #[derive(Clone, PartialEq, Eq, Hash)]

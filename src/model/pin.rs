@@ -3,14 +3,18 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{CommitId, PinName, PrNumber, RepoName};
+use super::{CommitId, PinName, PinSource, PrNumber, RepoName};
 
-/// A pull request held at one commit.
+/// A pull request or a ref, at one commit.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pin {
     pub repo: RepoName,
-    pub number: PrNumber,
+    #[serde(alias = "number")]
+    pub source: PinSource,
     pub commit: CommitId,
+    /// The file names no commit, and `commit` is where the source stood when it was read.
+    #[serde(default)]
+    pub follows: bool,
     /// An optional pin is skipped once its pull request is not open.
     pub required: bool,
     /// Where the entry stands in the pin file, counted from 1.
@@ -21,13 +25,22 @@ impl Pin {
     pub fn name(&self) -> PinName {
         PinName {
             owner: self.repo.owner().into(),
-            number: self.number,
+            source: self.source.clone(),
         }
     }
 
-    /// Whether both name one pull request, at whatever commits.
+    pub fn pull(&self) -> Option<PrNumber> {
+        self.source.pull()
+    }
+
+    /// Whether it comes from that pull request.
+    pub fn is_of(&self, repo: &RepoName, number: PrNumber) -> bool {
+        self.pull() == Some(number) && self.repo == *repo
+    }
+
+    /// Whether both name one pull request or ref, at whatever commits.
     pub fn same_pr(&self, other: &Self) -> bool {
-        self.number == other.number && self.repo == other.repo
+        self.source == other.source && self.repo == other.repo
     }
 }
 

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use crate::error::{Error, Result};
 use crate::model::text::quoted;
-use crate::model::{Pin, PinName, PrNumber, RepoName};
+use crate::model::{Pin, PinName, PinSource, PrNumber, RepoName};
 
 /// Fewer digits than GitHub ever shows are more likely a cut-off paste than an abbreviation.
 const MIN_ID_DIGITS: usize = 7;
@@ -91,18 +91,17 @@ impl PullLink {
     pub fn name(&self) -> PinName {
         PinName {
             owner: self.repo.owner().into(),
-            number: self.number,
+            source: PinSource::Pull(self.number),
         }
     }
-}
 
-impl From<&Pin> for PullLink {
-    fn from(pin: &Pin) -> Self {
-        Self {
+    /// `None` for a pin that is no pull request.
+    pub fn of(pin: &Pin) -> Option<Self> {
+        Some(Self {
             repo: pin.repo.clone(),
-            number: pin.number,
+            number: pin.pull()?,
             commit: Some(pin.commit.to_string()),
-        }
+        })
     }
 }
 

@@ -55,7 +55,9 @@ impl PinLookup<'_> {
             return Ok(in_repo(fork, number));
         }
         // `OWNER#N` does not name a repository, so it must be one that is known already.
-        if let Ok(PinName { owner, number }) = text.parse() {
+        if let Ok(PinName { owner, source }) = text.parse()
+            && let Some(number) = source.pull()
+        {
             let known = self.links.iter().map(|link| &link.repo).chain(self.fork);
             let owned: Vec<_> =
                 (known.filter(|repo| repo.owner().eq_ignore_ascii_case(&owner))).collect();

@@ -58,7 +58,7 @@ pub fn merge_files(
     }
     for (index, (pin, text)) in pins.iter().zip(texts).enumerate() {
         let present = (merged.entries.get(index))
-            .filter(|entry| entry.link.repo == pin.repo && entry.link.number == pin.number);
+            .filter(|entry| pin.is_of(&entry.link.repo, entry.link.number));
         match present.map(|entry| entry.span.clone()) {
             Some(span) if merged.source.text.get(span.clone()) == Some(&text) => {}
             Some(span) => merged.splice(span, &text)?,

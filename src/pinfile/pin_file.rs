@@ -8,7 +8,9 @@ use jsonc_parser::common::Ranged;
 use super::json;
 use super::link::{PullLink, entry_url};
 use crate::model::text::{TextFile, quoted};
-use crate::model::{CommitId, FileProblem, FormProblem, Pin, PinSet, PrNumber, RepoName};
+use crate::model::{
+    CommitId, FileProblem, FormProblem, Pin, PinSet, PinSource, PrNumber, RepoName,
+};
 
 pub const PIN_FILE_NAME: &str = "pr-set.json";
 pub const MAX_PINS: usize = 500;
@@ -113,12 +115,13 @@ impl PinFile {
             };
             let pin = Pin {
                 repo: entry.link.repo.clone(),
-                number: entry.link.number,
+                source: PinSource::Pull(entry.link.number),
                 commit,
+                follows: false,
                 required: entry.required,
                 line: self.source.line(entry.url_span.start),
             };
-            let clean = entry_url(&self.host, &pin.repo, pin.number, commit);
+            let clean = entry_url(&self.host, &pin.repo, entry.link.number, commit);
             if entry.url.strip_suffix('/').unwrap_or(&entry.url) != clean {
                 set.form.push(FormProblem {
                     pin: Some(pin.name()),

@@ -19,6 +19,9 @@ pub struct ReportMeta {
     pub target_branch: Option<String>,
     /// The pin file.
     pub set_path: String,
+    /// Which of a git-aggregator file's lists this is about.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub list: Option<String>,
     /// Other pull requests whose edits were applied too.
     pub with: Vec<PrNumber>,
     /// For a run on a clone: the flags that chose its clone, set and configuration. Null for a
@@ -37,6 +40,9 @@ pub struct Entry {
     pub pin: PinName,
     pub repo: RepoName,
     pub sha: CommitId,
+    /// The entry names a ref, and `sha` is where that stood.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub follows: bool,
     pub required: bool,
     /// Where it stands in the pin file, counted from 1.
     pub line: u32,
@@ -48,6 +54,7 @@ impl From<&Pin> for Entry {
             pin: pin.name(),
             repo: pin.repo.clone(),
             sha: pin.commit,
+            follows: pin.follows,
             required: pin.required,
             line: pin.line,
         }
@@ -61,9 +68,11 @@ impl ReportMeta {
 
     /// What a reader of the fork calls a pin: `#70` for one of its own, else `OWNER#70`.
     pub fn pin_label(&self, pin: &PinName) -> String {
-        match &self.repo {
-            Some(fork) if fork.owner().eq_ignore_ascii_case(&pin.owner) => {
-                format!("#{}", pin.number)
+        match self.repo.as_ref().zip(pin.pull()) {
+            Some((fork, number))
+                if self.list.is_none() && fork.owner().eq_ignore_ascii_case(&pin.owner) =>
+            {
+                format!("#{number}")
             }
             _ => pin.to_string(),
         }

@@ -73,6 +73,18 @@ pub struct Report {
     pub verify: Option<Verification>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub compare: Vec<ComparisonRun>,
+    /// For a git-aggregator file: each list that was checked. `ok` and `verdict` sum them up.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lists: Option<Vec<ListReport>>,
+}
+
+/// One list of a git-aggregator file.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ListReport {
+    /// Its folder, as the file writes it.
+    pub name: String,
+    #[serde(flatten)]
+    pub report: Report,
 }
 
 /// What a report is made from.
@@ -138,6 +150,7 @@ impl Report {
             problem: None,
             verify: None,
             compare: Vec::new(),
+            lists: None,
         };
         let footing = Footing {
             aged: parts.aged.as_ref(),
@@ -159,6 +172,11 @@ impl Report {
         report.problem = Some(problem);
         report.verdict = title::verdict(&report);
         report
+    }
+
+    /// Empty for a `pr-set.json`.
+    pub fn lists(&self) -> &[ListReport] {
+        self.lists.as_deref().unwrap_or_default()
     }
 
     pub fn verdict(&self) -> &Verdict {

@@ -61,7 +61,7 @@ impl Facts {
 
     pub fn pull(&self, pin: &Pin) -> Option<&PullFacts> {
         let mut pulls = self.pulls.iter().flatten();
-        pulls.find(|pull| pull.number == pin.number && pull.repo == pin.repo)
+        pulls.find(|pull| pin.is_of(&pull.repo, pull.number))
     }
 
     /// Whether the nightly merges this entry.

@@ -12,7 +12,7 @@ const LONGEST_SUBJECT: usize = 100;
 /// Only for an allowed entry, when GitHub was asked.
 pub fn rows(history: &History, pin: &Pin, not_covered: &mut Vec<String>) -> Result<Vec<AuditRow>> {
     let Some(pull) = history.facts.pull(pin) else {
-        let message = format!("{} has no pull request {}", pin.repo, pin.number);
+        let message = format!("{} has no pull request {}", pin.repo, pin.source);
         return Ok(vec![NOT_IN_PR.about(pin, message, "correct the URL")]);
     };
     let mut rows = Vec::new();

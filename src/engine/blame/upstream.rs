@@ -46,7 +46,7 @@ impl Tracer<'_> {
         // Numbers in upstream's subjects are upstream's own.
         let own_number = entry
             .filter(|entry| Some(&entry.pin.repo) == self.request.upstream.as_ref())
-            .map(|entry| entry.pin.number);
+            .and_then(|entry| entry.pin.pull());
         for (index, files) in by_commit.into_iter().rev() {
             let Some(up_to_it @ [.., (sha, _)]) = stretch.commits.get(..=index) else {
                 continue;

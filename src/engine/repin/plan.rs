@@ -100,9 +100,10 @@ impl Plan {
 
     pub fn apply(&self, files: &mut EditableSet) -> Result<()> {
         for Item { pin, action } in self.changes() {
-            let index = files.pins.links().position(|link| {
-                link.repo == pin.repo && link.number == pin.number && link.is_at(pin.commit)
-            });
+            let index = files
+                .pins
+                .links()
+                .position(|link| pin.is_of(&link.repo, link.number) && link.is_at(pin.commit));
             let index = index.ok_or_else(|| {
                 let cause = format!("the entry of {} changed meanwhile", pin.name());
                 Error::trouble(cause, "run the repin again")

@@ -31,7 +31,7 @@ fn a_diff_names_each_change_and_the_fewest_moves() {
             .filter(|flag| flag.0)
             .map(|flag| flag.1)
             .collect();
-        format!("{} {flags}", pin.number)
+        format!("{} {flags}", pin.source)
     });
     assert_eq!(
         summary.collect::<Vec<_>>(),

@@ -37,7 +37,8 @@ fn pins(words: &str) -> Vec<Pin> {
         let number = word.trim_end_matches(['\'', '?']).parse().unwrap();
         Pin {
             repo: "acme/engine".parse().unwrap(),
-            number: PrNumber(number),
+            source: crate::model::PinSource::Pull(PrNumber(number)),
+            follows: false,
             commit: commit(number, word.matches('\'').count() as u8),
             required: !word.contains('?'),
             line: 0,
@@ -50,13 +51,13 @@ fn words(pins: &[Pin]) -> String {
     let word = |pin: &Pin| {
         let version = "'".repeat(pin.commit.0[1].into());
         let optional = if pin.required { "" } else { "?" };
-        format!("{}{version}{optional}", pin.number)
+        format!("{}{version}{optional}", pin.source)
     };
     pins.iter().map(word).collect::<Vec<_>>().join(" ")
 }
 
 fn text_of(pins: &[Pin]) -> String {
-    let entry = |pin: &Pin| match (url(pin.number.0, pin.commit.0[1]), pin.required) {
+    let entry = |pin: &Pin| match (url(pin.pull().unwrap().0, pin.commit.0[1]), pin.required) {
         (url, true) => format!("\n    \"{url}\""),
         (url, false) => format!("\n    {{\"url\": \"{url}\", \"required\": false}}"),
     };

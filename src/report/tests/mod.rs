@@ -131,10 +131,11 @@ fn parts(tags: Vec<TagOutcome>, baseline: Option<Vec<TagOutcome>>) -> Parts {
     });
     let pins = tags[0].pins.iter().map(|outcome| Pin {
         repo: "upstream/engine".parse().unwrap(),
-        number: outcome.pin.number,
+        source: outcome.pin.source.clone(),
+        follows: false,
         commit: outcome.sha,
         required: true,
-        line: outcome.pin.number.0 + 10,
+        line: outcome.pin.pull().unwrap().0 + 10,
     });
     Parts {
         about: ReportMeta {

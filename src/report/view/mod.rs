@@ -176,7 +176,10 @@ impl Viewer<'_> {
             .into_iter()
             .chain(known))
         .find(|repo| repo.owner().eq_ignore_ascii_case(&pin.owner));
-        self.pull(self.about.pin_label(pin), repo, pin.number)
+        match pin.pull() {
+            Some(number) => self.pull(self.about.pin_label(pin), repo, number),
+            None => self.pin(pin),
+        }
     }
 
     fn table(

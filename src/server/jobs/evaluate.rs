@@ -108,7 +108,7 @@ impl Evaluation<'_> {
             } => {
                 let id = StoredRun::add(job, &self.target, &report, snapshot.as_deref()).await?;
                 let own = report.pins.iter().filter(|pin| pin.repo == *job.name());
-                let pinned = own.map(|entry| entry.pin.number).collect();
+                let pinned = own.filter_map(|entry| entry.pin.pull()).collect();
                 (Decision::Run { fingerprint, id }, Some(pinned))
             }
             Finding::NeedsPermit => return Ok(Ending::Move(SIM.into())),
