@@ -18,6 +18,7 @@ use crate::config::gates::Gate;
 use crate::engine::calls::{ForkCommits, ForkIds, fork_path};
 use crate::error::{IoContext, Result};
 use crate::git::UserClone;
+use crate::model::CommitId;
 use crate::sandbox::BuildSandbox;
 
 const VARIABLE: &str = "PINSET_FORK";
@@ -34,9 +35,19 @@ pub struct Fork {
     /// The user's clone, whose work tree is the fork's tree if there are no `commits`.
     #[serde(skip)]
     pub clone: Option<UserClone>,
+    /// That clone's `HEAD`, if it holds the set as the work tree has it.
+    #[serde(skip)]
+    pub unedited_head: Option<CommitId>,
     /// The folder of a pin file that was named on the command line, and may be in no clone.
     #[serde(skip)]
     pub loose_folder: Option<PathBuf>,
+}
+
+impl Fork {
+    /// The commit that holds the set, if one does.
+    pub fn commit(&self) -> Option<CommitId> {
+        (self.commits.map(|commits| commits.head)).or(self.unedited_head)
+    }
 }
 
 /// A copy of the files that one gate is shown, and the sandbox that shows them.

@@ -96,7 +96,7 @@ impl Builder<'_> {
             steps: built.steps,
             features: built.features,
             remembered,
-            commit: plan.fork.commits.map(|commits| commits.head),
+            commit: plan.fork.commit(),
             device: Some(built.device),
             ..not_run(status, String::new())
         })

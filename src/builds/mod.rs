@@ -27,4 +27,4 @@ pub use machine::Machine;
 pub use outcome::*;
 pub use plan::Plan;
 pub use trees::Trees;
-pub use workflow::check_file as check_workflow_file;
+pub use workflow::{INPUTS as WORKFLOW_INPUTS, check_file as check_workflow_file};

@@ -63,7 +63,7 @@ pub struct GateRun {
     /// On a server, the name under which the run's page has the commands' output.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub log: Option<String>,
-    /// The fork's commit whose set was built. Null for the files of a work tree.
+    /// The fork's commit whose set was built. Null for a set that no commit holds.
     #[serde(default)]
     pub commit: Option<CommitId>,
     /// The hardware that it ran on.

@@ -133,7 +133,7 @@ impl Plan {
                 let unshown = manifest
                     .features
                     .keys()
-                    .filter(|name| !self.decided(name, &gates));
+                    .filter(|name| !Self::decided(name, &gates));
                 let unshown: Vec<_> = unshown.map(String::as_str).collect();
                 if !unshown.is_empty() {
                     not_covered.push(format!(
@@ -164,12 +164,11 @@ impl Plan {
         }
     }
 
-    /// Whether, on every base, some gate passed or failed this feature.
-    fn decided(&self, feature: &str, gates: &[GateRun]) -> bool {
-        self.bases.iter().all(|base| {
-            let runs = gates.iter().filter(|run| run.tag == base.tag);
-            runs.flat_map(|run| &run.features)
-                .any(|run| run.name == feature && run.status != Status::Deferred)
-        })
+    /// Whether some gate passed or failed this feature on every tag that it was built on.
+    fn decided(feature: &str, gates: &[GateRun]) -> bool {
+        let decides = |run: &GateRun| {
+            (run.features.iter()).any(|it| it.name == feature && it.status != Status::Deferred)
+        };
+        (gates.iter()).any(|one| gates.iter().filter(|run| run.gate == one.gate).all(decides))
     }
 }

@@ -13,13 +13,15 @@ pub use validate::validate;
 /// In a probe's or a matrix script's words, these stand for folders and not for keys of the check.
 pub const FOLDER_KEYS: [&str; 3] = ["bin", "fork", "scripts"];
 
+// A worker of an earlier release refuses a key that it does not know, so a key that was added since
+// is written only if it is set.
 /// One way to build and test the merged tree.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Gate {
     pub name: String,
     /// A file in `.github/workflows` that builds the tree on GitHub Actions, in place of steps.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub workflow: Option<String>,
     /// What the machine must have, such as `gpu`. Elsewhere the gate is deferred.
     #[serde(default)]
@@ -30,8 +32,9 @@ pub struct Gate {
     /// For all of the steps and probes on one tree, or for a workflow's run from its dispatch.
     #[serde(default = "TimeLimit::of_a_gate")]
     pub timeout: TimeLimit,
-    /// How long a pass stands in the App, whatever tags come after it.
+    /// How long a pass stands in the App, whatever tags come after it. The default is a day.
     #[serde(default = "one_day", with = "super::checked::duration")]
+    #[serde(skip_serializing_if = "is_one_day")]
     #[schemars(with = "String")]
     pub pass_lasts: Duration,
     /// For all of a step's processes together. The machine's own limit is the default and the most.
@@ -39,11 +42,11 @@ pub struct Gate {
     pub memory_mib: Option<u64>,
     /// For the checkout and the build cache together. The machine's own limit is the default and
     /// the most.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub disk_mib: Option<u64>,
     /// The fork's files and folders to show in `$PINSET_FORK`. By default all, if a command names
     /// that variable.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fork_files: Option<Vec<String>>,
     /// Absolute paths to show read-only, such as models. A worker's operator must allow each.
     #[serde(default)]
@@ -58,7 +61,7 @@ pub struct Gate {
     #[serde(default = "yes")]
     pub features: bool,
     /// A script of the fork's that runs the whole feature matrix, in place of pinset's probes.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub matrix: Option<Vec<String>>,
     #[serde(default)]
     pub step: Vec<Step>,
@@ -101,10 +104,10 @@ pub struct ProbeKind {
     #[serde(default)]
     pub needs: Vec<String>,
     /// Programs in `bin` that it runs, besides those that `command` names.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub programs: Vec<String>,
     /// `command` is a matrix script, which is handed this check alone. Its report is the evidence.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub matrix: bool,
     /// Evidence, as in a step.
     #[serde(default)]
@@ -227,6 +230,10 @@ impl From<TimeLimit> for String {
 
 fn one_day() -> Duration {
     Duration::from_secs(24 * 3600)
+}
+
+fn is_one_day(time: &Duration) -> bool {
+    *time == one_day()
 }
 
 fn default_bin() -> String {

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::convert::identity;
 
 use base64::prelude::*;
-use chrono::{DateTime, SecondsFormat, Utc};
 use http::{Method, StatusCode};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -14,6 +13,9 @@ use super::request::Request;
 use super::types::{CheckRunId, User, WorkflowRunId};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::RepoName;
+
+/// A lost run is looked for within minutes of its dispatch, so it is among the latest.
+const SEARCHED_PAGES: usize = 2;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct WorkflowRun {
@@ -56,8 +58,11 @@ pub struct Notice {
 }
 
 impl WorkflowRun {
-    pub fn has_ended(&self) -> bool {
-        self.status.as_deref() == Some("completed")
+    /// The list of `jobs` can lag behind a run's success.
+    pub fn has_ended(&self, jobs: &[WorkflowJob]) -> bool {
+        let lags = self.conclusion.as_deref() == Some("success")
+            && jobs.iter().any(|job| job.conclusion.is_none());
+        self.status.as_deref() == Some("completed") && !lags
     }
 }
 
@@ -117,24 +122,21 @@ impl Client {
         }
     }
 
-    /// The first run since `since` that the App started and that has `id` in its title. Anyone with
+    /// Among the latest runs, the first that the App started with `id` in its title. Anyone with
     /// write access can start another with the same title.
     pub async fn find_workflow_run(
         &self,
         repo: &RepoName,
         file: &str,
         id: &str,
-        since: DateTime<Utc>,
     ) -> Result<Option<WorkflowRunId>> {
         #[derive(Serialize, Deserialize)]
         struct Page {
             workflow_runs: Vec<WorkflowRun>,
         }
-        let since = since.to_rfc3339_opts(SecondsFormat::Secs, true);
-        let request = (workflow(repo, file).path("runs"))
-            .query("event", "workflow_dispatch")
-            .query("created", format_args!(">={since}"));
-        let runs = self.list(request, |page: Page| page.workflow_runs).await?;
+        let request = (workflow(repo, file).path("runs")).query("event", "workflow_dispatch");
+        let newest_first = self.pages(&request, SEARCHED_PAGES, |page: Page| page.workflow_runs);
+        let (runs, _) = newest_first.await?;
         let login = self.app()?.login().await?;
         let is_ours = |run: &&WorkflowRun| {
             run.display_title.contains(id) && run.actor.as_ref().is_some_and(|it| it.login == login)

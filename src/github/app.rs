@@ -80,6 +80,19 @@ impl App {
         self.client_for(id, Some(repo.clone()))
     }
 
+    /// A new token that can read `repo`'s contents and do nothing else, to be handed on.
+    pub async fn reading_token(&self, id: InstallationId, repo: &RepoName) -> Result<SecretString> {
+        #[derive(Deserialize)]
+        struct Token {
+            token: String,
+        }
+        let request = (Request::to("app/installations").item(id))
+            .path("access_tokens")
+            .post(json!({"repositories": [repo.name()], "permissions": {"contents": "read"}}));
+        let answer = self.client()?.repeat(&request, None).await?;
+        Ok(answer.success::<Token>(&request)?.token.into())
+    }
+
     /// Drops an installation's tokens and cached answers, once it is removed or its permissions
     /// have changed.
     pub fn forget(&self, id: InstallationId) {

@@ -5,7 +5,9 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::pulls::Stack;
-use super::types::{AppId, CommentId, InstallationId, Present, RepoRef, User, WithId};
+use super::types::{
+    AppId, CommentId, InstallationId, Present, RepoRef, User, WithId, WorkflowRunId,
+};
 use crate::error::{Error, Result};
 use crate::model::{CommitId, PrNumber};
 
@@ -76,6 +78,8 @@ pub enum Event {
         targets_default: bool,
         destroyed: bool,
     },
+    /// The run of a dispatched workflow is over.
+    WorkflowEnded(WorkflowRunId),
 }
 
 #[derive(Deserialize)]
@@ -128,6 +132,7 @@ impl Webhook {
             ("merge_group", action @ ("checks_requested" | "destroyed")) => {
                 Some(payload.merge_group(action == "destroyed")?)
             }
+            ("workflow_run", "completed") => payload.workflow_run()?,
             _ => None,
         };
         Ok(match event {
@@ -301,6 +306,20 @@ impl Payload<'_> {
                 button: body.requested_action.and_then(|button| button.identifier),
                 sender: body.sender.map(|sender| sender.login),
             }))
+    }
+
+    fn workflow_run(&self) -> Result<Option<Event>> {
+        #[derive(Deserialize)]
+        struct Body {
+            workflow_run: Run,
+        }
+        #[derive(Deserialize)]
+        struct Run {
+            id: WorkflowRunId,
+            event: String,
+        }
+        let run = self.read::<Body>()?.workflow_run;
+        Ok((run.event == "workflow_dispatch").then_some(Event::WorkflowEnded(run.id)))
     }
 
     fn merge_group(&self, destroyed: bool) -> Result<Event> {

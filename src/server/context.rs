@@ -1,6 +1,5 @@
 //! What every route and job of one process shares.
 
-use std::os::unix::fs::DirBuilderExt;
 use std::sync::Arc;
 
 use quick_cache::sync::Cache;
@@ -10,10 +9,11 @@ use tokio_util::sync::CancellationToken;
 use super::metrics::Metrics;
 use super::permits::Permits;
 use super::settings::{self, Settings};
+use super::workspace;
 use crate::builds::Machine;
 use crate::clock::Clock;
 use crate::collect::UpstreamView;
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, Result};
 use crate::github::{Api, App};
 use crate::model::CommitId;
 use crate::store::{Scope, Store};
@@ -45,10 +45,7 @@ impl Context {
         let github = (settings.identity.as_ref())
             .map(|identity| App::new(&api, identity.app_id, &identity.key_file))
             .transpose()?;
-        // It will hold private repositories.
-        (std::fs::DirBuilder::new().recursive(true).mode(0o700))
-            .create(&settings.data_dir)
-            .doing(format_args!("create {}", settings.data_dir.display()))?;
+        workspace::create_data_dir(&settings.data_dir)?;
         Ok(Self {
             store: Store::open(&settings.database).await?,
             metrics: Metrics::new(),

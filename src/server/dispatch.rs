@@ -3,8 +3,8 @@
 use super::job::{BuildTask, Task, WatchTask};
 use super::job_context::JobContext;
 use super::jobs::{
-    alert, announce, answer, archive, build, command, evaluate, plan_builds, publish, reconcile,
-    repin, reply, rerun,
+    alert, announce, answer, archive, build, command, evaluate, expire, plan_builds, publish,
+    reconcile, repin, reply, rerun, workflow,
 };
 use crate::error::Result;
 use crate::store::Ending;
@@ -29,5 +29,8 @@ pub async fn run(job: &JobContext, task: Task) -> Result<Ending> {
         Task::Verify(BuildTask::Plan(pr)) => plan_builds::run(job, pr).await.map(done),
         Task::Verify(BuildTask::Build(request)) => build::run(job, &request).await.map(done),
         Task::Verify(BuildTask::Withdraw { .. }) => Ok(Ending::Done),
+        Task::Verify(BuildTask::Workflow(key)) => workflow::run(job, &key).await,
+        Task::Verify(BuildTask::WorkflowEnded(run)) => workflow::ended(job, run).await.map(done),
+        Task::Verify(BuildTask::Expire(at)) => expire::run(job, at).await,
     }
 }

@@ -1,13 +1,14 @@
 //! Jobs as data, and how each is queued. Their JSON is stored, so a later version of pinset reads
 //! what an earlier one wrote.
 
+use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::builds::request::BuildRequest;
 use super::commands::{CommandRef, Question};
 use super::target::{Announcement, CheckTarget};
 use crate::error::{Error, Result};
-use crate::github::CommentId;
+use crate::github::{CommentId, WorkflowRunId};
 use crate::model::{CommitId, PrNumber, RepoName};
 use crate::store::{Request, Scope};
 
@@ -76,6 +77,11 @@ pub enum BuildTask {
         pr: PrNumber,
         key: String,
     },
+    /// Starts, follows or cancels the workflow of the request with this key.
+    Workflow(String),
+    WorkflowEnded(WorkflowRunId),
+    /// A pass stops standing at this time.
+    Expire(DateTime<Utc>),
 }
 
 impl Job {
@@ -150,6 +156,9 @@ impl Task {
             Self::Verify(BuildTask::Plan(pr)) => format!("verify/{pr}"),
             Self::Verify(BuildTask::Build(build)) => format!("verify/{}/{}", build.pr, build.key),
             Self::Verify(BuildTask::Withdraw { pr, key }) => format!("verify/{pr}/{key}"),
+            Self::Verify(BuildTask::Workflow(key)) => format!("workflow/{key}"),
+            Self::Verify(BuildTask::WorkflowEnded(run)) => format!("workflow-run/{run}"),
+            Self::Verify(BuildTask::Expire(at)) => format!("expire/{}", at.timestamp_millis()),
         }
     }
 

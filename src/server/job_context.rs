@@ -13,7 +13,7 @@ use super::job::Task;
 use super::permits::Permit;
 use super::workspace::Workspace;
 use crate::collect::{Access, Online, Source};
-use crate::engine::{Confinement, DEFAULT_CACHE_BYTES, EngineRunner, Limits};
+use crate::engine::EngineRunner;
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::{Mirror, Remote};
 use crate::github::{Client, InstallationId, Repository};
@@ -187,21 +187,7 @@ impl JobContext {
     }
 
     pub async fn engine(&self) -> Result<EngineRunner> {
-        let (settings, workspace) = (&self.app.settings, self.workspace().await?);
-        let limits = Limits {
-            memory_bytes: settings.simulation_memory_bytes,
-            time: settings.simulation_timeout,
-        };
-        let confinement = match settings.unconfined {
-            true => Confinement::Unsandboxed(limits),
-            false => Confinement::Sandboxed(limits),
-        };
-        Ok(EngineRunner {
-            object_dirs: self.mirror().await?.object_dirs(),
-            cache: workspace.cache_dir(),
-            cache_bytes: Some(DEFAULT_CACHE_BYTES),
-            confinement,
-        })
+        Ok(self.workspace().await?.engine(&self.app.settings))
     }
 
     /// A request for `task` on this repository. It is as urgent as this job, and logs trace it to

@@ -12,6 +12,7 @@ mod dispatch;
 mod job;
 mod job_context;
 mod jobs;
+mod lifecycle;
 mod locate;
 mod logging;
 mod metrics;
@@ -28,6 +29,7 @@ mod webhook;
 mod worker;
 mod workspace;
 
+pub use builds::remote::run_worker;
 pub use process::{Role, run};
 pub use settings::Settings;
 pub use target::REQUIRED as REQUIRED_CHECK;

@@ -2,23 +2,21 @@
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::serve::ListenerExt;
-use tokio::net::TcpListener;
-use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use super::context::Context;
 use super::job::{Job, PUBLISH, QUICK, SIM};
+use super::lifecycle::{HALT_GRACE, StopSignals, check_simulation_sandbox, listen};
 use super::permits::Permits;
 use super::settings::{Settings, missing};
 use super::worker::{self, Lane};
 use super::{builds, logging, routes, workspace};
 use crate::builds::Machine;
-use crate::error::{Error, IoContext, Result};
+use crate::error::Result;
 use crate::github::Api;
 use crate::sandbox;
 
@@ -27,8 +25,6 @@ const DEFAULT_ADDRESS: SocketAddr =
 /// Quick jobs mostly wait for the network. One repository's first fetch must not fill every permit.
 const QUICK_PERMITS: usize = 16;
 const QUICK_SHARE: usize = 6;
-/// For jobs that are stopped to finish a write and give their leases back.
-const HALT_GRACE: Duration = Duration::from_secs(4);
 
 pub struct Role {
     /// Whether to answer webhooks and show run pages.
@@ -47,11 +43,7 @@ pub async fn run(role: Role, api: Api) -> Result<()> {
     if role.serves && settings.webhook_secret.is_none() {
         return Err(missing("PINSET_WEBHOOK_SECRET"));
     }
-    let mut terminate = signal(SignalKind::terminate()).doing("listen for SIGTERM")?;
-    let mut interrupt = signal(SignalKind::interrupt()).doing("listen for SIGINT")?;
-    let mut asked_to_stop = async || {
-        tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
-    };
+    let mut signals = StopSignals::listen()?;
 
     let app = Arc::new(Context::open(settings, api, role.machine).await?);
     let drained = CancellationToken::new();
@@ -97,7 +89,7 @@ pub async fn run(role: Role, api: Api) -> Result<()> {
         "started"
     );
 
-    asked_to_stop().await;
+    signals.next().await;
     tracing::info!("draining");
     app.draining.cancel();
     let mut all_ended = async || {
@@ -107,7 +99,7 @@ pub async fn run(role: Role, api: Api) -> Result<()> {
     };
     tokio::select! {
         _ = timeout(app.settings.drain_timeout, all_ended()) => {}
-        () = asked_to_stop() => {}
+        () = signals.next() => {}
     }
     app.halting.cancel();
     let _ended_or_left_to_their_leases = timeout(HALT_GRACE, all_ended()).await;
@@ -115,30 +107,11 @@ pub async fn run(role: Role, api: Api) -> Result<()> {
     Ok(())
 }
 
-async fn listen(address: SocketAddr) -> Result<TcpListener> {
-    TcpListener::bind(address).await.map_err(|error| {
-        Error::trouble(
-            format!("cannot listen on {address}: {error}"),
-            "set PINSET_LISTEN to an address of this machine that is free",
-        )
-    })
-}
-
 /// The work that this process can take, given its key and its sandboxes.
 fn lanes(app: &Context, drained: &CancellationToken) -> Result<Vec<Lane>> {
     let (settings, have) = (&app.settings, &app.machine.have);
     let has_key = settings.identity.is_some();
-    if settings.unconfined {
-        tracing::warn!("simulations run without a sandbox, as PINSET_UNCONFINED says");
-    } else {
-        sandbox::check_simulation().map_err(|error| Error {
-            hint: format!(
-                "{}, or opt out with PINSET_UNCONFINED=simulations",
-                error.hint
-            ),
-            ..error
-        })?;
-    }
+    check_simulation_sandbox(settings)?;
     let mut lanes = Vec::new();
     if has_key {
         lanes.push(Lane {

@@ -9,6 +9,7 @@ use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 
+use super::builds::remote;
 use super::context::Context;
 use super::{pages, webhook};
 use crate::error::Error;
@@ -25,6 +26,7 @@ pub fn router(app: &Arc<Context>, public: bool) -> Router {
     match public {
         true => operations
             .merge(webhook::router(app.clone()))
+            .merge(remote::router(app.clone()))
             .merge(pages::routes(app.store.clone())),
         false => operations,
     }

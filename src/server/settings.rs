@@ -8,7 +8,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use etcetera::base_strategy::{BaseStrategy, choose_native_strategy};
-use secrecy::SecretString;
+use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
 use crate::error::{Error, IoContext, Result};
@@ -25,6 +25,8 @@ pub struct Settings {
     pub webhook_secret: Option<SecretString>,
     /// Read-only access to git, for a worker without the App's key.
     pub git_token: Option<SecretString>,
+    /// On a server, those that workers may show. On such a worker, its own.
+    pub worker_tokens: Vec<SecretString>,
     pub listen: Option<SocketAddr>,
     pub data_dir: PathBuf,
     pub database: Location,
@@ -70,6 +72,7 @@ impl Settings {
             identity: identity()?,
             webhook_secret: secret("PINSET_WEBHOOK_SECRET")?,
             git_token: secret("PINSET_GIT_TOKEN")?,
+            worker_tokens: worker_tokens()?,
             listen: parsed("PINSET_LISTEN", "an address such as 127.0.0.1:3000")?,
             database: match secret("PINSET_DATABASE_URL")? {
                 Some(url) => Location::Postgres(url),
@@ -127,6 +130,21 @@ fn identity() -> Result<Option<Identity>> {
             key_file: path.into(),
         })),
     }
+}
+
+fn worker_tokens() -> Result<Vec<SecretString>> {
+    let name = "PINSET_WORKER_TOKEN";
+    let list = secret(name)?;
+    let list = list.as_ref().map_or("", ExposeSecret::expose_secret);
+    let tokens = list.split(|c: char| c == ',' || c == '\u{feff}' || c.is_whitespace());
+    let check = |token: &str| {
+        if token.len() >= 32 && token.bytes().all(|byte| byte.is_ascii_graphic()) {
+            return Ok(token.into());
+        }
+        let why = "a token must have at least 32 ASCII characters";
+        Err(invalid(name, why, "the output of `openssl rand -hex 32`"))
+    };
+    tokens.filter(|it| !it.is_empty()).map(check).collect()
 }
 
 /// By name, so that no `1` or `true` copied from elsewhere switches a sandbox off.

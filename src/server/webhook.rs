@@ -12,7 +12,7 @@ use tokio::sync::Semaphore;
 
 use super::commands::parse;
 use super::context::Context;
-use super::job::{Job, Task};
+use super::job::{BuildTask, Job, Task};
 use super::target::{Announcement, CheckTarget, Head};
 use crate::error::Result;
 use crate::github::{Event, Webhook, signature_matches};
@@ -219,6 +219,7 @@ fn task_for(app: &Context, event: Event) -> Result<Option<Task>> {
         Event::Rerun {
             app: owner, head, ..
         } if owner == Some(app.github()?.id()) => Task::Rerun(head),
+        Event::WorkflowEnded(run) => Task::Verify(BuildTask::WorkflowEnded(run)),
         Event::Comment { .. } | Event::Rerun { .. } => return Ok(None),
     }))
 }

@@ -138,7 +138,8 @@ async fn perform(app: &Arc<Context>, attempt: &Arc<Attempt>, job: Result<Job>) -
     }
 }
 
-fn after_failure(error: &Error, tries: u32, first_delay: Duration) -> (&'static str, Ending) {
+/// The outcome for the log, and what becomes of the job.
+pub fn after_failure(error: &Error, tries: u32, first_delay: Duration) -> (&'static str, Ending) {
     match error.kind {
         ErrorKind::RateLimited(pause) => ("postponed", Ending::Postpone(pause)),
         _ if tries >= MAX_TRIES => ("dropped", Ending::Done),

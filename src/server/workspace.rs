@@ -6,10 +6,14 @@
 use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io;
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use super::settings::Settings;
+use crate::engine::{Confinement, DEFAULT_CACHE_BYTES, EngineRunner, Limits};
 use crate::error::{IoContext, Result};
+use crate::git::Mirror;
 use crate::store::Scope;
 
 const LOCK: &str = "in-use";
@@ -52,8 +56,20 @@ impl Workspace {
         self.dir.join("mirror.git")
     }
 
-    pub fn cache_dir(&self) -> PathBuf {
-        self.dir.join("cache")
+    pub fn engine(&self, settings: &Settings) -> EngineRunner {
+        let limits = Limits {
+            memory_bytes: settings.simulation_memory_bytes,
+            time: settings.simulation_timeout,
+        };
+        EngineRunner {
+            object_dirs: Mirror::at(self.mirror_dir()).object_dirs(),
+            cache: self.dir.join("cache"),
+            cache_bytes: Some(DEFAULT_CACHE_BYTES),
+            confinement: match settings.unconfined {
+                true => Confinement::Unsandboxed(limits),
+                false => Confinement::Sandboxed(limits),
+            },
+        }
     }
 
     /// Apart from the cache, which simulations may write: none of them can forge a build's result.
@@ -65,6 +81,22 @@ impl Workspace {
     pub fn retire(&self) -> Result<()> {
         fs::write(self.dir.join(RETIRED), "").doing("retire the damaged mirror")
     }
+}
+
+/// It is for this user alone, as it will hold private repositories.
+pub fn create_data_dir(dir: &Path) -> Result<()> {
+    (fs::DirBuilder::new().recursive(true).mode(0o700))
+        .create(dir)
+        .doing(format_args!("create {}", dir.display()))
+}
+
+/// Whose folder one of `homes` is.
+pub fn scope_of(home: &Path) -> Option<Scope> {
+    let (installation, repo) = home.file_name()?.to_str()?.split_once('-')?;
+    Some(Scope {
+        installation: installation.parse().ok()?,
+        repo: repo.parse().ok()?,
+    })
 }
 
 /// The folders of repositories that have one. List them before asking the database which are

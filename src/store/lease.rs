@@ -1,9 +1,12 @@
 //! Taking a job, keeping it and giving it back. A job whose worker died is free again once its
 //! lease runs out.
 
+mod ticket;
+
 use std::time::Duration;
 
 use sqlx::Row;
+use sqlx::any::AnyRow;
 
 use super::database::{Query, millis};
 use super::{Scope, Store, random_id};
@@ -78,8 +81,7 @@ impl Store {
              WHERE key = (
                  SELECT key FROM jobs LEFT JOIN turns USING (queue, installation, repo) WHERE {due}
                  ORDER BY COALESCE(turn, 0), background, not_before LIMIT 1 {skip_locked})
-             RETURNING installation, repo, key, queue, payload, delivery, generation, forced,
-                 background, tries"
+             RETURNING {COLUMNS}"
         );
         let token = random_id()?;
         let query = with_queues(&take).bind(&token).bind(millis(length));
@@ -89,38 +91,43 @@ impl Store {
             transaction.rollback().await?;
             return Ok(None);
         };
-        let queue: String = row.try_get("queue")?;
-        let scope = Scope::from_columns(row.try_get("installation")?, row.try_get("repo")?);
-        let take_turn = scope
+        let lease = Lease::read(self, token, &row)?;
+        let take_turn = (lease.scope)
             .query(
                 "INSERT INTO turns (installation, repo, queue, turn)
                  VALUES ($1, $2, $3, (SELECT COALESCE(MAX(turn), 0) + 1 FROM turns))
                  ON CONFLICT (queue, installation, repo) DO UPDATE SET turn = excluded.turn",
             )
-            .bind(&queue);
+            .bind(&lease.queue);
         take_turn.execute(&mut *transaction).await?;
         transaction.commit().await?;
-
-        Ok(Some(Lease {
-            store: self.clone(),
-            token,
-            generation: row.try_get("generation")?,
-            scope,
-            key: row.try_get("key")?,
-            queue,
-            payload: row.try_get("payload")?,
-            delivery: row.try_get("delivery")?,
-            forced: row.try_get::<i64, _>("forced")? > 0,
-            background: row.try_get::<i64, _>("background")? > 0,
-            tries: u32::try_from(row.try_get::<i64, _>("tries")?).unwrap_or(u32::MAX),
-        }))
+        Ok(Some(lease))
     }
 }
 
 /// The job is still this lease's.
 const MINE: &str = "key = $1 AND lease = $2";
+const COLUMNS: &str =
+    "installation, repo, key, queue, payload, delivery, generation, forced, background, tries";
 
 impl Lease {
+    /// From a row of `COLUMNS`.
+    fn read(store: &Store, token: String, row: &AnyRow) -> Result<Self> {
+        Ok(Self {
+            store: store.clone(),
+            token,
+            generation: row.try_get("generation")?,
+            scope: Scope::from_columns(row.try_get("installation")?, row.try_get("repo")?),
+            key: row.try_get("key")?,
+            queue: row.try_get("queue")?,
+            payload: row.try_get("payload")?,
+            delivery: row.try_get("delivery")?,
+            forced: row.try_get::<i64, _>("forced")? > 0,
+            background: row.try_get::<i64, _>("background")? > 0,
+            tries: u32::try_from(row.try_get::<i64, _>("tries")?).unwrap_or(u32::MAX),
+        })
+    }
+
     fn query<'q>(&'q self, sql: &'q str) -> Query<'q> {
         sqlx::query(sql).bind(&self.key).bind(&self.token)
     }

@@ -22,11 +22,12 @@ impl GateRun {
             .flat_map(notices)
             .filter(|(title, _)| *title == "tree");
         let made_tree = trees.clone().next().is_some() && trees.all(|(_, made)| made == tree);
+        let has_ended = run.has_ended(jobs);
         let jobs: Vec<_> = jobs.iter().map(JobRun::from).collect();
         let first = |status| jobs.iter().find(|job| job.status == status);
         let deferred = |reason: String| (Status::Deferred, Some(reason));
         let (status, reason) = match (run.conclusion.as_deref(), first(Status::Deferred)) {
-            _ if !run.has_ended() => deferred("running on GitHub Actions".into()),
+            _ if !has_ended => deferred("running on GitHub Actions".into()),
             _ if first(Status::Failed).is_some() => (Status::Failed, None),
             (Some("success"), Some(job)) => deferred(format!("job {}: {}", job.name, job.result)),
             (Some("success"), None) if made_tree => (Status::Passed, None),

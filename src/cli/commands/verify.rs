@@ -127,6 +127,14 @@ pub(super) fn plan(set_args: &SetArgs, source: &Source, snapshot: &Snapshot) -> 
     if let Some(file) = &set_args.set {
         let file = std::path::absolute(file).doing("find the current folder")?;
         plan.fork.loose_folder = file.parent().map(Into::into);
+    } else if let (Some(clone), None, []) = (&source.clone, plan.fork.commits, &set_args.with[..]) {
+        let mut status = vec!["--no-optional-locks", "--literal-pathspecs", "status"];
+        status.extend(["--porcelain", "--ignored", "--untracked-files=all", "--"]);
+        status.extend([CONFIG_PATH, &snapshot.set.pins.path]);
+        status.extend(plan.manifest.iter().map(|manifest| manifest.path.as_str()));
+        if clone.run(&status, "look for edits to the set")?.is_empty() {
+            plan.fork.unedited_head = clone.resolve("HEAD")?;
+        }
     }
     Ok(plan)
 }

@@ -1,5 +1,7 @@
 //! `pinset worker`
 
+use url::Url;
+
 use crate::builds::Machine;
 use crate::cli::{Exit, block_on};
 use crate::error::Result;
@@ -9,9 +11,13 @@ use crate::server::{self, Role};
 #[derive(clap::Args)]
 #[command(
     after_help = "With PINSET_APP_ID and PINSET_PRIVATE_KEY_FILE it takes every kind of job; \
-                  without them, only builds. docs/operating.md lists every variable."
+                  without them, or with --server, only builds. docs/operating.md lists every variable."
 )]
 pub struct Args {
+    /// Take builds from this `pinset serve`, with the token in PINSET_WORKER_TOKEN and no database
+    #[arg(long, value_name = "URL", env = "PINSET_SERVER", value_parser = web_address)]
+    server: Option<Url>,
+
     #[command(flatten)]
     machine: Machine,
 
@@ -20,10 +26,22 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
+    if let Some(server) = args.server {
+        return block_on(server::run_worker(server, args.machine)).map(|()| Exit::Passed);
+    }
     let role = Role {
         serves: false,
         works: true,
         machine: args.machine,
     };
     block_on(server::run(role, args.api)).map(|()| Exit::Passed)
+}
+
+fn web_address(text: &str) -> Result<Url, &'static str> {
+    let is_plain = |url: &Url| {
+        matches!(url.scheme(), "http" | "https")
+            && url.username().is_empty()
+            && (url.password().or(url.query()).or(url.fragment())).is_none()
+    };
+    (Url::parse(text).ok().filter(is_plain)).ok_or("write it like https://pinset.example")
 }

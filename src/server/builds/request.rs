@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::builds::Plan;
+use crate::builds::{GateRun, Plan, Status};
 use crate::config::gates::{Comparison, Gate};
 use crate::error::{Error, Result};
 use crate::model::{PrNumber, RepoName, SelectedBase, TreeId};
@@ -17,6 +17,11 @@ pub struct BuildRequest {
     pub pr: PrNumber,
     /// What the result is stored under.
     pub key: String,
+    /// The same for every build of this gate or comparison for these pins.
+    #[serde(default)]
+    pub series: String,
+    #[serde(default)]
+    pub host: String,
     pub upstream: Option<RepoName>,
     pub gate: Gate,
     #[serde(rename = "subject")]
@@ -40,6 +45,15 @@ impl BuildRequest {
 
     pub fn base(&self) -> Result<&SelectedBase> {
         (self.plan.bases.first()).ok_or_else(|| Error::bug("a build has no base"))
+    }
+
+    /// The gate's run, with nothing done.
+    pub fn deferred(&self, why: impl ToString) -> Result<GateRun> {
+        let BuildKind::Tree(tree) = self.kind else {
+            return Err(Error::bug("a comparison was taken for a gate"));
+        };
+        let (gate, base) = (&self.gate, self.base()?);
+        Ok(GateRun::not_run(gate, base, tree, Status::Deferred, why))
     }
 }
 

@@ -1,47 +1,150 @@
-//! Finished builds and their logs, each under its request's key. `Build` writes them.
+//! Finished builds and their logs, each under its request's key. A result is never replaced.
 
-use serde::Serialize;
+use chrono::{DateTime, Utc};
 use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::{Deserialize, Serialize};
 
-use crate::builds::{ComparisonRun, GateRun};
-use crate::error::Result;
+use super::request::{BuildKind, BuildRequest};
+use crate::builds::{ComparisonResult, ComparisonRun, GateRun, Status};
+use crate::error::{Error, Result};
+use crate::github::redact;
+use crate::server::job::{BuildTask, Task};
+use crate::server::job_context::JobContext;
+use crate::server::records::check::CheckRecord;
+use crate::server::target::CheckTarget;
 use crate::store::Records;
 
 const RESULTS: &str = "build-result";
 const LOGS: &str = "log";
+/// For each tree of a series, the key of the latest log that shows no failed gate.
+const GOOD_LOGS: &str = "good-log";
 
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum BuildResult {
     Gate(GateRun),
     Comparison(ComparisonRun),
 }
 
+#[derive(Serialize, Deserialize)]
+pub struct Stored<T> {
+    #[serde(flatten)]
+    pub run: T,
+    /// Stored format 1 has none.
+    #[serde(default)]
+    pub ended_at: Option<DateTime<Utc>>,
+}
+
 impl BuildResult {
-    pub async fn save(mut self, records: &Records, key: &str, text: Option<String>) -> Result<()> {
-        if let Some(text) = text {
-            records.put_bulky(LOGS, key, &text).await?;
+    /// pinset's own trouble is neither a pass nor the set's failure.
+    pub fn given_up(request: &BuildRequest, error: &Error) -> Result<Self> {
+        tracing::warn!(cause = error.cause, hint = error.hint, "cannot build");
+        let why = format!("pinset could not build it: {}; {}", error.cause, error.hint);
+        let why = redact(&why);
+        Ok(match &request.kind {
+            BuildKind::Tree(_) => Self::Gate(request.deferred(why)?),
+            BuildKind::Comparison(comparison) => Self::Comparison(ComparisonRun::not_run(
+                comparison,
+                ComparisonResult::Void,
+                why,
+            )),
+        })
+    }
+
+    /// An error unless this is a result of what `request` asks for.
+    pub fn answers(&self, request: &BuildRequest) -> Result<()> {
+        let cause = match (self, &request.kind) {
+            (Self::Gate(run), BuildKind::Tree(tree)) if run.tree != *tree => {
+                let made = run.tree;
+                format!("the worker merged the set into the tree {made}, not {tree}")
+            }
+            (Self::Gate(run), BuildKind::Tree(_)) if run.gate == request.gate.name => return Ok(()),
+            (Self::Comparison(run), BuildKind::Comparison(asked)) if run.name == asked.name => {
+                return Ok(());
+            }
+            _ => "the worker sent the result of another build".into(),
+        };
+        let hint = "run the same versions of pinset and git on every machine";
+        Err(Error::input(cause, hint))
+    }
+
+    /// Stores it, and has it published.
+    pub async fn save(
+        mut self,
+        job: &JobContext,
+        request: &BuildRequest,
+        text: Option<String>,
+    ) -> Result<()> {
+        let (_guard, records) = (job.publishing().await?, job.records());
+        let same_build = format!("{}/{}", request.series, request.base()?.commit);
+        let has_failed = matches!(&self, Self::Gate(run) if run.status != Status::Passed);
+        let log_key = match text {
+            Some(text) => {
+                records.put_bulky(LOGS, &request.key, &text).await?;
+                if !has_failed {
+                    records.put(GOOD_LOGS, &same_build, &request.key).await?;
+                }
+                Some(request.key.clone())
+            }
+            // A remembered result has the log of the run that made it, if that is still kept.
+            None if self.may_be_remembered() => {
+                match records.get::<String>(GOOD_LOGS, &same_build).await? {
+                    Some(key) if log(&records, &key).await?.is_some() => Some(key),
+                    _ => None,
+                }
+            }
+            None => None,
+        };
+        let (Self::Gate(GateRun { log, .. }) | Self::Comparison(ComparisonRun { log, .. })) =
+            &mut self;
+        *log = log_key;
+        let stored = Stored {
+            run: self,
+            ended_at: Some(job.now()),
+        };
+        records.put(RESULTS, &request.key, &stored).await?;
+        announce(job, request).await.map(drop)
+    }
+
+    fn may_be_remembered(&self) -> bool {
+        match self {
+            Self::Gate(run) => run.remembered,
+            Self::Comparison(run) => !run.arms.is_empty(),
         }
-        // A remembered result has the log of the run that made it, if that is still kept.
-        if log(records, key).await?.is_some() {
-            let (Self::Gate(GateRun { log, .. }) | Self::Comparison(ComparisonRun { log, .. })) =
-                &mut self;
-            *log = Some(key.into());
-        }
-        records.put(RESULTS, key, &self).await
     }
 }
 
-pub async fn load<T: DeserializeOwned>(records: &Records, key: &str) -> Result<Option<T>> {
+/// Queues what follows from the result of `request`. False if there is none yet. A job that finds
+/// its result stored calls this too, since an earlier try may have ended just before it.
+pub async fn announce(job: &JobContext, request: &BuildRequest) -> Result<bool> {
+    #[derive(Deserialize)]
+    struct Outline {
+        status: Option<Status>,
+    }
+    let Some(stored) = load::<Outline>(&job.records(), &request.key).await? else {
+        return Ok(false);
+    };
+    let passed_at = (stored.ended_at).filter(|_| stored.run.status == Some(Status::Passed));
+    let expiry = passed_at.map(|at| BuildTask::Expire(at + request.gate.pass_lasts));
+    let tasks = [BuildTask::Plan(request.pr)].into_iter().chain(expiry);
+    job.queue(tasks.map(Task::Verify)).await?;
+    republish(job).await.map(|()| true)
+}
+
+/// A merge group, or another pull request with the same pins, can rest on any pass.
+pub async fn republish(job: &JobContext) -> Result<()> {
+    let checks = CheckRecord::all(&job.records()).await?.into_iter();
+    let changes = checks.filter(|it| !it.is_exempt() && it.head.of != CheckTarget::DefaultBranch);
+    let tasks: Vec<_> = changes.map(|it| Task::Publish(it.head.of)).collect();
+    job.queue(tasks).await
+}
+
+pub async fn load<T: DeserializeOwned>(records: &Records, key: &str) -> Result<Option<Stored<T>>> {
     records.get(RESULTS, key).await
 }
 
 pub async fn exists(records: &Records, key: &str) -> Result<bool> {
-    Ok(load::<IgnoredAny>(records, key).await?.is_some())
-}
-
-pub async fn forget(records: &Records, key: &str) -> Result<()> {
-    records.delete(RESULTS, key).await
+    Ok(records.get::<IgnoredAny>(RESULTS, key).await?.is_some())
 }
 
 pub async fn log(records: &Records, key: &str) -> Result<Option<String>> {

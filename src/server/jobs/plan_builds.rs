@@ -1,12 +1,14 @@
 //! Queues the builds that a pull request's commands ask for, from its stored run, and withdraws
 //! those that nobody wants now.
 
+use std::collections::BTreeSet;
+
 use crate::config::CONFIG_PATH;
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::PrNumber;
 use crate::server::builds::ledger::{BuildCommand, Ledger};
 use crate::server::builds::matrix::BuildMatrix;
-use crate::server::builds::results;
+use crate::server::builds::{results, workflow};
 use crate::server::commands::CommandRef;
 use crate::server::job::{BuildTask, Task};
 use crate::server::job_context::JobContext;
@@ -36,16 +38,27 @@ pub async fn run(job: &JobContext, pr: PrNumber) -> Result<()> {
 
     let _guard = job.publishing().await?;
     let mut progress = ledger.progress.clone();
+    for key in &ledger.progress.queued {
+        if results::exists(&records, key).await? {
+            workflow::withdraw(&records, key).await?;
+            progress.queued.remove(key);
+        }
+    }
     for (command, asked) in &ledger.waiting {
         match &record {
             // The evaluation that the command asked for is still to come.
             Some(record) if record.confirmed_at < Some(asked.at) => continue,
             Some(record) => match buildable(*command, asked, &record.head, matrix.as_ref()) {
                 Ok(matrix) => {
-                    for request in matrix.requests(*command, pr) {
-                        results::forget(&records, &request.key).await?;
+                    let requests = matrix.begin_rounds(&records, *command, asked, &progress.queued);
+                    for request in requests.await? {
                         progress.queued.insert(request.key.clone());
-                        (job.queue([Task::Verify(BuildTask::Build(Box::new(request)))])).await?;
+                        if request.gate.workflow.is_some() {
+                            workflow::want(&records, &request).await?;
+                        } else {
+                            let build = BuildTask::Build(Box::new(request));
+                            job.queue([Task::Verify(build)]).await?;
+                        }
                     }
                 }
                 Err(error) => job.refuse(asked, &error).await?,
@@ -54,13 +67,25 @@ pub async fn run(job: &JobContext, pr: PrNumber) -> Result<()> {
         }
         progress.serve(*command, asked);
     }
+    let wanted = match &matrix {
+        Some(matrix) => matrix.wanted(&records).await?,
+        None if matches!(outcome, Some(Outcome::Trouble(_))) => progress.queued.clone(),
+        None => BTreeSet::new(),
+    };
     for key in progress.queued.clone() {
-        if results::exists(&records, &key).await? {
+        let is_workflow = workflow::wanted(&records, &key).await?.is_some();
+        let is_wanted = wanted.contains(&key);
+        if !is_wanted {
+            workflow::withdraw(&records, &key).await?;
             progress.queued.remove(&key);
-        } else if !matrix.as_ref().is_some_and(|matrix| matrix.includes(&key)) {
-            progress.queued.remove(&key);
-            (job.queue([Task::Verify(BuildTask::Withdraw { pr, key })])).await?;
         }
+        // Queueing a workflow's job each time also revives one that an outage made pinset drop.
+        let task = match (is_workflow, is_wanted) {
+            (true, _) => BuildTask::Workflow(key),
+            (false, false) => BuildTask::Withdraw { pr, key },
+            (false, true) => continue,
+        };
+        job.queue([Task::Verify(task)]).await?;
     }
     if progress == ledger.progress {
         return Ok(());

@@ -7,12 +7,14 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::setup::Setup;
-use crate::support::github::{APP_ID, BOT};
+use crate::support::github::{APP_ID, BOT, Job};
 use crate::support::server::{EVIDENCE, Server};
 use crate::support::*;
 
 /// Every operation that pinset uses. The scenario must reach each.
 const OPERATIONS: &str = "
+    actions/cancel-workflow-run actions/create-workflow-dispatch actions/get-workflow-run
+    actions/list-jobs-for-workflow-run actions/list-workflow-runs checks/list-annotations
     apps/create-from-manifest apps/create-installation-access-token apps/get-authenticated
     apps/get-repo-installation apps/list-installations apps/list-repos-accessible-to-installation
     apps/list-webhook-deliveries checks/create checks/get checks/list-for-ref checks/update
@@ -83,6 +85,33 @@ fn check_pull_requests(world: &Fixture, server: &Server) {
     fork.close_pull(pr.number);
 }
 
+/// One dispatch loses its answer, one run ends, and the other is cancelled.
+fn verify_on_actions(world: &Fixture, server: &Server) {
+    let Fixture { github, fork, .. } = world;
+    let files = [
+        (
+            ".github/pinset.toml",
+            "[[gate]]\nname = 'runners'\nworkflow = 'verify.yml'\n",
+        ),
+        (
+            ".github/workflows/verify.yml",
+            include_str!("../../../deploy/verify-workflow.yml"),
+        ),
+    ];
+    fork.commit("master", "Add a gate", &files);
+    let pr = world.propose("build", &[&world.alpha]);
+    server.settle(github);
+    github.fail("POST /dispatches", 1, Fault::DoneBut504);
+    fork.comment(pr.number, "maintainer", "/pinset verify");
+    server.settle(github);
+    let mut job = Job::new("build", "success", &[("pinset count", "1/1")]);
+    job.steps.push(("Build".into(), "success".into()));
+    fork.end_workflow_run(fork.workflow_runs()[0].id, "success", vec![job]);
+    server.settle(github);
+    fork.close_pull(pr.number);
+    server.settle(github);
+}
+
 /// Upstream takes one pin's work and then another's, with a breakage in between.
 fn keep_the_set_up(world: &Fixture, server: &mut Server) {
     let Fixture {
@@ -147,8 +176,11 @@ fn every_operation_is_used_as_github_describes_it() {
     world.github.keep_answers();
     register(&world.github);
     world.github.grant("contents", "write");
+    world.github.grant("actions", "write");
+    world.github.subscribe("workflow_run");
     let mut server = Server::start(&world.github);
     check_pull_requests(&world, &server);
+    verify_on_actions(&world, &server);
     keep_the_set_up(&world, &mut server);
     drop(server);
     use_the_command_line(&world);

@@ -46,7 +46,7 @@ const placeholders = (template) => template.split("{").length;
 const routes = Object.keys(description.paths)
   .sort((a, b) => placeholders(a) - placeholders(b))
   .map((template) => {
-    const pattern = template.replace(/(?<=matching-refs\/){ref}|{tree_sha}/, ".+").replace(/{.*?}/g, "[^/]+");
+    const pattern = template.replace(/(?<=matching-refs\/){ref}|(?<=contents\/){path}|{tree_sha}/, ".+").replace(/{.*?}/g, "[^/]+");
     return [new RegExp(`^${pattern}$`), description.paths[template]];
   });
 

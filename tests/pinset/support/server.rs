@@ -124,6 +124,17 @@ impl Server {
         (answer.status().as_u16(), body)
     }
 
+    /// The status and JSON of the answer; null for any other body.
+    pub fn post(&self, path: &str, bearer: &str, body: &Value) -> (u16, Value) {
+        let request = (self.agent.post(format!("{}{path}", self.url)))
+            .header("authorization", format!("Bearer {bearer}"))
+            .content_type("application/json");
+        let mut answer = request.send(body.to_string()).unwrap();
+        let body = answer.body_mut().read_to_string().unwrap();
+        let json = serde_json::from_str(&body).unwrap_or_default();
+        (answer.status().as_u16(), json)
+    }
+
     /// The sum of the samples that start with `name`, such as `pinset_backlog{queue="sim"`.
     pub fn metric(&self, name: &str) -> f64 {
         let (_, text) = self.get("/metrics");

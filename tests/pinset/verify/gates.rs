@@ -203,3 +203,24 @@ fn nothing_passes_for_want_of_a_gate() {
     project.configure(&[&build_and_test().replace("(\\d+)/(\\d+)", "all")]);
     project.run("verify").refuses("pinset.toml:10:");
 }
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_table_names_the_tree_the_device_and_a_commit_that_holds_the_set() {
+    let project = Project::new();
+    project.configure(&[&gate("cpu", "", &[("build", "true")])]);
+    let head = project.commit("Add the set", &[("pr-set.json", r#"{"prs": []}"#)]);
+    let tree = project.git(&["rev-parse", "v1^{tree}"]);
+    let table = || {
+        let mut pinset = project.isolated(env!("CARGO_BIN_EXE_pinset"));
+        pinset.env("PINSET_CACHE_DIR", project.path("cache"));
+        pinset.args("verify -C clone --offline --config pinset.toml --tags v1".split(' '));
+        let output = pinset.args(["--format=markdown", "--device=rig"]).output();
+        String::from_utf8(output.unwrap().stdout).unwrap()
+    };
+    let cells = format!("| `{:.7}` | `{:.7}` | rig |", head, tree);
+    assert!(table().contains(&cells), "{}", table());
+    project.write("clone/pr-set.json", r#"{"prs": [ ]}"#);
+    let edited = table();
+    assert!(edited.contains(&tree[..7]) && !edited.contains(&head[..7]));
+}

@@ -7,11 +7,11 @@ use crate::support::github::CheckRun;
 use crate::support::server::{EVIDENCE, Postgres, Server};
 use crate::support::{Fault, Fixture, Pinset, Pr, wait_for};
 
-const CHECK: &str = "pinset verify";
-const CONFIG: &str = ".github/pinset.toml";
-const COMPILE: (&str, &str) = ("compile", "echo compiling $(ls src); cc -c src/*.c");
+pub const CHECK: &str = "pinset verify";
+pub const CONFIG: &str = ".github/pinset.toml";
+pub const COMPILE: (&str, &str) = ("compile", "echo compiling $(ls src); cc -c src/*.c");
 
-fn world(config: &str) -> Fixture {
+pub fn world(config: &str) -> Fixture {
     let world = Fixture::new();
     world
         .fork
@@ -21,19 +21,19 @@ fn world(config: &str) -> Fixture {
 }
 
 /// Opens a pull request that adds `gamma`, and lets its check finish.
-fn add_gamma(world: &Fixture, server: &Server) -> Pr {
+pub fn add_gamma(world: &Fixture, server: &Server) -> Pr {
     let pr = world.propose("add-gamma", &[&world.alpha, &world.beta, &world.gamma]);
     server.settle(&world.github);
     pr
 }
 
-fn say(world: &Fixture, pr: &Pr, command: &str) {
+pub fn say(world: &Fixture, pr: &Pr, command: &str) {
     world.fork.comment(pr.number, "maintainer", command);
     world.github.deliver();
 }
 
 #[track_caller]
-fn check(world: &Fixture, pr: &Pr, conclusion: &str) -> CheckRun {
+pub fn check(world: &Fixture, pr: &Pr, conclusion: &str) -> CheckRun {
     let run = world.fork.concluded(pr.head, CHECK);
     assert_eq!(
         run.conclusion.as_deref(),
@@ -44,7 +44,7 @@ fn check(world: &Fixture, pr: &Pr, conclusion: &str) -> CheckRun {
     run
 }
 
-fn evidence(world: &Fixture, pr: &Pr) -> String {
+pub fn evidence(world: &Fixture, pr: &Pr) -> String {
     let mut comments = world.fork.bot_comments(pr.number);
     comments.retain(|comment| comment.body.starts_with(EVIDENCE));
     assert_eq!(comments.len(), 1);
@@ -53,7 +53,7 @@ fn evidence(world: &Fixture, pr: &Pr) -> String {
 
 #[test]
 #[ignore = "needs bubblewrap"]
-fn the_check_passes_only_for_trees_that_a_maintainer_had_built() {
+fn the_check_passes_only_for_pins_that_a_maintainer_had_built() {
     let world = world(&gate("cpu", "", &[COMPILE]));
     let mut server = Server::start(&world.github);
     let pr = add_gamma(&world, &server);
@@ -90,7 +90,8 @@ fn the_check_passes_only_for_trees_that_a_maintainer_had_built() {
         .commit("master", "Add d (#103)", &[("src/d.c", "int d;\n")]);
     world.upstream.release("b4", next, 0);
     server.tick(&world.github);
-    assert!(check(&world, &pr, "action_required").title.contains("b4"));
+    let summary = check(&world, &pr, "success").summary;
+    assert!(summary.contains("not built on b4"), "{summary}");
 }
 
 #[test]
@@ -124,6 +125,39 @@ fn gates_come_from_the_target_and_the_manifest_from_the_pull_request() {
         "{summary}"
     );
     assert!(!summary.contains("lenient"));
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_pull_request_brings_a_new_probe_with_its_script_but_replaces_none() {
+    let probe = |name: &str, script: &str| {
+        format!("[probe.{name}]\ncommand = ['sh', '{{fork}}/ci/{script}']\ncount = '(\\d+) ok'\n")
+    };
+    let strict = gate("cpu", "", &[COMPILE]) + &probe("old", "strict.sh");
+    let world = world(&strict);
+    let manifest = r#"{"features": {
+        "brought": {"owner": "upstream#2", "checks": [{"kind": "new"}]},
+        "kept": {"owner": null, "checks": [{"kind": "old"}]}}}"#;
+    let config = strict.replace("strict.sh", "new.sh") + &probe("new", "new.sh");
+    let files = [
+        (SET, &*pin_file(&[&world.alpha, &world.beta, &world.gamma])),
+        ("release/feature-checks.json", manifest),
+        ("ci/new.sh", "echo 7 ok"),
+        (CONFIG, &config),
+    ];
+    world.fork.commit("probe", "Add gamma", &files);
+    let pr = world.fork.open_pull("probe", "master");
+    // Only the merge has both scripts.
+    (world.fork).commit("master", "Add", &[("ci/strict.sh", "echo 3 ok")]);
+    let server = Server::start(&world.github);
+    server.settle(&world.github);
+    say(&world, &pr, "/pinset verify");
+    server.settle(&world.github);
+    let summary = check(&world, &pr, "success").summary;
+    for words in ["`new` 7/7 passed", "`old` 3/3 passed"] {
+        assert!(summary.contains(words), "{words}: {summary}");
+    }
+    assert!(evidence(&world, &pr).contains("only once it is merged"));
 }
 
 #[test]

@@ -5,9 +5,12 @@ mod confinement;
 mod features;
 mod fork_files;
 mod gates;
+mod http_worker;
 mod in_the_app;
+mod lasting;
 mod limits;
 mod project;
 #[cfg(target_os = "linux")]
 mod simulation_jail;
 mod workflow_files;
+mod workflows;

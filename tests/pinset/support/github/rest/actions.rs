@@ -9,7 +9,7 @@ use super::super::actions::{WorkflowRun, job_json, run_page};
 use super::super::http::Reply;
 use super::super::runner::{Context, expand};
 use super::super::shapes::{UNUSED, padded};
-use super::super::state::{State, Time, now};
+use super::super::state::{State, now};
 use super::{Call, Outcome, invalid, number, required};
 
 pub fn route(state: &mut State, call: &Call, method: &str, path: &[&str]) -> Outcome {
@@ -113,13 +113,8 @@ impl State {
 }
 
 fn list(state: &State, call: &Call, file: &str) -> Outcome {
-    let since = call.param("created").map(|range| {
-        let time = range.strip_prefix(">=").and_then(|time| time.parse().ok());
-        time.ok_or_else(|| invalid("created is not a range"))
-    });
-    let since: Option<Time> = since.transpose()?;
     let runs: Vec<_> = (state.repo(&call.repo).workflow_runs.iter().rev())
-        .filter(|run| run.file == file && since.is_none_or(|since| run.created >= since))
+        .filter(|run| run.file == file)
         .collect();
     let wrap = |page| json!({"total_count": runs.len(), "workflow_runs": page});
     let shape = |run: &&WorkflowRun| state.workflow_run_json(&call.repo, run);
