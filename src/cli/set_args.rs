@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::connection::ConnectionArgs;
 use super::local;
 use super::progress::Progress;
+use super::working_set::{WorkingSet, no_pin_file};
 use crate::collect::{self, Against, Collected, Options, SetLocation, Snapshot, Source, TagWord};
 use crate::config::CONFIG_PATH;
 use crate::engine::{Document, SetFiles};
@@ -104,6 +105,13 @@ impl SetArgs {
             }),
             result => result,
         }
+    }
+
+    /// Opens the files that `snapshot` was read from, to edit them.
+    pub fn working_set(&self, clone: &UserClone, snapshot: &Snapshot) -> Result<WorkingSet> {
+        let in_work_tree = || Some(clone.work_tree()?.join(&snapshot.meta.set_path));
+        let path = self.set.clone().or_else(in_work_tree);
+        WorkingSet::open(&path.ok_or_else(no_pin_file)?, &snapshot.config.host)
     }
 
     /// The site, and the fork if it is known.

@@ -174,12 +174,17 @@ impl WorkingSet {
         })
     }
 
-    /// Writes the files that changed: both or neither.
-    pub fn save(self) -> Result<()> {
+    /// Each file's path, its bytes as they were read, and its bytes now.
+    pub fn versions(&self) -> impl Iterator<Item = (&Path, &[u8], Vec<u8>)> {
         let manifest = self.files.manifest.as_ref().map(ManifestFile::bytes);
         let edited = std::iter::once(self.files.pins.bytes()).chain(manifest);
+        (self.originals.iter().zip(edited)).map(|((path, old), new)| (&**path, &**old, new))
+    }
+
+    /// Writes the files that changed: both or neither.
+    pub fn save(self) -> Result<()> {
         let mut ready = Vec::new();
-        for ((path, original), bytes) in self.originals.iter().zip(edited) {
+        for (path, original, bytes) in self.versions() {
             if read(path)? != *original {
                 return Err(Error::trouble(
                     format!("{} changed while pinset was editing it", path.display()),

@@ -18,6 +18,7 @@ pub struct UserClone {
     bare: bool,
     shallow: bool,
     objects: PathBuf,
+    common_dir: PathBuf,
 }
 
 impl UserClone {
@@ -35,6 +36,7 @@ impl UserClone {
             "--path-format=absolute",
             "--git-path",
             "objects",
+            "--git-common-dir",
             "--git-dir",
             "--show-toplevel",
         ]);
@@ -42,13 +44,14 @@ impl UserClone {
         let lines: Vec<_> = output.stdout.split(|&byte| byte == b'\n').collect();
         let path = |bytes: &[u8]| PathBuf::from(OsStr::from_bytes(bytes));
         match lines[..] {
-            [_, shallow, b"sha1", objects, git_dir, top, ..] => Ok(Self {
+            [_, shallow, b"sha1", objects, common_dir, git_dir, top, ..] => Ok(Self {
                 root: path(if top.is_empty() { git_dir } else { top }),
                 bare: top.is_empty(),
                 shallow: shallow == b"true",
                 objects: path(objects),
+                common_dir: path(common_dir),
             }),
-            [_, _, _, _, _, _, ..] => Err(Error::input(
+            [_, _, _, _, _, _, _, ..] => Err(Error::input(
                 format!("{} does not use SHA-1 object ids", dir.display()),
                 "use a clone of the repository on GitHub",
             )),
@@ -77,6 +80,11 @@ impl UserClone {
 
     pub fn object_dir(&self) -> &Path {
         &self.objects
+    }
+
+    /// The git directory that all of its work trees share.
+    pub fn common_dir(&self) -> &Path {
+        &self.common_dir
     }
 
     /// Whether every commit in it has all of its history and files.
@@ -123,7 +131,7 @@ impl UserClone {
         command::stdout(
             git.arg(source).args(refspecs),
             b"",
-            "write the mix into the clone",
+            "write the merge into the clone",
         )
         .map(drop)
     }

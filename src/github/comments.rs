@@ -33,12 +33,22 @@ impl Comment {
         user.map(|user| user.login.as_str())
     }
 
-    /// The pull request that it is on; none for a comment on an issue.
-    pub fn pull(&self) -> Option<PrNumber> {
+    pub fn thread(&self) -> Option<Thread> {
         let (page, _) = self.html_url.split_once('#')?;
         let (kind, number) = page.rsplit_once('/')?;
-        number.parse().ok().filter(|_| kind.ends_with("/pull"))
+        let number: PrNumber = number.parse().ok()?;
+        Some(match kind.ends_with("/pull") {
+            true => Thread::Pull(number),
+            false => Thread::Issue(number.into()),
+        })
     }
+}
+
+/// What a comment is on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Thread {
+    Pull(PrNumber),
+    Issue(IssueNumber),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]

@@ -52,9 +52,8 @@ pub enum Event {
         head: Option<CommitId>,
         is_default: bool,
     },
-    /// A person wrote a new comment on a pull request.
+    /// A person wrote a new comment on a pull request or an issue.
     Comment {
-        pr: PrNumber,
         id: CommentId,
         author: String,
         body: String,
@@ -249,13 +248,7 @@ impl Payload<'_> {
     fn comment(&self) -> Result<Option<Event>> {
         #[derive(Deserialize)]
         struct Body {
-            issue: Issue,
             comment: Comment,
-        }
-        #[derive(Deserialize)]
-        struct Issue {
-            number: PrNumber,
-            pull_request: Option<Present>,
         }
         #[derive(Deserialize)]
         struct Comment {
@@ -263,12 +256,9 @@ impl Payload<'_> {
             body: Option<String>,
             user: Option<User>,
         }
-        let Body { issue, comment } = self.read()?;
-        let author = comment
-            .user
-            .filter(|user| !user.is_bot() && issue.pull_request.is_some());
+        let Body { comment } = self.read()?;
+        let author = comment.user.filter(|user| !user.is_bot());
         Ok(author.map(|author| Event::Comment {
-            pr: issue.number,
             id: comment.id,
             author: author.login,
             body: comment.body.unwrap_or_default(),

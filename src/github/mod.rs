@@ -31,7 +31,7 @@ pub use checks::{
     Annotation, AnnotationLevel, Button, CheckOutput, CheckRun, CheckState, Conclusion, NewCheck,
 };
 pub use client::Client;
-pub use comments::{Comment, Reaction};
+pub use comments::{Comment, Reaction, Thread};
 pub use event::{Event, Webhook};
 pub use issues::Edit;
 pub use manifest::AppManifest;
@@ -40,4 +40,4 @@ pub use registration::{Delivery, Installation, Permissions, Profile, Registered}
 pub use repos::{BranchRules, Release, ReleasePage, Repository};
 pub use signature::signature_matches;
 pub use text::{MAX_BODY_BYTES, redact};
-pub use types::{AppId, CommentId, InstallationId, WorkflowRunId};
+pub use types::{AppId, CommentId, InstallationId, IssueNumber, WorkflowRunId};

@@ -127,6 +127,21 @@ impl Client {
             .await
     }
 
+    /// Makes the pull request target `branch`.
+    pub async fn retarget_pull(
+        &self,
+        repo: &RepoName,
+        number: PrNumber,
+        branch: &str,
+    ) -> Result<()> {
+        let request = Request::repo(repo).path("pulls").item(number);
+        let request = request.patch(json!({ "base": branch }));
+        self.repeat(&request, None)
+            .await?
+            .success::<Pull>(&request)?;
+        Ok(())
+    }
+
     pub async fn edit_pull(
         &self,
         repo: &RepoName,

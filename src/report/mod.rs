@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 pub use crate::decide::{Conclusion, Failure, Fault};
 pub use annotations::Annotation;
 pub use builds::Builds;
-pub use markup::{Part, Table, Text, fill};
+pub use markup::{Block, Part, Table, Text, fill};
 pub use meta::{Entry, ReportMeta};
 pub use notes::Note;
 pub use view::{Detail, View};

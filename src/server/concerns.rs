@@ -15,6 +15,7 @@ use crate::model::{Candidate, TagName};
 use crate::report::{Failure, Fault, Part, Report, Text, fill};
 use crate::upkeep::{Archived, Proposal};
 
+pub const ALERT_MARKER: &str = "<!-- pinset alert -->";
 /// The report below the list has them all.
 const MAX_LISTED: usize = 20;
 
@@ -74,6 +75,7 @@ impl Alert {
         report: &Report,
         archived: &Archived,
         repin: Option<&LastRepin>,
+        offers: Vec<Part>,
     ) -> Result<Option<Self>> {
         let failures = report.failures();
         let mut concerns: Vec<_> = (failures.iter())
@@ -104,9 +106,11 @@ impl Alert {
             (_, Some(next)) => format!("The pin set will fail once {} has aged", next.base.tag),
             _ => "The pin set's upkeep needs attention".into(),
         };
-        let parts =
+        let mut parts =
             (repin.filter(|last| !last.found_nothing())).map_or_else(Vec::new, LastRepin::parts);
-        let evidence = Some(report).filter(|_| !failures.is_empty());
+        parts.extend(offers);
+        let has_builds = report.verify.is_some() || !report.compare.is_empty();
+        let evidence = Some(report).filter(|_| !failures.is_empty() || has_builds);
         Self::new(title, concerns, parts, evidence).map(Some)
     }
 
@@ -118,7 +122,8 @@ impl Alert {
     ) -> Result<Self> {
         parts.insert(0, list(concerns.iter().map(|(_, line)| line)));
         parts.push(Part::line(
-            "pinset edits this as things change, and closes it once all is well.",
+            "pinset edits this as things change, and closes it once all is well. \
+             A comment on the alert issue can give commands, such as `/pinset fix`.",
         ));
         let mut body = markdown(&parts)?;
         let mut said = format!("{title}{body}");

@@ -3,8 +3,8 @@
 use super::job::{BuildTask, Task, WatchTask};
 use super::job_context::JobContext;
 use super::jobs::{
-    alert, announce, answer, archive, build, command, evaluate, expire, plan_builds, publish,
-    reconcile, repin, reply, rerun, workflow,
+    alert, announce, answer, archive, build, command, evaluate, expire, offer, plan_builds,
+    publish, reconcile, repin, reply, rerun, workflow,
 };
 use crate::error::Result;
 use crate::store::Ending;
@@ -22,10 +22,13 @@ pub async fn run(job: &JobContext, task: Task) -> Result<Ending> {
         Task::Publish(target) => publish::run(job, target).await,
         Task::Command { id, author } => command::run(job, id, &author).await.map(done),
         Task::Answer { asked, question } => answer::run(job, &asked, &question).await.map(done),
+        Task::Offer(target) => offer::run(job, target).await,
+        Task::Fix { asked, pin } => offer::answer(job, &asked, pin.as_deref()).await,
         Task::Reply { to, markdown } => reply::run(job, &to, &markdown).await,
         Task::Watch(WatchTask::Alert) => alert::run(job).await,
         Task::Watch(WatchTask::Archive) => archive::run(job).await.map(done),
         Task::Watch(WatchTask::Repin(asked)) => repin::run(job, asked.as_ref()).await,
+        Task::Watch(WatchTask::Accept { asked, id }) => repin::accept::run(job, &asked, id).await,
         Task::Verify(BuildTask::Plan(pr)) => plan_builds::run(job, pr).await.map(done),
         Task::Verify(BuildTask::Build(request)) => build::run(job, &request).await.map(done),
         Task::Verify(BuildTask::Withdraw { .. }) => Ok(Ending::Done),

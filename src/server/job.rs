@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::builds::request::BuildRequest;
 use super::commands::{CommandRef, Question};
-use super::target::{Announcement, CheckTarget};
+use super::target::{Announcement, CheckTarget, CommandTarget};
 use crate::error::{Error, Result};
 use crate::github::{CommentId, WorkflowRunId};
 use crate::model::{CommitId, PrNumber, RepoName};
@@ -48,6 +48,13 @@ pub enum Task {
         asked: CommandRef,
         question: Question,
     },
+    /// Works out the proposals that the target's comment or the alert shows.
+    Offer(CommandTarget),
+    /// Answers `/pinset fix`.
+    Fix {
+        asked: CommandRef,
+        pin: Option<String>,
+    },
     Reply {
         to: CommandRef,
         markdown: String,
@@ -64,6 +71,11 @@ pub enum WatchTask {
     Archive,
     /// With the command to answer, if there was one.
     Repin(Option<CommandRef>),
+    /// Pushes the proposal with this id, and has the rolling pull request bump it.
+    Accept {
+        asked: CommandRef,
+        id: CommitId,
+    },
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -107,15 +119,27 @@ impl Task {
     /// The jobs that act on a target's stored run, besides the one that publishes it.
     pub fn readers_of(target: &CheckTarget) -> Vec<Self> {
         match target {
-            CheckTarget::Pull(pr) => vec![Self::Verify(BuildTask::Plan(*pr))],
+            CheckTarget::Pull(pr) => vec![
+                Self::Verify(BuildTask::Plan(*pr)),
+                Self::Offer(CommandTarget::Pull(*pr)),
+            ],
             CheckTarget::MergeGroup { .. } => Vec::new(),
             CheckTarget::DefaultBranch => {
                 vec![
                     Self::Watch(WatchTask::Archive),
                     Self::Watch(WatchTask::Repin(None)),
                     Self::Watch(WatchTask::Alert),
+                    Self::Offer(CommandTarget::DefaultBranch),
                 ]
             }
+        }
+    }
+
+    /// The job that shows a target's builds and proposals.
+    pub fn showing(target: CommandTarget) -> Self {
+        match target {
+            CommandTarget::Pull(_) => Self::Publish(target.into()),
+            CommandTarget::DefaultBranch => Self::Watch(WatchTask::Alert),
         }
     }
 
@@ -148,13 +172,18 @@ impl Task {
             Self::Publish(target) => format!("publish/{}", target.key()),
             Self::Command { id, .. } => format!("command/{id}"),
             Self::Answer { asked, .. } => format!("answer/{}", asked.key()),
+            Self::Offer(target) => format!("offer/{target}"),
+            Self::Fix { asked, .. } => format!("fix/{}", asked.key()),
+            Self::Watch(WatchTask::Accept { asked, .. }) => format!("accept/{}", asked.key()),
             Self::Reply { to, .. } => format!("reply/{}", to.key()),
             Self::Watch(WatchTask::Alert) => "watch/alert".into(),
             Self::Watch(WatchTask::Archive) => "watch/archive".into(),
             Self::Watch(WatchTask::Repin(None)) => "watch/repin".into(),
             Self::Watch(WatchTask::Repin(Some(asked))) => format!("watch/repin/{}", asked.key()),
             Self::Verify(BuildTask::Plan(pr)) => format!("verify/{pr}"),
-            Self::Verify(BuildTask::Build(build)) => format!("verify/{}/{}", build.pr, build.key),
+            Self::Verify(BuildTask::Build(build)) => {
+                format!("verify/{}/{}", build.pr, build.key)
+            }
             Self::Verify(BuildTask::Withdraw { pr, key }) => format!("verify/{pr}/{key}"),
             Self::Verify(BuildTask::Workflow(key)) => format!("workflow/{key}"),
             Self::Verify(BuildTask::WorkflowEnded(run)) => format!("workflow-run/{run}"),
@@ -181,6 +210,7 @@ impl Task {
                 "reconcile"
             }
             Self::Command { .. } | Self::Answer { .. } | Self::Reply { .. } => "command",
+            Self::Offer(_) | Self::Fix { .. } => "fix",
             Self::Watch(_) => "watch",
             Self::Verify(_) => "verify",
         }

@@ -22,6 +22,33 @@ pub enum CheckTarget {
     DefaultBranch,
 }
 
+/// What a command is about: its pull request or, on the alert, the default branch.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum CommandTarget {
+    Pull(PrNumber),
+    DefaultBranch,
+}
+
+impl From<CommandTarget> for CheckTarget {
+    fn from(target: CommandTarget) -> Self {
+        match target {
+            CommandTarget::Pull(number) => Self::Pull(number),
+            CommandTarget::DefaultBranch => Self::DefaultBranch,
+        }
+    }
+}
+
+/// As keys have it.
+impl std::fmt::Display for CommandTarget {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Pull(number) => number.fmt(f),
+            Self::DefaultBranch => f.write_str("branch"),
+        }
+    }
+}
+
 /// A check's target at one moment.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Head {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::repin::fork;
+use super::branches::fork;
 use crate::collect::{Snapshot, Source};
 use crate::engine::repin::{Drafting, Plan};
 use crate::error::{Error, ErrorKind, Result};

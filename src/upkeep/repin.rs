@@ -1,53 +1,79 @@
-//! Which branches pinset may push to, and the pushes themselves.
+//! Making and pushing the repins that need no judgement.
 
+use super::branches::Branches;
+use super::tasks::task_of;
 use crate::collect::{Snapshot, Source};
+use crate::decide::{self, DropReason, Due};
 use crate::engine::Scratch;
-use crate::engine::repin::{Action, Branch, Plan, Planning, Reason, Repin};
+use crate::engine::repin::{Acceptance, Action, Plan, Planning, Reason};
 use crate::error::{Error, Result};
-use crate::git::{Push, PushOutcome};
-use crate::github::redact;
-use crate::model::{Base, Pin, PinName, RepoName};
+use crate::model::{Base, Pin, PinName};
 
-/// A plan whose merge commits exist, and have been sent nowhere.
-pub struct Prepared {
+/// A repin whose merge commits exist, and have been sent nowhere.
+pub struct Prepared<'a> {
     pub plan: Plan,
-    /// Those that the configuration lets pinset push to.
-    branches: Vec<Branch>,
+    snapshot: &'a Snapshot,
+    branches: Branches<'a>,
     commits: Scratch,
 }
 
-/// `also` names pins to bring up to the aged tag even if they merge cleanly. `snapshot` must have
-/// been gathered for an audit, so that they hold every pull request.
-pub async fn prepare(source: &Source, snapshot: &Snapshot, also: Vec<PinName>) -> Result<Prepared> {
-    let fork = source
-        .online("a repin")?
-        .github
-        .repository(fork(snapshot)?)
-        .await?;
-    let branches: Vec<_> = (snapshot.entries.iter())
-        .map(|entry| branch_of(&entry.pin, snapshot, &fork.name, &fork.default_branch))
-        .collect();
+/// What a repin is to do.
+pub struct RepinRequest<'a> {
+    /// The plan for the snapshot's set.
+    pub steps: &'a decide::Plan,
+    /// Pins to bring up to the aged tag even if they merge cleanly.
+    pub also: Vec<PinName>,
+    pub accepted: Vec<Acceptance>,
+    /// Otherwise it takes up only the merges that are on the branches already.
+    pub may_merge: bool,
+}
+
+/// `snapshot` must have been collected for an audit, so that it holds every pull request.
+pub async fn prepare<'a>(
+    source: &'a Source,
+    snapshot: &'a Snapshot,
+    request: RepinRequest<'_>,
+) -> Result<Prepared<'a>> {
+    let (branches, aged) = (Branches::read(source, snapshot).await?, aged(snapshot)?);
+    // A step that waits for a tag is tried with the aged one, which is sometimes enough.
+    let tasks = request.steps.steps.iter().filter_map(|step| {
+        let mut task = task_of(step, snapshot, Some(&aged))?;
+        if matches!(step.due, Due::OnceAged { .. }) {
+            (task.pins, task.tag) = (Vec::new(), Some(aged.clone()));
+        }
+        Some(task)
+    });
+    let is_taken = |pin: &&Pin| {
+        request.steps.now().any(|step| {
+            use DropReason::{InBase, Retired};
+            step.is_about(&pin.name())
+                && matches!(
+                    step.action,
+                    decide::Action::Drop {
+                        reason: Retired | InBase { .. }
+                    }
+                )
+        })
+    };
+    let pins = || snapshot.entries.iter().map(|entry| &entry.pin);
     let planning = Planning {
-        facts: snapshot.audit_facts()?,
         entries: snapshot.entries.clone(),
-        aged: aged(snapshot)?,
         bases: snapshot.bases.clone(),
-        branches: branches.clone(),
-        also,
+        branches: pins().map(|pin| branches.of(pin)).collect(),
+        tasks: tasks.collect(),
+        retiring: pins().filter(is_taken).cloned().collect(),
+        also: request.also,
+        accepted: request.accepted,
+        may_merge: request.may_merge,
+        aged,
     };
     source.say("Trying repins");
     let (plan, commits) = source.engine.perform(&snapshot.rules(), planning).await?;
     Ok(Prepared {
         plan,
-        branches: branches.into_iter().flatten().collect(),
+        snapshot,
+        branches,
         commits,
-    })
-}
-
-pub(super) fn fork(snapshot: &Snapshot) -> Result<&RepoName> {
-    snapshot.meta.repo.as_ref().ok_or_else(|| {
-        let cause = "the clone's origin is not a GitHub repository";
-        Error::input(cause, "name the fork with --repo OWNER/REPO")
     })
 }
 
@@ -65,82 +91,45 @@ fn aged(snapshot: &Snapshot) -> Result<Base> {
     }
 }
 
-fn branch_of(
-    pin: &Pin,
-    snapshot: &Snapshot,
-    fork: &RepoName,
-    default_branch: &str,
-) -> Result<Branch, Reason> {
-    let pull = snapshot.pull(pin).filter(|pull| pull.is_open());
-    let head = &pull.ok_or(Reason::NoBranch)?.head;
-    let repo = head.repo.as_ref().ok_or(Reason::NoBranch)?.name.clone();
-    let is_owner = |owner: &str| owner.eq_ignore_ascii_case(repo.owner());
-    let ours = match snapshot.config.repin.owners.as_slice() {
-        [] => is_owner(fork.owner()),
-        owners => owners.iter().any(|owner| is_owner(owner)),
-    };
-    if !ours {
-        return Err(Reason::StrangersBranch(repo));
-    }
-    if repo == *fork && head.branch == default_branch {
-        return Err(Reason::DefaultBranch);
-    }
-    Ok(Branch {
-        repo,
-        name: head.branch.clone(),
-        head: head.sha,
-    })
-}
-
-impl Prepared {
+impl Prepared<'_> {
     /// Fast-forwards each branch, unless it has moved. Gives the plan as it turned out.
-    pub async fn push(&self, source: &Source) -> Result<Plan> {
+    pub async fn push(&self) -> Result<Plan> {
         let mut plan = self.plan.clone();
-        let mut failed = Vec::new();
+        let shipping = self.snapshot.entries.iter().filter(|entry| !entry.skipped);
+        let pins: Vec<_> = shipping.map(|entry| &entry.pin).collect();
+        let mut parents: Vec<_> = pins.iter().map(|pin| pin.commit).collect();
+        let (objects, mut failed) = ([self.commits.object_dir()], Vec::new());
         for item in &mut plan.items {
-            let Action::Repin(repin) = &item.action else {
+            let Action::Repin(repin) = &mut item.action else {
                 continue;
             };
-            let obstacle = match repin.stands_on.iter().find(|pin| failed.contains(*pin)) {
-                Some(parent) => Some(Reason::WaitsFor(parent.clone())),
-                None => self.push_one(source, repin).await?,
+            // The plan was made beside strangers' data, so it does not get to choose where to write.
+            if !pins.contains(&&item.pin) {
+                return Err(Error::bug("a repin names a pin that it was not given"));
+            }
+            let others: Vec<_> = (parents.iter().copied())
+                .filter(|commit| *commit != item.pin.commit)
+                .collect();
+            let pushed = match repin.stands_on.iter().find(|pin| failed.contains(*pin)) {
+                Some(parent) => Err(Reason::WaitsFor(parent.clone())),
+                None => {
+                    (self
+                        .branches
+                        .advance(&item.pin, repin.to, &others, &objects))
+                    .await?
+                }
             };
-            if let Some(reason) = obstacle {
-                item.action = Action::Leave(reason);
-                failed.push(item.pin.name());
+            match pushed {
+                Ok(base) => {
+                    repin.base = base;
+                    parents.push(repin.to);
+                }
+                Err(reason) => {
+                    item.action = Action::Leave(reason);
+                    failed.push(item.pin.name());
+                }
             }
         }
         Ok(plan)
-    }
-
-    async fn push_one(&self, source: &Source, repin: &Repin) -> Result<Option<Reason>> {
-        let Repin { branch, to, .. } = repin;
-        // The plan was made beside strangers' data, so it does not get to choose where to write.
-        if !self.branches.contains(branch) {
-            return Err(Error::bug("a repin names a branch that it was not given"));
-        }
-        if *to == branch.head {
-            return Ok(None);
-        }
-        // The lease below would let any move through, so the fast-forward is proven here.
-        let objects = &[self.commits.object_dir()];
-        if !source.mirror.descends(*to, branch.head, objects).await? {
-            return Err(Error::bug("a repin would rewrite its branch"));
-        }
-        source.say(format!("Pushing to {}", branch.repo));
-        let push = Push {
-            commit: *to,
-            to: &format!("refs/heads/{}", branch.name),
-            expected: Some(branch.head),
-            objects,
-        };
-        let remote = source.fresh_remote().await?;
-        Ok(
-            match source.mirror.push(&remote, &branch.repo, &push).await? {
-                PushOutcome::Pushed => None,
-                PushOutcome::Moved => Some(Reason::HeadMoved),
-                PushOutcome::Refused(words) => Some(Reason::PushRefused(redact(&words).into())),
-            },
-        )
     }
 }

@@ -9,6 +9,7 @@ mod confined;
 mod doctor;
 mod drop;
 mod export;
+mod fix;
 mod init;
 mod merge_driver;
 mod mix;
@@ -54,6 +55,8 @@ pub enum Command {
     Repin(repin::Args),
     /// Propose resolutions for the conflicts between two commits
     Resolve(resolve::Args),
+    /// Mend a refused pin on its own branch, with proposed resolutions for you to review
+    Fix(fix::Args),
     /// Merge two edits of the pin file, pin by pin, as a git merge driver
     MergeDriver(merge_driver::Args),
     /// Write the smallest configuration that works for this clone
@@ -91,6 +94,7 @@ impl Command {
             Self::Drop(args) => drop::run(args),
             Self::Repin(args) => repin::run(args),
             Self::Resolve(args) => resolve::run(args),
+            Self::Fix(args) => fix::run(args),
             Self::MergeDriver(args) => merge_driver::run(args),
             Self::Init(args) => init::run(args),
             Self::Doctor(args) => doctor::run(args),

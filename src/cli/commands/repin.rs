@@ -1,13 +1,13 @@
 //! `pinset repin`
 
 use crate::cli::set_args::SetArgs;
-use crate::cli::working_set::{WorkingSet, no_pin_file};
+use crate::cli::working_set::WorkingSet;
 use crate::cli::{Exit, block_on, terminal};
-use crate::collect::{Options, Snapshot, Source};
+use crate::collect::{self, Options, Snapshot, Source};
 use crate::engine::repin::Plan;
 use crate::error::{Error, Result};
 use crate::report::Part;
-use crate::upkeep::{self, Proposal};
+use crate::upkeep::{self, Proposal, RepinRequest};
 
 #[derive(clap::Args)]
 #[command(
@@ -67,7 +67,13 @@ impl Args {
 
     async fn repin(&self, source: &Source, snapshot: &Snapshot) -> Result<(Vec<Part>, Exit)> {
         let also = (self.also.iter()).map(|text| Ok(snapshot.find(text)?.pin.name()));
-        let prepared = upkeep::prepare(source, snapshot, also.collect::<Result<_>>()?).await?;
+        let request = RepinRequest {
+            also: also.collect::<Result<_>>()?,
+            steps: &collect::evaluate(source, snapshot).await?.plan,
+            accepted: Vec::new(),
+            may_merge: true,
+        };
+        let prepared = upkeep::prepare(source, snapshot, request).await?;
         if !self.push {
             let mut parts = prepared.plan.parts();
             if prepared.plan.changes_anything() {
@@ -79,8 +85,9 @@ impl Args {
         }
 
         // Opened first, so that nothing is pushed for a set that cannot be edited.
-        let local = self.working_set(source, snapshot)?;
-        let plan = prepared.push(source).await?;
+        let open = |clone| self.set_args.working_set(clone, snapshot);
+        let local = source.clone.as_ref().map(open).transpose()?;
+        let plan = prepared.push().await?;
         let (mut parts, mut ok) = (plan.parts(), !plan.leaves_anything());
         match local {
             Some(set) => parts.extend(edit(set, &plan, &snapshot.meta.set_path)?),
@@ -99,15 +106,6 @@ impl Args {
             parts.extend(unmirrored.iter().map(|pin| Part::Line(pin.text())));
         }
         Ok((parts, Exit::passed_if(ok)))
-    }
-
-    fn working_set(&self, source: &Source, snapshot: &Snapshot) -> Result<Option<WorkingSet>> {
-        let Some(clone) = &source.clone else {
-            return Ok(None);
-        };
-        let in_work_tree = || Some(clone.work_tree()?.join(&snapshot.meta.set_path));
-        let path = self.set_args.set.clone().or_else(in_work_tree);
-        WorkingSet::open(&path.ok_or_else(no_pin_file)?, &snapshot.config.host).map(Some)
     }
 }
 

@@ -63,7 +63,22 @@ pub fn run(args: Args) -> Result<Exit> {
 }
 
 impl Args {
-    async fn verify(
+    /// As `pinset verify --gate …` with another command's flags.
+    pub(super) fn of_gates(gates: &[String], set_args: &SetArgs, machine: &Machine) -> Self {
+        Self {
+            shared: BuildArgs {
+                set_args: set_args.clone(),
+                machine: machine.clone(),
+                fresh: false,
+                format: Format::default(),
+            },
+            gate: gates.into(),
+            only: Vec::new(),
+            bare: false,
+        }
+    }
+
+    pub(super) async fn verify(
         &self,
         source: &Source,
         snapshot: &Snapshot,

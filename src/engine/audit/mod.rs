@@ -16,7 +16,7 @@ pub use changes::changes;
 pub use entries::form;
 pub use facts::{Entries, Facts, PullFacts, PullState, allows};
 pub use outcome::*;
-pub use upstream::{retirable, retirements};
+pub use upstream::retirements;
 
 use crate::engine::Engine;
 use crate::error::Result;

@@ -102,14 +102,6 @@ pub fn retirements(
     Ok(retirements)
 }
 
-/// The pins whose work upstream has for good, so that dropping them loses nothing.
-pub fn retirable(engine: &Engine, facts: &Facts) -> Result<Vec<Pin>> {
-    let all = retirements(engine, facts, |_| true)?;
-    let can_go =
-        |pin: &&Pin| (all.iter()).any(|it| it.pin == pin.name() && it.when == Retirement::Now);
-    Ok(facts.set.pins.pins.iter().filter(can_go).cloned().collect())
-}
-
 pub fn dropped_early(history: &History, pins: &[Pin], before: &[Pin]) -> Result<Vec<AuditRow>> {
     let facts = history.facts;
     let mut rows = Vec::new();

@@ -45,3 +45,15 @@ impl EngineCall for FindCommits {
         Ok(self.0.iter().map(|id| engine.objects.expand(id)).collect())
     }
 }
+
+/// Whether the first commit has the second in its history.
+#[derive(Serialize, Deserialize)]
+pub struct Contains(pub CommitId, pub CommitId);
+
+impl EngineCall for Contains {
+    type Reply = bool;
+
+    fn perform(self, engine: &Engine) -> Result<bool> {
+        engine.objects.contains(self.0, self.1)
+    }
+}

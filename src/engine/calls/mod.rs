@@ -18,7 +18,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use commits::{CommitDates, FindCommits};
+pub use commits::{CommitDates, Contains, FindCommits};
 pub use evaluation::Evaluation;
 pub use fork_files::{ForkCommits, ForkIds, fork_folder, fork_path};
 pub use locate::{ConfigChoice, Locate, Located, Sides, no_baseline};
@@ -29,7 +29,7 @@ pub use tree_query::{FoundFile, Mixed, Recipe, TreeQuery, UpstreamCommit};
 
 use super::Engine;
 use super::propose::Proposing;
-use super::repin::{Drafting, Planning};
+use super::repin::{ChoosingBase, Drafting, Offering, Opening, Planning, Remaking, Reviewing};
 use crate::error::{Error, Result};
 
 /// A call that is missing from `EngineRequest` does not compile.
@@ -73,16 +73,22 @@ macro_rules! engine_requests {
 }
 
 engine_requests! {
+    ChoosingBase,
     CommitDates,
+    Contains,
     Drafting,
     Evaluation,
     FindCommits,
     Locate,
     Mixing,
+    Offering,
+    Opening,
     Planning,
     Proposing,
     ReadEdit,
     ReadSet,
+    Remaking,
+    Reviewing,
     TreeQuery,
 }
 

@@ -1,11 +1,12 @@
 //! The merge commits that pinset puts on a pin's branch, and how it knows them again.
 
+use super::Acceptance;
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::model::CommitId;
 
 /// How far a branch is followed back in search of its pinned commit.
-const MAX_PENDING_MERGES: usize = 50;
+pub(super) const MAX_PENDING_MERGES: usize = 50;
 
 /// A commit that holds a pin's reviewed work and upstream's, and nothing else.
 #[derive(Debug, Clone)]
@@ -13,6 +14,8 @@ pub struct Advanced {
     pub commit: CommitId,
     /// The files that the additive resolver settled on the way.
     pub resolved: Vec<String>,
+    /// The resolutions on the way that a person accepted.
+    pub accepted: Vec<Acceptance>,
 }
 
 impl Advanced {
@@ -20,6 +23,7 @@ impl Advanced {
         Self {
             commit,
             resolved: Vec::new(),
+            accepted: Vec::new(),
         }
     }
 
@@ -47,13 +51,15 @@ impl Advanced {
     }
 
     /// `head`, if it is `pinned` plus only merges of commits that one of `trusted` contains, each
-    /// with the very tree that `merge` gives. Such a branch waits for its repin to be accepted.
+    /// with the very tree that `merge` gives, and `accepted` resolutions. Such a branch waits for
+    /// its repin to be merged.
     /// Authors and messages can be forged, so they are not looked at.
     pub fn recognise(
         engine: &Engine,
         pinned: CommitId,
         head: CommitId,
         trusted: &[CommitId],
+        accepted: &[Acceptance],
     ) -> Result<Option<Self>> {
         let objects = &engine.objects;
         if !objects.has_commit(head)? {
@@ -64,6 +70,11 @@ impl Advanced {
         for _ in 0..=MAX_PENDING_MERGES {
             if next == pinned {
                 return Ok(Some(found));
+            }
+            if let Some(acceptance) = accepted.iter().find(|it| it.commit == next) {
+                found.accepted.insert(0, acceptance.clone());
+                next = acceptance.start;
+                continue;
             }
             let [branch, merged] = objects.commit(next)?.parents[..] else {
                 break;

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Acceptance;
 use crate::error::{Error, Result};
 use crate::model::{CommitId, Pin, PinName, RepoName, TagName};
 use crate::pinfile::EditableSet;
@@ -35,8 +36,23 @@ pub struct Repin {
     pub to: CommitId,
     /// The files that the additive resolver settled on the way from the pinned commit.
     pub resolved: Vec<String>,
-    /// The earlier pins whose new commits `to` contains.
+    /// The earlier pins that are merged into it.
     pub stands_on: Vec<PinName>,
+    /// The proposed resolutions that `to` holds.
+    #[serde(default)]
+    pub accepted: Vec<Acceptance>,
+    /// Known once it is pushed. `None` if the pull request's base needed no change.
+    #[serde(default)]
+    pub base: Option<BaseMove>,
+}
+
+/// What became of a repinned pull request's base.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum BaseMove {
+    /// It targets this branch now.
+    Moved(String),
+    /// Why it still has its old base.
+    Failed(String),
 }
 
 /// The branch that a pinned pull request comes from.
@@ -60,6 +76,10 @@ pub enum Reason {
     ForkBased,
     /// The files that the resolver refuses.
     Conflict(Vec<String>),
+    /// The same, in the merge of this other pin.
+    ConflictWith(PinName, Vec<String>),
+    /// It fails, but the plan has something other than a merge for it.
+    NeedsAnotherStep,
     /// Only this tag, which has not aged, or later ones break it.
     Unaged(TagName),
     /// It would fail with the aged tag merged in as it does without.
@@ -68,7 +88,7 @@ pub enum Reason {
     WouldBreak(PinName),
     /// The change would bring a merge check's finding in this file.
     WouldBeFlagged(String),
-    /// It builds on the repin of this pin, which could not be pushed.
+    /// It builds on the repin of this pin, which could not be made or pushed.
     WaitsFor(PinName),
     /// GitHub's own words.
     PushRefused(String),
@@ -91,6 +111,12 @@ impl Plan {
 
     pub fn changes_anything(&self) -> bool {
         self.changes().next().is_some()
+    }
+
+    pub fn moves_a_branch(&self) -> bool {
+        let moves =
+            |item: &Item| matches!(&item.action, Action::Repin(it) if it.to != it.branch.head);
+        self.items.iter().any(moves)
     }
 
     /// Whether some pin still needs a person.

@@ -20,7 +20,6 @@ fn payload(action: &str) -> Value {
         "pull_request": {"number": 3, "state": "open", "head": side, "base": side},
         "changes": {"base": {}},
         "ref": "refs/heads/main", "after": HEAD,
-        "issue": {"number": 3, "pull_request": {}},
         "comment": {"id": 4, "body": "text", "user": {"login": "maintainer", "type": "User"}},
         "check_run": {"head_sha": HEAD, "name": "pinset", "app": {"id": 5}},
         "merge_group": {
@@ -62,12 +61,6 @@ fn what_needs_no_work_is_ignored() {
             "/comment/user/type",
             json!("Bot"),
         ),
-        (
-            "issue_comment",
-            "created",
-            "/issue/pull_request",
-            json!(null),
-        ),
         ("pull_request", "edited", "/changes", json!({"title": {}})),
         ("pull_request", "opened", "/installation", json!(null)),
         ("push", "", "/ref", json!("refs/tags/main")),
@@ -100,12 +93,9 @@ fn every_recorded_payload_is_accepted_and_the_relevant_ones_are_understood() {
             let action = example["action"].as_str().unwrap_or_default();
             parse(name, example).unwrap_or_else(|error| panic!("{name} {action}: {error}"));
 
-            // Many were recorded outside an App, and every comment on an issue.
+            // Many were recorded outside an App.
             let mut payload = example.clone();
             payload["installation"] = json!({"id": 1});
-            if name == "issue_comment" {
-                payload["issue"]["pull_request"] = json!({});
-            }
             let is_tag = example["ref"]
                 .as_str()
                 .is_some_and(|r| r.starts_with("refs/tags/"));

@@ -49,7 +49,8 @@ pub struct Ledger {
 
 impl Ledger {
     pub async fn note(records: &Records, command: BuildCommand, asked: &CommandRef) -> Result<()> {
-        records.put(COMMANDS, &command.key(asked.pr), asked).await
+        let pr = PrNumber(asked.thread.0);
+        records.put(COMMANDS, &command.key(pr), asked).await
     }
 
     /// Only a pull request can ask for builds.

@@ -147,7 +147,7 @@ impl BuildMatrix {
                     refusal: mix.refusal.clone().filter(|_| is_gate),
                 };
                 if running.is_none() && build.refusal.is_none() {
-                    requests.push(self.request(series, &build, asked.pr));
+                    requests.push(self.request(series, &build, PrNumber(asked.thread.0)));
                 }
                 builds.push(build);
             }
@@ -157,7 +157,7 @@ impl BuildMatrix {
                 builds,
             };
             earlier.insert(0, round);
-            rounds::save(records, &series.key, asked.pr, &earlier).await?;
+            rounds::save(records, &series.key, PrNumber(asked.thread.0), &earlier).await?;
         }
         Ok(requests)
     }

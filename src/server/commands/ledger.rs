@@ -102,7 +102,6 @@ pub async fn find_missed(job: &JobContext) -> Result<()> {
         let is_new = comment.created_at == comment.updated_at;
         if let Some(author) = comment.person()
             && is_new
-            && comment.pull().is_some()
             && !parse::commands(&comment.body).is_empty()
             && (records
                 .get::<Entry>(&kind(author), &comment.id.to_string())

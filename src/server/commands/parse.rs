@@ -4,7 +4,7 @@ use pulldown_cmark::{Event, Options, Parser, Tag};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::model::PrNumber;
+use crate::model::{CommitId, PrNumber};
 
 const WORD: &str = "/pinset";
 const MAX_COMMANDS: usize = 5;
@@ -25,6 +25,10 @@ pub enum Command {
     Verify,
     Compare,
     Repin,
+    /// Show the proposals for this pin, or for all.
+    Fix(Option<String>),
+    /// `/pinset fix --accept`
+    Accept(CommitId),
     Help,
     /// Addressed to pinset, but not understood.
     Invalid(Error),
@@ -90,6 +94,7 @@ fn parse<'a>(mut words: impl Iterator<Item = &'a str>) -> Result<Command> {
     let name = words.next().unwrap_or("help");
     let command = match name {
         "sim" => return parse_sim(words),
+        "fix" => return parse_fix(words),
         "audit" => Command::Audit,
         "verify" => Command::Verify,
         "compare" => Command::Compare,
@@ -112,13 +117,11 @@ fn parse_sim<'a>(mut words: impl Iterator<Item = &'a str>) -> Result<Command> {
             Some((option, value)) => (option, Some(value)),
             None => (word, None),
         };
-        // Phones turn two hyphens into a dash.
-        let name = (option.strip_prefix("--")).or_else(|| option.strip_prefix(['–', '—']));
         let mut value = || {
             let value = attached.or_else(|| words.next()).filter(|v| !v.is_empty());
             value.ok_or_else(|| invalid(format!("{option} needs a value")))
         };
-        match name {
+        match option_name(option) {
             Some("tags") if tags.is_some() => return Err(invalid("--tags is given twice")),
             Some("tags") => tags = Some(value()?.to_owned()),
             Some("with") => {
@@ -138,6 +141,29 @@ fn parse_sim<'a>(mut words: impl Iterator<Item = &'a str>) -> Result<Command> {
         (None, true) => Command::Recheck,
         _ => Command::Sim { tags, with },
     })
+}
+
+fn parse_fix<'a>(words: impl Iterator<Item = &'a str>) -> Result<Command> {
+    let words: Vec<_> = words.flat_map(|word| word.splitn(2, '=')).collect();
+    match words[..] {
+        [] => Ok(Command::Fix(None)),
+        // Reports print a pin in quotes, for a shell.
+        [pin] if option_name(pin).is_none() => Ok(Command::Fix(Some(
+            pin.trim_matches(['\'', '"', '`']).into(),
+        ))),
+        [option, id] if option_name(option) == Some("accept") => {
+            id.parse().map(Command::Accept).map_err(|_| {
+                let cause = format!("{id:?} is not a proposal's id");
+                Error::input(cause, "copy the whole command from the proposal")
+            })
+        }
+        _ => Err(invalid("fix takes one pin, or --accept and one id")),
+    }
+}
+
+fn option_name(word: &str) -> Option<&str> {
+    // Phones turn two hyphens into a dash.
+    (word.strip_prefix("--")).or_else(|| word.strip_prefix(['–', '—']))
 }
 
 fn invalid(cause: impl std::fmt::Display) -> Error {
@@ -208,6 +234,10 @@ mod tests {
             "sim --tags",
             "verify --config x",
             "simulate",
+            "fix --set x.json",
+            "fix --accept",
+            "fix --accept master",
+            "fix #1 #2",
         ] {
             let found = commands(&format!("/pinset {rest}"));
             assert!(matches!(found[..], [Command::Invalid(_)]), "{rest}");

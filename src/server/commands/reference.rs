@@ -3,13 +3,18 @@
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use crate::github::CommentId;
+use crate::github::{CommentId, IssueNumber};
 use crate::model::{CommitId, PrNumber};
+use crate::server::target::CommandTarget;
 
 /// A command from someone with write access.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct CommandRef {
-    pub pr: PrNumber,
+    /// The pull request or the alert that it was given on.
+    #[serde(rename = "pr")]
+    pub thread: IssueNumber,
+    #[serde(default)]
+    pub on_alert: bool,
     pub comment: CommentId,
     /// Which of the comment's commands it is.
     pub position: usize,
@@ -22,6 +27,13 @@ pub struct CommandRef {
 }
 
 impl CommandRef {
+    pub fn target(&self) -> CommandTarget {
+        match self.on_alert {
+            true => CommandTarget::DefaultBranch,
+            false => CommandTarget::Pull(PrNumber(self.thread.0)),
+        }
+    }
+
     pub fn key(&self) -> String {
         format!("{}/{}", self.comment, self.position)
     }

@@ -8,16 +8,16 @@ use crate::error::{ErrorKind, Result};
 use crate::github::Edit;
 use crate::model::CommitId;
 use crate::report::Part;
-use crate::server::concerns::{self, Alert};
+use crate::server::concerns::{self, ALERT_MARKER, Alert};
 use crate::server::job::{Task, WatchTask};
 use crate::server::job_context::JobContext;
 use crate::server::publishing::late_writes;
+use crate::server::records::offers::OffersRecord;
 use crate::server::records::watch::{AlertRecord, LastArchive, LastRepin, Raised, WatchCheck};
 use crate::server::stored_run::{Outcome, StoredRun};
-use crate::server::target::CheckTarget;
+use crate::server::target::{CheckTarget, CommandTarget};
 use crate::store::Ending;
 
-const MARKER: &str = "<!-- pinset alert -->";
 const UNWATCHED: &str = "The set is no longer watched.";
 
 pub async fn run(job: &JobContext) -> Result<Ending> {
@@ -79,7 +79,10 @@ async fn alert_for(
     archived.failed.retain(|pin| is_pinned(pin.commit));
     let repin = LastRepin::load(&job.records()).await?;
     let repin = repin.filter(|last| last.is_about(snapshot));
-    Alert::of_report(snapshot, &run.report, &archived, repin.as_ref())
+
+    let (records, target) = (job.records(), CommandTarget::DefaultBranch);
+    let offers = OffersRecord::parts(&records, target, &run.fingerprint).await?;
+    Alert::of_report(snapshot, &run.report, &archived, repin.as_ref(), offers)
 }
 
 struct Keeper<'a> {
@@ -155,11 +158,11 @@ impl Keeper<'_> {
         let news: Vec<_> = (alert.concerns.iter())
             .filter(|(key, _)| told.is_some_and(|told| !told.contains(*key)))
             .collect();
-        let mut issues = github.own_issues(name, MARKER).await?.into_iter();
+        let mut issues = github.own_issues(name, ALERT_MARKER).await?.into_iter();
         let Some(issue) = issues.next() else {
             // A person who closed the issue has seen these faults, and gets no second one for them.
             if told.is_none() || !news.is_empty() {
-                (github.create_issue(name, MARKER, &alert.title, &alert.body)).await?;
+                (github.create_issue(name, ALERT_MARKER, &alert.title, &alert.body)).await?;
             }
             return Ok(());
         };
@@ -167,7 +170,7 @@ impl Keeper<'_> {
             let why = format!("This is a copy of #{}.", issue.number);
             self.close_issues(&why, 1).await?;
         }
-        let body = format!("{MARKER}\n{}", alert.body);
+        let body = format!("{ALERT_MARKER}\n{}", alert.body);
         if issue.title != alert.title || issue.body.as_deref().map(str::trim) != Some(body.trim()) {
             let edit = Edit {
                 title: Some(&alert.title),
@@ -194,15 +197,16 @@ impl Keeper<'_> {
     async fn close_issues(&self, why: &str, kept: usize) -> Result<()> {
         let (github, name) = (self.job.github()?, self.job.name());
         for issue in github
-            .own_issues(name, MARKER)
+            .own_issues(name, ALERT_MARKER)
             .await?
             .into_iter()
             .skip(kept)
         {
             let said = issue.body.unwrap_or_default();
-            let preface = format!("{MARKER}\n**{why}** What follows is the last alert.\n\n---\n");
+            let preface =
+                format!("{ALERT_MARKER}\n**{why}** What follows is the last alert.\n\n---\n");
             let edit = Edit {
-                body: Some(&said.replacen(MARKER, &preface, 1)),
+                body: Some(&said.replacen(ALERT_MARKER, &preface, 1)),
                 close: true,
                 ..Edit::default()
             };

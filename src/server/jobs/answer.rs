@@ -6,7 +6,6 @@ use crate::server::bodies;
 use crate::server::commands::{CommandRef, Question};
 use crate::server::job_context::JobContext;
 use crate::server::locate::locate;
-use crate::server::target::CheckTarget;
 
 pub async fn run(job: &JobContext, asked: &CommandRef, question: &Question) -> Result<()> {
     match work_out(job, asked, question).await {
@@ -21,7 +20,7 @@ pub async fn run(job: &JobContext, asked: &CommandRef, question: &Question) -> R
 
 async fn work_out(job: &JobContext, asked: &CommandRef, question: &Question) -> Result<String> {
     job.ensure_not_crashing()?;
-    let head = locate(job, job.online().await?, &CheckTarget::Pull(asked.pr)).await?;
+    let head = locate(job, job.online().await?, &asked.target().into()).await?;
     let location = head.ok_or_else(bodies::closed)?.set_location(job.name());
     let source = job.source().await?;
     let report = match collect::collect(&source, &location, &options(question)?).await? {

@@ -1,14 +1,15 @@
 //! Decides who may give a comment's commands, and queues the job that carries out each.
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::github::{Comment, CommentId, Reaction};
-use crate::model::PrNumber;
+use crate::github::{Comment, CommentId, IssueNumber, Reaction, Thread};
+use crate::model::CommitId;
 use crate::report::Note;
 use crate::server::bodies;
 use crate::server::builds::ledger::{self as builds, BuildCommand};
 use crate::server::commands::ledger::{Admission, Ledger};
 use crate::server::commands::parse::{self, Command};
 use crate::server::commands::{CommandRef, Question};
+use crate::server::concerns::ALERT_MARKER;
 use crate::server::job::{Task, WatchTask};
 use crate::server::job_context::JobContext;
 use crate::server::locate::announced_change;
@@ -34,6 +35,41 @@ pub async fn run(job: &JobContext, id: CommentId, author: &str) -> Result<()> {
     ledger.close(id, admission).await
 }
 
+/// Where commands can be given: a pull request, or the open alert.
+struct Place {
+    thread: IssueNumber,
+    is_alert: bool,
+    is_open: bool,
+    /// The pull request's, or the default branch's.
+    head: CommitId,
+}
+
+impl Place {
+    async fn of(job: &JobContext, comment: &Comment) -> Result<Option<Self>> {
+        let (github, name) = (job.github()?, job.name());
+        Ok(match comment.thread() {
+            None => None,
+            Some(Thread::Pull(pr)) => github.pull(name, pr).await?.map(|pull| Self {
+                thread: pr.into(),
+                is_alert: false,
+                is_open: pull.is_open(),
+                head: pull.head.sha,
+            }),
+            Some(Thread::Issue(thread)) => {
+                let alerts = github.own_issues(name, ALERT_MARKER).await?;
+                let is_alert = alerts.iter().any(|alert| alert.number == thread);
+                let record = CheckRecord::load(&job.records(), &CheckTarget::DefaultBranch).await?;
+                record.filter(|_| is_alert).map(|record| Self {
+                    thread,
+                    is_alert,
+                    is_open: true,
+                    head: record.head.commit,
+                })
+            }
+        })
+    }
+}
+
 async fn obey(
     job: &JobContext,
     comment: &Comment,
@@ -49,10 +85,7 @@ async fn obey(
         );
         return Ok(());
     }
-    let Some(pr) = comment.pull() else {
-        return Ok(());
-    };
-    let Some(pull) = github.pull(name, pr).await? else {
+    let Some(place) = Place::of(job, comment).await? else {
         return Ok(());
     };
     let commands = match admission {
@@ -76,11 +109,12 @@ async fn obey(
     github.react(name, comment.id, reaction).await?;
     for (position, command) in commands.into_iter().enumerate() {
         let asked = &CommandRef {
-            pr,
+            thread: place.thread,
+            on_alert: place.is_alert,
             comment: comment.id,
             position,
             author: author.into(),
-            head: pull.head.sha,
+            head: place.head,
             at: job.now(),
         };
         let result = match command {
@@ -89,10 +123,22 @@ async fn obey(
             Command::Repin => {
                 (job.queue([Task::Watch(WatchTask::Repin(Some(asked.clone())))])).await
             }
-            _ if !pull.is_open() => Err(bodies::closed()),
-            Command::Recheck => recheck(job, pr).await,
+            _ if !place.is_open => Err(bodies::closed()),
+            Command::Fix(pin) => {
+                let asked = asked.clone();
+                job.queue([Task::Fix { asked, pin }]).await
+            }
+            Command::Accept(id) => {
+                let asked = asked.clone();
+                (job.queue([Task::Watch(WatchTask::Accept { asked, id })])).await
+            }
+            Command::Recheck => recheck(job, asked).await,
             Command::Sim { tags, with } => ask(job, asked, Question::Sim { tags, with }).await,
             Command::Audit => ask(job, asked, Question::Audit).await,
+            Command::Verify | Command::Compare if asked.on_alert => Err(Error::input(
+                "builds are made for pull requests",
+                "comment on one that changes the set",
+            )),
             Command::Verify | Command::Compare if !saw_head(job, asked, comment).await? => {
                 Err(Error::input(
                     format!(
@@ -113,11 +159,11 @@ async fn obey(
     Ok(())
 }
 
-async fn recheck(job: &JobContext, pr: PrNumber) -> Result<()> {
+async fn recheck(job: &JobContext, asked: &CommandRef) -> Result<()> {
     job.expire_view().await?;
     let request = Request {
         forced: true,
-        ..job.follow_up(Task::Evaluate(CheckTarget::Pull(pr)))?
+        ..job.follow_up(Task::Evaluate(asked.target().into()))?
     };
     job.app.store.request(vec![request]).await
 }
@@ -128,17 +174,17 @@ async fn ask(job: &JobContext, asked: &CommandRef, question: Question) -> Result
     job.queue([Task::Answer { asked, question }]).await
 }
 
-/// The builds are planned once the pull request has been evaluated again.
+/// The builds are planned once the set has been evaluated again.
 async fn build(job: &JobContext, asked: &CommandRef, command: BuildCommand) -> Result<()> {
     builds::Ledger::note(&job.records(), command, asked).await?;
     job.expire_view().await?;
-    (job.queue([Task::Evaluate(CheckTarget::Pull(asked.pr))])).await
+    (job.queue([Task::Evaluate(asked.target().into())])).await
 }
 
 /// A build runs the head's code, so a push after the comment must not ride on it. A commit's own
 /// dates prove nothing: its author chooses them.
 async fn saw_head(job: &JobContext, asked: &CommandRef, comment: &Comment) -> Result<bool> {
-    let target = CheckTarget::Pull(asked.pr);
+    let target = asked.target().into();
     let evaluated = CheckRecord::load(&job.records(), &target).await?;
     let evaluated = evaluated.map(|record| (record.head.commit, record.head_since));
     let announced = announced_change(job, &target).await?;

@@ -9,6 +9,7 @@ pub mod build;
 pub mod command;
 pub mod evaluate;
 pub mod expire;
+pub mod offer;
 pub mod plan_builds;
 pub mod publish;
 pub mod reconcile;

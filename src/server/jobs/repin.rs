@@ -1,5 +1,7 @@
 //! Repins and retires the default branch's pins, on a command or by opt-in.
 
+pub mod accept;
+
 use chrono::TimeDelta;
 
 use crate::collect::{self, Snapshot};
@@ -10,14 +12,25 @@ use crate::server::commands::CommandRef;
 use crate::server::concerns;
 use crate::server::job::{QUICK, SIM, Task, WatchTask};
 use crate::server::job_context::JobContext;
+use crate::server::records::offers;
 use crate::server::records::watch::{Done, LastRepin};
 use crate::server::stored_run::{Outcome, StoredRun};
 use crate::server::target::CheckTarget;
 use crate::store::Ending;
-use crate::upkeep::{self, Proposal};
+use crate::upkeep::{self, Proposal, RepinRequest};
 
 /// An automatic repin that has waited longer for its turn has the set evaluated again.
 const MAX_RUN_AGE: TimeDelta = TimeDelta::minutes(10);
+
+const LOCK: &str = "repin";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Occasion {
+    Automatic,
+    Command,
+    /// A proposal was accepted, which is no leave to push anything else.
+    Acceptance,
+}
 
 pub async fn run(job: &JobContext, asked: Option<&CommandRef>) -> Result<Ending> {
     match (attempt(job, asked).await, asked) {
@@ -56,10 +69,9 @@ async fn attempt(job: &JobContext, asked: Option<&CommandRef>) -> Result<Ending>
     if !job.may_simulate() {
         return Ok(Ending::Move(SIM.into()));
     }
-    job.lock("repin").await?;
-    let last = repin(job, run, snapshot, asked.is_some()).await?;
-    last.save(&job.records()).await?;
-    job.queue([Task::Watch(WatchTask::Alert)]).await?;
+    job.lock(LOCK).await?;
+    let occasion = asked.map_or(Occasion::Automatic, |_| Occasion::Command);
+    let last = repin(job, run, snapshot, occasion).await?;
     if let Some(asked) = asked {
         job.reply(asked, concerns::markdown(&last.parts())?).await?;
     }
@@ -87,12 +99,21 @@ async fn repin(
     job: &JobContext,
     run: &StoredRun,
     snapshot: &Snapshot,
-    asked: bool,
+    occasion: Occasion,
 ) -> Result<LastRepin> {
     let earlier = LastRepin::load(&job.records()).await?;
     let mut proposed = earlier.map(|last| last.proposed).unwrap_or_default();
-    let closed_by_a_person = if asked { &[][..] } else { &proposed };
-    let (plan, proposal) = match carry_out(job, snapshot, closed_by_a_person).await {
+    let closed_by_a_person = match occasion {
+        Occasion::Automatic => &proposed[..],
+        _ => &[],
+    };
+    let request = RepinRequest {
+        steps: &run.report.plan,
+        also: Vec::new(),
+        accepted: offers::accepted(&job.records()).await?,
+        may_merge: occasion != Occasion::Acceptance,
+    };
+    let (plan, proposal) = match carry_out(job, snapshot, request, closed_by_a_person).await {
         Ok((plan, proposal)) => (Some(plan), proposal),
         Err(error) if job.is_last_try(&error) => (None, Proposal::Blocked(error)),
         Err(error) => return Err(error),
@@ -102,27 +123,36 @@ async fn repin(
         (Proposal::None | Proposal::Withdrawn(_), _) => proposed.clear(),
         _ => {}
     }
-    Ok(LastRepin {
+    let last = LastRepin {
         done: done(job, run),
         proposal,
         plan,
         head: snapshot.meta.head,
         proposed,
-    })
+    };
+    last.save(&job.records()).await?;
+    job.queue([Task::Watch(WatchTask::Alert)]).await?;
+    Ok(last)
 }
 
 /// If no pull request is open for changes that were `proposed` before, a person closed it.
 async fn carry_out(
     job: &JobContext,
     snapshot: &Snapshot,
+    request: RepinRequest<'_>,
     proposed: &[(PinName, Option<CommitId>)],
 ) -> Result<(Plan, Proposal)> {
     job.ensure_not_crashing()?;
     let source = &job.source().await?;
     collect::fetch_again(source, snapshot).await?;
-    let prepared = upkeep::prepare(source, snapshot, Vec::new()).await?;
+    let prepared = upkeep::prepare(source, snapshot, request).await?;
     let _guard = job.publishing().await?;
-    let plan = prepared.push(source).await?;
+    let plan = prepared.push().await?;
+    if plan.moves_a_branch() {
+        // No webhook tells of a new head in one of upstream's pull requests.
+        job.expire_view().await?;
+        (job.queue([Task::Evaluate(CheckTarget::DefaultBranch)])).await?;
+    }
     let proposal = upkeep::propose(source, snapshot, &plan, plan.outcomes() == proposed).await?;
     Ok((plan, proposal))
 }

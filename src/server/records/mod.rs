@@ -4,6 +4,7 @@
 
 pub mod announced;
 pub mod check;
+pub mod offers;
 pub mod polled;
 pub mod published;
 pub mod watch;

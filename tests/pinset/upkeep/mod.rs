@@ -1,5 +1,8 @@
 //! Watching, repinning, retiring and mirroring.
 
+mod fix;
+mod fix_in_the_app;
+mod fix_recovery;
 mod repin;
 mod watch;
 mod week;

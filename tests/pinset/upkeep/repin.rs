@@ -66,6 +66,7 @@ fn it_does_not_push_to_a_strangers_branch() {
         1,
         "someone else's branch, in contributor/engine",
     );
+    assert_refuses(&world, &[], 1, "repin.owners");
 
     world.configure("[repin]\nowners = ['Contributor']\n");
     push(&world, &[]).expect(0);
@@ -255,4 +256,64 @@ fn a_pin_that_merges_cleanly_is_repinned_only_by_name() {
     assert_refuses(&world, &["downstream#9"], 2, "no pin \"downstream#9\"");
     push(&world, &["#1"]).expect(0);
     assert_eq!(world.fork.rev("beta^2"), world.upstream.rev("b2"));
+}
+
+#[test]
+fn a_pin_that_the_nightly_can_merge_is_not_pushed_to() {
+    let world = Fixture::new();
+    world.pin(&[&world.inserting(&world.fork, "carried")]);
+    world.publish("b4", "int b15;\n", "int b15;\nint inserted_by_upstream;\n");
+    world.upstream.pass_hours(24);
+    assert_refuses(&world, &[], 0, "No pin needs b4");
+}
+
+#[test]
+fn a_child_that_merges_cleanly_with_its_repinned_parent_is_repinned() {
+    let world = Fixture::new();
+    let Fixture { fork, beta, .. } = &world;
+    (fork.branch_off("child", beta.head))
+        .write("src/child.c", "int built_on_beta;\n")
+        .commit("Build on beta");
+    let child = fork.open_pull("child", "beta");
+    let b4 = world.publish("b4", "int b5;", "int b5 = 3;");
+    world.upstream.pass_hours(24);
+    fork.copy_objects_from(&world.upstream);
+    let text = world.upstream.read(b4, "src/b.c").unwrap();
+    let mended = (fork.on("beta").merge(b4))
+        .write("src/b.c", text.replace("b5 = 3", "b5 = 5"))
+        .commit("Merge b4 by hand");
+    world.pin(&[&beta.at(mended), &child]);
+
+    push(&world, &[]).expect(0);
+    assert_eq!(
+        [fork.rev("child^1"), fork.rev("child^2")],
+        [child.head, mended]
+    );
+    assert_eq!(fork.pull(child.number).target, "beta");
+}
+
+#[test]
+fn the_base_moves_so_that_the_diff_stays_the_pins_own() {
+    let world = Fixture::new();
+    let Fixture { fork, beta, .. } = &world;
+    let own_diff = || {
+        let range = format!("{}...beta", fork.pull(beta.number).target);
+        fork.git(&["diff", "--name-only", &range])
+    };
+    let (before, master) = (own_diff(), fork.rev("master"));
+    world.github.fail(
+        &format!("PATCH /pulls/{}$", beta.number),
+        1,
+        crate::support::Fault::Status(422),
+    );
+    assert_says(
+        &push(&world, &["#1"]).stdout,
+        &["its base could not be moved"],
+    );
+    assert_ne!(own_diff(), before);
+
+    // The next run finishes the job.
+    push(&world, &[]).expect(0).says("pinset/base/b2");
+    assert_eq!(own_diff(), before);
+    assert_eq!(fork.rev("master"), master);
 }

@@ -5,7 +5,7 @@ use crate::support::server::Server;
 use crate::support::{Fixture, GitHub, wait_for};
 
 /// Over HTTP, git checks the App's permissions.
-fn start_with_real_pushes(github: &GitHub) -> Server {
+pub fn start_with_real_pushes(github: &GitHub) -> Server {
     let settings = Server::settings(github).env("PINSET_GITHUB_GIT", github.site());
     Server::start_with(github, settings)
 }

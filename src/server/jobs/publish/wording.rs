@@ -10,11 +10,13 @@ use crate::report::{self, Builds, Note};
 use crate::server::bodies;
 use crate::server::builds::ledger::{BuildCommand, Ledger};
 use crate::server::builds::matrix::BuildMatrix;
+use crate::server::concerns;
 use crate::server::job_context::JobContext;
+use crate::server::records::offers::OffersRecord;
 use crate::server::records::published::Evidence;
 use crate::server::records::watch::WatchCheck;
 use crate::server::stored_run::{Outcome, StoredRun};
-use crate::server::target::{CheckTarget, Head};
+use crate::server::target::{CheckTarget, CommandTarget, Head};
 
 type Check = (Conclusion, CheckOutput);
 
@@ -61,6 +63,7 @@ impl Publication {
 
     async fn of_run(job: &JobContext, head: &Head, run: &StoredRun) -> Result<Self> {
         let (records, url) = (job.records(), job.app.settings.run_url(&run.id));
+        let pull = head.pr().map(CommandTarget::Pull);
         let mut with_builds = run.report.clone();
         let verify = match &run.snapshot {
             None => nothing_to_build(),
@@ -80,10 +83,19 @@ impl Publication {
             report::Conclusion::Neutral => Conclusion::Neutral,
             report::Conclusion::Failure => Conclusion::Failure,
         };
-        let evidence = Evidence {
-            digest: with_builds.digest()?,
-            markdown: with_builds.markdown(bodies::ROOM, url.as_deref())?,
+        let offers = match pull {
+            Some(pull) => OffersRecord::parts(&records, pull, &run.fingerprint).await?,
+            None => Vec::new(),
         };
+        let offers = concerns::markdown(&offers)?;
+        let mut evidence = Evidence {
+            digest: with_builds.digest()?,
+            markdown: with_builds.markdown(bodies::ROOM - offers.len(), url.as_deref())?,
+        };
+        if !offers.trim().is_empty() {
+            evidence.digest += &concerns::digest(&offers);
+            evidence.markdown += &format!("\n\n#### Proposed fixes\n\n{offers}");
+        }
         let output = CheckOutput {
             title: verdict.title.clone(),
             summary: run.report.markdown(bodies::ROOM, url.as_deref())?,

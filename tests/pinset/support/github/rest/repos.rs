@@ -225,6 +225,16 @@ fn written(status: u16, state: &State, call: &Call, number: u32) -> Reply {
 }
 
 pub fn edit_pull(state: &mut State, call: &Call, number: u32) -> Outcome {
+    let retarget = match call.body["base"].as_str() {
+        Some(branch) => {
+            let tip = state.repo(&call.repo).branches.get(branch);
+            Some((
+                branch.to_owned(),
+                *tip.ok_or_else(|| invalid("no such branch"))?,
+            ))
+        }
+        None => None,
+    };
     let edited = state
         .repo_mut(&call.repo)
         .pulls
@@ -232,6 +242,9 @@ pub fn edit_pull(state: &mut State, call: &Call, number: u32) -> Outcome {
         .ok_or_else(Reply::not_found)?;
     let before = edited.clone();
     super::threads::apply_edit(call, &mut edited.title, &mut edited.body, &mut edited.open)?;
+    if let Some(target) = retarget {
+        (edited.target, edited.base) = target;
+    }
     let action = if before.open && !edited.open {
         "closed"
     } else {

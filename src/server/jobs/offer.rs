@@ -1,0 +1,118 @@
+//! Works out the proposals for a stored run: for its comment or alert, or to answer `/pinset fix`.
+
+use crate::collect::{self, Snapshot};
+use crate::decide::Step;
+use crate::error::{Error, Result};
+use crate::report::{Part, Report};
+use crate::server::bodies::ROOM;
+use crate::server::commands::CommandRef;
+use crate::server::concerns;
+use crate::server::job::{QUICK, SIM, Task};
+use crate::server::job_context::JobContext;
+use crate::server::records::offers::{self, OffersRecord};
+use crate::server::stored_run::Outcome;
+use crate::server::target::{CheckTarget, CommandTarget};
+use crate::store::Ending;
+use crate::upkeep::{Offers, steps_list};
+
+pub async fn run(job: &JobContext, target: CommandTarget) -> Result<Ending> {
+    let (records, latest) = (job.records(), Outcome::latest(job, &target.into()).await?);
+    let Some((run, snapshot)) = latest.as_ref().and_then(|(_, outcome)| outcome.evaluated()) else {
+        return Ok(Ending::Done);
+    };
+    let is_shown = target != CommandTarget::DefaultBranch || snapshot.config.watch.enabled;
+    if !is_shown
+        || !has_merges(&run.report)
+        || OffersRecord::load(&records, target, &run.fingerprint)
+            .await?
+            .is_some()
+    {
+        return Ok(Ending::Done);
+    }
+    if !job.may_simulate() {
+        return Ok(Ending::Move(SIM.into()));
+    }
+    let offers = match make(job, snapshot, &run.report).await {
+        Ok(offers) => Some(offers.only_complete()),
+        // The verdict stands without them, and `/pinset fix` tells whoever asks what went wrong.
+        Err(error) if job.is_last_try(&error) => {
+            tracing::warn!(cause = error.cause, hint = error.hint, "cannot propose");
+            job.recover(&error);
+            None
+        }
+        Err(error) => return Err(error),
+    };
+    let has_news = offers.as_ref().is_some_and(|it| !it.offers.is_empty());
+    let (_guard, fingerprint) = (job.publishing().await?, run.fingerprint.clone());
+    (OffersRecord {
+        fingerprint,
+        offers,
+    }
+    .save(&records, target))
+    .await?;
+    job.queue(has_news.then(|| Task::showing(target))).await?;
+    Ok(Ending::Done)
+}
+
+fn has_merges(report: &Report) -> bool {
+    report.plan.now().any(Step::repins)
+}
+
+async fn make(job: &JobContext, snapshot: &Snapshot, report: &Report) -> Result<Offers> {
+    job.ensure_not_crashing()?;
+    let (source, records) = (job.source().await?, job.records());
+    collect::fetch_again(&source, snapshot).await?;
+    let accepted = offers::accepted(&records).await?;
+    let made = Offers::make(&source, snapshot, &report.plan, accepted).await?;
+    offers::remember(&records, &made).await.map(|()| made)
+}
+
+pub async fn answer(job: &JobContext, asked: &CommandRef, pin: Option<&str>) -> Result<Ending> {
+    match work_out(job, asked, pin).await {
+        Err(error) if job.is_last_try(&error) => {
+            job.recover(&error);
+            job.refuse(asked, &error).await.map(|()| Ending::Done)
+        }
+        ending => ending,
+    }
+}
+
+async fn work_out(job: &JobContext, asked: &CommandRef, pin: Option<&str>) -> Result<Ending> {
+    let mut outcome = Outcome::confirmed(job, &asked.target().into(), asked.at).await?;
+    // A pull request that leaves the set alone, such as a pinned one, asks about the default branch.
+    if matches!(outcome, Outcome::Exempt(_)) {
+        outcome = Outcome::confirmed(job, &CheckTarget::DefaultBranch, asked.at).await?;
+    }
+    let (report, snapshot) = match (&outcome, outcome.evaluated()) {
+        (_, Some((run, snapshot))) => (&run.report, snapshot),
+        (Outcome::Pending, _) => return Ok(Ending::Move(QUICK.into())),
+        (Outcome::Trouble(error), _) => return Err(error.clone()),
+        _ => {
+            let cause = "there is no readable, enabled set to fix";
+            return Err(Error::input(cause, "see what the check `pinset` says"));
+        }
+    };
+    let pin = pin.map(|text| snapshot.find(text)).transpose()?;
+    let pin = pin.map(|entry| entry.pin.name());
+    let mut parts = Vec::new();
+    if has_merges(report) {
+        if !job.may_simulate() {
+            return Ok(Ending::Move(SIM.into()));
+        }
+        let mut made = make(job, snapshot, report).await?;
+        (made.offers).retain(|(offer, _)| pin.as_ref().is_none_or(|pin| *pin == offer.pin.name()));
+        parts = made.parts(ROOM * 3 / 4)?;
+    }
+    if parts.is_empty() {
+        parts.push(Part::line(
+            "pinset has no merge to propose now. It proposes none that waits for a tag to age, or \
+             for another pin's, or that is pushed already.",
+        ));
+    }
+    if !report.plan.steps.is_empty() {
+        parts.push(Part::line("The whole plan:"));
+        parts.push(steps_list(report, &report.plan.steps));
+    }
+    job.reply(asked, concerns::markdown(&parts)?).await?;
+    Ok(Ending::Done)
+}

@@ -1,0 +1,81 @@
+//! The proposals that were shown, which `Offer` writes, and those that were accepted.
+
+use serde::{Deserialize, Serialize};
+
+use crate::engine::repin::{Acceptance, Offer};
+use crate::error::Result;
+use crate::model::CommitId;
+use crate::report::Part;
+use crate::server::bodies::ROOM;
+use crate::server::target::CommandTarget;
+use crate::store::Records;
+use crate::upkeep::Offers;
+
+const BY_TARGET: &str = "offers";
+const BY_ID: &str = "offer";
+const ACCEPTED: (&str, &str) = ("watch", "accepted");
+/// An acceptance matters only until its repin is merged.
+const MAX_ACCEPTED: usize = 200;
+
+/// The complete proposals for a target's stored run.
+#[derive(Serialize, Deserialize)]
+pub struct OffersRecord {
+    pub fingerprint: String,
+    /// `None` if they could not be worked out.
+    pub offers: Option<Offers>,
+}
+
+impl OffersRecord {
+    /// `None` unless they were made for the snapshot with this fingerprint.
+    pub async fn load(
+        records: &Records,
+        target: CommandTarget,
+        fingerprint: &str,
+    ) -> Result<Option<Self>> {
+        let record = records.get::<Self>(BY_TARGET, &target.to_string()).await?;
+        Ok(record.filter(|record| record.fingerprint == fingerprint))
+    }
+
+    pub async fn save(&self, records: &Records, target: CommandTarget) -> Result<()> {
+        records
+            .put_bulky(BY_TARGET, &target.to_string(), self)
+            .await
+    }
+
+    /// What a comment or an alert shows of them, with room left for its report.
+    pub async fn parts(
+        records: &Records,
+        target: CommandTarget,
+        fingerprint: &str,
+    ) -> Result<Vec<Part>> {
+        let record = Self::load(records, target, fingerprint).await?;
+        let offers = record.and_then(|record| record.offers);
+        offers.map_or(Ok(Vec::new()), |offers| offers.parts(ROOM / 2))
+    }
+}
+
+/// Keeps each complete one under its id, so that it can be accepted later.
+pub async fn remember(records: &Records, offers: &Offers) -> Result<()> {
+    for (offer, _) in &offers.offers {
+        if let Some(id) = offer.complete() {
+            records.put_bulky(BY_ID, &id.to_string(), offer).await?;
+        }
+    }
+    Ok(())
+}
+
+pub async fn find(records: &Records, id: CommitId) -> Result<Option<Offer>> {
+    records.get(BY_ID, &id.to_string()).await
+}
+
+pub async fn accepted(records: &Records) -> Result<Vec<Acceptance>> {
+    let (kind, key) = ACCEPTED;
+    Ok(records.get(kind, key).await?.unwrap_or_default())
+}
+
+/// The caller must hold the repin lock.
+pub async fn save_accepted(records: &Records, all: &[Acceptance]) -> Result<()> {
+    let ((kind, key), surplus) = (ACCEPTED, all.len().saturating_sub(MAX_ACCEPTED));
+    let latest: Vec<_> = all.iter().skip(surplus).collect();
+    records.put(kind, key, &latest).await
+}
