@@ -1,5 +1,6 @@
 //! The builds that a head calls for.
 
+mod format_1;
 mod standing;
 
 use std::collections::BTreeSet;
@@ -50,6 +51,16 @@ struct Series {
 impl Series {
     fn command(&self) -> BuildCommand {
         (self.comparison.as_ref()).map_or(BuildCommand::Verify, |_| BuildCommand::Compare)
+    }
+
+    /// A comparison runs even where the set does not merge: its arms say so.
+    fn planned(&self, mix: &Mix, key: String) -> PlannedBuild {
+        PlannedBuild {
+            key,
+            base: mix.base.clone(),
+            tree: mix.tree,
+            refusal: mix.refusal.clone().filter(|_| self.comparison.is_none()),
+        }
     }
 }
 
@@ -115,6 +126,11 @@ impl BuildMatrix {
         (self.series.iter()).filter(move |series| series.command() == command)
     }
 
+    /// A comparison needs only the aged tag.
+    fn mixes_of(&self, series: &Series) -> impl Iterator<Item = &Mix> {
+        (self.mixes.iter()).take(series.comparison.as_ref().map_or(usize::MAX, |_| 1))
+    }
+
     /// Records a round of every gate, or of every comparison, and gives the builds to queue.
     ///
     /// A tree that is `under_way` is not built a second time. One that has passed is asked for
@@ -129,23 +145,19 @@ impl BuildMatrix {
     ) -> Result<Vec<BuildRequest>> {
         let mut requests = Vec::new();
         for series in self.series_of(command) {
-            let mut earlier = self.rounds_in_force(records, series).await?;
+            let mut earlier = self.rounds_in_force(records, under_way, series).await?;
             earlier.retain(|round| round.comment != asked.comment);
             let is_gate = series.comparison.is_none();
             let mut builds = Vec::new();
-            for mix in self.mixes.iter().take(if is_gate { usize::MAX } else { 1 }) {
+            for mix in self.mixes_of(series) {
                 let mut planned = earlier.iter().flat_map(|round| &round.builds);
                 let running = planned
                     .find(|it| under_way.contains(&it.key) && (it.tree == mix.tree || !is_gate));
-                let build = PlannedBuild {
-                    key: match running {
-                        Some(running) => running.key.clone(),
-                        None => digest(&(&series.key, mix.tree, asked.comment))?,
-                    },
-                    base: mix.base.clone(),
-                    tree: mix.tree,
-                    refusal: mix.refusal.clone().filter(|_| is_gate),
+                let key = match running {
+                    Some(running) => running.key.clone(),
+                    None => digest(&(&series.key, mix.tree, asked.comment))?,
                 };
+                let build = series.planned(mix, key);
                 if running.is_none() && build.refusal.is_none() {
                     requests.push(self.request(series, &build, PrNumber(asked.thread.0)));
                 }
@@ -163,10 +175,17 @@ impl BuildMatrix {
     }
 
     /// The keys of the builds whose results could still count.
-    pub async fn wanted(&self, records: &Records) -> Result<BTreeSet<String>> {
+    pub async fn wanted(
+        &self,
+        records: &Records,
+        under_way: &BTreeSet<String>,
+    ) -> Result<BTreeSet<String>> {
         let mut keys = BTreeSet::new();
         for series in &self.series {
-            let rounds = self.rounds_in_force(records, series).await?.into_iter();
+            let rounds = self
+                .rounds_in_force(records, under_way, series)
+                .await?
+                .into_iter();
             keys.extend(rounds.flat_map(|round| round.builds).map(|build| build.key));
         }
         Ok(keys)

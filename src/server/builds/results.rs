@@ -5,7 +5,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
 use super::request::{BuildKind, BuildRequest};
-use crate::builds::{ComparisonResult, ComparisonRun, GateRun, Status};
+use crate::builds::{ComparisonResult, ComparisonRun, GateRun, Status, digest};
 use crate::error::{Error, Result};
 use crate::github::redact;
 use crate::server::job::{BuildTask, Task};
@@ -76,7 +76,7 @@ impl BuildResult {
         text: Option<String>,
     ) -> Result<()> {
         let (_guard, records) = (job.publishing().await?, job.records());
-        let same_build = format!("{}/{}", request.series, request.base()?.commit);
+        let same_build = digest(&(&request.series, &request.gate, request.base()?.commit))?;
         let has_failed = matches!(&self, Self::Gate(run) if run.status != Status::Passed);
         let log_key = match text {
             Some(text) => {

@@ -68,7 +68,7 @@ pub async fn run(job: &JobContext, pr: PrNumber) -> Result<()> {
         progress.serve(*command, asked);
     }
     let wanted = match &matrix {
-        Some(matrix) => matrix.wanted(&records).await?,
+        Some(matrix) => matrix.wanted(&records, &progress.queued).await?,
         None if matches!(outcome, Some(Outcome::Trouble(_))) => progress.queued.clone(),
         None => BTreeSet::new(),
     };

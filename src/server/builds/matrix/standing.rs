@@ -1,5 +1,7 @@
 //! Which round speaks for each gate and comparison, and what it says.
 
+use std::collections::BTreeSet;
+
 use chrono::{DateTime, Utc};
 
 use super::{BuildMatrix, Series};
@@ -96,13 +98,27 @@ impl BuildMatrix {
         Ok(verification)
     }
 
+    async fn own_rounds(
+        &self,
+        records: &Records,
+        under_way: &BTreeSet<String>,
+        series: &Series,
+    ) -> Result<Vec<Round>> {
+        let mut own = rounds::of(records, &series.key, self.pr).await?;
+        if own.is_empty() {
+            own.extend(self.format_1_round(records, series, under_way).await?);
+        }
+        Ok(own)
+    }
+
     /// This pull request's rounds that no later one has superseded.
     pub(super) async fn rounds_in_force(
         &self,
         records: &Records,
+        under_way: &BTreeSet<String>,
         series: &Series,
     ) -> Result<Vec<Round>> {
-        let own = rounds::of(records, &series.key, self.pr).await?;
+        let own = self.own_rounds(records, under_way, series).await?;
         if series.comparison.is_some() {
             return Ok(own.into_iter().take(1).collect());
         }
@@ -142,9 +158,9 @@ impl BuildMatrix {
         series: &Series,
     ) -> Result<Standing> {
         let (gate, now) = (&series.gate, Utc::now());
-        let own = rounds::of(records, &series.key, self.pr).await?;
-        let own = self.until_verdict(records, series, own).await?;
         let queued = &ledger.progress.queued;
+        let own = self.own_rounds(records, queued, series).await?;
+        let own = self.until_verdict(records, series, own).await?;
         let is_asked = ledger.is_asked(BuildCommand::Verify, self.head);
 
         // Its own failure outweighs a pass that another pull request had.
@@ -268,13 +284,14 @@ impl BuildMatrix {
         if ledger.is_asked(BuildCommand::Compare, self.head) {
             return Ok(Some(waits()));
         }
-        let own = rounds::of(records, &series.key, self.pr).await?;
+        let queued = &ledger.progress.queued;
+        let own = self.own_rounds(records, queued, series).await?;
         let others = rounds::of_others(records, &series.key, self.pr).await?;
         for round in own.iter().chain(others.iter().flatten()) {
             for build in &round.builds {
                 if let Some(stored) = results::load(records, &build.key).await? {
                     return Ok(Some(stored.run));
-                } else if ledger.progress.queued.contains(&build.key) {
+                } else if queued.contains(&build.key) {
                     return Ok(Some(waits()));
                 }
             }
