@@ -59,7 +59,9 @@ impl FileReview {
             let (line, rule, why) = (it.line, &it.rule, &it.explanation);
             Text::new(format!("line {line}: `{rule}` ({sure}): {why}"))
         });
-        parts.extend((!self.proposals.is_empty()).then(|| Part::List(rules.collect())));
+        let refusals = self.refusals.iter().filter(|_| !self.edited);
+        let notes: Vec<_> = rules.chain(refusals.map(Text::new)).collect();
+        parts.extend((!notes.is_empty()).then_some(Part::List(notes)));
         if !self.diff.is_empty() {
             parts.push(Part::Block(Block::new("diff", &self.diff)));
         }

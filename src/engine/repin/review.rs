@@ -27,6 +27,8 @@ pub struct Review {
 pub struct FileReview {
     pub path: String,
     pub proposals: Vec<AppliedRule>,
+    /// Why the proposer left each of the other hunks.
+    pub refusals: Vec<String>,
     /// It differs from what pinset proposed.
     pub edited: bool,
     /// The lines on which a conflict still begins, or a stray marker stands.
@@ -167,7 +169,13 @@ impl DraftMerge {
                     sure,
                 })
             });
+            let hunks = conflict.iter().flat_map(|file| &file.hunks);
+            let refusals = hunks.filter_map(|hunk| match &hunk.outcome {
+                HunkOutcome::Left { reason } => Some(format!("line {}: {reason}", hunk.line)),
+                HunkOutcome::Proposed { .. } => None,
+            });
             let mut file = FileReview {
+                refusals: refusals.collect(),
                 path: path.to_string(),
                 proposals: proposals.collect(),
                 edited,

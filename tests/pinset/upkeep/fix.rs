@@ -308,3 +308,18 @@ fn a_pin_that_upstream_took_is_dropped_and_not_merged() {
         .run(&["audit", "--against", "HEAD"])
         .expect(0);
 }
+
+#[test]
+fn work_that_a_clean_merge_loses_is_pointed_out() {
+    let world = Fixture::new();
+    let Fixture { fork, upstream, .. } = &world;
+    world.configure("[contract]\nsymbol_prefixes = ['OP_']\n");
+    let with_op = fork.on("beta").replace("src/b.c", "int b9;", "int OP_NEW;");
+    world.pin(&[&world.beta.at(with_op.commit("Add an op"))]);
+    let renamed = (upstream.on("master").rename("src/b.c", "src/ops.c")).commit("Rename");
+    upstream.release("b4", renamed, 0);
+    upstream.pass_hours(24);
+    let morning = Morning::of(&world);
+    morning.open(&[]).expect(0).says("Put it back").says("OP_NEW");
+    morning.fix(&["--continue", "--push"]).expect(0).says("The set passes on b4");
+}

@@ -6,7 +6,7 @@ use super::session::OpenMerge;
 use crate::collect::{Snapshot, TagWord};
 use crate::decide::{Action, Due, Step};
 use crate::engine::calls::Contains;
-use crate::engine::repin::{Opening, Task};
+use crate::engine::repin::{MergeSource, Opening, Task};
 use crate::error::{Error, Result};
 use crate::model::{Base, PinName};
 use crate::report::Part;
@@ -116,15 +116,20 @@ impl Fix {
         };
         (self.clone).receive(scratch.git_dir(), &[merge.draft.to_string()])?;
         let outcomes = (report.tags.iter().filter(|it| it.tag == tag.tag)).flat_map(|it| &it.pins);
-        let causes = (outcomes.filter(|it| it.pin == merge.pin.name())).flat_map(|it| &it.cause);
-        let name = merge.pin.name();
-        let restores =
-            |step: &&Step| step.is_about(&name) && matches!(step.action, Action::Restore { .. });
+        let outcome = outcomes.filter(|it| it.pin == merge.pin.name());
+        let causes = outcome.clone().flat_map(|it| &it.cause);
+        // Once the tag is merged in, what the nightly's merge loses no longer counts as the pin's
+        // work, so no check would miss it.
+        let problems = outcome.flat_map(|it| &it.contract.problems);
+        let lost: Vec<_> = match merge.source {
+            MergeSource::Tag(_) => problems.map(|it| (it.path.clone(), it.missing.clone())).collect(),
+            MergeSource::Pin(_) => Vec::new(),
+        };
         Ok(Next::Merge {
-            // Work that was lost in a clean merge has to be put back by a person.
-            needs_a_person: !merge.is_routine || steps.iter().any(restores),
+            needs_a_person: !merge.is_routine || !lost.is_empty(),
             open: Box::new(OpenMerge {
                 blamed: causes.flat_map(|cause| cause.commits.clone()).collect(),
+                lost,
                 merge,
                 tag,
                 checked_out: None,

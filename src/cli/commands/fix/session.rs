@@ -44,6 +44,8 @@ pub struct OpenMerge {
     /// The tag that the result is simulated on.
     pub tag: Base,
     pub blamed: Vec<BlamedCommit>,
+    /// The files in which the nightly's merge loses the pin's work, with the lines or names.
+    pub lost: Vec<(String, Vec<String>)>,
     /// The files just after the work tree was filled; `None` until it is.
     pub checked_out: Option<TreeId>,
     /// A person has been shown it. Until then, no command commits it.
