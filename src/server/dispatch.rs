@@ -29,7 +29,7 @@ pub async fn run(job: &JobContext, task: Task) -> Result<Ending> {
         Task::Watch(WatchTask::Archive) => archive::run(job).await.map(done),
         Task::Watch(WatchTask::Repin(asked)) => repin::run(job, asked.as_ref()).await,
         Task::Watch(WatchTask::Accept { asked, id }) => repin::accept::run(job, &asked, id).await,
-        Task::Verify(BuildTask::Plan(pr)) => plan_builds::run(job, pr).await.map(done),
+        Task::Verify(BuildTask::Plan(target)) => plan_builds::run(job, target).await.map(done),
         Task::Verify(BuildTask::Build(request)) => build::run(job, &request).await.map(done),
         Task::Verify(BuildTask::Withdraw { .. }) => Ok(Ending::Done),
         Task::Verify(BuildTask::Workflow(key)) => workflow::run(job, &key).await,

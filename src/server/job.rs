@@ -9,7 +9,7 @@ use super::commands::{CommandRef, Question};
 use super::target::{Announcement, CheckTarget, CommandTarget};
 use crate::error::{Error, Result};
 use crate::github::{CommentId, WorkflowRunId};
-use crate::model::{CommitId, PrNumber, RepoName};
+use crate::model::{CommitId, RepoName};
 use crate::store::{Request, Scope};
 
 /// Talks to GitHub and git, and never waits for a simulation.
@@ -82,11 +82,12 @@ pub enum WatchTask {
 #[serde(rename_all = "kebab-case")]
 pub enum BuildTask {
     /// Queues the builds that commands ask for, and withdraws those that nobody wants now.
-    Plan(PrNumber),
+    Plan(CommandTarget),
     Build(Box<BuildRequest>),
     /// Takes a build's place in the queue, which stops it.
     Withdraw {
-        pr: PrNumber,
+        #[serde(rename = "pr")]
+        target: CommandTarget,
         key: String,
     },
     /// Starts, follows or cancels the workflow of the request with this key.
@@ -118,21 +119,16 @@ impl Job {
 impl Task {
     /// The jobs that act on a target's stored run, besides the one that publishes it.
     pub fn readers_of(target: &CheckTarget) -> Vec<Self> {
-        match target {
-            CheckTarget::Pull(pr) => vec![
-                Self::Verify(BuildTask::Plan(*pr)),
-                Self::Offer(CommandTarget::Pull(*pr)),
-            ],
-            CheckTarget::MergeGroup { .. } => Vec::new(),
-            CheckTarget::DefaultBranch => {
-                vec![
-                    Self::Watch(WatchTask::Archive),
-                    Self::Watch(WatchTask::Repin(None)),
-                    Self::Watch(WatchTask::Alert),
-                    Self::Offer(CommandTarget::DefaultBranch),
-                ]
-            }
-        }
+        let (target, upkeep) = match *target {
+            CheckTarget::Pull(pr) => (CommandTarget::Pull(pr), Vec::new()),
+            CheckTarget::MergeGroup { .. } => return Vec::new(),
+            CheckTarget::DefaultBranch => (
+                CommandTarget::DefaultBranch,
+                vec![WatchTask::Archive, WatchTask::Repin(None), WatchTask::Alert],
+            ),
+        };
+        let readers = [Self::Verify(BuildTask::Plan(target)), Self::Offer(target)];
+        upkeep.into_iter().map(Self::Watch).chain(readers).collect()
     }
 
     /// The job that shows a target's builds and proposals.
@@ -180,11 +176,11 @@ impl Task {
             Self::Watch(WatchTask::Archive) => "watch/archive".into(),
             Self::Watch(WatchTask::Repin(None)) => "watch/repin".into(),
             Self::Watch(WatchTask::Repin(Some(asked))) => format!("watch/repin/{}", asked.key()),
-            Self::Verify(BuildTask::Plan(pr)) => format!("verify/{pr}"),
+            Self::Verify(BuildTask::Plan(target)) => format!("verify/{target}"),
             Self::Verify(BuildTask::Build(build)) => {
-                format!("verify/{}/{}", build.pr, build.key)
+                format!("verify/{}/{}", build.target, build.key)
             }
-            Self::Verify(BuildTask::Withdraw { pr, key }) => format!("verify/{pr}/{key}"),
+            Self::Verify(BuildTask::Withdraw { target, key }) => format!("verify/{target}/{key}"),
             Self::Verify(BuildTask::Workflow(key)) => format!("workflow/{key}"),
             Self::Verify(BuildTask::WorkflowEnded(run)) => format!("workflow-run/{run}"),
             Self::Verify(BuildTask::Expire(at)) => format!("expire/{}", at.timestamp_millis()),

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::collect::SetLocation;
+use crate::collect::{SetLocation, Snapshot};
 use crate::model::{CommitId, PrNumber, RepoName};
 
 /// The names of the checks.
@@ -28,6 +28,17 @@ pub enum CheckTarget {
 pub enum CommandTarget {
     Pull(PrNumber),
     DefaultBranch,
+}
+
+impl CommandTarget {
+    /// What a stored snapshot is of. `None` for a merge group, which takes no commands.
+    pub fn of(snapshot: &Snapshot) -> Option<Self> {
+        match (snapshot.meta.pr, snapshot.meta.target) {
+            (Some(pr), _) => Some(Self::Pull(pr)),
+            (None, None) => Some(Self::DefaultBranch),
+            (None, Some(_)) => None,
+        }
+    }
 }
 
 impl From<CommandTarget> for CheckTarget {

@@ -25,6 +25,8 @@ use session::{Session, SessionFile};
 #[derive(Clone, clap::Args)]
 #[command(
     mut_arg("pr", |flag| flag.hide(true)),
+    mut_arg("commit", |flag| flag.hide(true)),
+    mut_arg("target", |flag| flag.hide(true)),
     mut_arg("with", |flag| flag.hide(true)),
     mut_arg("against", |flag| flag.hide(true)),
     after_help = "While a merge is open, `pinset fix` shows it and checks it again. --continue and \
@@ -127,6 +129,7 @@ impl Args {
         let set_args = &self.set_args;
         let unfit = [
             (set_args.pr.is_some(), "--pr"),
+            (set_args.commit.is_some(), "--commit"),
             (!set_args.with.is_empty(), "--with"),
             (set_args.against.is_some(), "--against"),
         ];

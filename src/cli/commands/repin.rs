@@ -12,6 +12,8 @@ use crate::upkeep::{self, Proposal, RepinRequest};
 #[derive(clap::Args)]
 #[command(
     mut_arg("pr", |flag| flag.hide(true)),
+    mut_arg("commit", |flag| flag.hide(true)),
+    mut_arg("target", |flag| flag.hide(true)),
     mut_arg("with", |flag| flag.hide(true)),
     mut_arg("against", |flag| flag.hide(true)),
     mut_arg("offline", |flag| flag.hide(true)),
@@ -48,6 +50,7 @@ impl Args {
         let without_clone = set_args.repo.is_some() && set_args.dir.is_none();
         let unfit = [
             (set_args.pr.is_some(), "--pr"),
+            (set_args.commit.is_some(), "--commit"),
             (!set_args.with.is_empty(), "--with"),
             (set_args.against.is_some(), "--against"),
             (set_args.offline, "--offline"),

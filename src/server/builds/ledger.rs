@@ -1,4 +1,4 @@
-//! Which builds a pull request has asked for, and how far each request has got.
+//! Which builds a pull request or the alert has asked for, and how far each request has got.
 
 use std::collections::BTreeSet;
 
@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::github::CommentId;
-use crate::model::{CommitId, PrNumber};
+use crate::model::CommitId;
 use crate::server::commands::CommandRef;
-use crate::server::target::CheckTarget;
+use crate::server::target::{CheckTarget, CommandTarget};
 use crate::store::Records;
 
 /// The latest command of each kind. `Command` writes these.
@@ -24,10 +24,10 @@ pub enum BuildCommand {
 }
 
 impl BuildCommand {
-    fn key(self, pr: PrNumber) -> String {
+    fn key(self, target: CommandTarget) -> String {
         match self {
-            Self::Verify => format!("{pr}/verify"),
-            Self::Compare => format!("{pr}/compare"),
+            Self::Verify => format!("{target}/verify"),
+            Self::Compare => format!("{target}/compare"),
         }
     }
 }
@@ -49,21 +49,23 @@ pub struct Ledger {
 
 impl Ledger {
     pub async fn note(records: &Records, command: BuildCommand, asked: &CommandRef) -> Result<()> {
-        let pr = PrNumber(asked.thread.0);
-        records.put(COMMANDS, &command.key(pr), asked).await
+        let target = asked.target();
+        records.put(COMMANDS, &command.key(target), asked).await
     }
 
-    /// Only a pull request can ask for builds.
-    pub async fn load(records: &Records, pr: Option<PrNumber>) -> Result<Self> {
-        let Some(pr) = pr else {
+    /// A merge group has no `target`, and cannot ask for builds.
+    pub async fn load(records: &Records, target: Option<CommandTarget>) -> Result<Self> {
+        let Some(target) = target else {
             return Ok(Self::default());
         };
-        let progress = records.get(PROGRESS, &CheckTarget::Pull(pr).key()).await?;
+        let progress = records
+            .get(PROGRESS, &CheckTarget::from(target).key())
+            .await?;
         let progress: Progress = progress.unwrap_or_default();
         let mut waiting = Vec::new();
         for command in [BuildCommand::Verify, BuildCommand::Compare] {
             let asked = records
-                .get::<CommandRef>(COMMANDS, &command.key(pr))
+                .get::<CommandRef>(COMMANDS, &command.key(target))
                 .await?;
             let asked = asked.filter(|asked| !progress.served.contains(&(command, asked.comment)));
             waiting.extend(asked.map(|asked| (command, asked)));
@@ -83,7 +85,7 @@ impl Progress {
         self.served.push((command, asked.comment));
     }
 
-    pub async fn save(&self, records: &Records, pr: PrNumber) -> Result<()> {
-        (records.put(PROGRESS, &CheckTarget::Pull(pr).key(), self)).await
+    pub async fn save(&self, records: &Records, target: CommandTarget) -> Result<()> {
+        (records.put(PROGRESS, &CheckTarget::from(target).key(), self)).await
     }
 }

@@ -13,9 +13,10 @@ use crate::collect::Snapshot;
 use crate::config::gates::{Comparison, Gate};
 use crate::engine::{Merge, Mixed};
 use crate::error::Result;
-use crate::model::{CommitId, Pin, PrNumber, RepoName, SelectedBase, TagName, TreeId};
+use crate::model::{CommitId, Pin, RepoName, SelectedBase, TagName, TreeId};
 use crate::report::Report;
 use crate::server::commands::CommandRef;
+use crate::server::target::CommandTarget;
 use crate::store::Records;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -23,7 +24,7 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 pub struct BuildMatrix {
     /// An error if a pin is off the allow list, and so missing from every tree.
     pub whole: Result<()>,
-    pr: Option<PrNumber>,
+    target: Option<CommandTarget>,
     head: Option<CommitId>,
     plan: Plan,
     host: String,
@@ -107,7 +108,7 @@ impl BuildMatrix {
         series.retain(|_| !mixes.is_empty());
         Ok(Self {
             whole,
-            pr: snapshot.meta.pr,
+            target: CommandTarget::of(snapshot),
             head: snapshot.meta.head,
             plan,
             host: snapshot.config.host.clone(),
@@ -159,7 +160,7 @@ impl BuildMatrix {
                 };
                 let build = series.planned(mix, key);
                 if running.is_none() && build.refusal.is_none() {
-                    requests.push(self.request(series, &build, PrNumber(asked.thread.0)));
+                    requests.push(self.request(series, &build, asked.target()));
                 }
                 builds.push(build);
             }
@@ -169,7 +170,7 @@ impl BuildMatrix {
                 builds,
             };
             earlier.insert(0, round);
-            rounds::save(records, &series.key, PrNumber(asked.thread.0), &earlier).await?;
+            rounds::save(records, &series.key, asked.target(), &earlier).await?;
         }
         Ok(requests)
     }
@@ -191,7 +192,12 @@ impl BuildMatrix {
         Ok(keys)
     }
 
-    fn request(&self, series: &Series, build: &PlannedBuild, pr: PrNumber) -> BuildRequest {
+    fn request(
+        &self,
+        series: &Series,
+        build: &PlannedBuild,
+        target: CommandTarget,
+    ) -> BuildRequest {
         let kinds = self.plan.kinds_in(&series.gate).into_iter();
         let mut plan = Plan {
             bases: vec![build.base.clone()],
@@ -206,7 +212,7 @@ impl BuildMatrix {
             }
         };
         BuildRequest {
-            pr,
+            target,
             key: build.key.clone(),
             series: series.key.clone(),
             host: self.host.clone(),

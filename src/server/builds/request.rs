@@ -7,14 +7,16 @@ use serde::{Deserialize, Serialize};
 use crate::builds::{GateRun, Plan, Status};
 use crate::config::gates::{Comparison, Gate};
 use crate::error::{Error, Result};
-use crate::model::{PrNumber, RepoName, SelectedBase, TreeId};
+use crate::model::{RepoName, SelectedBase, TreeId};
+use crate::server::target::CommandTarget;
 
 /// Each doubles the number of queues to look at.
 const MAX_LABELS: usize = 6;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct BuildRequest {
-    pub pr: PrNumber,
+    #[serde(rename = "pr")]
+    pub target: CommandTarget,
     /// What the result is stored under.
     pub key: String,
     /// The same for every build of this gate or comparison for these pins.

@@ -126,7 +126,7 @@ pub async fn announce(job: &JobContext, request: &BuildRequest) -> Result<bool> 
     };
     let passed_at = (stored.ended_at).filter(|_| stored.run.status == Some(Status::Passed));
     let expiry = passed_at.map(|at| BuildTask::Expire(at + request.gate.pass_lasts));
-    let tasks = [BuildTask::Plan(request.pr)].into_iter().chain(expiry);
+    let tasks = [BuildTask::Plan(request.target)].into_iter().chain(expiry);
     job.queue(tasks.map(Task::Verify)).await?;
     republish(job).await.map(|()| true)
 }

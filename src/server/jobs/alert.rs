@@ -8,6 +8,8 @@ use crate::error::{ErrorKind, Result};
 use crate::github::Edit;
 use crate::model::CommitId;
 use crate::report::Part;
+use crate::server::builds::ledger::Ledger;
+use crate::server::builds::matrix::BuildMatrix;
 use crate::server::concerns::{self, ALERT_MARKER, Alert};
 use crate::server::job::{Task, WatchTask};
 use crate::server::job_context::JobContext;
@@ -82,7 +84,13 @@ async fn alert_for(
 
     let (records, target) = (job.records(), CommandTarget::DefaultBranch);
     let offers = OffersRecord::parts(&records, target, &run.fingerprint).await?;
-    Alert::of_report(snapshot, &run.report, &archived, repin.as_ref(), offers)
+    let (ledger, mut report) = (
+        Ledger::load(&records, Some(target)).await?,
+        run.report.clone(),
+    );
+    let matrix = BuildMatrix::of(snapshot, &run.report)?;
+    matrix.attach(&records, &ledger, &mut report).await?;
+    Alert::of_report(snapshot, &report, &archived, repin.as_ref(), offers)
 }
 
 struct Keeper<'a> {

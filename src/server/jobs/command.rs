@@ -135,10 +135,6 @@ async fn obey(
             Command::Recheck => recheck(job, asked).await,
             Command::Sim { tags, with } => ask(job, asked, Question::Sim { tags, with }).await,
             Command::Audit => ask(job, asked, Question::Audit).await,
-            Command::Verify | Command::Compare if asked.on_alert => Err(Error::input(
-                "builds are made for pull requests",
-                "comment on one that changes the set",
-            )),
             Command::Verify | Command::Compare if !saw_head(job, asked, comment).await? => {
                 Err(Error::input(
                     format!(

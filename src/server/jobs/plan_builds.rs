@@ -1,11 +1,10 @@
-//! Queues the builds that a pull request's commands ask for, from its stored run, and withdraws
+//! Queues the builds that commands ask for, from their target's stored run, and withdraws
 //! those that nobody wants now.
 
 use std::collections::BTreeSet;
 
 use crate::config::CONFIG_PATH;
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::PrNumber;
 use crate::server::builds::ledger::{BuildCommand, Ledger};
 use crate::server::builds::matrix::BuildMatrix;
 use crate::server::builds::{results, workflow};
@@ -14,15 +13,15 @@ use crate::server::job::{BuildTask, Task};
 use crate::server::job_context::JobContext;
 use crate::server::records::check::CheckRecord;
 use crate::server::stored_run::Outcome;
-use crate::server::target::{CheckTarget, Head};
+use crate::server::target::{CommandTarget, Head};
 
-pub async fn run(job: &JobContext, pr: PrNumber) -> Result<()> {
-    let (records, target) = (job.records(), CheckTarget::Pull(pr));
-    let ledger = Ledger::load(&records, Some(pr)).await?;
+pub async fn run(job: &JobContext, target: CommandTarget) -> Result<()> {
+    let records = job.records();
+    let ledger = Ledger::load(&records, Some(target)).await?;
     if ledger.waiting.is_empty() && ledger.progress.queued.is_empty() {
         return Ok(());
     }
-    let record = CheckRecord::load(&records, &target).await?;
+    let record = CheckRecord::load(&records, &target.into()).await?;
     let outcome = match &record {
         Some(record) => Some(Outcome::of(job, record).await?),
         None => None,
@@ -82,7 +81,7 @@ pub async fn run(job: &JobContext, pr: PrNumber) -> Result<()> {
         // Queueing a workflow's job each time also revives one that an outage made pinset drop.
         let task = match (is_workflow, is_wanted) {
             (true, _) => BuildTask::Workflow(key),
-            (false, false) => BuildTask::Withdraw { pr, key },
+            (false, false) => BuildTask::Withdraw { target, key },
             (false, true) => continue,
         };
         job.queue([Task::Verify(task)]).await?;
@@ -90,8 +89,8 @@ pub async fn run(job: &JobContext, pr: PrNumber) -> Result<()> {
     if progress == ledger.progress {
         return Ok(());
     }
-    progress.save(&records, pr).await?;
-    job.queue([Task::Publish(target)]).await
+    progress.save(&records, target).await?;
+    job.queue([Task::showing(target)]).await
 }
 
 fn buildable<'a>(
@@ -110,7 +109,7 @@ fn buildable<'a>(
     }
     let matrix = matrix.ok_or_else(|| {
         Error::input(
-            "this pull request has no set to build",
+            "there is no set to build",
             "see what the check `pinset` says",
         )
     })?;

@@ -14,7 +14,6 @@ use crate::server::builds::results::{self, BuildResult};
 use crate::server::builds::workflow::{self, Dispatch};
 use crate::server::job::{BuildTask, Task};
 use crate::server::job_context::JobContext;
-use crate::server::target::CheckTarget;
 use crate::store::Ending;
 
 const POLL: Duration = Duration::from_secs(60);
@@ -98,7 +97,7 @@ async fn advance(job: &JobContext, request: &BuildRequest) -> Result<Option<Gate
     if dispatch != known {
         let _guard = job.publishing().await?;
         dispatch.save(&records, key).await?;
-        (job.queue([Task::Publish(CheckTarget::Pull(request.pr))])).await?;
+        (job.queue([Task::showing(request.target)])).await?;
     }
     Ok(result)
 }

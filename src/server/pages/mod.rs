@@ -20,6 +20,7 @@ use super::builds::ledger::Ledger;
 use super::builds::matrix::BuildMatrix;
 use super::builds::results;
 use super::stored_run::snapshot_of;
+use super::target::CommandTarget;
 use crate::error::Error;
 use crate::report::{Detail, Report, View, fill};
 use crate::store::{Run, Store};
@@ -99,7 +100,7 @@ async fn find(store: &Store, id: &str) -> Result<Run<Report>, NoPage> {
     // A run never changes, so the builds of its trees join it only here.
     let records = store.records(run.scope);
     if let Some(snapshot) = snapshot_of(&records, id).await? {
-        let ledger = Ledger::load(&records, snapshot.meta.pr).await?;
+        let ledger = Ledger::load(&records, CommandTarget::of(&snapshot)).await?;
         let matrix = BuildMatrix::of(&snapshot, &run.report)?;
         matrix.attach(&records, &ledger, &mut run.report).await?;
     }

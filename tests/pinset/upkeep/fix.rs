@@ -320,6 +320,57 @@ fn work_that_a_clean_merge_loses_is_pointed_out() {
     upstream.release("b4", renamed, 0);
     upstream.pass_hours(24);
     let morning = Morning::of(&world);
-    morning.open(&[]).expect(0).says("Put it back").says("OP_NEW");
-    morning.fix(&["--continue", "--push"]).expect(0).says("The set passes on b4");
+    morning
+        .open(&[])
+        .expect(0)
+        .says("Put it back")
+        .says("OP_NEW");
+    morning
+        .fix(&["--continue", "--push"])
+        .expect(0)
+        .says("The set passes on b4");
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_gate_can_stop_a_resolution_that_does_not_compile() {
+    let world = Fixture::refusing_beta("int b5 = 3;");
+    world.configure(&crate::verify::project::gate(
+        "cpu",
+        "",
+        &[("compile", "cc -c src/*.c")],
+    ));
+    let morning = Morning::of(&world);
+    morning.open(&["--gate", "cpu"]).expect(1);
+    let marked = morning.file("src/b.c");
+    morning.resolve("int b5 = undeclared;\n");
+    morning.fix(&["--continue"]).expect(1).says("a gate failed");
+    std::fs::write(morning.work_tree.join("src/b.c"), marked).unwrap();
+    morning.resolve("int b5 = 5;\n");
+    morning.fix(&["--continue"]).expect(0).says("compile");
+}
+
+#[test]
+fn a_proposal_takes_two_commands() {
+    let world = Fixture::refusing_beta("long b5;");
+    let morning = Morning::of(&world);
+    let refs = world.refs();
+    morning
+        .open(&[])
+        .expect(0)
+        .says("tokens")
+        .says("+long b5 = 2;");
+    assert_eq!(world.refs(), refs);
+    morning.fix(&["--continue", "--push"]).expect(0);
+    assert!(
+        world
+            .fork
+            .read("beta", "src/b.c")
+            .unwrap()
+            .contains("long b5 = 2;")
+    );
+    assert_says(
+        &world.fork.git(&["log", "-1", "beta"]),
+        &["src/b.c: tokens"],
+    );
 }

@@ -194,6 +194,8 @@ fn the_other_commands_work_on_the_alert() {
         ("/pinset audit", "This answers a command"),
         ("/pinset repin", "a real conflict with b4"),
         ("/pinset fix #9", "no pin"),
+        ("/pinset verify", "configures no [[gate]]"),
+        ("/pinset compare", "configures no [[compare]]"),
     ] {
         assert_says(&ask(command).unwrap(), &[phrase]);
     }

@@ -350,3 +350,27 @@ fn a_finished_build_is_published_with_no_git_and_no_word_to_upstream() {
     assert_eq!(world.github.count("/repos/upstream/"), 0);
     assert!(!repos.exists());
 }
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_build_that_is_asked_for_on_the_alert_is_shown_there() {
+    let world = world(&gate("cpu", "", &[COMPILE]));
+    let set = pin_file(&[&world.alpha, &world.clashing]);
+    world
+        .fork
+        .commit("master", "Pin what b3 breaks", &[(SET, &set)]);
+    let server = Server::start(&world.github);
+    server.settle(&world.github);
+    let alert = || world.fork.issues().remove(0);
+    assert!(!alert().body.contains("compile"));
+
+    world
+        .fork
+        .comment(alert().number, "maintainer", "/pinset verify");
+    server.settle(&world.github);
+    let body = alert().body;
+    assert!(
+        body.contains("compile") && !body.contains("queued"),
+        "{body}"
+    );
+}

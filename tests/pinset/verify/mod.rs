@@ -9,7 +9,7 @@ mod http_worker;
 mod in_the_app;
 mod lasting;
 mod limits;
-mod project;
+pub mod project;
 #[cfg(target_os = "linux")]
 mod simulation_jail;
 mod workflow_files;

@@ -168,7 +168,8 @@ impl Fix {
             say(&[Part::line("Upstream broke it with:"), Part::Block(commits)])?;
         }
         for (path, missing) in &open.lost {
-            let heading = Text::new("The nightly misses this work of the pin in ").and(Text::code(path));
+            let heading =
+                Text::new("The nightly misses this work of the pin in ").and(Text::code(path));
             let heading = Part::Line(heading.then(". Put it back, unless it lives on elsewhere."));
             say(&[heading, Part::Block(Block::new("text", missing.join("\n")))])?;
         }

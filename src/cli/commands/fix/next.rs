@@ -122,7 +122,9 @@ impl Fix {
         // work, so no check would miss it.
         let problems = outcome.flat_map(|it| &it.contract.problems);
         let lost: Vec<_> = match merge.source {
-            MergeSource::Tag(_) => problems.map(|it| (it.path.clone(), it.missing.clone())).collect(),
+            MergeSource::Tag(_) => problems
+                .map(|it| (it.path.clone(), it.missing.clone()))
+                .collect(),
             MergeSource::Pin(_) => Vec::new(),
         };
         Ok(Next::Merge {

@@ -104,7 +104,7 @@ impl BuildMatrix {
         under_way: &BTreeSet<String>,
         series: &Series,
     ) -> Result<Vec<Round>> {
-        let mut own = rounds::of(records, &series.key, self.pr).await?;
+        let mut own = rounds::of(records, &series.key, self.target).await?;
         if own.is_empty() {
             own.extend(self.format_1_round(records, series, under_way).await?);
         }
@@ -166,7 +166,7 @@ impl BuildMatrix {
         // Its own failure outweighs a pass that another pull request had.
         let mut others = Vec::new();
         if own.last().is_none_or(|it| it.status() != Status::Failed) {
-            for rounds in rounds::of_others(records, &series.key, self.pr).await? {
+            for rounds in rounds::of_others(records, &series.key, self.target).await? {
                 others.extend(self.until_verdict(records, series, rounds).await?.pop());
             }
             others.sort_by_key(|result| std::cmp::Reverse(result.expires));
@@ -286,7 +286,7 @@ impl BuildMatrix {
         }
         let queued = &ledger.progress.queued;
         let own = self.own_rounds(records, queued, series).await?;
-        let others = rounds::of_others(records, &series.key, self.pr).await?;
+        let others = rounds::of_others(records, &series.key, self.target).await?;
         for round in own.iter().chain(others.iter().flatten()) {
             for build in &round.builds {
                 if let Some(stored) = results::load(records, &build.key).await? {

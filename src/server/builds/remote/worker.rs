@@ -98,8 +98,8 @@ impl Worker {
             match self.server.call(protocol::CLAIM, &claim).await {
                 Ok(Answer::Done(Some(assignment))) => {
                     let Assignment { request, fork, .. } = &assignment;
-                    let (pr, gate) = (request.pr.0, &request.gate.name);
-                    let span = tracing::info_span!("build", repo = %fork, pr, gate);
+                    let (of, gate) = (request.target, &request.gate.name);
+                    let span = tracing::info_span!("build", repo = %fork, %of, gate);
                     self.carry_out(&assignment).instrument(span).await;
                     self.tidy_up().await;
                     continue;

@@ -69,7 +69,7 @@ impl Publication {
             None => nothing_to_build(),
             Some(snapshot) => {
                 let matrix = BuildMatrix::of(snapshot, &run.report)?;
-                let ledger = Ledger::load(&records, head.pr()).await?;
+                let ledger = Ledger::load(&records, pull).await?;
                 let verification = matrix.attach(&records, &ledger, &mut with_builds).await?;
                 match matrix.has(BuildCommand::Verify) {
                     true => judge(verification)?,
