@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use imara_diff::{Algorithm, Diff, InternedInput, Interner};
 
-use super::text::{Bag, has_word, squeeze};
+use super::text::{Bag, has_word, is_blank, lines, squeeze};
 
 /// Lines this much alike, of 100, are taken for one line before and after an edit.
 const SAME_LINE_LIKENESS: usize = 55;
@@ -70,8 +70,17 @@ pub fn line_edits(old: &[&[u8]], new: &[&[u8]]) -> Vec<Edit> {
     let (mut edits, mut from) = (Vec::new(), (0, 0));
     for (i, j) in pairs.into_iter().chain([(old.len(), new.len())]) {
         if from != (i, j) {
-            let (old, new) = (from.0..i, from.1..j);
-            edits.push(Edit { old, new });
+            // A blank line that goes with a block must not hide an insertion next to that block.
+            let blank = |at: &usize| from.1 == j && is_blank(old[*at]);
+            let start = from.0 + (from.0..i).take_while(blank).count();
+            let end = i - (start..i).rev().take_while(blank).count();
+            let parts = [
+                (from.0..start, from.1..from.1),
+                (start..end, from.1..j),
+                (end..i, j..j),
+            ];
+            let parts = parts.into_iter().map(|(old, new)| Edit { old, new });
+            edits.extend(parts.filter(|edit| !edit.old.is_empty() || !edit.new.is_empty()));
         }
         if old.get(i) != new.get(j) {
             let (old, new) = (i..i + 1, j..j + 1);
@@ -79,7 +88,32 @@ pub fn line_edits(old: &[&[u8]], new: &[&[u8]]) -> Vec<Edit> {
         }
         from = (i + 1, j + 1);
     }
-    edits
+    join_wrapped(edits, old, new)
+}
+
+/// A statement that now takes more lines, or fewer, is one edit.
+fn join_wrapped(edits: Vec<Edit>, old: &[&[u8]], new: &[&[u8]]) -> Vec<Edit> {
+    let open = |lines: &[&[u8]]| -> isize {
+        let step =
+            |byte: &u8| isize::from(b"([".contains(byte)) - isize::from(b")]".contains(byte));
+        lines.iter().copied().flatten().map(step).sum()
+    };
+    let mut joined: Vec<Edit> = Vec::new();
+    let mut left_open = 0;
+    for edit in edits {
+        let opens = open(&new[edit.new.clone()]) - open(&old[edit.old.clone()]);
+        match joined.last_mut() {
+            Some(last) if left_open != 0 && last.old.end == edit.old.start => {
+                (last.old.end, last.new.end) = (edit.old.end, edit.new.end);
+                left_open += opens;
+            }
+            _ => {
+                joined.push(edit);
+                left_open = opens;
+            }
+        }
+    }
+    joined
 }
 
 /// Blank lines and braces in the middle of rewritten code match only by chance.
@@ -166,4 +200,20 @@ pub fn regions(edits: [&[Edit]; 2]) -> Vec<Region> {
         }
     }
     regions
+}
+
+/// The edits between two lists of lines, taking no notice of white space or blank lines.
+pub fn real_edits(old: &[&[u8]], new: &[&[u8]]) -> Vec<Edit> {
+    let keys = |lines: &[&[u8]]| lines.iter().map(|line| squeeze(line)).collect::<Vec<_>>();
+    let blank = |lines: &[&[u8]]| lines.iter().all(|line| is_blank(line));
+    let mut edits = diff(&keys(old), &keys(new));
+    edits.retain(|edit| !blank(&old[edit.old.clone()]) || !blank(&new[edit.new.clone()]));
+    edits
+}
+
+/// The lines that `new` has and `old` lacks.
+pub fn added_lines(old: &[u8], new: &[u8]) -> Vec<u8> {
+    let new = lines(new);
+    let edits = real_edits(&lines(old), &new).into_iter();
+    edits.flat_map(|edit| new[edit.new].concat()).collect()
 }

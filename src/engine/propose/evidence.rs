@@ -24,6 +24,8 @@ const MAX_CHANGED_BYTES: usize = 96 << 20;
 /// Larger files are generated, and nobody moves code into them.
 pub const MAX_FILE_BYTES: usize = 4 << 20;
 
+type Files = Vec<Rc<ChangedFile>>;
+
 /// What all the files of one merge share.
 pub struct Histories<'a> {
     pub objects: &'a Objects,
@@ -32,7 +34,7 @@ pub struct Histories<'a> {
     base: CommitId,
     merged: TreeId,
     trees: [OnceCell<Vec<TreeId>>; 2],
-    changed: RefCell<HashMap<(Side, Language), Vec<Rc<ChangedFile>>>>,
+    changed: RefCell<HashMap<(Side, Language), Option<Files>>>,
 }
 
 impl<'a> Histories<'a> {
@@ -88,7 +90,7 @@ impl<'a> Histories<'a> {
         })
     }
 
-    fn read_changed(&self, side: Side, language: Language) -> Option<Vec<Rc<ChangedFile>>> {
+    fn read_changed(&self, side: Side, language: Language) -> Option<Files> {
         let tree = |commit| self.objects.tree_of(commit).ok();
         let changes = self
             .objects
@@ -173,18 +175,12 @@ impl Evidence for FileEvidence<'_> {
         self.versions[side as usize].get_or_init(|| self.read_history(side).unwrap_or_default())
     }
 
-    fn changed_files(&self, side: Side) -> Vec<Rc<ChangedFile>> {
+    fn changed_files(&self, side: Side) -> Option<Files> {
         let language = Language::of(&self.path.to_string());
         let mut known = self.histories.changed.borrow_mut();
-        let read = || {
-            self.histories
-                .read_changed(side, language)
-                .unwrap_or_default()
-        };
-        let files = known.entry((side, language)).or_insert_with(read).iter();
-        files
-            .filter(|file| file.path != self.path.0)
-            .cloned()
-            .collect()
+        let read = || self.histories.read_changed(side, language);
+        let mut files = known.entry((side, language)).or_insert_with(read).clone()?;
+        files.retain(|file| file.path != self.path.0);
+        Some(files)
     }
 }

@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use memchr::memmem;
-
 use super::hunk::{Candidate, Context, Hunk, Replacement, Versions};
 use super::review::defined_twice;
 use super::rules::settle;
@@ -115,7 +113,8 @@ fn refuse_repeated_definitions(file: &Context<'_>, decisions: &mut [Decision<'_>
     for name in defined_twice(file.language, file.versions, &merged, &proposed) {
         let word = words(&name).last().unwrap_or(&name);
         for decision in &mut *decisions {
-            let has_name = |candidate: &Candidate| memmem::find(&candidate.text, word).is_some();
+            let has_name =
+                |candidate: &Candidate| words(&candidate.text).any(|other| other == word);
             if decision.outcome.as_ref().is_ok_and(has_name) {
                 let name = String::from_utf8_lossy(&name);
                 decision.outcome = Err(format!("keeping both sides would define {name} twice"));

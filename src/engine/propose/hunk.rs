@@ -64,8 +64,8 @@ pub trait Evidence {
     /// The versions that the file had on `side` since the two sides parted, latest first.
     fn history(&self, side: Side) -> &[Vec<u8>];
 
-    /// The other files in this language that `side` added or changed.
-    fn changed_files(&self, side: Side) -> Vec<Rc<ChangedFile>>;
+    /// The other files in this language that `side` added or changed, if all could be read.
+    fn changed_files(&self, side: Side) -> Option<Vec<Rc<ChangedFile>>>;
 }
 
 pub struct ChangedFile {
@@ -85,6 +85,12 @@ pub struct Context<'a> {
     pub names: Names<'a>,
     pub evidence: &'a dyn Evidence,
     pub deadline: Instant,
+}
+
+impl Context<'_> {
+    pub fn has_time(&self) -> bool {
+        Instant::now() < self.deadline
+    }
 }
 
 /// One of git's conflict hunks, or a part of one.

@@ -46,6 +46,15 @@ impl Language {
 
     /// `text` with comments and the insides of literals turned into spaces. Offsets are unchanged.
     pub fn code(self, text: &[u8]) -> Vec<u8> {
+        self.blanked(text, true)
+    }
+
+    /// `text` with comments turned into spaces.
+    pub fn without_comments(self, text: &[u8]) -> Vec<u8> {
+        self.blanked(text, false)
+    }
+
+    fn blanked(self, text: &[u8], literals_too: bool) -> Vec<u8> {
         let slashes = matches!(self, Self::C | Self::Braces);
         let mut code = text.to_vec();
         let mut at = 0;
@@ -62,7 +71,11 @@ impl Language {
                     (until(&rest[..3], 3), true)
                 }
                 [b'R', b'"', inside @ ..] if self == Self::C => {
-                    let delimiter = inside.iter().take(17).position(|&byte| byte == b'(');
+                    let delimiter = inside
+                        .iter()
+                        .take(17)
+                        .take_while(|byte| byte.is_ascii_graphic())
+                        .position(|&byte| byte == b'(');
                     let end = delimiter.map(|length| [b")", &inside[..length], b"\""].concat());
                     (end.map_or(Some(1), |end| until(&end, 2)), true)
                 }
@@ -74,10 +87,12 @@ impl Language {
                 }
             };
             let end = at + length.unwrap_or(rest.len());
-            for byte in code[at..end].iter_mut().filter(|byte| **byte != b'\n') {
-                *byte = b' ';
+            if literals_too || !quoted {
+                for byte in code[at..end].iter_mut().filter(|byte| **byte != b'\n') {
+                    *byte = b' ';
+                }
             }
-            if quoted {
+            if literals_too && quoted {
                 (code[at], code[end - 1]) = (b'"', b'"');
             }
             at = end;
@@ -92,6 +107,7 @@ fn quoted_length(text: &[u8]) -> Option<usize> {
     loop {
         match *text.get(at)? {
             b'\n' => return None,
+            b'\\' if text[at + 1..].starts_with(b"\r\n") => at += 3,
             b'\\' => at += 2,
             byte if byte == text[0] => return Some(at + 1),
             _ => at += 1,

@@ -1,21 +1,29 @@
-//! The names that one side took out of a file, and what it renamed them to.
+//! The names that a side brought into a file or took out of it, and what it renamed them to.
 
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 
-use super::align::{diff, line_edits};
+use super::align::{Edit, diff, line_edits};
 use super::hunk::{Side, Versions};
 use super::language::Language;
-use super::text::{is_word_byte, lines, token_texts, tokens, words};
+use super::text::{is_word_byte, line_set, lines, token_texts, tokens, words};
 
 /// Shorter words come and go as local variables.
 const SHORTEST_NAME: usize = 4;
+
+/// These need no definition, so a file can lose its last one and get another.
+const KEYWORDS: &str = "auto bool break case catch char class const constexpr continue default \
+    define double elif else endif enum except false float from ifdef ifndef import include inline \
+    long nullptr pass raise return self size_t sizeof static struct switch template this throw \
+    true typedef unsigned void while with False None NULL True";
 
 type Name = Vec<u8>;
 
 pub struct Names<'a> {
     language: Language,
     versions: Versions<'a>,
+    known: OnceCell<HashSet<Name>>,
+    known_lines: OnceCell<HashSet<Vec<u8>>>,
     retired: [OnceCell<HashSet<Name>>; 2],
     renames: [OnceCell<HashMap<Name, Name>>; 2],
 }
@@ -25,20 +33,51 @@ impl<'a> Names<'a> {
         Self {
             language,
             versions,
+            known: OnceCell::new(),
+            known_lines: OnceCell::new(),
             retired: Default::default(),
             renames: Default::default(),
         }
     }
 
+    fn known(&self) -> &HashSet<Name> {
+        self.known.get_or_init(|| {
+            let names: HashSet<_> = words(self.versions.base)
+                .filter(|word| is_name(word))
+                .collect();
+            names.into_iter().map(Name::from).collect()
+        })
+    }
+
+    /// Whether the base has `line` nowhere, at any indentation.
+    pub fn is_new_line(&self, line: &[u8]) -> bool {
+        let read = || {
+            line_set(self.versions.base)
+                .into_iter()
+                .map(Vec::from)
+                .collect()
+        };
+        !self
+            .known_lines
+            .get_or_init(read)
+            .contains(line.trim_ascii())
+    }
+
+    /// The names in `text`, outside comments, that the base has nowhere.
+    pub fn introduced(&self, text: &[u8]) -> HashSet<Name> {
+        let text = self.language.without_comments(text);
+        let names = words(&text).filter(|word| is_name(word) && !self.known().contains(*word));
+        names.map(Name::from).collect()
+    }
+
     /// The names that the base has and `side` has nowhere.
     fn retired(&self, side: Side) -> &HashSet<Name> {
         self.retired[side as usize].get_or_init(|| {
-            let base = self.versions.base;
-            let mut names: HashSet<_> = words(base).filter(|word| is_name(word)).collect();
-            for word in words(&self.versions[side]) {
+            let mut names = self.known().clone();
+            for word in words(&self.versions[side]).chain(words(KEYWORDS.as_bytes())) {
                 names.remove(word);
             }
-            names.into_iter().map(Name::from).collect()
+            names
         })
     }
 
@@ -74,8 +113,13 @@ impl<'a> Names<'a> {
                 token_texts(old[edit.old.start]),
                 token_texts(new[edit.new.start]),
             );
-            for swap in diff(&old, &new) {
-                if swap.is_one_for_one() && retired.contains(old[swap.old.start]) {
+            let swaps = diff(&old, &new);
+            // If the line changed in shape too, the new name is not used as the old one was.
+            if !swaps.iter().all(Edit::is_one_for_one) {
+                continue;
+            }
+            for swap in swaps {
+                if retired.contains(old[swap.old.start]) {
                     (successors.entry(old[swap.old.start]).or_default()).push(new[swap.new.start]);
                 }
             }

@@ -114,6 +114,8 @@ fn errors(
     let others: HashSet<_> = others.iter().map(|(_, text)| text).collect();
     let mut errors = Vec::new();
     for (first_line, text) in sections.iter().filter(|(_, text)| !others.contains(text)) {
+        // How the parser recovers depends on lengths, and so would on line endings.
+        let text: &Vec<_> = &text.iter().copied().filter(|&byte| byte != b'\r').collect();
         let tree = match language {
             Language::Python => parse_python(text)?,
             _ => parse_cpp(text)?,

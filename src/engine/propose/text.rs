@@ -1,6 +1,8 @@
 //! Lines and tokens of a file in any language. All of it works on bytes, so that encodings and
 //! line endings pass through unchanged.
 
+use std::collections::HashSet;
+
 pub fn lines(text: &[u8]) -> Vec<&[u8]> {
     text.split_inclusive(|&byte| byte == b'\n').collect()
 }
@@ -44,6 +46,12 @@ pub fn worded_lines(text: &[u8]) -> Vec<Vec<u8>> {
     worded.map(squeeze).collect()
 }
 
+/// The lines that hold a word, without the white space around them.
+pub fn line_set(text: &[u8]) -> HashSet<&[u8]> {
+    let worded = filled_lines(text).filter(|line| has_word(line));
+    worded.map(<[u8]>::trim_ascii).collect()
+}
+
 pub fn indent(line: &[u8]) -> &[u8] {
     let width = line.iter().take_while(|byte| b" \t".contains(byte)).count();
     &line[..width]
@@ -70,7 +78,7 @@ pub fn reindent(text: &[u8], from: &[u8], to: &[u8]) -> Vec<u8> {
     moved
 }
 
-pub fn common_prefix<T: PartialEq>(one: &[T], other: &[T]) -> usize {
+fn common_prefix<T: PartialEq>(one: &[T], other: &[T]) -> usize {
     one.iter().zip(other).take_while(|(a, b)| a == b).count()
 }
 

@@ -83,8 +83,7 @@ fn edits_to_adjacent_lines_are_both_kept() {
         "    open_file(path, 1);\n    count = 6 * limit;\n",
     ]);
     let expected = body("    open_file(path, 5);\n    count = 6 * limit;\n");
-    assert_eq!(sides.resolve(&["--path", "a.c"]).expect(0).stdout, expected);
-    sides.resolve(&[]).says(": adjacent (");
+    sides.proposes("adjacent (not sure)", "a.c", &expected);
 }
 
 #[test]
@@ -116,4 +115,82 @@ fn new_lines_follow_a_rename() {
     ];
     let expected = file("new_total", "void show(void) { print(new_total); }\n");
     Sides::of("a.c", versions).proposes("renamed (not sure)", "a.c", &expected);
+}
+
+#[test]
+fn lines_that_both_added_stand_once() {
+    let versions = [
+        "",
+        "int shared_new_setting;\nint upstreams;\n",
+        "int shared_new_setting;\nint pins;\n",
+    ];
+    let expected = "int first;\nint shared_new_setting;\nint pins;\nint upstreams;\n";
+    Sides::of("a.h", versions.map(|added| format!("int first;\n{added}"))).proposes(
+        "insertions (not sure)",
+        "a.h",
+        expected,
+    );
+}
+
+#[test]
+fn the_order_of_two_added_branches_is_not_sure() {
+    let [upstream, pin] =
+        ["first", "second"].map(|name| format!("    if ({name}) {{\n        return;\n    }}\n"));
+    let expected = body(&format!("{pin}{upstream}"));
+    in_function(["", &upstream, &pin]).proposes("additive (not sure)", "a.c", &expected);
+}
+
+#[test]
+fn a_member_does_not_become_private() {
+    let file = |added: &str| format!("struct image {{\n    int width;\n{added}}};\n");
+    let versions = ["", "    int height;\n", "private:\n    int cache;\n"];
+    let expected = file("    int height;\nprivate:\n    int cache;\n");
+    Sides::of("a.h", versions.map(file)).proposes("insertions (sure)", "a.h", &expected);
+}
+
+#[test]
+fn a_statement_that_was_wrapped_is_one_edit() {
+    let (old, wrapped) = (
+        "    if (use_kernel(type, width, height)) launch();\n",
+        "    if (!exact && use_kernel(\n            type, width, height)) launch();\n",
+    );
+    let added = "    reset_the_counters();\n";
+    let expected = body(&format!("{added}{wrapped}"));
+    in_function([old, &format!("{added}{old}"), wrapped]).proposes(
+        "adjacent (not sure)",
+        "a.c",
+        &expected,
+    );
+}
+
+#[test]
+fn code_added_beside_deleted_code_is_left() {
+    let old = "    prepare(buffer);\n";
+    in_function([old, "", &format!("{old}    fill(buffer, 0);\n")]).leaves(NO_RULE);
+}
+
+#[test]
+fn a_function_added_beside_a_deleted_one_stays() {
+    let function = |name: &str| format!("void {name}(void) {{\n    {name}_work();\n}}\n");
+    let versions = [
+        function("old"),
+        String::new(),
+        function("old") + "\n" + &function("added"),
+    ];
+    let run = Sides::of("a.c", versions.map(|rest| format!("int first;\n{rest}")))
+        .resolve(&["--path", "a.c"]);
+    assert_eq!(
+        run.expect(0).stdout,
+        format!("int first;\n\n{}", function("added"))
+    );
+}
+
+#[test]
+fn a_line_modelled_on_one_that_the_other_side_edited_is_left() {
+    let versions = [
+        "API void set_width(struct image * image, int value);\n",
+        "API CALL void set_width(struct image * image, int value);\n",
+        "API void set_width(struct image * image, int value);\nAPI void set_height(struct image * image, int value);\n",
+    ];
+    Sides::of("a.h", versions).leaves(NO_RULE);
 }

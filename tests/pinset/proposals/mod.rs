@@ -1,10 +1,12 @@
 //! `pinset resolve` on real repositories.
 
 mod command;
+mod dropping;
 mod files;
 mod history;
 mod lines;
 mod moved;
+mod properties;
 mod review;
 mod tokens;
 

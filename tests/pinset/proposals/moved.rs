@@ -1,6 +1,6 @@
-//! Code that one side moved or removed, and the other edited.
+//! Code that one side moved, and the other edited.
 
-use super::Sides;
+use super::{NO_RULE, Sides};
 
 const MOVED: &str = "\
 int checksum(const char * bytes, int length) {
@@ -43,11 +43,11 @@ fn an_edit_follows_its_code_within_the_file() {
 #[test]
 fn two_destinations_are_left() {
     let sides = edited().upstream(|it| it.write("b.c", MOVED).write("c.c", MOVED));
-    sides.leaves("");
+    sides.leaves(NO_RULE);
 }
 
 #[test]
 fn an_edit_that_conflicts_at_the_destination_is_left() {
     let sides = edited().upstream(|it| it.write("sum.c", MOVED.replace("* 31", "* 33")));
-    sides.leaves("");
+    sides.leaves(NO_RULE);
 }

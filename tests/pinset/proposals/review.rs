@@ -1,6 +1,6 @@
 //! Proposals that a rule would make, and that are refused.
 
-use super::Sides;
+use super::{Sides, body, in_function};
 
 #[test]
 fn a_name_is_not_defined_twice() {
@@ -26,10 +26,30 @@ fn a_name_that_one_side_removed_is_not_used() {
 }
 
 #[test]
+fn a_name_may_be_defined_once_in_each_scope() {
+    let block = |value: u32| format!("    {{\n        int count = {value};\n    }}\n");
+    let sides = in_function(["", &block(1), &block(2)]);
+    let expected = body(&(block(2) + &block(1)));
+    assert_eq!(sides.resolve(&["--path", "a.c"]).expect(0).stdout, expected);
+}
+
+#[test]
 fn a_result_that_does_not_parse_is_left() {
     let base = "if ready:\n    start()\n";
-    let versions =
-        ["", "else:\n    wait()\n", "print(done)\n"].map(|added| format!("{base}{added}"));
-    let run = Sides::of("a.py", versions).resolve(&["--path", "a.py"]);
-    assert!(!run.stdout.contains("print(done)\nelse"), "{run}");
+    let added = ["", "else:\n    wait()\n", "else:\n    stop()\n"];
+    let versions = added.map(|added| format!("{base}{added}"));
+    Sides::of("a.py", versions).leaves("a syntax error that neither side has");
+}
+
+#[test]
+fn a_rename_that_changed_how_the_name_is_used_is_not_followed() {
+    let file =
+        |set: &str, last: &str| format!("{}{}{last}", set.replace('#', "1"), set.replace('#', "2"));
+    let (old, new) = ("end_tag = #;\n", "end_tags = {#};\n");
+    let versions = [
+        file(old, ""),
+        file(new, ""),
+        file(old, "void f() { if (a) log(end_tag); }\n"),
+    ];
+    Sides::of("a.c", versions).leaves("uses end_tag, which the other removed");
 }

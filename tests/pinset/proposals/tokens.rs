@@ -53,3 +53,49 @@ fn a_condition_extended_with_two_operators_is_left() {
         ["a", "a || b", "a && c"].map(|condition| body(&format!("    if ({condition}) stop();\n")));
     Sides::of("a.c", versions).leaves(NO_RULE);
 }
+
+#[test]
+fn a_list_on_several_lines_keeps_its_commas() {
+    let call = |rest: &str| format!("convert(\n    source,\n    target{rest}\n)\n");
+    let versions = ["", ",\n    fuse=True", ",\n    draft=None"].map(call);
+    Sides::of("a.py", versions).proposes(
+        "list (not sure)",
+        "a.py",
+        &call(",\n    fuse=True,\n    draft=None"),
+    );
+}
+
+#[test]
+fn an_item_is_removed_beside_one_that_is_edited() {
+    let versions = [
+        "if (a && local && fast) run();",
+        "if (a && fast) run();",
+        "if (a && local && quick) run();",
+    ];
+    let sides = Sides::of("a.c", versions.map(|line| body(&format!("    {line}\n"))));
+    let printed = sides.resolve(&["--path", "a.c"]).expect(0).stdout;
+    assert_eq!(printed, body("    if (a && quick) run();\n"));
+}
+
+#[test]
+fn an_edit_does_not_go_into_a_line_that_was_commented_out() {
+    in_function([
+        "    check(size, 1);\n",
+        "    check(size, 2);\n",
+        "    // check(size, 1);\n",
+    ])
+    .leaves(NO_RULE);
+}
+
+#[test]
+fn a_raised_version_keeps_its_suffix() {
+    let file = |version: &str| format!("VERSION = \"{version}\"\n");
+    Sides::of("a.py", ["1.52", "1.53.1", "1.52.rocm"].map(file)).proposes(
+        "version (not sure)",
+        "a.py",
+        &file("1.53.1.rocm"),
+    );
+    for own_count in ["1.52.1", "1.52.rocm2"] {
+        Sides::of("a.py", ["1.52", "1.53", own_count].map(file)).leaves(NO_RULE);
+    }
+}

@@ -1,11 +1,10 @@
 //! What a text defines, judged line by line so that it works on a fragment and despite macros.
 
-use std::collections::HashMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::collections::{BTreeMap, HashSet};
 
-use super::super::hunk::Versions;
-use super::super::language::Language;
-use super::super::text::{has_word, indent, is_word_byte, lines, squeeze, token_texts};
+use crate::engine::propose::hunk::Versions;
+use crate::engine::propose::language::Language;
+use crate::engine::propose::text::{filled_lines, indent, is_word_byte, token_texts, words};
 
 /// A statement that starts with one of these declares nothing.
 const NOT_TYPES: [&[u8]; 14] = [
@@ -75,10 +74,10 @@ fn defined(language: Language, line: &[u8]) -> Option<Vec<u8>> {
 }
 
 /// The names that `text` defines at its outermost level.
-pub fn defined_names(language: Language, text: &[u8]) -> Vec<Vec<u8>> {
+pub fn defined_names(language: Language, text: &[u8]) -> HashSet<Vec<u8>> {
     let code = language.code(text);
-    let (mut names, mut outermost) = (Vec::new(), usize::MAX);
-    for line in lines(&code).into_iter().filter(|line| has_word(line)) {
+    let (mut names, mut outermost) = (HashSet::new(), usize::MAX);
+    for line in filled_lines(&code) {
         let depth = indent(line).len();
         if depth <= outermost {
             names.extend(defined(language, line));
@@ -90,51 +89,36 @@ pub fn defined_names(language: Language, text: &[u8]) -> Vec<Vec<u8>> {
     names
 }
 
-/// How often each name is defined in each scope. A scope is known by the less indented lines above.
-fn definitions(
-    language: Language,
-    text: &[u8],
-    wanted: &[Vec<u8>],
-) -> HashMap<(u64, Vec<u8>), usize> {
+/// How often each of the `wanted` names is defined again in a scope that has it already. A scope is
+/// known by the nearest line above that is indented less.
+fn repeats(language: Language, text: &[u8], wanted: &HashSet<Vec<u8>>) -> BTreeMap<Vec<u8>, usize> {
     let code = language.code(text);
-    let mut counts = HashMap::new();
-    let mut scopes: Vec<(usize, &[u8])> = Vec::new();
-    let finders: Vec<_> = wanted
+    let last_words: HashSet<_> = wanted
         .iter()
-        .map(|name| {
-            let last = super::super::text::words(name).last().unwrap_or(name);
-            memchr::memmem::Finder::new(last)
-        })
+        .filter_map(|name| words(name).last())
         .collect();
-    for (line, source) in lines(&code).into_iter().zip(lines(text)) {
-        if !has_word(line) {
-            continue;
-        }
-        let depth = indent(line).len();
+    let (mut seen, mut repeats) = (HashSet::new(), BTreeMap::new());
+    let mut scopes: Vec<(usize, usize)> = Vec::new();
+    for (number, line) in filled_lines(&code).enumerate() {
         let is_directive = line.trim_ascii_start().starts_with(b"#");
+        let mut scope = None;
         if !is_directive {
+            let depth = indent(line).len();
             scopes.truncate(scopes.partition_point(|(outer, _)| *outer < depth));
+            scope = scopes.last().copied();
+            scopes.push((depth, number));
         }
-        if finders.iter().any(|finder| finder.find(line).is_some())
+        if words(line).any(|word| last_words.contains(word))
             && let Some(name) = defined(language, line).filter(|name| wanted.contains(name))
+            && !seen.insert((scope, name.clone()))
         {
-            let mut scope = DefaultHasher::new();
-            for (_, opening) in scopes.iter().filter(|_| !is_directive) {
-                defined(language, opening)
-                    .unwrap_or_else(|| squeeze(opening))
-                    .hash(&mut scope);
-            }
-            *counts.entry((scope.finish(), name)).or_default() += 1;
-        }
-        if !is_directive {
-            scopes.push((depth, source));
+            *repeats.entry(name).or_default() += 1;
         }
     }
-    counts
+    repeats
 }
 
-/// The names that `proposed` lines define, and that `merged` defines in one scope more often than
-/// either side does.
+/// The names that `proposed` lines define, and that `merged` repeats more often than either side.
 pub fn defined_twice(
     language: Language,
     sides: Versions<'_>,
@@ -142,24 +126,18 @@ pub fn defined_twice(
     proposed: &[u8],
 ) -> Vec<Vec<u8>> {
     let code = language.code(proposed);
-    let mut wanted: Vec<_> = lines(&code)
-        .into_iter()
+    let wanted: HashSet<_> = filled_lines(&code)
         .filter_map(|line| defined(language, line))
         .collect();
-    wanted.sort();
-    wanted.dedup();
     if wanted.is_empty() {
-        return wanted;
+        return Vec::new();
     }
-    let mut repeated = definitions(language, merged, &wanted);
-    repeated.retain(|_, count| *count > 1);
+    let mut repeated = repeats(language, merged, &wanted);
     for side in [sides.upstream, sides.pin] {
         if !repeated.is_empty() {
-            let known = definitions(language, side, &wanted);
-            repeated.retain(|key, count| known.get(key).is_none_or(|known| known < count));
+            let known = repeats(language, side, &wanted);
+            repeated.retain(|name, count| known.get(name).is_none_or(|known| known < count));
         }
     }
-    let mut names: Vec<_> = repeated.into_keys().map(|(_, name)| name).collect();
-    names.sort();
-    names
+    repeated.into_keys().collect()
 }

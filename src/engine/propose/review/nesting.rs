@@ -1,6 +1,6 @@
 //! How a text opens and closes brackets and `#if`.
 
-use super::super::language::Language;
+use crate::engine::propose::language::Language;
 
 pub const KINDS: [&str; 4] = ["braces", "parentheses", "square brackets", "#if and #endif"];
 

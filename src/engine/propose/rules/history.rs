@@ -4,9 +4,9 @@
 
 use memchr::memmem;
 
-use super::super::hunk::{Candidate, Hunk, Side, Versions};
-use super::super::text::{is_blank, lines, weight};
 use super::{Rule, settle};
+use crate::engine::propose::hunk::{Candidate, Hunk, Side, Versions};
+use crate::engine::propose::text::{is_blank, lines, weight};
 
 /// Text that says this much is not written twice by chance, so it needs no context to be known.
 const DISTINCT_WEIGHT: usize = 60;
@@ -20,14 +20,7 @@ pub fn propose(hunk: &Hunk<'_>) -> Option<Candidate> {
         return None;
     }
     let meaning = |text| hunk.file.language.meaning(text);
-    let past = Side::BOTH.map(|side| {
-        let history = hunk.file.evidence.history(side).iter();
-        let mut texts: Vec<_> = history
-            .filter_map(|version| locate(hunk, version))
-            .collect();
-        texts.dedup();
-        texts
-    });
+    let past = Side::BOTH.map(|side| earlier_texts(hunk, side));
     let base = meaning(hunk.text.base);
     let once_had = |side: Side| {
         let theirs = &hunk.text[side.other()];
@@ -57,6 +50,16 @@ pub fn propose(hunk: &Hunk<'_>) -> Option<Candidate> {
     let mut candidate = settle(&hunk.derived(Rule::History, text)).ok()?;
     candidate.rule = Rule::History;
     Some(candidate)
+}
+
+/// What `side` has had in the hunk's place, latest first.
+pub fn earlier_texts<'a>(hunk: &Hunk<'a>, side: Side) -> Vec<&'a [u8]> {
+    let history = hunk.file.evidence.history(side).iter();
+    let mut texts: Vec<_> = history
+        .filter_map(|version| locate(hunk, version))
+        .collect();
+    texts.dedup();
+    texts
 }
 
 /// Whether `side` had `text` somewhere in the file, and has since changed it.

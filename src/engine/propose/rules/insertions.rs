@@ -1,113 +1,132 @@
 //! Both sides added something at one place, and removed nothing.
 
-use std::collections::HashSet;
-
-use super::super::hunk::{Candidate, Hunk};
-use super::super::review::{Nesting, defined_names};
-use super::super::text::{filled_lines, indent, is_blank, lines, weight, worded_lines};
 use super::Rule;
+use crate::engine::propose::align::real_edits;
+use crate::engine::propose::hunk::{Candidate, Hunk};
+use crate::engine::propose::language::Language;
+use crate::engine::propose::review::{Nesting, defined_names};
+use crate::engine::propose::text::{
+    filled_lines, has_word, indent, is_blank, line_set, lines, weight, words,
+};
 
 /// Lines that say less than this, such as `return true;`, are shared by unrelated code.
 const LEAST_WEIGHT: usize = 14;
 
 pub fn propose(hunk: &Hunk<'_>) -> Option<Candidate> {
-    let (upstream, pin) = (hunk.text.upstream, hunk.text.pin);
     if !is_blank(hunk.text.base) {
         return None;
     }
-    let language = hunk.file.language;
-    let [of_upstream, of_pin] = [upstream, pin].map(|text| defined_names(language, text));
-    if of_upstream.iter().any(|name| of_pin.contains(name)) {
-        return None;
-    }
-    let define_things = !of_upstream.is_empty() && !of_pin.is_empty();
-    if !define_things && share_lines(upstream, pin) {
-        return None;
-    }
-    if let Some(pin) = renumbered(upstream, pin) {
-        return Some(Candidate::new(
-            Rule::Renumbered,
-            false,
-            [upstream, &pin].concat(),
-        ));
+    let (language, sides) = (hunk.file.language, [hunk.text.upstream, hunk.text.pin]);
+    let [of_upstream, of_pin] = sides.map(|text| defined_names(language, text));
+    let define_one_name = !of_upstream.is_disjoint(&of_pin);
+    let define_others = !of_upstream.is_empty() && !of_pin.is_empty() && !define_one_name;
+    if !define_others && share_new_lines(hunk) {
+        return union(hunk);
     }
     let [first, second] = in_order(hunk)?;
+    if define_one_name || lacks_separator(hunk, first) {
+        return None;
+    }
+    let sure = !sides.iter().all(|text| has_control_flow(language, text));
     Some(Candidate::new(
         Rule::Insertions,
-        true,
+        sure,
         [first, second].concat(),
     ))
 }
 
-fn share_lines(upstream: &[u8], pin: &[u8]) -> bool {
-    let of_upstream: HashSet<_> = worded_lines(upstream).into_iter().collect();
-    (worded_lines(pin).iter())
-        .any(|line| weight(line) >= LEAST_WEIGHT && of_upstream.contains(line))
+/// Lines that the file had before are its idiom, which unrelated additions share.
+fn share_new_lines(hunk: &Hunk<'_>) -> bool {
+    let [upstream, pin] = [hunk.text.upstream, hunk.text.pin].map(line_set);
+    (upstream.intersection(&pin))
+        .any(|line| weight(line) >= LEAST_WEIGHT && hunk.file.names.is_new_line(line))
+}
+
+/// Each line of either side once, if every line is an entry of its own.
+fn union(hunk: &Hunk<'_>) -> Option<Candidate> {
+    let (language, names) = (hunk.file.language, &hunk.file.names);
+    let [upstream, pin] = [hunk.text.upstream, hunk.text.pin].map(lines);
+    let depth = indent(filled_lines(hunk.text.upstream).next()?);
+    let is_entry = |line: &&[u8]| {
+        is_blank(line) || (indent(line) == depth && Nesting::of(language, line).is_level())
+    };
+    if !upstream.iter().chain(&pin).all(is_entry) {
+        return None;
+    }
+    let (mut text, mut done) = (Vec::new(), 0);
+    let [mut only_upstream, mut only_pin] = [Vec::new(), Vec::new()];
+    for edit in real_edits(&upstream, &pin) {
+        text.extend(upstream[done..edit.old.start].concat());
+        text.extend(pin[edit.new.clone()].concat());
+        only_upstream.extend(upstream[edit.old.clone()].concat());
+        only_pin.extend(pin[edit.new].concat());
+        done = edit.old.start;
+    }
+    text.extend(upstream[done..].concat());
+    let (of_upstream, of_pin) = (
+        names.introduced(&only_upstream),
+        names.introduced(&only_pin),
+    );
+    let differ = !of_pin.is_empty()
+        && of_pin.is_disjoint(&of_upstream)
+        && defined_names(language, &only_upstream).is_disjoint(&defined_names(language, &only_pin));
+    differ.then(|| Candidate::new(Rule::Insertions, false, text))
+}
+
+/// The last item of a list has no separator after it, so nothing can follow it.
+fn lacks_separator(hunk: &Hunk<'_>, first: &[u8]) -> bool {
+    let language = hunk.file.language;
+    let ending = |text: &[u8]| language.code(text).trim_ascii_end().last().copied();
+    let before = filled_lines(hunk.before).next_back().and_then(ending);
+    language != Language::Text
+        && !hunk.is_whole()
+        && matches!(before, Some(b',' | b'&' | b'|' | b'\\'))
+        && ending(first).is_some_and(|last| Some(last) != before && !b"({[".contains(&last))
+}
+
+/// The lines of `code` that are indented least, without directives.
+fn outermost_lines(code: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let lines = || filled_lines(code).filter(|line| has_word(line) && !line.starts_with(b"#"));
+    let least = lines().map(|line| indent(line).len()).min();
+    lines().filter(move |line| Some(indent(line).len()) == least)
+}
+
+/// The order of two such texts can matter, unlike that of declarations and entries.
+fn has_control_flow(language: Language, text: &[u8]) -> bool {
+    const KEYWORDS: [&[u8]; 4] = [b"if", b"for", b"while", b"return"];
+    let code = language.code(text);
+    let mut first_words = outermost_lines(&code).filter_map(|line| words(line).next());
+    first_words.any(|word| KEYWORDS.contains(&word))
 }
 
 /// The pin's first, as the nightly has it, unless upstream's continues the scope that the pin's ends.
 fn in_order<'a>(hunk: &Hunk<'a>) -> Option<[&'a [u8]; 2]> {
     let (upstream, pin) = (hunk.text.upstream, hunk.text.pin);
     let language = hunk.file.language;
-    let leaves = |text: &[u8]| {
-        if language.indentation_counts() {
-            let depths = || filled_lines(text).map(|line| indent(line).len() as isize);
-            (-depths().min().unwrap_or(0), -depths().next().unwrap_or(0))
-        } else {
-            (Nesting::of(language, text).closed_from_outside(), 0)
-        }
-    };
-    let [of_upstream, of_pin] = [upstream, pin].map(|text| Nesting::of(language, text));
-    if !of_upstream.is_level() && !of_pin.is_level() {
+    let level = [upstream, pin].map(|text| Nesting::of(language, text).is_level());
+    // Beside a line that opens a block, there is no telling whether the other text belongs in it.
+    if level == [false; 2] || (level != [true; 2] && !hunk.is_whole()) {
         return None;
     }
-    Some(if leaves(upstream) < leaves(pin) {
-        [upstream, pin]
-    } else {
-        [pin, upstream]
-    })
+    Some(
+        match scopes_left(language, upstream) < scopes_left(language, pin) {
+            true => [upstream, pin],
+            false => [pin, upstream],
+        },
+    )
 }
 
-/// The pin's `NAME = 7,` lines with the numbers after upstream's, if both took the same ones.
-fn renumbered(upstream: &[u8], pin: &[u8]) -> Option<Vec<u8>> {
-    let numbers = |text| -> Option<Vec<u64>> {
-        let numbers: Vec<_> = filled_lines(text)
-            .map(|line| Some(numbered(line)?.1))
-            .collect::<Option<_>>()?;
-        let counts_up = numbers
-            .windows(2)
-            .all(|pair| pair[0].checked_add(1) == Some(pair[1]));
-        counts_up.then_some(numbers)
-    };
-    let (taken, wanted) = (numbers(upstream)?, numbers(pin)?);
-    if taken.first() != wanted.first() || *taken.first()? < 2 {
-        return None;
+/// Greater for a text that goes further out of the scope that it starts in.
+fn scopes_left(language: Language, text: &[u8]) -> (isize, isize) {
+    if language.indentation_counts() {
+        let depths = || filled_lines(text).map(|line| indent(line).len() as isize);
+        return (-depths().min().unwrap_or(0), -depths().next().unwrap_or(0));
     }
-    let mut text = Vec::new();
-    for line in lines(pin) {
-        match numbered(line) {
-            Some((before, number, after)) => {
-                let number = number.checked_add(taken.len() as u64)?.to_string();
-                text.extend([before, number.as_bytes(), after].concat());
-            }
-            None => text.extend(line),
-        }
-    }
-    Some(text)
-}
-
-/// Splits a line such as `TYPE_A = 7, // note` at its number.
-fn numbered(line: &[u8]) -> Option<(&[u8], u64, &[u8])> {
-    let equals = memchr::memchr(b'=', line)?;
-    let name = line[..equals].trim_ascii();
-    let in_constant = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
-    if !name.first()?.is_ascii_uppercase() || !name.iter().all(in_constant) {
-        return None;
-    }
-    let (before, rest) = line.split_at(line.len() - line[equals + 1..].trim_ascii_start().len());
-    let (digits, after) =
-        rest.split_at(rest.iter().take_while(|byte| byte.is_ascii_digit()).count());
-    let ends_there = matches!(after.trim_ascii().first(), None | Some(b',' | b'#'));
-    let number = str::from_utf8(digits).ok()?.parse().ok()?;
-    ends_there.then_some((before, number, after))
+    const LABELS: [&[u8]; 3] = [b"public:", b"protected:", b"private:"];
+    let first = outermost_lines(text).next();
+    let changes_access = first.is_some_and(|line| LABELS.contains(&line.trim_ascii()));
+    (
+        Nesting::of(language, text).closed_from_outside(),
+        changes_access.into(),
+    )
 }

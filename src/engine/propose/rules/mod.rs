@@ -1,15 +1,18 @@
 //! The rules. Each is a function from a hunk to a candidate, or to nothing if it does not apply.
 
+mod absorbed;
 mod adjacent;
 mod contained;
+mod duplicate;
 mod history;
 mod insertions;
 mod moved;
+mod removed;
 mod renamed;
+mod renumbered;
 mod spacing;
 mod tokens;
-
-use std::time::Instant;
+mod version;
 
 use serde::{Deserialize, Serialize};
 
@@ -30,9 +33,13 @@ pub enum Rule {
     Tokens,
     List,
     Renumbered,
+    Version,
     Renamed,
     Copied,
     Moved,
+    Absorbed,
+    Duplicate,
+    Removed,
     History,
 }
 
@@ -68,6 +75,22 @@ impl Rule {
                 "moved",
                 "one side moved the code, so the other's edit follows it",
             ),
+            Self::Version => (
+                "version",
+                "one side raised a version that the other gave a suffix",
+            ),
+            Self::Duplicate => (
+                "duplicate",
+                "both sides wrote nearly the same code, so the pin's is dropped",
+            ),
+            Self::Removed => (
+                "removed",
+                "one side deleted or replaced the code, so the other's edit to it is dropped",
+            ),
+            Self::Absorbed => (
+                "absorbed",
+                "one side has, or once had, every line that the other added",
+            ),
             Self::History => (
                 "history",
                 "one side once had the other's text, and went on from it",
@@ -79,23 +102,28 @@ impl Rule {
 type Attempt = fn(&Hunk<'_>) -> Option<Candidate>;
 
 /// In the order in which they are tried.
-const ATTEMPTS: [(Rule, Attempt); 8] = [
+const ATTEMPTS: [(Rule, Attempt); 13] = [
     (Rule::History, history::propose),
     (Rule::Spacing, spacing::propose),
     (Rule::Contained, contained::propose),
+    (Rule::Absorbed, absorbed::propose),
+    (Rule::Renumbered, renumbered::propose),
     (Rule::Insertions, insertions::propose),
     (Rule::Moved, moved::propose),
     (Rule::Adjacent, adjacent::propose),
     (Rule::Tokens, tokens::propose),
     (Rule::Renamed, renamed::propose),
+    (Rule::Version, version::propose),
+    (Rule::Duplicate, duplicate::propose),
+    (Rule::Removed, removed::propose),
 ];
 
 /// The first candidate that passes review, or else why the last one did not.
 pub fn settle(hunk: &Hunk<'_>) -> Result<Candidate, String> {
     let mut reason = String::from("both sides changed the same code, and no rule fits");
     for (rule, attempt) in ATTEMPTS {
-        if Instant::now() >= hunk.file.deadline {
-            return Err("the time limit passed before it was resolved".into());
+        if !hunk.file.has_time() {
+            break;
         }
         let Some(mut candidate) = hunk.allows(rule).then(|| attempt(hunk)).flatten() else {
             continue;
@@ -108,5 +136,8 @@ pub fn settle(hunk: &Hunk<'_>) -> Result<Candidate, String> {
             None => return Ok(candidate),
         }
     }
-    Err(reason)
+    match hunk.file.has_time() {
+        true => Err(reason),
+        false => Err("the time limit passed before it was resolved".into()),
+    }
 }

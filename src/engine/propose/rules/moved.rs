@@ -6,16 +6,15 @@
 use std::collections::HashSet;
 use std::ops::Range;
 use std::rc::Rc;
-use std::time::Instant;
 
 use memchr::memmem;
 
-use super::super::align::{Edit, diff, kept};
-use super::super::hunk::{Candidate, ChangedFile, Hunk, Replacement, Side, Versions};
-use super::super::text::{
-    has_word, indent, is_blank, lines, reindent, squeeze, weight, worded_lines,
-};
 use super::{Rule, settle};
+use crate::engine::propose::align::{Edit, diff, kept, real_edits};
+use crate::engine::propose::hunk::{Candidate, ChangedFile, Hunk, Replacement, Side, Versions};
+use crate::engine::propose::text::{
+    has_word, indent, lines, reindent, squeeze, weight, worded_lines,
+};
 
 /// How many lines on each side of an edit are looked for at the destination.
 const CONTEXT: usize = 8;
@@ -45,13 +44,9 @@ pub fn propose(hunk: &Hunk<'_>) -> Option<Candidate> {
         return None;
     }
     let (old, new) = (lines(hunk.text.base), lines(&hunk.text[mover.other()]));
-    let keys = |lines: &[&[u8]]| lines.iter().map(|line| squeeze(line)).collect::<Vec<_>>();
-    let mut edits = diff(&keys(&old), &keys(&new));
-    edits.retain(|edit| {
-        !is_blank(&old[edit.old.clone()].concat()) || !is_blank(&new[edit.new.clone()].concat())
-    });
+    let edits = real_edits(&old, &new);
     let mut files = vec![Rc::clone(&hunk.file.own)];
-    files.extend(hunk.file.evidence.changed_files(mover));
+    files.extend(hunk.file.evidence.changed_files(mover)?);
     let search = Search {
         hunk,
         mover,
@@ -164,7 +159,7 @@ impl Search<'_> {
         let finders: Vec<_> = landmarks.iter().take(6).map(memmem::Finder::new).collect();
         let mut places: Vec<Place<'_>> = Vec::new();
         for file in &self.files {
-            if Instant::now() >= self.hunk.file.deadline {
+            if !self.hunk.file.has_time() {
                 return None;
             }
             let own = Rc::ptr_eq(file, &self.hunk.file.own);

@@ -1,7 +1,7 @@
 //! One side renamed something throughout the file, and the other side's lines use the old name.
 
-use super::super::hunk::{Candidate, Hunk, Side};
 use super::Rule;
+use crate::engine::propose::hunk::{Candidate, Hunk, Side};
 
 /// One side did nothing here but rename.
 pub fn propose(hunk: &Hunk<'_>) -> Option<Candidate> {

@@ -1,7 +1,7 @@
 //! One side changed only white space, or both made the same change but for white space.
 
-use super::super::hunk::{Candidate, Hunk, Side};
 use super::{Rule, tokens};
+use crate::engine::propose::hunk::{Candidate, Hunk, Side};
 
 pub fn propose(hunk: &Hunk<'_>) -> Option<Candidate> {
     let meaning = |text| hunk.file.language.meaning(text);

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use super::super::align::{Edit, Region, diff, kept, regions};
-use super::super::hunk::{Candidate, Hunk, Versions};
-use super::super::text::{Token, has_word, likeness, tokens};
 use super::Rule;
+use crate::engine::propose::align::{Edit, Region, diff, kept, regions};
+use crate::engine::propose::hunk::{Candidate, Hunk, Versions};
+use crate::engine::propose::language::Language;
+use crate::engine::propose::text::{Token, filled_lines, has_word, likeness, tokens};
 
 /// In a longer text, tokens line up by chance too often.
 const MAX_TOKENS: usize = 600;
@@ -16,7 +17,26 @@ const LEAST_LIKENESS: usize = 40;
 const SEPARATORS: [&[u8]; 6] = [b",", b"&&", b"||", b"|", b"and", b"or"];
 
 pub fn propose(hunk: &Hunk<'_>) -> Option<Candidate> {
-    merge(hunk.text)
+    // Tokens of different statements, or of code and a comment, line up only by chance.
+    let shape = |text| statements(hunk.file.language, text);
+    let base = shape(hunk.text.base);
+    let same_shape = shape(hunk.text.upstream) == base && shape(hunk.text.pin) == base;
+    same_shape.then(|| merge(hunk.text))?
+}
+
+/// About how many statements `text` holds. A line that ends in the middle of one doesn't count.
+fn statements(language: Language, text: &[u8]) -> usize {
+    let code = language.code(text);
+    let mut lines: Vec<_> = filled_lines(&code).map(<[u8]>::trim_ascii).collect();
+    let unfinished = usize::from(lines.pop().is_some());
+    let ends = |line: &&&[u8]| match language {
+        Language::C | Language::Braces => {
+            matches!(line.last(), Some(b';' | b'{' | b'}'))
+                || (line.starts_with(b"#") && !line.ends_with(b"\\"))
+        }
+        _ => !matches!(line.last(), Some(b',' | b'(' | b'[' | b'{' | b'\\')),
+    };
+    unfinished + lines.iter().filter(ends).count()
 }
 
 /// One side's tokens, and how they came from the base's.
@@ -175,13 +195,16 @@ fn both_insert(upstream: &[&[u8]], pin: &[&[u8]]) -> Option<&'static [usize]> {
     }
 }
 
-/// Edits with no token between them are independent only if one adds items beside the other.
+/// Edits with no token between them are independent only if one adds or removes items beside the other.
 fn may_touch(first: &Region, second: &Region, sides: &[Edited<'_>; 2]) -> bool {
-    let added = |region: &Region| {
-        let side = usize::from(region.edited[1]);
-        items(&sides[side].texts[region.sides[side].clone()]).filter(|_| region.base.is_empty())
+    let whole = |region: &Region| {
+        // Where one side has nothing, the other has the items that were added or removed.
+        match [0, 1].map(|side| &sides[side].texts[region.sides[side].clone()]) {
+            [[], texts] | [texts, []] => items(texts),
+            _ => None,
+        }
     };
-    matches!(added(first), Some(Items::Before(_))) || matches!(added(second), Some(Items::After(_)))
+    matches!(whole(first), Some(Items::Before(_))) || matches!(whole(second), Some(Items::After(_)))
 }
 
 /// Writes tokens that both sides kept, each with the white space of the side that changed it.
