@@ -27,11 +27,17 @@ pub enum ErrorKind {
     /// A credential or permission is missing.
     Denied,
     TimedOut,
-    /// Stored git objects are missing or unreadable; a mirror in this state is rebuilt.
+    /// Stored git objects could not be read. The mirror is rebuilt if `Mirror::is_damaged` agrees.
     Damaged,
 }
 
 impl Error {
+    /// What a `Damaged` error amounts to once the mirror has passed its test.
+    pub fn despite_sound_mirror(self) -> Self {
+        let hint = "pinset's mirror is sound; try again, and check the machine's memory and disk";
+        Self::trouble(self.cause, hint)
+    }
+
     pub fn new(kind: ErrorKind, cause: impl Display, hint: impl Display) -> Self {
         Self {
             kind,

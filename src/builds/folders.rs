@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::SystemTime;
 
+use walkdir::WalkDir;
+
 use crate::error::{IoContext, Result};
 
 /// A folder in use. The build sees only `files`, so it cannot touch the lock beside it.
@@ -126,21 +128,11 @@ fn unused(parent: &Path) -> impl Iterator<Item = (PathBuf, SystemTime)> {
 /// A folder that cannot be read could hold anything, so it counts as endless.
 fn size(dir: &Path) -> u64 {
     const BLOCK: u64 = 4096;
-    let mut bytes = 0u64;
-    let mut folders = vec![dir.to_owned()];
-    while let Some(folder) = folders.pop() {
-        let Ok(entries) = fs::read_dir(folder) else {
-            return u64::MAX;
-        };
-        for (path, about) in entries
-            .flatten()
-            .filter_map(|entry| Some((entry.path(), entry.metadata().ok()?)))
-        {
-            bytes = bytes.saturating_add(about.len().max(BLOCK));
-            folders.extend(about.is_dir().then_some(path));
-        }
-    }
-    bytes
+    let sizes = WalkDir::new(dir).into_iter().map(|entry| match entry {
+        Ok(entry) => entry.metadata().map_or(0, |about| about.len().max(BLOCK)),
+        Err(_) => u64::MAX,
+    });
+    sizes.fold(0, u64::saturating_add)
 }
 
 /// A build may leave folders that are read-only, or nested deeper than a recursive walk survives.

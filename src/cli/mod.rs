@@ -11,7 +11,9 @@ mod working_set;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
+
+use crate::environment::{without_blank_variables, without_variables};
 
 /// What a command that reached an answer says through its exit status.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -39,7 +41,7 @@ struct Cli {
 }
 
 pub fn main() -> ExitCode {
-    match Cli::parse().command.run() {
+    match parse().unwrap_or_else(|error| error.exit()).command.run() {
         Ok(Exit::Passed) => ExitCode::SUCCESS,
         Ok(Exit::Failed) => ExitCode::from(1),
         Err(error) => {
@@ -47,6 +49,19 @@ pub fn main() -> ExitCode {
             ExitCode::from(2)
         }
     }
+}
+
+fn parse() -> Result<Cli, clap::Error> {
+    let parsed = without_blank_variables(Cli::command()).try_get_matches();
+    let matches = parsed.map_err(|error| {
+        if !error.use_stderr() {
+            return error;
+        }
+        // clap's usage line shows each variable that is set as if it were a required flag.
+        let flags_only = without_variables(Cli::command(), |_| true).try_get_matches();
+        flags_only.err().unwrap_or(error)
+    })?;
+    Cli::from_arg_matches(&matches)
 }
 
 /// Runs a command's asynchronous part. The runtime is started late, so that a confined child has

@@ -96,6 +96,9 @@ impl SetArgs {
         };
         match attempt().await {
             Err(error) if error.kind == ErrorKind::Damaged && !self.offline => {
+                if !source.mirror.is_damaged().await {
+                    return Err(error.despite_sound_mirror());
+                }
                 source.mirror.discard()?;
                 attempt().await
             }

@@ -50,6 +50,7 @@ pub async fn evaluate(source: &Source, snapshot: &Snapshot) -> Result<Report> {
             seconds: (source.clock.now() - snapshot.started)
                 .as_seconds_f64()
                 .max(0.0),
+            git_version: Some(crate::git::version()?.into()),
             ..snapshot.meta.clone()
         },
         pins: snapshot.set.pins.pins.clone(),

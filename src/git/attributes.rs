@@ -153,7 +153,7 @@ impl Objects {
             .copied()
             .collect();
         let mut git = self.git_with(attributes)?;
-        let printed = command::stdout(
+        let printed = command::local_stdout(
             git.args(["check-attr", "-z", "--stdin"]).args(ASKED),
             &input,
             "read attributes",
@@ -182,7 +182,7 @@ impl Objects {
         let mut git = self.git_with(attributes)?;
         git.args(["hash-object", "--stdin", "-w", "--path"])
             .arg(OsStr::from_bytes(&path.0));
-        let printed = command::stdout(&mut git, content, &format!("store {path}"))?;
+        let printed = command::local_stdout(&mut git, content, &format!("store {path}"))?;
         String::from_utf8_lossy(&printed).trim().parse()
     }
 }

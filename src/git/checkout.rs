@@ -24,6 +24,6 @@ impl Objects {
                 "-u",
                 &tree.to_string(),
             ]);
-        command::stdout(&mut git, b"", "check out the merged tree").map(drop)
+        command::local_stdout(&mut git, b"", "check out the merged tree").map(drop)
     }
 }

@@ -6,6 +6,7 @@ use std::process::{Command, Output, Stdio};
 use std::sync::OnceLock;
 
 use crate::error::{Error, ErrorKind, IoContext, Result};
+use crate::process;
 
 /// `merge-tree --write-tree` came in 2.38, and 2.39 is the oldest that pinset is tested with.
 const OLDEST_SUPPORTED: (u32, u32) = (2, 39);
@@ -14,13 +15,7 @@ const OLDEST_SUPPORTED: (u32, u32) = (2, 39);
 pub(super) fn isolated() -> Command {
     // Given a bare name and a new environment, std forks this whole process to search for it.
     static PROGRAM: OnceLock<PathBuf> = OnceLock::new();
-    let program = PROGRAM.get_or_init(|| {
-        let folders = std::env::var_os("PATH").unwrap_or_default();
-        let mut places = std::env::split_paths(&folders).map(|folder| folder.join("git"));
-        places
-            .find(|place| place.is_absolute() && place.is_file())
-            .unwrap_or_else(|| "git".into())
-    });
+    let program = PROGRAM.get_or_init(|| process::find_program("git").unwrap_or("git".into()));
     let mut git = Command::new(program);
     git.env_clear()
         .envs(std::env::var_os("PATH").map(|path| ("PATH", path)))
@@ -70,25 +65,9 @@ pub(super) fn cannot_start(error: &std::io::Error) -> Error {
     )
 }
 
-/// git's own words for a failure, and what they mean for the caller.
+/// git's own words for a failure. They don't tell whether a mirror is damaged: a cut connection
+/// makes git speak of corruption too.
 pub(super) fn failure(action: &str, output: &Output) -> Error {
-    const DAMAGE: &[&str] = &[
-        "objects/pack/",
-        "object file",
-        "unknown object type",
-        "bad pack",
-        "index file",
-        "corrupt",
-        "bad object",
-        "not a git repository",
-        "unable to read",
-        "could not read",
-        "inflate",
-        "packfile",
-        "packed-refs",
-        "bad config",
-        "necessary objects",
-    ];
     let stderr = String::from_utf8_lossy(&output.stderr);
     let said: Vec<_> = stderr
         .lines()
@@ -102,19 +81,32 @@ pub(super) fn failure(action: &str, output: &Output) -> Error {
         said.join("; ")
     };
     let cause = format!("cannot {action}: git says: {}", without_own_folders(&said));
-    let lowered = stderr
-        .to_lowercase()
-        .replace("could not read from remote", "")
-        .replace("could not read username", "");
     if disk_is_full(output) {
         Error::trouble(cause, "free some disk space and try again")
-    } else if DAMAGE.iter().any(|sign| lowered.contains(sign)) {
-        damaged(cause)
     } else {
         Error::trouble(
             cause,
             "try again; if it persists, git's message names what to mend",
         )
+    }
+}
+
+/// The failure of a command that only reads and writes local objects.
+pub(super) fn local_failure(action: &str, output: &Output) -> Error {
+    let error = failure(action, output);
+    if output.status.code().is_none() || disk_is_full(output) {
+        return error;
+    }
+    damaged(error.cause)
+}
+
+/// Like `stdout`, for a command that only reads and writes local objects.
+pub(super) fn local_stdout(git: &mut Command, input: &[u8], action: &str) -> Result<Vec<u8>> {
+    let output = output(git, input)?;
+    if output.status.success() {
+        Ok(output.stdout)
+    } else {
+        Err(local_failure(action, &output))
     }
 }
 

@@ -56,7 +56,7 @@ impl Objects {
                     stages,
                 })
             }
-            _ => Err(command::failure(
+            _ => Err(command::local_failure(
                 &format!("merge {}", theirs.short()),
                 &output,
             )),

@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::time::Duration;
 
-use super::remote::{TRANSFER_TIMEOUT, is_refusal, run_to_end};
+use super::remote::{TRANSFER_TIMEOUT, remote_failure, run_to_end};
 use super::{Remote, command};
-use crate::error::{Error, ErrorKind, IoContext, Result};
+use crate::error::{Error, IoContext, Result};
 use crate::model::{CommitId, RepoName};
 
 /// A pack appears whole or not at all, so a commit that is present has all of its history.
@@ -80,6 +80,7 @@ impl Mirror {
         match std::fs::rename(new.path(), &self.dir) {
             Ok(()) => Ok(()),
             Err(_) if self.dir.join("HEAD").exists() => Ok(()),
+            // Something is there, but it has no `HEAD`.
             Err(error) => Err(command::damaged(format!("cannot {action}: {error}"))),
         }
     }
@@ -98,7 +99,7 @@ impl Mirror {
         let git = self.git(&["cat-file", "--batch-check=%(objecttype)"]);
         let output = run_to_end(git, input.as_bytes()).await?;
         if !output.status.success() {
-            return Err(command::failure("read the mirror", &output));
+            return Err(self.failure("read the mirror", &output).await);
         }
         let kinds = String::from_utf8_lossy(&output.stdout);
         Ok(wanted
@@ -122,25 +123,35 @@ impl Mirror {
         }
         let _turn = self.wait_for_turn(repo).await?;
         let mut wanted = self.lacking(commits).await?;
+        let mut absent = wanted.clone();
         while !wanted.is_empty() {
             let refspecs: String = wanted
                 .iter()
                 .map(|id| format!("+{id}:refs/kept/{id}\n"))
                 .collect();
             let output = self.fetch_refspecs(remote, repo, &refspecs).await?;
+            absent = self.lacking(&absent).await?;
             // A failure to write a ref is harmless once the commits are here.
-            if output.status.success() || self.lacking(&wanted).await?.is_empty() {
+            if !wanted.iter().any(|id| absent.contains(id)) {
+                break;
+            }
+            if output.status.success() {
+                // Either an id names no commit, or a spoiled index hides what was fetched.
+                if self.is_damaged().await {
+                    let cause = format!("cannot read what was fetched from {repo}");
+                    return Err(command::damaged(cause));
+                }
                 break;
             }
             let stderr = String::from_utf8_lossy(&output.stderr);
             let before = wanted.len();
             wanted.retain(|id| !stderr.contains(&format!("not our ref {id}")));
             if wanted.len() == before {
-                return Err(transfer_failure(&format!("fetch from {repo}"), &output));
+                return Err(self.failure(&format!("fetch from {repo}"), &output).await);
             }
         }
         self.repack_if_needed().await?;
-        self.lacking(commits).await
+        Ok(absent)
     }
 
     /// Like `fetch`, but an error if `repo` lacks one of them.
@@ -175,10 +186,9 @@ impl Mirror {
         if !output.status.success()
             && !String::from_utf8_lossy(&output.stderr).contains("couldn't find remote ref")
         {
-            return Err(transfer_failure(
-                &format!("fetch {name} from {repo}"),
-                &output,
-            ));
+            return Err(self
+                .failure(&format!("fetch {name} from {repo}"), &output)
+                .await);
         }
         Ok(self.lacking(&[commit]).await?.is_empty())
     }
@@ -287,10 +297,9 @@ impl Mirror {
         arguments.extend(patterns);
         let output = remote.read(|| self.git(&arguments), b"").await?;
         if !output.status.success() {
-            return Err(transfer_failure(
-                &format!("list the refs of {repo}"),
-                &output,
-            ));
+            // Listing reads no object, so it is enough to see that git can open the mirror.
+            self.lacking(&[]).await?;
+            return Err(remote_failure(&format!("list the refs of {repo}"), &output));
         }
         Ok(parse_refs(&output.stdout))
     }
@@ -304,13 +313,4 @@ pub(super) fn parse_refs(listing: &[u8]) -> BTreeMap<String, CommitId> {
         Some((name.trim_end_matches("^{}").to_owned(), id.parse().ok()?))
     });
     refs.collect()
-}
-
-pub(super) fn transfer_failure(action: &str, output: &Output) -> Error {
-    let mut error = command::failure(action, output);
-    if is_refusal(output) {
-        error.kind = ErrorKind::Denied;
-        error.hint = "check that the repository exists and that the token can read it".into();
-    }
-    error
 }

@@ -7,6 +7,7 @@ mod attributes;
 mod checkout;
 mod clone;
 mod command;
+mod damage;
 mod diff;
 mod merge;
 mod mirror;

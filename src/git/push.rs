@@ -1,11 +1,10 @@
-//! Writing a ref on a remote.
+//! Writing refs on a remote.
 
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Command, Output};
 
-use super::mirror::transfer_failure;
 use super::remote::{is_refusal, run_to_end};
-use super::{Mirror, Remote, command};
+use super::{Mirror, Remote};
 use crate::error::{Error, Result};
 use crate::model::{CommitId, RepoName};
 
@@ -48,7 +47,9 @@ impl Mirror {
         let output = run_to_end(git, b"").await?;
         match output.status.code() {
             Some(code @ (0 | 1)) => Ok(code == 0),
-            _ => Err(command::failure("follow the new commit's history", &output)),
+            _ => Err(self
+                .failure("follow the new commit's history", &output)
+                .await),
         }
     }
 
@@ -59,41 +60,83 @@ impl Mirror {
         repo: &RepoName,
         push: &Push<'_>,
     ) -> Result<PushOutcome> {
+        let outcomes = self.push_once(remote, repo, std::slice::from_ref(push));
+        (outcomes.await?.pop()).ok_or_else(|| Error::bug("a push has no outcome"))
+    }
+
+    /// Writes each ref that can be written, and gives the outcomes in order. It takes one push,
+    /// since GitHub asks for at most six a minute.
+    pub async fn push_all(
+        &self,
+        remote: &Remote,
+        repo: &RepoName,
+        pushes: &[Push<'_>],
+    ) -> Result<Vec<PushOutcome>> {
+        if pushes.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut outcomes = self.push_once(remote, repo, pushes).await?;
+        // Some rules refuse a whole push for what one commit holds.
+        let is_refused = |outcome: &PushOutcome| matches!(outcome, PushOutcome::Refused(_));
+        if pushes.len() > 1 && outcomes.iter().all(is_refused) {
+            for (push, outcome) in pushes.iter().zip(&mut outcomes) {
+                *outcome = self.push(remote, repo, push).await?;
+            }
+        }
+        Ok(outcomes)
+    }
+
+    async fn push_once(
+        &self,
+        remote: &Remote,
+        repo: &RepoName,
+        pushes: &[Push<'_>],
+    ) -> Result<Vec<PushOutcome>> {
         self.create()?;
-        let expected = push
-            .expected
-            .map(|commit| commit.to_string())
-            .unwrap_or_default();
-        let lease = format!("--force-with-lease={}:{expected}", push.to);
-        let refspec = format!("{}:{}", push.commit, push.to);
-        let mut git = self.git(&[
-            "push",
-            "--porcelain",
-            &lease,
-            "--",
-            &remote.url(repo),
-            &refspec,
-        ]);
-        borrow(&mut git, push.objects)?;
+        let mut git = self.git(&["push", "--porcelain"]);
+        for push in pushes {
+            let expected = push.expected.map(|commit| commit.to_string());
+            let expected = expected.unwrap_or_default();
+            git.arg(format!("--force-with-lease={}:{expected}", push.to));
+        }
+        git.args(["--", &remote.url(repo)]);
+        git.args(pushes.iter().map(Push::refspec));
+        let objects = pushes.iter().flat_map(|push| push.objects).cloned();
+        borrow(&mut git, &objects.collect::<Vec<_>>())?;
         let output = remote.run(git, b"").await?;
+        match pushes.iter().map(|push| push.outcome(&output)).collect() {
+            Some(outcomes) => Ok(outcomes),
+            None => Err(self.failure(&format!("push to {repo}"), &output).await),
+        }
+    }
+}
+
+impl Push<'_> {
+    fn refspec(&self) -> String {
+        format!("{}:{}", self.commit, self.to)
+    }
+
+    /// `None` if the push failed before the remote had judged this ref.
+    fn outcome(&self, output: &Output) -> Option<PushOutcome> {
         if output.status.success() {
-            return Ok(PushOutcome::Pushed);
+            return Some(PushOutcome::Pushed);
         }
-        let (stdout, stderr) = (
-            String::from_utf8_lossy(&output.stdout),
-            String::from_utf8_lossy(&output.stderr),
-        );
-        let rejection = stdout
-            .lines()
-            .find(|line| line.starts_with('!'))
-            .and_then(|line| line.rsplit('\t').next());
-        if rejection.is_some_and(|reason| reason.contains("stale info"))
-            || stderr.contains("but expected")
+        let stdout = String::from_utf8_lossy(&output.stdout);
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        // Each line is a flag, a refspec and a summary, with tabs between them.
+        let separator = format!("\t{}\t", self.refspec());
+        let rejection = match stdout.lines().find_map(|line| line.split_once(&separator)) {
+            Some(("!", summary)) if summary.starts_with("[remote failure]") => return None,
+            Some(("!", summary)) => Some(summary),
+            Some(_) => return Some(PushOutcome::Pushed),
+            None if is_refusal(output) => None,
+            None => return None,
+        };
+        let lost_the_race = |line: &str| line.contains(self.to) && line.contains("but expected");
+        if rejection.is_some_and(|summary| summary.contains("stale info"))
+            || stderr.lines().chain(stdout.lines()).any(lost_the_race)
         {
-            return Ok(PushOutcome::Moved);
-        }
-        if rejection.is_none() && !is_refusal(&output) {
-            return Err(transfer_failure(&format!("push to {repo}"), &output));
+            return Some(PushOutcome::Moved);
         }
         let remarks = stderr
             .lines()
@@ -103,7 +146,7 @@ impl Mirror {
             .map(str::trim)
             .filter(|line| !line.is_empty())
             .collect();
-        Ok(PushOutcome::Refused(reasons.join("; ")))
+        Some(PushOutcome::Refused(reasons.join("; ")))
     }
 }
 

@@ -10,6 +10,7 @@ use tokio::io::AsyncWriteExt;
 use super::command;
 use crate::error::{Error, ErrorKind, IoContext, Result};
 use crate::model::RepoName;
+use crate::process::Group;
 
 /// Long enough for a first fetch of a large history on a slow line.
 pub(super) const TRANSFER_TIMEOUT: Duration = Duration::from_secs(30 * 60);
@@ -61,6 +62,10 @@ impl Remote {
         format!("{}{separator}{repo}.git", self.prefix)
     }
 
+    fn is_http(&self) -> bool {
+        self.prefix.starts_with("http")
+    }
+
     /// Runs a git command that only reads. An organisation's IP allow list turns tokens away yet
     /// serves anyone else, so a refusal is tried again without the token.
     pub(super) async fn read(
@@ -87,11 +92,7 @@ impl Remote {
         );
         git.env("GIT_HTTP_LOW_SPEED_LIMIT", "100")
             .env("GIT_HTTP_LOW_SPEED_TIME", "120");
-        if let Some(token) = self
-            .token
-            .as_ref()
-            .filter(|_| self.prefix.starts_with("http"))
-        {
+        if let Some(token) = self.token.as_ref().filter(|_| self.is_http()) {
             let login = format!("x-access-token:{}", token.expose_secret());
             let login = base64::engine::general_purpose::STANDARD.encode(login);
             git.env("GIT_CONFIG_COUNT", "1")
@@ -104,6 +105,10 @@ impl Remote {
                     format!("Authorization: Basic {login}"),
                 );
         }
+        let mut git = tokio::process::Command::from(git);
+        // git's HTTP helpers outlive it while they wait for a stalled remote. ssh is left in the
+        // terminal's group, where it can ask for a passphrase.
+        let _helpers = (self.is_http().then(|| Group::around(&mut git))).transpose()?;
         tokio::time::timeout(TRANSFER_TIMEOUT, run_to_end(git, input))
             .await
             .map_err(|_| {
@@ -120,8 +125,11 @@ impl Remote {
 }
 
 /// Dropping the future stops git.
-pub(super) async fn run_to_end(git: std::process::Command, input: &[u8]) -> Result<Output> {
-    let mut git = tokio::process::Command::from(git);
+pub(super) async fn run_to_end(
+    git: impl Into<tokio::process::Command>,
+    input: &[u8],
+) -> Result<Output> {
+    let mut git = git.into();
     git.stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
@@ -136,6 +144,16 @@ pub(super) async fn run_to_end(git: std::process::Command, input: &[u8]) -> Resu
     };
     let ((), output) = tokio::join!(feed, child.wait_with_output());
     output.doing("wait for git")
+}
+
+/// The error for a git command that may have talked to a remote; `action` completes "cannot …".
+pub(super) fn remote_failure(action: &str, output: &Output) -> Error {
+    let error = command::failure(action, output);
+    if is_refusal(output) {
+        let hint = "check that the repository exists and that the token can read it";
+        return Error::new(ErrorKind::Denied, error.cause, hint);
+    }
+    error
 }
 
 pub(super) fn is_refusal(output: &Output) -> bool {

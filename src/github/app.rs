@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use chrono::{DateTime, TimeDelta, Utc};
 use jsonwebtoken::{Algorithm, EncodingKey, Header};
@@ -21,6 +22,8 @@ use crate::model::RepoName;
 
 /// A token is replaced this long before it expires, so that none lapses in the middle of a fetch.
 const TOKEN_MARGIN: TimeDelta = TimeDelta::minutes(15);
+/// Not all of GitHub's servers know a new token at once.
+const TOKEN_SETTLES_IN: Duration = Duration::from_secs(5);
 
 #[derive(Clone)]
 pub struct App(Arc<Shared>);
@@ -45,7 +48,13 @@ pub(super) struct Grant {
     installation: InstallationId,
     repo: Option<RepoName>,
     /// Held while a token is made, so that callers share one.
-    token: tokio::sync::Mutex<Option<(SecretString, DateTime<Utc>)>>,
+    token: tokio::sync::Mutex<Option<Minted>>,
+}
+
+struct Minted {
+    token: SecretString,
+    at: Instant,
+    expires: DateTime<Utc>,
 }
 
 impl App {
@@ -151,19 +160,26 @@ impl App {
 impl Grant {
     pub async fn token(&self, app: &App) -> Result<SecretString> {
         let mut held = self.token.lock().await;
-        if let Some((token, expires)) = &*held
-            && *expires - Utc::now() > TOKEN_MARGIN
+        if let Some(minted) = &*held
+            && minted.expires - Utc::now() > TOKEN_MARGIN
         {
-            return Ok(token.clone());
+            return Ok(minted.token.clone());
         }
-        let (token, _) = held.insert(self.mint(app).await?);
-        Ok(token.clone())
+        Ok(held.insert(self.mint(app).await?).token.clone())
+    }
+
+    /// Whether `token` is so new that a refusal of it may pass.
+    pub async fn is_new(&self, token: &SecretString) -> bool {
+        self.token.lock().await.as_ref().is_some_and(|minted| {
+            minted.token.expose_secret() == token.expose_secret()
+                && minted.at.elapsed() < TOKEN_SETTLES_IN
+        })
     }
 
     /// Forgets `refused`, unless another caller has already replaced it.
     pub async fn discard(&self, refused: &SecretString) {
         let mut held = self.token.lock().await;
-        held.take_if(|(token, _)| token.expose_secret() == refused.expose_secret());
+        held.take_if(|minted| minted.token.expose_secret() == refused.expose_secret());
     }
 
     // Boxed, because making a token is itself a request that asks for one.
@@ -184,7 +200,11 @@ impl Grant {
                 });
             let answer = client?.repeat(&request, None).await?;
             match answer.success::<Token>(&request) {
-                Ok(made) => Ok((made.token.into(), made.expires_at)),
+                Ok(made) => Ok(Minted {
+                    token: made.token.into(),
+                    at: Instant::now(),
+                    expires: made.expires_at,
+                }),
                 Err(error) if error.kind == ErrorKind::Input => Err(Error::new(
                     ErrorKind::Denied,
                     error.cause,
@@ -195,5 +215,3 @@ impl Grant {
         })
     }
 }
-
-type Minted = (SecretString, DateTime<Utc>);

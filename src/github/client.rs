@@ -22,6 +22,7 @@ use crate::error::{Error, ErrorKind, Result};
 const ATTEMPTS: u32 = 4;
 /// A longer pause is left to the caller, who has better things to do than hold a worker.
 const LONGEST_WAIT: Duration = Duration::from_secs(5);
+const NEW_TOKEN_PAUSE: Duration = Duration::from_secs(1);
 /// GitHub allows 100, for all of an installation's processes together.
 const REQUESTS_AT_ONCE: usize = 16;
 pub(super) const PAGE_SIZE: usize = 100;
@@ -260,19 +261,26 @@ impl Client {
         }
     }
 
-    /// One try, with a fresh token if GitHub has withdrawn the one in hand.
+    /// One try. A token that GitHub refuses is sent again while it is new, and then replaced.
     async fn send(&self, request: &Request, etag: Option<&str>) -> Result<Answer> {
-        let token = self.git_token().await?;
-        let answer = self.send_as(token.as_ref(), request, etag).await?;
-        match (&self.credential, token) {
-            (Credential::Installation(app, grant), Some(token))
-                if answer.status == StatusCode::UNAUTHORIZED =>
-            {
-                grant.discard(&token).await;
-                self.send_as(Some(&grant.token(app).await?), request, etag)
-                    .await
+        let (app, grant) = match &self.credential {
+            Credential::Fixed(token) => return self.send_as(token.as_ref(), request, etag).await,
+            Credential::Installation(app, grant) => (app, grant),
+        };
+        let (mut token, mut is_replacement) = (grant.token(app).await?, false);
+        loop {
+            let answer = self.send_as(Some(&token), request, etag).await?;
+            if answer.status != StatusCode::UNAUTHORIZED {
+                return Ok(answer);
             }
-            _ => Ok(answer),
+            if grant.is_new(&token).await {
+                sleep(NEW_TOKEN_PAUSE).await;
+            } else if is_replacement {
+                return Ok(answer);
+            } else {
+                grant.discard(&token).await;
+                (token, is_replacement) = (grant.token(app).await?, true);
+            }
         }
     }
 

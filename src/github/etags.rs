@@ -1,16 +1,16 @@
 //! Earlier answers, kept so that GitHub can say "unchanged", which costs no quota.
 
-use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use bytes::Bytes;
+use quick_cache::Weighter;
+use quick_cache::unsync::Cache;
 
 const MAX_BYTES: usize = 4 << 20;
 
 /// One installation's answers. An entry is only ever used after GitHub has confirmed it to the
 /// token that asks.
-#[derive(Default)]
-pub(super) struct Etags(Mutex<Shelf>);
+pub(super) struct Etags(Mutex<Cache<String, Kept, BySize>>);
 
 #[derive(Clone)]
 pub(super) struct Kept {
@@ -20,48 +20,32 @@ pub(super) struct Kept {
     pub has_next_page: bool,
 }
 
-#[derive(Default)]
-struct Shelf {
-    entries: HashMap<String, (u64, Kept)>,
-    bytes: usize,
-    uses: u64,
+struct BySize;
+
+impl Weighter<String, Kept> for BySize {
+    fn weight(&self, url: &String, kept: &Kept) -> u64 {
+        (url.len() + kept.etag.len() + kept.json.len() + size_of::<(String, Kept)>()) as u64
+    }
 }
 
-fn size(url: &str, kept: &Kept) -> usize {
-    url.len() + kept.etag.len() + kept.json.len() + size_of::<(String, u64, Kept)>()
+impl Default for Etags {
+    fn default() -> Self {
+        let cache = Cache::with_weighter(MAX_BYTES as u64, BySize);
+        Self(Mutex::new(cache))
+    }
 }
 
 impl Etags {
     pub fn get(&self, url: &str) -> Option<Kept> {
-        let shelf = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let (last_use, kept) = shelf.entries.get_mut(url)?;
-        shelf.uses += 1;
-        *last_use = shelf.uses;
-        Some(kept.clone())
+        self.cache().get(url).cloned()
     }
 
     pub fn keep(&self, url: &str, kept: Kept) {
-        let shelf = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        shelf.remove(url);
-        if size(url, &kept) > MAX_BYTES / 4 {
-            return;
-        }
-        shelf.uses += 1;
-        shelf.bytes += size(url, &kept);
-        shelf.entries.insert(url.into(), (shelf.uses, kept));
-        while shelf.bytes > MAX_BYTES
-            && let Some((oldest, _)) = shelf.entries.iter().min_by_key(|(_, (used, _))| *used)
-        {
-            shelf.remove(&oldest.clone());
-        }
+        self.cache().insert(url.into(), kept);
     }
-}
 
-impl Shelf {
-    fn remove(&mut self, url: &str) {
-        if let Some((_, kept)) = self.entries.remove(url) {
-            self.bytes -= size(url, &kept);
-        }
+    fn cache(&self) -> MutexGuard<'_, Cache<String, Kept, BySize>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -70,18 +54,18 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_least_recently_used_answer_makes_room() {
+    fn answers_stay_within_the_limit_and_one_in_use_is_kept() {
         let etags = Etags::default();
-        for url in ["a", "b", "c", "d", "e"] {
+        let urls = ["a", "b", "c", "d", "e", "f", "g"];
+        for url in urls {
             let kept = Kept {
                 etag: url.into(),
                 json: vec![0; MAX_BYTES / 5].into(),
                 has_next_page: false,
             };
             etags.keep(url, kept);
-            etags.get("a");
+            assert!(etags.get("a").is_some());
         }
-        let held = ["a", "b", "c", "d", "e"].map(|url| etags.get(url).is_some());
-        assert_eq!(held, [true, false, true, true, true]);
+        assert_eq!(urls.iter().filter_map(|url| etags.get(url)).count(), 4);
     }
 }

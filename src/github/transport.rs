@@ -59,7 +59,7 @@ impl Transport {
                     "no answer from {root} to {request}: {}",
                     root_cause(&*error)
                 ),
-                "check the network and PINSET_GITHUB_API, then try again; in a clone, --offline needs neither",
+                "check the network, HTTPS_PROXY and PINSET_GITHUB_API, then try again; in a clone, --offline needs neither",
             )),
             Err(_) => Err(Error::new(
                 ErrorKind::TimedOut,
@@ -112,21 +112,25 @@ impl Transport {
     }
 }
 
-/// octocrab names its TLS provider outright, so it does not matter how many are linked in.
+/// reqwest reads `HTTPS_PROXY` and `NO_PROXY`, and asks for compressed answers.
 fn connect() -> Result<Octocrab> {
+    let failed = |error: &(dyn StdError + 'static)| {
+        Error::trouble(
+            format!("cannot set up TLS: {}", root_cause(error)),
+            "install the system's CA certificates, or name a bundle in SSL_CERT_FILE",
+        )
+    };
+    // octocrab follows redirects itself.
+    let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
+    let client = client.build().map_err(|error| failed(&error))?;
     let agent = concat!("pinset/", env!("CARGO_PKG_VERSION"));
     let version = http::HeaderName::from_static("x-github-api-version");
     Octocrab::builder()
         .add_header(USER_AGENT, agent.into())
         // Later versions drop `merge_commit_sha`.
         .add_header(version, "2022-11-28".into())
-        .build()
-        .map_err(|error| {
-            Error::trouble(
-                format!("cannot set up TLS: {}", root_cause(&error)),
-                "install the system's CA certificates, or name a bundle in SSL_CERT_FILE",
-            )
-        })
+        .build_with_reqwest(client)
+        .map_err(|error| failed(&error))
 }
 
 /// octocrab's own messages end in a backtrace and say less than their innermost cause.

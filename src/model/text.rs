@@ -1,6 +1,6 @@
 //! A file's bytes as text, and places in it.
 
-use encoding_rs::{DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
 use super::FileProblem;
 
@@ -24,21 +24,18 @@ impl TextFile {
                 "check that this is the right file, and shorten it",
             ));
         }
-        let marked_as = Encoding::for_bom(bytes).map(|(encoding, _)| encoding);
-        // Three bytes of UTF-8 are the most that one byte of input can become.
-        let mut text = String::with_capacity(3 * bytes.len() + 16);
-        let (result, _) = UTF_8
-            .new_decoder()
-            .decode_to_string_without_replacement(bytes, &mut text, true);
-        let file = Self::new(path, text, marked_as);
+        let (text, encoding, is_malformed) = UTF_8.decode(bytes);
+        let marked_as = Encoding::for_bom(bytes).map(|_| encoding);
+        let file = Self::new(path, text.into(), marked_as);
         let fix = "save the file as UTF-8";
         if let Some(offset) = file.text.find('\0') {
             let cause = "a NUL byte: the file is binary, or UTF-16 without a byte-order mark";
             return Err(file.problem(offset, cause, fix));
         }
-        if result != DecoderResult::InputEmpty {
-            let cause = format!("this is not {} text", marked_as.unwrap_or(UTF_8).name());
-            return Err(file.problem(file.text.len(), cause, fix));
+        if is_malformed {
+            let offset = file.text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0);
+            let cause = format!("this is not {} text", encoding.name());
+            return Err(file.problem(offset, cause, fix));
         }
         Ok(file)
     }

@@ -31,6 +31,9 @@ pub struct ReportMeta {
     pub merge_checks_off: bool,
     /// The time taken.
     pub seconds: f64,
+    /// The version of the git that merged. Another can find other conflicts.
+    #[serde(default)]
+    pub git_version: Option<String>,
     pub bases: Vec<SelectedBase>,
 }
 

@@ -82,9 +82,11 @@ impl Report {
         Ok(hex::encode(Sha256::digest(body)))
     }
 
-    /// The commits that the verdict is about, and the time taken.
+    /// The commits that the verdict is about, the time taken, and the git that merged.
     pub fn footer(&self) -> Text {
-        let time = Text::new(format!("{:.1} s", self.about.seconds));
+        let git = (self.about.git_version.as_ref()).map(|version| format!(" with git {version}"));
+        let git = git.unwrap_or_default();
+        let time = Text::new(format!("{:.1} s{git}", self.about.seconds));
         Text::join([self.inputs(), time], " · ")
     }
 

@@ -4,9 +4,10 @@ use std::process::{Output, Stdio};
 use std::time::Duration;
 
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use tokio::process::{Child, Command};
+use tokio::process::Command;
 
 use crate::error::{Error, ErrorKind, IoContext, Result};
+use crate::process::Group;
 
 /// Gives `stdin` to `command` and collects its output, whatever its exit status.
 ///
@@ -77,39 +78,4 @@ async fn read_at_most(stream: Option<impl AsyncRead + Unpin>, most: usize) -> Re
         ));
     }
     Ok(bytes)
-}
-
-/// A process group led by a shell that kills it once a pipe from this process closes.
-///
-/// The kernel closes that pipe even after `kill -9`. A parent-death signal would not do: it reaches
-/// no grandchild, and it fires when the thread that started the child ends.
-struct Group {
-    _leader: Option<Child>,
-}
-
-impl Group {
-    #[cfg(unix)]
-    fn around(command: &mut Command) -> Result<Self> {
-        let leader = Command::new("/bin/sh")
-            .args(["-c", "read -r line; kill -s KILL 0"])
-            .env_clear()
-            .process_group(0)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()
-            .doing("start /bin/sh")?;
-        let id = leader
-            .id()
-            .ok_or_else(|| Error::bug("a new process has no id"))?;
-        command.process_group(id.cast_signed());
-        Ok(Self {
-            _leader: Some(leader),
-        })
-    }
-
-    #[cfg(not(unix))]
-    fn around(_: &mut Command) -> Result<Self> {
-        Ok(Self { _leader: None })
-    }
 }

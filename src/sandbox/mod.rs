@@ -18,6 +18,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::process::find_program;
+
 pub use build::{BuildSandbox, End, Ran, check_builds};
 pub use child::run_child;
 #[cfg(target_os = "linux")]
@@ -51,11 +53,4 @@ pub fn check_simulation() -> crate::error::Result<()> {
 #[cfg(not(target_os = "linux"))]
 pub fn confine_self(_: &EngineSandbox) -> crate::error::Result<()> {
     check_simulation()
-}
-
-/// Where `PATH` finds a program.
-fn find_program(name: &str) -> Option<PathBuf> {
-    std::env::split_paths(&std::env::var_os("PATH")?)
-        .map(|folder| folder.join(name))
-        .find(|path| path.is_absolute() && path.is_file())
 }

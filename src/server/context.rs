@@ -47,7 +47,7 @@ impl Context {
             .transpose()?;
         workspace::create_data_dir(&settings.data_dir)?;
         Ok(Self {
-            store: Store::open(&settings.database).await?,
+            store: Store::open(&settings.database()).await?,
             metrics: Metrics::new(),
             simulations: Permits::new(settings.simulations),
             clock: Clock::system(),

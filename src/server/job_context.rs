@@ -238,15 +238,21 @@ impl JobContext {
         }
     }
 
-    /// Mends what can be mended of the cause of `error`, for the next try.
-    pub fn recover(&self, error: &Error) {
-        if let (ErrorKind::Damaged, Some(workspace)) = (error.kind, self.workspace.get()) {
-            tracing::warn!(cause = error.cause, "rebuilding a damaged mirror");
-            if let Err(error) = workspace.retire() {
-                tracing::error!(cause = error.cause, hint = error.hint, "cannot rebuild");
-            }
-            self.app.tidy_up.notify_one();
+    /// Replaces the mirror for the next try, if `error` points at it and it fails its test. Gives
+    /// the error to report.
+    pub async fn recover(&self, error: Error) -> Error {
+        let (ErrorKind::Damaged, Some(workspace)) = (error.kind, self.workspace.get()) else {
+            return error;
+        };
+        if !Mirror::at(workspace.mirror_dir()).is_damaged().await {
+            return error.despite_sound_mirror();
         }
+        tracing::warn!(cause = error.cause, "rebuilding a damaged mirror");
+        if let Err(error) = workspace.retire() {
+            tracing::error!(cause = error.cause, hint = error.hint, "cannot rebuild");
+        }
+        self.app.tidy_up.notify_one();
+        error
     }
 
     /// Swaps the job's permit for a simulation's, if it has none yet and one is free.

@@ -4,17 +4,11 @@ use std::io::IsTerminal;
 
 use tracing_subscriber::EnvFilter;
 
+use super::settings::Settings;
 use crate::error::{Error, Result};
 
-pub fn start() -> Result<()> {
-    let setting = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
-    let level = setting("PINSET_LOG").unwrap_or("info".into());
-    let level: tracing::Level = level.parse().map_err(|_| {
-        Error::input(
-            format!("PINSET_LOG is {level:?}"),
-            "set it to error, warn, info or debug",
-        )
-    })?;
+pub fn start(settings: &Settings) -> Result<()> {
+    let level = settings.log_level;
     // Libraries never get more than warnings: their detail can hold headers and bodies. The
     // GitHub client reports what octocrab would, with the cause.
     let filter = EnvFilter::new(format!(
@@ -29,18 +23,11 @@ pub fn start() -> Result<()> {
         .log_internal_errors(false)
         .with_target(false)
         .with_ansi(terminal);
-    match (setting("PINSET_LOG_FORMAT").as_deref(), terminal) {
-        (Some("text"), _) | (None, true) => logs.try_init(),
-        (Some("json"), _) | (None, false) => {
-            let json = logs.json().flatten_event(true);
-            json.with_span_list(false).try_init()
-        }
-        (Some(other), _) => {
-            return Err(Error::input(
-                format!("PINSET_LOG_FORMAT is {other:?}"),
-                "set it to text or json",
-            ));
-        }
+    if settings.log_as_json.unwrap_or(!terminal) {
+        let json = logs.json().flatten_event(true);
+        json.with_span_list(false).try_init()
+    } else {
+        logs.try_init()
     }
     .map_err(Error::bug)
 }

@@ -35,8 +35,8 @@ pub struct Role {
 
 /// Runs until SIGTERM or SIGINT.
 pub async fn run(role: Role, api: Api) -> Result<()> {
-    logging::start()?;
     let settings = Settings::from_env()?;
+    logging::start(&settings)?;
     if role.serves && settings.identity.is_none() {
         return Err(missing("PINSET_APP_ID"));
     }

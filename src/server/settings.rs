@@ -1,54 +1,110 @@
 //! What the operator sets, through the environment. `docs/operating.md` lists it.
 
-use std::fmt::Display;
+mod values;
+
+use std::error::Error as _;
 use std::net::SocketAddr;
 use std::num::NonZero;
 use std::path::PathBuf;
-use std::str::FromStr;
 use std::time::Duration;
 
+use clap::error::ContextKind;
+use clap::{ArgAction, CommandFactory, FromArgMatches};
 use etcetera::base_strategy::{BaseStrategy, choose_native_strategy};
-use secrecy::{ExposeSecret, SecretString};
-use url::Url;
+use secrecy::SecretString;
 
-use crate::error::{Error, IoContext, Result};
+use crate::environment::without_blank_variables;
+use crate::error::{Error, Result};
 use crate::github::AppId;
 use crate::store::Location;
+use values::{count, duration, megabytes, secret, secret_file};
 
-const MEGABYTE: u64 = 1 << 20;
-const MINUTE: Duration = Duration::from_secs(60);
-
-#[derive(Debug)]
+/// clap reads these from the environment alone. They are no flags, since `ps` would show secrets.
+#[derive(Debug, clap::Parser)]
 pub struct Settings {
     /// Absent on a worker that only builds.
+    #[arg(skip)]
     pub identity: Option<Identity>,
+    #[arg(long, env = "PINSET_APP_ID", value_parser = values::app_id)]
+    app_id: Option<AppId>,
+    #[arg(long, env = "PINSET_PRIVATE_KEY_FILE", value_parser = values::key_file)]
+    key_file: Option<PathBuf>,
+
+    #[arg(long, env = "PINSET_WEBHOOK_SECRET", value_parser = secret)]
     pub webhook_secret: Option<SecretString>,
+    #[arg(long, env = "PINSET_WEBHOOK_SECRET_FILE", value_parser = secret_file)]
+    webhook_secret_file: Option<SecretString>,
+
     /// Read-only access to git, for a worker without the App's key.
+    #[arg(long, env = "PINSET_GIT_TOKEN", value_parser = secret)]
     pub git_token: Option<SecretString>,
+    #[arg(long, env = "PINSET_GIT_TOKEN_FILE", value_parser = secret_file)]
+    git_token_file: Option<SecretString>,
+
     /// On a server, those that workers may show. On such a worker, its own.
+    #[arg(skip)]
     pub worker_tokens: Vec<SecretString>,
+    #[arg(long, env = "PINSET_WORKER_TOKEN", value_parser = secret)]
+    worker_token: Option<SecretString>,
+    #[arg(long, env = "PINSET_WORKER_TOKEN_FILE", value_parser = secret_file)]
+    worker_token_file: Option<SecretString>,
+
+    #[arg(long, env = "PINSET_DATABASE_URL", value_parser = secret)]
+    database_url: Option<SecretString>,
+    #[arg(long, env = "PINSET_DATABASE_URL_FILE", value_parser = secret_file)]
+    database_url_file: Option<SecretString>,
+
+    #[arg(long, env = "PINSET_LISTEN", value_parser = values::address)]
     pub listen: Option<SocketAddr>,
+    #[arg(long, env = "PINSET_DATA_DIR", value_parser = values::folder)]
+    #[arg(default_value_os_t = default_data_dir())]
     pub data_dir: PathBuf,
-    pub database: Location,
     /// Without a final slash.
+    #[arg(long, env = "PINSET_PUBLIC_URL", value_parser = values::web_address)]
     pub public_url: Option<String>,
+    #[arg(long, env = "PINSET_GITHUB_GIT", value_parser = values::text)]
+    #[arg(default_value = "https://github.com")]
     pub github_git: String,
+
     /// How many of each run at once in this process.
+    #[arg(long, env = "PINSET_SIMULATIONS", value_parser = count)]
+    #[arg(default_value_t = default_simulations())]
     pub simulations: usize,
+    #[arg(long, env = "PINSET_BUILDS", value_parser = count, default_value = "1")]
     pub builds: usize,
+    #[arg(long, env = "PINSET_SIMULATION_TIMEOUT", value_parser = duration, default_value = "10m")]
     pub simulation_timeout: Duration,
+    #[arg(long, env = "PINSET_SIMULATION_MEMORY_MB", value_parser = megabytes)]
+    #[arg(default_value = "4096")]
     pub simulation_memory_bytes: u64,
     /// The operator has opted out of the simulations' sandbox.
+    #[arg(long, env = "PINSET_UNCONFINED", value_parser = values::unconfined)]
+    #[arg(action = ArgAction::Set, default_value = "none")]
     pub unconfined: bool,
+
+    #[arg(long, env = "PINSET_RECONCILE_INTERVAL", value_parser = duration, default_value = "5m")]
     pub reconcile_interval: Duration,
     /// How long a verdict stands while a timer cannot read its inputs.
+    #[arg(long, env = "PINSET_VERDICT_MAX_AGE", value_parser = duration, default_value = "1h")]
     pub verdict_max_age: Duration,
+    #[arg(long, env = "PINSET_LEASE", value_parser = duration, default_value = "30s")]
     pub lease: Duration,
+    #[arg(long, env = "PINSET_RETRY_DELAY", value_parser = duration, default_value = "5s")]
     pub retry_delay: Duration,
+    #[arg(long, env = "PINSET_DRAIN_TIMEOUT", value_parser = duration, default_value = "25s")]
     pub drain_timeout: Duration,
+    #[arg(long, env = "PINSET_COMMANDS_PER_HOUR", value_parser = count, default_value = "30")]
     pub commands_per_hour: usize,
+    #[arg(long, env = "PINSET_MAX_MIRRORS_MB", value_parser = megabytes, default_value = "20480")]
     pub max_mirror_bytes: u64,
+    #[arg(long, env = "PINSET_MAX_RUNS_MB", value_parser = megabytes, default_value = "1024")]
     pub max_run_bytes: u64,
+
+    #[arg(long, env = "PINSET_LOG", value_parser = values::log_level, default_value = "info")]
+    pub log_level: tracing::Level,
+    /// `None` leaves it to whether standard error is a terminal.
+    #[arg(long, env = "PINSET_LOG_FORMAT", value_parser = values::is_json)]
+    pub log_as_json: Option<bool>,
 }
 
 #[derive(Debug)]
@@ -59,42 +115,61 @@ pub struct Identity {
 
 impl Settings {
     pub fn from_env() -> Result<Self> {
-        let data_dir = match parsed::<PathBuf>("PINSET_DATA_DIR", "a folder")? {
-            Some(dir) => std::path::absolute(dir).doing("find PINSET_DATA_DIR")?,
-            None => choose_native_strategy()
-                .ok()
-                .map(|folders| folders.data_dir())
-                .ok_or_else(|| Error::input("this user has no data folder", "set PINSET_DATA_DIR"))?
-                .join("pinset"),
+        let mut variables = without_blank_variables(Self::command());
+        let mut settings = (variables.try_get_matches_from_mut(["pinset"]))
+            .and_then(|matches| Self::from_arg_matches(&matches))
+            .map_err(|error| unusable(&variables, &error))?;
+        settings.identity = match (settings.app_id, settings.key_file.take()) {
+            (None, None) => None,
+            (None, Some(_)) => return Err(missing("PINSET_APP_ID")),
+            (Some(_), None) => return Err(missing("PINSET_PRIVATE_KEY_FILE")),
+            (Some(app_id), Some(key_file)) => Some(Identity { app_id, key_file }),
         };
-        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
-        Ok(Self {
-            identity: identity()?,
-            webhook_secret: secret("PINSET_WEBHOOK_SECRET")?,
-            git_token: secret("PINSET_GIT_TOKEN")?,
-            worker_tokens: worker_tokens()?,
-            listen: parsed("PINSET_LISTEN", "an address such as 127.0.0.1:3000")?,
-            database: match secret("PINSET_DATABASE_URL")? {
-                Some(url) => Location::Postgres(url),
-                None => Location::Sqlite(data_dir.join("pinset.db")),
-            },
-            data_dir,
-            public_url: public_url()?,
-            github_git: text("PINSET_GITHUB_GIT")?.unwrap_or("https://github.com".into()),
-            simulations: count("PINSET_SIMULATIONS", cores.div_ceil(2).min(8))?,
-            builds: count("PINSET_BUILDS", 1)?,
-            simulation_timeout: duration("PINSET_SIMULATION_TIMEOUT", 10 * MINUTE)?,
-            simulation_memory_bytes: megabytes("PINSET_SIMULATION_MEMORY_MB", 4096)?,
-            unconfined: unconfined()?,
-            reconcile_interval: duration("PINSET_RECONCILE_INTERVAL", 5 * MINUTE)?,
-            verdict_max_age: duration("PINSET_VERDICT_MAX_AGE", 60 * MINUTE)?,
-            lease: duration("PINSET_LEASE", Duration::from_secs(30))?,
-            retry_delay: duration("PINSET_RETRY_DELAY", Duration::from_secs(5))?,
-            drain_timeout: duration("PINSET_DRAIN_TIMEOUT", Duration::from_secs(25))?,
-            commands_per_hour: count("PINSET_COMMANDS_PER_HOUR", 30)?,
-            max_mirror_bytes: megabytes("PINSET_MAX_MIRRORS_MB", 20 * 1024)?,
-            max_run_bytes: megabytes("PINSET_MAX_RUNS_MB", 1024)?,
-        })
+        settings.take_secrets_from_files()?;
+        if let Some(list) = settings.worker_token.take() {
+            let tokens = values::tokens(&list);
+            settings.worker_tokens = tokens.map_err(|why| refused("PINSET_WORKER_TOKEN", &why))?;
+        }
+        Ok(settings)
+    }
+
+    fn take_secrets_from_files(&mut self) -> Result<()> {
+        for (name, secret, from_file) in [
+            (
+                "PINSET_WEBHOOK_SECRET",
+                &mut self.webhook_secret,
+                &mut self.webhook_secret_file,
+            ),
+            (
+                "PINSET_GIT_TOKEN",
+                &mut self.git_token,
+                &mut self.git_token_file,
+            ),
+            (
+                "PINSET_WORKER_TOKEN",
+                &mut self.worker_token,
+                &mut self.worker_token_file,
+            ),
+            (
+                "PINSET_DATABASE_URL",
+                &mut self.database_url,
+                &mut self.database_url_file,
+            ),
+        ] {
+            if secret.is_some() && from_file.is_some() {
+                let cause = format!("both {name} and {name}_FILE are set");
+                return Err(Error::input(cause, "unset one of them"));
+            }
+            *secret = secret.take().or(from_file.take());
+        }
+        Ok(())
+    }
+
+    pub fn database(&self) -> Location {
+        match &self.database_url {
+            Some(url) => Location::Postgres(url.clone()),
+            None => Location::Sqlite(self.data_dir.join("pinset.db")),
+        }
     }
 
     /// Where a run's page is, if the operator has said where pages are reached.
@@ -112,125 +187,34 @@ pub fn missing(name: &str) -> Error {
     )
 }
 
-fn identity() -> Result<Option<Identity>> {
-    let app_id = parsed("PINSET_APP_ID", "the App's numeric id")?;
-    let key_file = text("PINSET_PRIVATE_KEY_FILE")?;
-    match (app_id.map(AppId), key_file) {
-        // Errors name the path, and this one must not reach a log.
-        (_, Some(path)) if path.contains("PRIVATE KEY") => Err(invalid(
-            "PINSET_PRIVATE_KEY_FILE",
-            "it holds the key itself",
-            "the path of the .pem file",
-        )),
-        (None, None) => Ok(None),
-        (None, Some(_)) => Err(missing("PINSET_APP_ID")),
-        (Some(_), None) => Err(missing("PINSET_PRIVATE_KEY_FILE")),
-        (Some(app_id), Some(path)) => Ok(Some(Identity {
-            app_id,
-            key_file: path.into(),
-        })),
+fn refused(name: impl std::fmt::Display, why: &Error) -> Error {
+    Error::input(format!("{name} cannot be used: {}", why.cause), &why.hint)
+}
+
+/// clap's own message would name a flag, and repeat a value that may be a secret.
+fn unusable(variables: &clap::Command, error: &clap::Error) -> Error {
+    let flag = error.get(ContextKind::InvalidArg).map(ToString::to_string);
+    let mut args = variables.get_arguments();
+    let name = (args.find(|arg| Some(arg.to_string()) == flag)).and_then(clap::Arg::get_env);
+    match (
+        name,
+        error.source().and_then(|why| why.downcast_ref::<Error>()),
+    ) {
+        (Some(name), Some(why)) => refused(name.display(), why),
+        _ => Error::input(
+            "a PINSET_ variable is not UTF-8",
+            "set it to plain text; `env` shows which",
+        ),
     }
 }
 
-fn worker_tokens() -> Result<Vec<SecretString>> {
-    let name = "PINSET_WORKER_TOKEN";
-    let list = secret(name)?;
-    let list = list.as_ref().map_or("", ExposeSecret::expose_secret);
-    let tokens = list.split(|c: char| c == ',' || c == '\u{feff}' || c.is_whitespace());
-    let check = |token: &str| {
-        if token.len() >= 32 && token.bytes().all(|byte| byte.is_ascii_graphic()) {
-            return Ok(token.into());
-        }
-        let why = "a token must have at least 32 ASCII characters";
-        Err(invalid(name, why, "the output of `openssl rand -hex 32`"))
-    };
-    tokens.filter(|it| !it.is_empty()).map(check).collect()
+/// Empty, and so refused, if this user has no home.
+fn default_data_dir() -> PathBuf {
+    let folders = choose_native_strategy();
+    folders.map_or_else(|_| PathBuf::new(), |it| it.data_dir().join("pinset"))
 }
 
-/// By name, so that no `1` or `true` copied from elsewhere switches a sandbox off.
-fn unconfined() -> Result<bool> {
-    let name = "PINSET_UNCONFINED";
-    match text(name)?.as_deref() {
-        None => Ok(false),
-        Some("simulations") => Ok(true),
-        Some(_) => Err(invalid(
-            name,
-            "it names no sandbox",
-            "simulations, or unset it",
-        )),
-    }
-}
-
-fn public_url() -> Result<Option<String>> {
-    let (name, form) = ("PINSET_PUBLIC_URL", "a URL such as https://pinset.example");
-    match parsed::<Url>(name, form)? {
-        Some(url) if !matches!(url.scheme(), "http" | "https") => {
-            Err(invalid(name, "it is not a web address", form))
-        }
-        url => Ok(url.map(|url| url.as_str().trim_end_matches('/').to_owned())),
-    }
-}
-
-/// An empty variable counts as unset, as Compose and systemd make many such.
-fn text(name: &str) -> Result<Option<String>> {
-    match std::env::var(name) {
-        Ok(value) => Ok(Some(value.trim().to_owned()).filter(|value| !value.is_empty())),
-        Err(std::env::VarError::NotPresent) => Ok(None),
-        Err(_) => Err(invalid(name, "it is not UTF-8", "plain text")),
-    }
-}
-
-fn secret(name: &str) -> Result<Option<SecretString>> {
-    let file_name = format!("{name}_FILE");
-    match (text(name)?, text(&file_name)?) {
-        (Some(_), Some(_)) => Err(Error::input(
-            format!("both {name} and {file_name} are set"),
-            "unset one of them",
-        )),
-        (value, None) => Ok(value.map(Into::into)),
-        // The path stays out of the message: the secret itself is easily put here by mistake.
-        (None, Some(path)) => {
-            let content = std::fs::read_to_string(path)
-                .doing(format_args!("read the file that {file_name} names"))?;
-            match content.trim() {
-                "" => Err(invalid(
-                    &file_name,
-                    "the file is empty",
-                    "the secret's file",
-                )),
-                value => Ok(Some(value.into())),
-            }
-        }
-    }
-}
-
-fn parsed<T: FromStr<Err: Display>>(name: &str, form: &str) -> Result<Option<T>> {
-    let parse = |value: String| value.parse().map_err(|why| invalid(name, why, form));
-    text(name)?.map(parse).transpose()
-}
-
-fn count(name: &str, default: usize) -> Result<usize> {
-    let value = parsed::<NonZero<u16>>(name, "a whole number from 1 to 65535")?;
-    Ok(value.map_or(default, |count| count.get().into()))
-}
-
-fn megabytes(name: &str, default: u64) -> Result<u64> {
-    let value = parsed::<u32>(name, "a whole number of megabytes")?;
-    Ok(value.map_or(default, u64::from) * MEGABYTE)
-}
-
-fn duration(name: &str, default: Duration) -> Result<Duration> {
-    let form = "a time from 10ms to 24h, such as 30s or 5m";
-    let value = parsed::<humantime::Duration>(name, form)?.map_or(default, Into::into);
-    if !(Duration::from_millis(10)..=24 * 60 * MINUTE).contains(&value) {
-        return Err(invalid(name, "it is out of range", form));
-    }
-    Ok(value)
-}
-
-fn invalid(name: &str, why: impl Display, form: &str) -> Error {
-    Error::input(
-        format!("{name} cannot be used: {why}"),
-        format!("set it to {form}"),
-    )
+fn default_simulations() -> usize {
+    let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+    cores.div_ceil(2).min(8)
 }

@@ -132,8 +132,10 @@ async fn perform(app: &Arc<Context>, attempt: &Arc<Attempt>, job: Result<Job>) -
         )),
         Job::On(name, task) => {
             let job = JobContext::new(app.clone(), name, attempt.clone());
-            let result = dispatch::run(&job, task).await;
-            result.inspect_err(|error| job.recover(error))
+            match dispatch::run(&job, task).await {
+                Err(error) => Err(job.recover(error).await),
+                ending => ending,
+            }
         }
     }
 }

@@ -10,6 +10,8 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use walkdir::WalkDir;
+
 use super::settings::Settings;
 use crate::engine::{Confinement, DEFAULT_CACHE_BYTES, EngineRunner, Limits};
 use crate::error::{IoContext, Result};
@@ -188,13 +190,8 @@ fn children(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 
 /// Follows no links: a build's cache holds whatever the build left there.
 fn size(root: &Path) -> u64 {
-    let (mut total, mut pending) = (0, vec![root.to_owned()]);
-    while let Some(path) = pending.pop() {
-        match fs::symlink_metadata(&path) {
-            Ok(metadata) if metadata.is_dir() => pending.extend(children(&path)),
-            Ok(metadata) => total = metadata.len().saturating_add(total),
-            Err(_) => {}
-        }
-    }
-    total
+    let entries = WalkDir::new(root).follow_root_links(false).into_iter();
+    let files = (entries.flatten()).filter(|entry| !entry.file_type().is_dir());
+    let sizes = files.filter_map(|file| Some(file.metadata().ok()?.len()));
+    sizes.fold(0, u64::saturating_add)
 }

@@ -10,6 +10,7 @@ use sqlx::error::BoxDynError;
 use sqlx::migrate::{MigrateError, Migration, MigrationSource, MigrationType, Migrator};
 use sqlx::{Any, AnyPool, Connection, Executor};
 
+use super::damage;
 use crate::error::{Error, IoContext, Result};
 
 pub(super) type Query<'q> = sqlx::query::Query<'q, Any, AnyArguments<'q>>;
@@ -68,6 +69,7 @@ impl Database {
         };
         // One writer, so that writes queue here in order instead of sleeping on SQLite's lock.
         let writer = pool(1).connect(&url).await?;
+        damage::check_sqlite(&writer).await?;
         migrate(&writer).await?;
         Ok(Self {
             reader: pool(4).connect(&url).await?,
@@ -140,10 +142,12 @@ async fn migrate(pool: &AnyPool) -> Result<()> {
 
 impl From<sqlx::Error> for Error {
     fn from(error: sqlx::Error) -> Self {
-        Self::trouble(
-            format!("the database failed: {error}"),
-            "check that it is reachable and that its disk has room",
-        )
+        damage::notice(&error).unwrap_or_else(|| {
+            Self::trouble(
+                format!("the database failed: {error}"),
+                "check that it is reachable and that its disk has room",
+            )
+        })
     }
 }
 

@@ -1,5 +1,6 @@
 //! The database: the job queue, runs and small records, on SQLite or PostgreSQL.
 
+mod damage;
 mod database;
 mod lease;
 mod queue;
@@ -37,10 +38,11 @@ impl Store {
         Ok(Self { db, intake })
     }
 
+    /// Fails if the database does not answer, or has lately been found damaged.
     pub async fn ping(&self) -> Result<()> {
         let query = sqlx::query("SELECT 1 FROM repos LIMIT 1");
         query.fetch_all(&self.db.reader).await?;
-        Ok(())
+        damage::met_lately().map_or(Ok(()), Err)
     }
 }
 

@@ -1,5 +1,7 @@
 //! Keeps each pinned commit under `refs/pins/` in the fork, out of a force-push's reach.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::branches::fork;
@@ -27,32 +29,42 @@ pub struct Unarchived {
 pub async fn archive(source: &Source, snapshot: &Snapshot) -> Result<Archived> {
     let (fork, remote) = (fork(snapshot)?, source.fresh_remote().await?);
     let mut refs = (source.mirror.remote_refs(&remote, fork, &["refs/pins/*"])).await?;
-    let mut failed = Vec::new();
-    for pin in (snapshot.entries.iter().filter(|entry| !entry.skipped)).map(|entry| &entry.pin) {
-        let name = format!("refs/pins/{}", pin.commit);
-        let reason = match refs.get(&name) {
-            Some(held) if *held == pin.commit => continue,
-            // No ruleset can protect these refs, so any writer could have done this.
-            Some(other) => format!("{name} points at {}; delete that ref", other.short()),
-            None => {
-                let push = Push {
-                    commit: pin.commit,
-                    to: &name,
-                    expected: None,
-                    objects: &[],
-                };
-                // One push each: GitHub refuses by what a commit holds, such as a workflow file.
-                match source.mirror.push(&remote, fork, &push).await? {
-                    PushOutcome::Pushed => {
-                        refs.insert(name, pin.commit);
-                        continue;
-                    }
-                    PushOutcome::Moved => format!("someone else created {name} meanwhile"),
-                    PushOutcome::Refused(words) => {
-                        format!("GitHub refused the push: {}", redact(&words))
-                    }
-                }
+    let shipped = snapshot.entries.iter().filter(|entry| !entry.skipped);
+    let pins: Vec<_> = shipped.map(|entry| &entry.pin).collect();
+    let missing: BTreeMap<_, _> = (pins.iter())
+        .map(|pin| (ref_name(pin.commit), pin.commit))
+        .filter(|(name, _)| !refs.contains_key(name))
+        .collect();
+    let pushes: Vec<_> = (missing.iter())
+        .map(|(name, commit)| Push {
+            commit: *commit,
+            to: name,
+            expected: None,
+            objects: &[],
+        })
+        .collect();
+    let outcomes = source.mirror.push_all(&remote, fork, &pushes).await?;
+    let mut refusals = BTreeMap::new();
+    for (push, outcome) in pushes.iter().zip(outcomes) {
+        match outcome {
+            PushOutcome::Pushed => {
+                refs.insert(push.to.into(), push.commit);
             }
+            PushOutcome::Refused(words) => {
+                refusals.insert(push.commit, words);
+            }
+            PushOutcome::Moved => {}
+        }
+    }
+    let mut failed = Vec::new();
+    for pin in pins {
+        let name = ref_name(pin.commit);
+        let reason = match (refs.get(&name), refusals.get(&pin.commit)) {
+            (Some(held), _) if *held == pin.commit => continue,
+            // No ruleset can protect these refs, so any writer could have done this.
+            (Some(other), _) => format!("{name} points at {}; delete that ref", other.short()),
+            (None, Some(words)) => format!("GitHub refused the push: {}", redact(words)),
+            (None, None) => format!("someone else created {name} meanwhile"),
         };
         failed.push(Unarchived {
             pin: pin.name(),
@@ -61,7 +73,11 @@ pub async fn archive(source: &Source, snapshot: &Snapshot) -> Result<Archived> {
         });
     }
     let kept = (snapshot.entries.iter().map(|entry| entry.pin.commit))
-        .filter(|commit| refs.get(&format!("refs/pins/{commit}")) == Some(commit))
+        .filter(|commit| refs.get(&ref_name(*commit)) == Some(commit))
         .collect();
     Ok(Archived { kept, failed })
+}
+
+fn ref_name(commit: CommitId) -> String {
+    format!("refs/pins/{commit}")
 }

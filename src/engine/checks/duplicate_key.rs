@@ -61,6 +61,10 @@ enum Token<'a> {
 
 /// What a key stands for, if it is made only of literals, names, attributes and tuples.
 fn meaning<'a>(key: Node<'_>, source: &'a [u8]) -> Option<Vec<Token<'a>>> {
+    // Letters that are not UTF-8 all read alike.
+    if text(key, source).contains(char::REPLACEMENT_CHARACTER) {
+        return None;
+    }
     let mut tokens = Vec::new();
     let mut pending = vec![key];
     while let Some(node) = pending.pop().map(without_parentheses) {
@@ -194,6 +198,15 @@ mod tests {
         ] {
             assert_eq!(with_keys(first, second), [], "{first} {second}");
         }
+    }
+
+    #[test]
+    fn keys_in_another_encoding_are_not_taken_for_one() {
+        let source = b"# coding: latin-1\nd = {'\xe9': 1, '\xe8': 2,\n'a': 3, 'a': 4}\n";
+        let subjects: Vec<_> = (find(source).unwrap().into_iter())
+            .map(|spot| spot.subject)
+            .collect();
+        assert_eq!(subjects, ["'a'"]);
     }
 
     #[test]

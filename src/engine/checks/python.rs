@@ -32,11 +32,7 @@ struct Token {
 
 impl Python {
     pub fn parse(source: &[u8]) -> Result<Self> {
-        // A file may declare another encoding; its other letters must then stay distinct.
-        let text = match std::str::from_utf8(source) {
-            Ok(text) => text.trim_start_matches('\u{feff}').into(),
-            Err(_) => encoding_rs::mem::decode_latin1(source),
-        };
+        let (text, _) = encoding_rs::UTF_8.decode_with_bom_removal(source);
         let python = Self::of(text.replace("\r\n", "\n").replace('\r', "\n").into())?;
         if python.tree.root_node().has_error() {
             return Self::of(python.reworded());

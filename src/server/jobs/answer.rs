@@ -11,7 +11,7 @@ pub async fn run(job: &JobContext, asked: &CommandRef, question: &Question) -> R
     match work_out(job, asked, question).await {
         Ok(markdown) => job.reply(asked, markdown).await,
         Err(error) if job.is_last_try(&error) => {
-            job.recover(&error);
+            let error = job.recover(error).await;
             job.refuse(asked, &error).await
         }
         Err(error) => Err(error),

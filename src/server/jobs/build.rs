@@ -13,7 +13,7 @@ pub async fn run(job: &JobContext, request: &BuildRequest) -> Result<()> {
     let (result, log) = match attempt(job, request).await {
         Ok(done) => done,
         Err(error) if job.is_last_try(&error) => {
-            job.recover(&error);
+            let error = job.recover(error).await;
             (BuildResult::given_up(request, &error)?, None)
         }
         Err(error) => return Err(error),

@@ -26,8 +26,16 @@ pub async fn run(job: &JobContext, id: CommentId, author: &str) -> Result<()> {
         Admission::OverLimit => tracing::info!(author, "ignoring a command over the limit"),
         Admission::Allowed | Admission::AtLimit => {
             let name = &job.repo().await?.name;
-            let comment = job.github()?.comment(name, id).await?;
-            if let Some(comment) = comment.filter(|comment| ledger.accepts(comment)) {
+            let Some(comment) = job.github()?.comment(name, id).await? else {
+                // It is left out of the ledger, so that a poll can still find it.
+                let error = not_shown_yet("comment");
+                return if job.is_last_try(&error) {
+                    Ok(())
+                } else {
+                    Err(error)
+                };
+            };
+            if ledger.accepts(&comment) {
                 obey(job, &comment, author, admission).await?;
             }
         }
@@ -49,12 +57,15 @@ impl Place {
         let (github, name) = (job.github()?, job.name());
         Ok(match comment.thread() {
             None => None,
-            Some(Thread::Pull(pr)) => github.pull(name, pr).await?.map(|pull| Self {
+            Some(Thread::Pull(pr)) => {
+                let pull = github.pull(name, pr).await?;
+                let pull = pull.ok_or_else(|| not_shown_yet("pull request"))?;
+                Some(Self {
                 thread: pr.into(),
                 is_alert: false,
                 is_open: pull.is_open(),
                 head: pull.head.sha,
-            }),
+            })}
             Some(Thread::Issue(thread)) => {
                 let alerts = github.own_issues(name, ALERT_MARKER).await?;
                 let is_alert = alerts.iter().any(|alert| alert.number == thread);
@@ -68,6 +79,13 @@ impl Place {
             }
         })
     }
+}
+
+fn not_shown_yet(what: &str) -> Error {
+    Error::trouble(
+        format!("the API does not show the command's {what}"),
+        "nothing needs doing: it was deleted, or the API lags and pinset tries again",
+    )
 }
 
 async fn obey(

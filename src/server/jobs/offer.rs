@@ -36,8 +36,8 @@ pub async fn run(job: &JobContext, target: CommandTarget) -> Result<Ending> {
         Ok(offers) => Some(offers.only_complete()),
         // The verdict stands without them, and `/pinset fix` tells whoever asks what went wrong.
         Err(error) if job.is_last_try(&error) => {
+            let error = job.recover(error).await;
             tracing::warn!(cause = error.cause, hint = error.hint, "cannot propose");
-            job.recover(&error);
             None
         }
         Err(error) => return Err(error),
@@ -70,7 +70,7 @@ async fn make(job: &JobContext, snapshot: &Snapshot, report: &Report) -> Result<
 pub async fn answer(job: &JobContext, asked: &CommandRef, pin: Option<&str>) -> Result<Ending> {
     match work_out(job, asked, pin).await {
         Err(error) if job.is_last_try(&error) => {
-            job.recover(&error);
+            let error = job.recover(error).await;
             job.refuse(asked, &error).await.map(|()| Ending::Done)
         }
         ending => ending,

@@ -9,7 +9,7 @@ const MANIFEST: &str = "release/feature-checks.json";
 
 /// Takes out what differs from run to run.
 fn steady(comment: &str) -> String {
-    let time = Regex::new(r"\d+\.\d s\b").unwrap();
+    let time = Regex::new(r"\d+\.\d s with git 2[^·<]*[^ ·<]").unwrap();
     let page = Regex::new(r"https://[^)]*/runs/[0-9a-f]+").unwrap();
     page.replace(&time.replace(comment, "TIME"), "RUN-PAGE")
         .into()

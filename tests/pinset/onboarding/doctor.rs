@@ -110,6 +110,18 @@ fn it_names_what_the_app_and_its_installation_lack() {
 }
 
 #[test]
+fn it_warns_when_the_app_may_push_but_not_workflows() {
+    let (github, ..) = installed();
+    github.grant("contents", "write");
+    doctor(&github)
+        .expect(0)
+        .says("warn  permissions")
+        .says("add workflows: write");
+    github.grant("workflows", "write");
+    doctor(&github).expect(0).says("ok    permissions");
+}
+
+#[test]
 fn a_failed_delivery_counts_until_it_is_redelivered() {
     let (github, ..) = installed();
     let (refused, unanswered) = (ping(), ping());

@@ -1,5 +1,7 @@
 //! How the command line reads GitHub: retries, limits, paging and refusals.
 
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
 use std::time::Duration;
 
 use crate::support::github::Caller;
@@ -112,6 +114,60 @@ fn tls_is_set_up_and_its_failure_is_an_error() {
     sim(&pinset.env("SSL_CERT_FILE", empty))
         .expect(2)
         .says("CA certificates");
+}
+
+#[test]
+fn answers_come_compressed_and_every_request_carries_the_token() {
+    let world = Fixture::new();
+    let pinset = (world.github.pinset()).env("PINSET_GITHUB_GIT", world.github.site());
+    sim(&pinset).expect(0);
+
+    assert!(world.github.count("POST /git-upload-pack") > 0);
+    for request in world.github.requests() {
+        assert!(request.accepts_gzip(), "{}", request.path);
+        assert_eq!(request.caller.login(), "maintainer", "{}", request.path);
+    }
+}
+
+#[test]
+fn the_api_is_reached_through_https_proxy_unless_no_proxy_names_it() {
+    let world = Fixture::new();
+    let proxy = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = proxy.local_addr().unwrap();
+    let (tell, heard) = std::sync::mpsc::channel();
+    std::thread::spawn(move || {
+        for mut client in proxy.incoming().flatten() {
+            let lines = BufReader::new(&client).lines().map_while(Result::ok);
+            let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+            tell.send(head.join("\n")).unwrap();
+            client.write_all(b"HTTP/1.1 403 No\r\n\r\n").unwrap();
+        }
+    });
+    let api = world.github.api().replace("http:", "https:");
+    let pinset = (world.github.pinset().env("PINSET_GITHUB_API", api))
+        .env("HTTPS_PROXY", format!("http://me:hunter2@{address}"));
+
+    sim(&pinset.clone().env("NO_PROXY", "127.0.0.1")).expect(2);
+    assert!(heard.try_recv().is_err());
+
+    let run = sim(&pinset).expect(2).says("HTTPS_PROXY");
+    let head = heard.try_recv().unwrap();
+    let host = world.github.site().replace("http://", "");
+    assert!(head.starts_with(&format!("CONNECT {host} ")), "{head}");
+    assert!(head.contains("Basic bWU6aHVudGVyMg=="), "{head}");
+    assert!(!head.contains("ghp_") && !run.stderr.contains("hunter2"));
+}
+
+#[test]
+fn a_variable_is_no_required_flag_and_an_empty_one_is_unset() {
+    let world = Fixture::new();
+    let pinset = world.github.pinset();
+    for line in [&["add"][..], &["serve", "--no-workers", "--have", "gpu"]] {
+        let run = pinset.run(line).expect(2).says("Usage: pinset");
+        assert!(!run.stderr.contains("--github"), "{run}");
+    }
+    let blank = (pinset.env("PINSET_GITHUB_TIMEOUT", "")).env("PINSET_CACHE_MIB", " ");
+    sim(&blank).expect(0);
 }
 
 #[test]

@@ -4,14 +4,14 @@
 //! what people do; how that meets the server's work is up to timing.
 
 use std::collections::HashMap;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 
 use crate::support::server::{EVIDENCE, Postgres, Server};
-use crate::support::{Event, Fault, Fixture, Oid, Pinset, SET, pin_file, wait_for};
+use crate::support::{Event, Fault, Fixture, Oid, Pinset, SET, pin_file};
 
-const FAULTS: [Fault; 8] = [
+const FAULTS: [Fault; 10] = [
     Fault::Status(500),
     Fault::Status(502),
     Fault::Status(403),
@@ -19,9 +19,12 @@ const FAULTS: [Fault; 8] = [
     Fault::RateLimit(429, Some(1)),
     Fault::DoneBut504,
     Fault::DoneButHang,
+    Fault::Late504,
+    Fault::LateHang,
     Fault::Garbage,
 ];
-const MOST_OPEN: usize = 5;
+const MAX_OPEN: usize = 5;
+const PATIENCE: Duration = Duration::from_secs(400);
 
 #[test]
 fn on_sqlite() {
@@ -75,6 +78,8 @@ struct Storm {
     help_wanted: Vec<(u32, u64)>,
     delayed: Vec<Event>,
     kills: usize,
+    late_writes: usize,
+    lags: usize,
 }
 
 impl Storm {
@@ -88,6 +93,8 @@ impl Storm {
             help_wanted: Vec::new(),
             delayed: Vec::new(),
             kills: 0,
+            late_writes: 0,
+            lags: 0,
         }
     }
 
@@ -95,6 +102,7 @@ impl Storm {
         let events = number("PINSET_FAULT_EVENTS", 20);
         (self.world.github).fail_randomly(self.rng.u64(..), 0.04, &FAULTS);
         for step in 0..events {
+            self.upset_the_api();
             self.act(step);
             self.deliver_badly();
             std::thread::sleep(Duration::from_millis(self.rng.u64(..600)));
@@ -106,36 +114,71 @@ impl Storm {
         }
         self.world.github.heal();
 
-        let mut shown = String::new();
-        wait_for("everything to come right", || {
-            let wrong = self.first_wrong().err();
-            if let Some(wrong) = wrong.as_ref().filter(|wrong| **wrong != shown) {
-                eprintln!("still wrong: {wrong}");
-                shown.clone_from(wrong);
-            }
-            wrong.is_none().then_some(())
-        });
+        self.late_writes += self.world.github.land_late_writes();
+
+        self.await_all_right();
         self.assert_never_wrong();
         let (checks, requests) = (self.world.fork.checks(), self.world.github.requests());
         let failed = requests
             .iter()
             .filter(|r| !(200..400).contains(&r.status) && r.status != 404);
         eprintln!(
-            "{events} events, {} pull requests, {} heads, {} kills, {} check runs, {} requests, {} failed",
+            "{events} events, {} pull requests, {} heads, {} kills, {} late writes, {} lags, \
+             {} check runs, {} requests, {} failed",
             self.pulls.len(),
             self.kinds.len(),
             self.kills,
+            self.late_writes,
+            self.lags,
             checks.len(),
             requests.len(),
             failed.count(),
         );
     }
 
+    /// Writes are few among all requests, so some more are made late here.
+    fn upset_the_api(&mut self) {
+        let Fixture { github, fork, .. } = &self.world;
+        match self.rng.usize(..10) {
+            0 => {
+                fork.lag();
+                self.lags += 1;
+            }
+            1..=3 => fork.catch_up(),
+            4 | 5 => self.late_writes += github.land_late_writes(),
+            6 | 7 => {
+                let writes = [
+                    "POST /check-runs",
+                    "PATCH /check-runs",
+                    "POST /comments$",
+                    "PATCH /comments",
+                ];
+                github.fail(self.rng.choice(writes).unwrap(), 1, Fault::Late504);
+            }
+            _ => {}
+        }
+    }
+
+    /// Gives up once the same thing has been wrong for longer than any pause between two tries.
+    fn await_all_right(&self) {
+        let (mut shown, mut since) = (String::new(), Instant::now());
+        let deadline = since + 4 * PATIENCE;
+        while let Err(wrong) = self.first_wrong() {
+            if wrong != shown {
+                eprintln!("still wrong: {wrong}");
+                (shown, since) = (wrong, Instant::now());
+            }
+            let is_stuck = since.elapsed() > PATIENCE || Instant::now() > deadline;
+            assert!(!is_stuck, "it never came right: {shown}");
+            std::thread::sleep(Duration::from_millis(250));
+        }
+    }
+
     fn act(&mut self, step: u64) {
         let fork = self.world.fork.clone();
         let is_open = |number: &u32| fork.pull(*number).open;
         let (open, closed): (Vec<u32>, Vec<u32>) = self.pulls.iter().copied().partition(is_open);
-        let room = open.len() < MOST_OPEN;
+        let room = open.len() < MAX_OPEN;
         match (
             self.rng.usize(..20),
             self.rng.choice(open),
@@ -218,7 +261,7 @@ impl Storm {
             let (number, kind) = (pull.number, self.kinds[&pull.head]);
             let mut evidence = fork.bot_comments(number);
             evidence.retain(|comment| comment.body.starts_with(EVIDENCE));
-            assert!(evidence.len() <= 1, "#{number} has {evidence:#?}");
+            require(evidence.len() <= 1, format!("#{number} has {evidence:#?}"))?;
             if !pull.open {
                 continue;
             }

@@ -54,6 +54,39 @@ fn a_reopening_is_followed_once_the_api_catches_up() {
 }
 
 #[test]
+fn a_command_is_not_used_up_while_the_api_lags() {
+    let mut world = World::new();
+    world.fork.lag();
+    let pr = world.unrelated("notes");
+    world.fork.comment(pr.number, "maintainer", "/pinset help");
+    world.github.deliver();
+    wait_for("a try", || world.server.logged("the job failed").pop());
+    world.fork.catch_up();
+    world.settle();
+    assert_eq!(world.replies(&pr).len(), 1);
+
+    (world.github).fail("GET /issues/comments/", usize::MAX, Fault::Status(404));
+    world.fork.comment(pr.number, "maintainer", "/pinset help");
+    world.settle();
+    world.github.heal();
+    world.tick();
+    assert_eq!(world.replies(&pr).len(), 2);
+}
+
+#[test]
+fn a_new_token_that_is_refused_at_first_is_not_replaced() {
+    let mut world = World::new();
+    world.github.fail("GET /repos/", 1, Fault::Status(401));
+    world.tick();
+    let requests = world.github.take_requests();
+    let refused = requests.iter().position(|it| it.status == 401).unwrap();
+    let again = &requests[refused + 1];
+    assert_eq!((&again.path, again.status), (&requests[refused].path, 200));
+    let token = |at: usize| &requests[at].headers["authorization"];
+    assert_eq!(token(refused), token(refused + 1));
+}
+
+#[test]
 fn a_green_check_stops_counting_when_its_target_moves_and_the_api_fails() {
     for route in ["GET /branches/master", "GET /repos/downstream/engine$"] {
         let world = World::new();

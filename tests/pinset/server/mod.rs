@@ -6,12 +6,14 @@ mod heads;
 mod isolation;
 mod lagging;
 mod late_writes;
+mod mirrors;
 mod operating;
 mod polling;
 mod recovery;
 mod staleness;
 mod structure;
 mod trouble;
+mod upgrade;
 mod webhooks;
 
 use std::ops::Deref;

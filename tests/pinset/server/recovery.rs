@@ -128,6 +128,49 @@ fn a_lost_database_doubles_no_comment() {
     assert!(world.evidence(&pr).body.contains("src/c.c"));
 }
 
+/// Has the table of records start at a page of another kind, in a way that a running server sees.
+fn spoil_records(data_dir: &Path) {
+    let path = data_dir.join("pinset.db");
+    tokio::runtime::Runtime::new().unwrap().block_on(async {
+        let url = format!("sqlite://{}", path.display());
+        let mut database = SqliteConnection::connect(&url).await.unwrap();
+        let spoil = "PRAGMA writable_schema = ON;
+            UPDATE sqlite_master SET rootpage = (SELECT rootpage FROM sqlite_master
+                WHERE name = 'jobs_due') WHERE name = 'records';
+            PRAGMA schema_version = 1000";
+        database.execute(spoil).await.unwrap();
+        database.close().await.unwrap();
+    });
+}
+
+#[test]
+fn a_damaged_database_is_named_and_the_hint_mends_it() {
+    let fixture = Fixture::new();
+    let pinset = Server::settings(&fixture.github);
+    let server = Server::start_with(&fixture.github, pinset.clone());
+    let mut world = World { server, fixture };
+    spoil_records(&world.server.data_dir());
+    let pr = world.passing("topic");
+    world.github.deliver();
+    wait_for("/readyz to fail", || {
+        (world.server.get("/readyz").0 == 503).then_some(())
+    });
+    let said = world.server.logged("not ready").pop().unwrap();
+    assert!(said["cause"].as_str().unwrap().contains("is damaged"));
+
+    world.server.kill();
+    for (command, code) in [("serve", 2), ("doctor", 1)] {
+        let run = pinset.run(&[command]).expect(code);
+        run.says("the database is damaged").says("move pinset.db");
+    }
+    for name in ["pinset.db", "pinset.db-wal", "pinset.db-shm"] {
+        let _absent_or_removed = fs::remove_file(world.server.data_dir().join(name));
+    }
+    world.crash_and_restart();
+    world.settle();
+    assert_eq!(world.verdict(pr.head), "success");
+}
+
 #[test]
 fn a_damaged_mirror_is_rebuilt() {
     let world = World::new();

@@ -133,6 +133,27 @@ fn a_refused_mirror_push_is_reported_in_githubs_own_words() {
 }
 
 #[test]
+fn pins_are_archived_in_one_push_unless_one_of_them_spoils_it() {
+    let world = Fixture::new();
+    let Fixture { fork, github, .. } = &world;
+    github.grant("contents", "write");
+    world.configure("[mirror]\nenabled = true\n");
+    let server = start_with_real_pushes(github);
+    let archived = || fork.git(&["for-each-ref", "refs/pins"]).lines().count();
+    assert_eq!(
+        (archived(), github.count("GET service=git-receive-pack")),
+        (2, 1)
+    );
+
+    let refused = world.clashing.head;
+    fork.hook("pre-receive", &format!("! grep -q {refused}"));
+    world.pin(&[&world.alpha, &world.beta, &world.gamma, &world.clashing]);
+    server.settle(github);
+    assert_eq!(archived(), 3);
+    assert_says(&fork.issues()[0].body, &["upstream#3 is not mirrored"]);
+}
+
+#[test]
 fn the_command_repins_once_the_app_may_push_and_nothing_is_pushed_unasked() {
     let world = Fixture::new();
     let Fixture { fork, github, .. } = &world;

@@ -20,7 +20,7 @@ pub async fn examine(settings: &Settings, api: &Api, only: Option<&RepoName>) ->
             "key",
             format_args!("GitHub accepts it for {}", profile.slug),
         ),
-        Finding::of("permissions", permissions(&profile)),
+        permissions(&profile).unwrap_or_else(|error| Finding::broken("permissions", &error)),
         Finding::of("events", events(&profile)),
         match app.deliveries(DELIVERY_PAGES).await {
             Ok(listed) => deliveries(&listed),
@@ -65,7 +65,7 @@ fn lacking(held: &Permissions, wanted: &Permissions) -> Option<String> {
     (!lacks.is_empty()).then(|| lacks.join(", "))
 }
 
-fn permissions(profile: &Profile) -> Result<&'static str> {
+fn permissions(profile: &Profile) -> Result<Finding> {
     if let Some(lacks) = lacking(&profile.permissions, &AppManifest::built_in()?.permissions) {
         return Err(Error::input(
             format!("the App lacks {lacks}"),
@@ -74,9 +74,18 @@ fn permissions(profile: &Profile) -> Result<&'static str> {
     }
     let may_write = |name| profile.permissions.allows(name, "write");
     Ok(match (may_write("contents"), may_write("workflows")) {
-        (false, _) => "enough to check; repinning and mirroring would need contents: write",
-        (true, false) => "enough to check and push, except commits that change workflows",
-        (true, true) => "enough to check and push",
+        (false, _) => Finding::sound(
+            "permissions",
+            "enough to check; repinning and mirroring would need contents: write",
+        ),
+        (true, false) => Finding::ailing(
+            Health::Weak,
+            "permissions",
+            "the App may push, but GitHub refuses a repin that brings upstream's changes to \
+             workflow files",
+            "add workflows: write under \"Permissions & events\" in the App's settings",
+        ),
+        (true, true) => Finding::sound("permissions", "enough to check and push"),
     })
 }
 

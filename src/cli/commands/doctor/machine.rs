@@ -65,7 +65,7 @@ pub async fn database(settings: &Settings) -> Finding {
 
 async fn try_database(settings: &Settings) -> Result<String> {
     try_writing(&settings.data_dir)?;
-    let seen = match &settings.database {
+    let seen = match &settings.database() {
         // Made by whoever runs this, it might be of no use to the server's user.
         Location::Sqlite(file) if !file.exists() => {
             return Ok(format!("SQLite will be created at {}", file.display()));
@@ -73,7 +73,7 @@ async fn try_database(settings: &Settings) -> Result<String> {
         Location::Sqlite(file) => format!("SQLite at {} answers", file.display()),
         Location::Postgres(_) => "PostgreSQL answers".into(),
     };
-    Store::open(&settings.database).await?.ping().await?;
+    Store::open(&settings.database()).await?.ping().await?;
     Ok(seen)
 }
 

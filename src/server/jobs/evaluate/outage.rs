@@ -34,7 +34,7 @@ pub async fn handle(
     if !next_poll_retries && !job.is_last_try(&error) {
         return Err(error);
     }
-    job.recover(&error);
+    let error = job.recover(error).await;
     if stands {
         tracing::warn!(
             cause = error.cause,

@@ -21,7 +21,7 @@ const ASK_AGAIN: &str = "comment `/pinset fix` for the current proposals";
 pub async fn run(job: &JobContext, asked: &CommandRef, id: CommitId) -> Result<Ending> {
     match attempt(job, asked, id).await {
         Err(error) if job.is_last_try(&error) => {
-            job.recover(&error);
+            let error = job.recover(error).await;
             job.refuse(asked, &error).await.map(|()| Ending::Done)
         }
         ending => ending,

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::super::wait_for;
-use super::state::{Lag, Logged};
+use super::state::{Caller, Lag, Logged};
 use super::{GitHub, Hosted, rest};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -27,6 +28,8 @@ pub enum Fault {
     LateHang,
     /// Answers 200 with a page of HTML, as a captive proxy would.
     Garbage,
+    /// Ends the answer just after these bytes, if it holds them.
+    CutAfter(&'static str),
 }
 
 #[derive(Default)]
@@ -102,6 +105,28 @@ impl GitHub {
             let _ = rest::route(&mut state, write);
         }
         late.len()
+    }
+
+    /// Carries out a write as `installation` would, and gives the answer.
+    pub fn write_as_app(&self, installation: u64, method: &str, path: &str, body: Value) -> Value {
+        let mut state = self.shared.lock();
+        let granted = &state.installations[&installation];
+        let write = Logged {
+            method: method.into(),
+            path: path.into(),
+            headers: Default::default(),
+            body,
+            caller: Caller::Installation {
+                id: installation,
+                repos: granted.repos.clone(),
+                permissions: granted.permissions.clone(),
+            },
+            status: 0,
+            charged: false,
+            answer: Value::Null,
+        };
+        let reply = rest::route(&mut state, &write).unwrap();
+        serde_json::from_slice(&reply.body).unwrap_or_default()
     }
 
     /// Ends every failure, rate limit and lag. Late writes keep waiting.

@@ -356,7 +356,7 @@ impl Hosted {
         act(state.repo_mut(&self.name))
     }
 
-    fn hook(&self, name: &str, script: &str) {
+    pub fn hook(&self, name: &str, script: &str) {
         let path = format!("hooks/{name}");
         self.write(&path, format!("#!/bin/sh\n{script}\n"));
         fs::set_permissions(self.path().join(path), fs::Permissions::from_mode(0o755)).unwrap();

@@ -1,11 +1,14 @@
 //! What happens to every request: logging, faults, rate limits and ETags.
 
+use std::io::Write;
 use std::sync::atomic::Ordering;
 
 use axum::body::{Body, Bytes};
 use axum::extract::{self, Request};
 use axum::response::Response;
 use chrono::Utc;
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use serde_json::{Value, json};
 
 use super::faults::Fault;
@@ -58,6 +61,13 @@ impl Reply {
 
     fn timed_out() -> Self {
         Self::error(504, "We couldn't respond in time.")
+    }
+
+    fn compressed(mut self) -> Self {
+        let mut gzip = GzEncoder::new(Vec::new(), Compression::fast());
+        gzip.write_all(&self.body).unwrap();
+        self.body = gzip.finish().unwrap();
+        self.header("content-encoding", "gzip")
     }
 
     pub fn header(mut self, name: &str, value: impl ToString) -> Self {
@@ -118,8 +128,8 @@ pub(super) async fn handle(
             }
             (late == Fault::Late504).then(Reply::timed_out)
         }
-        Some(Fault::DoneBut504 | Fault::DoneButHang) | None => {
-            let reply = carry_out(
+        Some(Fault::DoneBut504 | Fault::DoneButHang | Fault::CutAfter(_)) | None => {
+            let mut reply = carry_out(
                 &shared,
                 &mut entry,
                 api_path.is_some(),
@@ -129,15 +139,25 @@ pub(super) async fn handle(
             .await;
             match fault {
                 Some(Fault::DoneBut504) => Some(Reply::timed_out()),
+                Some(Fault::CutAfter(mark)) => {
+                    if let Some(start) = memchr::memmem::find(&reply.body, mark.as_bytes()) {
+                        reply.body.truncate(start + mark.len());
+                    }
+                    Some(reply)
+                }
                 Some(_) => None,
                 None => Some(reply),
             }
         }
     };
+    let compresses = api_path.is_some() && entry.accepts_gzip();
     shared.lock().record(entry, reply.as_ref());
-    let Some(reply) = reply else {
+    let Some(mut reply) = reply else {
         return std::future::pending().await;
     };
+    if compresses && !reply.body.is_empty() {
+        reply = reply.compressed();
+    }
     let response = Response::builder().status(reply.status);
     let response = reply
         .headers

@@ -222,6 +222,11 @@ impl Logged {
             }
     }
 
+    pub fn accepts_gzip(&self) -> bool {
+        let accepted = self.headers.get("accept-encoding");
+        accepted.is_some_and(|codings| codings.to_str().unwrap().contains("gzip"))
+    }
+
     /// Whether it asked to change something that people see.
     pub fn is_write(&self) -> bool {
         self.method != "GET" && self.path.starts_with("/repos/")
