@@ -116,7 +116,7 @@ impl Builder<'_> {
             .pins
             .iter()
             .filter(|pin| !accepted(pin.commit))
-            .map(|pin| pin.name())
+            .map(|pin| pin.name().short())
             .collect();
         let mut features = plan.checks_in(gate);
         features.retain(|feature| feature.owner.is_some_and(|owner| new_pins.contains(owner)));

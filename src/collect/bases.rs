@@ -48,7 +48,10 @@ impl Bases {
                 "Offline, the tags are those in the clone, the fork's own included, aged by their commits' dates. The nightly may choose others.".into(),
             );
         }
-        let tip = match options.audit && source.is_online() {
+        if options.tags.iter().any(by_age) {
+            window.note_passed_over(&chosen);
+        }
+        let tip = match options.reads_all_pulls() && source.is_online() {
             true => Some(upstream.branch_head(None).await?.commit),
             false => None,
         };

@@ -136,6 +136,7 @@ async fn read_sides(
         fork: fork.as_ref(),
         host: &config.host,
         allowed: allowed.as_deref(),
+        accepted: &config.accept,
         pulls: Vec::new(),
     };
 
@@ -147,13 +148,22 @@ async fn read_sides(
         pins.apply_edit(&mut set, number, meta.head, config.set.as_deref())
             .await?;
     }
-    let (entries, lost) = pins.obtain(&set.pins.pins, options.audit).await?;
+    let (entries, lost) = pins
+        .obtain(&set.pins.pins, options.reads_all_pulls())
+        .await?;
     if options.sim {
         if let Some(pin) = lost {
             return Err(pins.unfetchable(&set.pins.path, &pin));
         }
         not_covered.extend(bases.not_covered);
         not_covered.extend(pins.not_covered(&set.pins.pins));
+        if options.membership && !options.audit && !source.is_online() && !entries.is_empty() {
+            not_covered.push(
+                "Offline, pinset could not look whether each pinned commit is still in its pull \
+                 request. The nightly stops at one that is not."
+                    .into(),
+            );
+        }
     }
 
     let (mut baseline, mut baseline_entries) = (None, None);
@@ -161,7 +171,7 @@ async fn read_sides(
         let why_not = match pins.parse(&files).await? {
             Err(problem) => Some(format!("line {}: {}", problem.line, problem.cause)),
             Ok(old) => match pins
-                .obtain(&baseline.insert(old).pins.pins, options.audit)
+                .obtain(&baseline.insert(old).pins.pins, options.reads_all_pulls())
                 .await
             {
                 Ok((entries, None)) => {
@@ -179,7 +189,7 @@ async fn read_sides(
         not_covered.extend(why_not.as_deref().map(no_baseline));
     }
 
-    Ok(Ok(Snapshot {
+    let snapshot = Snapshot {
         pulls: match source.access {
             Access::Online(_) => PinnedPulls::Read(pins.pulls),
             Access::Offline => PinnedPulls::Offline,
@@ -201,7 +211,8 @@ async fn read_sides(
         scripts_changed,
         not_covered,
         started,
-    }))
+    };
+    Ok(Ok(snapshot.with_distinct_names()))
 }
 
 /// Offline nothing is fetched, so where the usual two are not both known, any repository will do.

@@ -1,4 +1,4 @@
-//! From gathered inputs to the report, with no network.
+//! From gathered inputs to the report.
 
 use super::{Snapshot, Source};
 use crate::engine::calls::Evaluation;
@@ -23,6 +23,7 @@ pub async fn evaluate(source: &Source, snapshot: &Snapshot) -> Result<Report> {
         entries: snapshot.entries.clone(),
         baseline: snapshot.baseline_entries.clone(),
         aged: snapshot.aged.clone(),
+        fallback_tags: snapshot.fallback_tags(),
         upstream: snapshot.meta.upstream.clone(),
         known_tags: snapshot.known_tags.clone(),
         blame_budget: options.blame.then_some(config.blame.budget),
@@ -32,8 +33,9 @@ pub async fn evaluate(source: &Source, snapshot: &Snapshot) -> Result<Report> {
         facts: snapshot.audit_facts()?,
         whole_audit: options.audit,
     };
-    let ((simulation, mut audit, changes), _) =
+    let ((mut simulation, mut audit, changes), _) =
         source.engine.perform(&snapshot.rules(), evaluation).await?;
+    super::fallback::confirm(source, snapshot, &mut simulation).await;
 
     if snapshot.baseline_entries.is_none() {
         audit.baseline = None;

@@ -45,6 +45,8 @@ pub struct Options {
     pub with: Vec<PrNumber>,
     pub sim: bool,
     pub audit: bool,
+    /// Even without the audit, check that each pinned commit is still in its pull request.
+    pub membership: bool,
     pub blame: bool,
     /// Go on even if the change leaves the set alone, or pinset is not enabled.
     pub even_if_unrelated: bool,
@@ -62,6 +64,7 @@ impl Default for Options {
             with: Vec::new(),
             sim: true,
             audit: true,
+            membership: false,
             blame: true,
             even_if_unrelated: false,
             config: None,
@@ -69,6 +72,13 @@ impl Default for Options {
             set: None,
             against: None,
         }
+    }
+}
+
+impl Options {
+    /// Otherwise only the optional pins' are read.
+    pub(super) fn reads_all_pulls(&self) -> bool {
+        self.audit || self.membership
     }
 }
 

@@ -1,14 +1,15 @@
 //! Reads GitHub or a clone into a snapshot, and evaluates that. The command line and the server
 //! share it.
 //!
-//! `collect` reads and fetches. `evaluate` is offline, and gives the same report for the same
-//! snapshot.
+//! `collect` reads and fetches. `evaluate` gives the same verdict for the same snapshot, and
+//! needs the network only to confirm a fallback.
 
 mod bases;
 mod build_plan;
 mod candidates;
 mod collector;
 mod evaluate;
+mod fallback;
 mod location;
 mod online;
 mod pins;

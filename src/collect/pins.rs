@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use futures_util::future::try_join_all;
 
 use super::{Access, Source};
+use crate::config::Accepted;
 use crate::engine::audit::Entries;
 use crate::engine::calls::{FindCommits, Found, SetFiles};
 use crate::engine::{Entry, audit};
@@ -19,6 +20,7 @@ pub(super) struct Pins<'a> {
     pub host: &'a str,
     /// `None` allows any repository.
     pub allowed: Option<&'a [RepoName]>,
+    pub accepted: &'a [Accepted],
     /// Those that were asked for and exist.
     pub pulls: Vec<(RepoName, Pull)>,
 }
@@ -81,21 +83,28 @@ impl Pins<'_> {
         }))
     }
 
-    /// Gets `pins`, and for an audit their pull requests too. Gives their entries, and the first
+    /// Gets `pins`, and `with_pulls` their pull requests too. Gives their entries, and the first
     /// pin that ships but cannot be had.
     pub async fn obtain(
         &mut self,
         pins: &[Pin],
-        for_audit: bool,
+        with_pulls: bool,
     ) -> Result<(Vec<Entry>, Option<Pin>)> {
         self.ask_github(
             pins.iter()
-                .filter(|pin| for_audit || !pin.required)
+                .filter(|pin| with_pulls || !pin.required)
                 .collect(),
         )
         .await?;
-        let lost = self.fetch(pins, for_audit).await?;
+        let mut lost = self.fetch(pins, with_pulls).await?;
         let entries = self.entries(pins);
+        if with_pulls && self.source.is_online() {
+            for Entry { pin, .. } in entries.iter().filter(|entry| !entry.skipped) {
+                if !lost.contains(&pin.commit) && self.has_vanished(pin).await? {
+                    lost.push(pin.commit);
+                }
+            }
+        }
         let first_lost = entries
             .iter()
             .find(|entry| !entry.skipped && lost.contains(&entry.pin.commit));
@@ -141,19 +150,26 @@ impl Pins<'_> {
     }
 
     pub fn not_covered(&self, pins: &[Pin]) -> Vec<String> {
-        let note = |pin: &Pin| match (self.allows(&pin.repo), pin.required, &self.source.access) {
-            (false, ..) => Some(format!(
-                "{} was not fetched or merged: {} is not on the allow list.",
-                pin.name(),
-                pin.repo
-            )),
-            (true, false, Access::Offline) => Some(format!(
-                "{} is optional and was merged: offline, its pull request's state is unknown.",
-                pin.name()
-            )),
-            _ => None,
-        };
-        pins.iter().filter_map(note).collect()
+        let mut notes = Vec::new();
+        for pin in pins {
+            let note = if !self.allows(&pin.repo) {
+                let repo = &pin.repo;
+                let pins = match pins.iter().filter(|other| other.repo == *repo).count() {
+                    1 => format!("{} was", pin.name()),
+                    many => format!("{many} pins were"),
+                };
+                format!("{pins} not fetched or merged: {repo} is not on the allow list.")
+            } else if !pin.required && !self.source.is_online() {
+                format!(
+                    "{} is optional and was merged: offline, its pull request's state is unknown.",
+                    pin.name()
+                )
+            } else {
+                continue;
+            };
+            notes.extend((!notes.contains(&note)).then_some(note));
+        }
+        notes
     }
 
     /// Fetches `pins`, and with `histories` their pull requests' heads and bases too. Gives the
@@ -222,6 +238,33 @@ impl Pins<'_> {
             }
         }
         Ok(lost)
+    }
+
+    /// Whether a commit that is at hand can no longer be fetched. The nightly has no cache.
+    async fn has_vanished(&self, pin: &Pin) -> Result<bool> {
+        let Source { mirror, clone, .. } = self.source;
+        if let Some(Pull { head, .. }) = self.pull(pin)
+            && (head.sha == pin.commit || mirror.descends(head.sha, pin.commit, &[]).await?)
+        {
+            return Ok(false);
+        }
+        // A commit of the user's own may be yet to be pushed, which `not-in-pr` then says.
+        let is_accepted = |it: &Accepted| it.rule == audit::NOT_IN_PR && it.commit == pin.commit;
+        if let Some(clone) = clone
+            && !self.accepted.iter().any(is_accepted)
+            && clone.resolve(&pin.commit.to_string())?.is_some()
+        {
+            return Ok(false);
+        }
+        let remote = self.source.fresh_remote().await?;
+        let is_served = match mirror.is_served(&remote, &pin.repo, pin.commit).await {
+            Err(_) if self.pull(pin).is_none() => false,
+            answer => answer?,
+        };
+        match self.fork {
+            Some(fork) if !is_served => Ok(!mirror.is_archived(&remote, fork, pin.commit).await?),
+            _ => Ok(!is_served),
+        }
     }
 
     async fn is_gone(&self, pin: &Pin) -> Result<bool> {

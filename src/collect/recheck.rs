@@ -24,6 +24,7 @@ pub async fn is_current(
     };
     let options = Options {
         audit: false,
+        membership: false,
         ..snapshot.options.clone()
     };
     let mut rules = snapshot.config.base.clone();

@@ -92,6 +92,14 @@ impl Snapshot {
         )))
     }
 
+    pub(super) fn with_distinct_names(mut self) -> Self {
+        let sets = [&mut self.set].into_iter().chain(&mut self.baseline);
+        let entries = (self.entries.iter_mut()).chain(self.baseline_entries.iter_mut().flatten());
+        let pins = sets.flat_map(|set| &mut set.pins.pins);
+        Pin::mark_namesakes(pins.chain(entries.map(|entry| &mut entry.pin)).collect());
+        self
+    }
+
     pub fn rules(&self) -> Rules {
         let configured = self
             .config
@@ -149,6 +157,7 @@ impl Snapshot {
             set: self.set.clone(),
             baseline: self.baseline.clone(),
             allowed: self.allowed.clone(),
+            configured_allow: self.config.allow.clone(),
             upstream: self.meta.upstream.clone(),
             aged: aged.clone(),
             tags: self
@@ -157,7 +166,7 @@ impl Snapshot {
                 .map(|candidate| candidate.base.clone())
                 .collect(),
             tip: self.tip,
-            pulls: self.pull_facts().filter(|_| self.options.audit),
+            pulls: self.pull_facts().filter(|_| self.options.reads_all_pulls()),
             scripts_changed: self.scripts_changed.clone(),
             accept: self.config.accept.clone(),
         })

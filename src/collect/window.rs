@@ -63,6 +63,12 @@ fn aged_index(candidates: &[Candidate], aged_before: i64) -> Option<usize> {
     })
 }
 
+/// The numbers in a tag's name.
+fn version(tag: &TagName) -> Vec<u64> {
+    let numbers = tag.as_str().split(|c: char| !c.is_ascii_digit());
+    numbers.filter_map(|digits| digits.parse().ok()).collect()
+}
+
 pub(super) struct Window<'a> {
     upstream: &'a Upstream<'a>,
     aged: Option<usize>,
@@ -113,6 +119,34 @@ impl<'a> Window<'a> {
             }
         }
         Ok(bases)
+    }
+
+    /// The nightly goes by time, so a late release of an old line hides the newer line.
+    pub fn note_passed_over(&mut self, chosen: &[Base]) {
+        let candidates = &self.upstream.candidates;
+        let mut ends = Vec::from_iter(self.aged);
+        ends.extend(candidates.len().checked_sub(1));
+        ends.dedup();
+        for end in ends {
+            let Some([earlier @ .., late]) = candidates.get(..=end) else {
+                continue;
+            };
+            let highest = earlier
+                .iter()
+                .map(|it| &it.base)
+                .max_by_key(|it| version(&it.tag));
+            if let Some(highest) = highest
+                && version(&highest.tag) > version(&late.base.tag)
+                && chosen.contains(&late.base)
+                && !chosen.contains(highest)
+            {
+                self.not_covered.push(format!(
+                    "{} was passed over: {} came later, and the nightly goes by time. To follow \
+                     one line of releases, narrow `base.tag_pattern`.",
+                    highest.tag, late.base.tag
+                ));
+            }
+        }
     }
 
     /// Where `base` stands among the candidates.

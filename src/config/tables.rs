@@ -29,6 +29,8 @@ pub struct BaseRules {
     /// The most tags that one window holds.
     #[serde(deserialize_with = "checked::tag_count")]
     pub max_tags: usize,
+    /// How many earlier tags the nightly tries when the aged one fails.
+    pub max_fallback: usize,
 }
 
 impl Default for BaseRules {
@@ -41,6 +43,7 @@ impl Default for BaseRules {
             tag_pattern: r"^[A-Za-z]*[-_]?\d+([._]\d+)*$".into(),
             min_age: Duration::from_secs(6 * 3600),
             max_tags: 16,
+            max_fallback: 6,
         }
     }
 }

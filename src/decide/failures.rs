@@ -16,7 +16,7 @@ pub enum Fault<'a> {
 }
 
 impl<'a> Fault<'a> {
-    fn of_pin(outcome: &'a PinOutcome) -> Self {
+    pub fn of_pin(outcome: &'a PinOutcome) -> Self {
         match outcome.merge {
             Merge::Refused => Self::Refused(outcome),
             _ => Self::Contract(outcome),

@@ -47,6 +47,8 @@ pub enum Action {
     Drop {
         reason: DropReason,
     },
+    /// Add the entry again that an earlier step dropped for now.
+    PinAgain,
     /// Place its entry before that pin's.
     Move {
         before: PinName,
@@ -59,7 +61,7 @@ pub enum Action {
     Restore {
         tag: TagName,
     },
-    /// Mend a merge check's finding: in the pin's branch or, without a pin, upstream.
+    /// Mend a merge check's finding, or a file that git cannot check out: in the pin's branch or, without a pin, upstream.
     Mend {
         rule: String,
         path: String,
@@ -80,6 +82,8 @@ pub enum DropReason {
     InBase { in_base: usize, lines: usize },
     /// Upstream has the work.
     Retired,
+    /// The pin fails because the tag has its work, which upstream has backed out since.
+    ForNow,
     /// These pins contain it, and rewrote its lines.
     Superseded { by: Vec<PinName> },
 }
@@ -87,7 +91,7 @@ pub enum DropReason {
 impl Plan {
     /// The steps that wait for no tag.
     pub fn now(&self) -> impl Iterator<Item = &Step> {
-        (self.steps.iter()).filter(|step| !matches!(step.due, Due::OnceAged { .. }))
+        (self.steps.iter()).filter(|step| !step.waits())
     }
 }
 
@@ -99,6 +103,10 @@ impl Step {
     /// Whether it gives the pin a new commit on top of its present one.
     pub fn repins(&self) -> bool {
         matches!(self.action, Action::Merge { .. } | Action::Restore { .. })
+    }
+
+    pub(super) fn waits(&self) -> bool {
+        matches!(self.due, Due::OnceAged { .. })
     }
 
     pub(super) fn drops(&self) -> bool {

@@ -15,13 +15,14 @@ pub mod propose;
 pub mod repin;
 mod runner;
 mod simulate;
+mod stacks;
 mod state;
 mod tag;
 
 pub use calls::{Document, EngineCall, Mixed, Recipe, SetFiles, TreeQuery};
 pub use contract::TAKEN_SHARE;
 pub use memo::Memo;
-pub use merge::{Step, resolve};
+pub use merge::{CHECKOUT_RULE, Step, resolve};
 pub use mix::{Entry, Mix};
 pub use outcome::*;
 pub use runner::{ChildInput, Confinement, DEFAULT_CACHE_BYTES, EngineRunner, Limits, Scratch};

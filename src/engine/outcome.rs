@@ -17,6 +17,9 @@ pub struct TagOutcome {
     pub ok: bool,
     pub pins: Vec<PinOutcome>,
     pub findings: Vec<Finding>,
+    /// The patterns under `[checks]` that match no file of the final tree.
+    #[serde(default)]
+    pub unmatched_patterns: Vec<String>,
     pub not_covered: Vec<String>,
 }
 
@@ -41,6 +44,14 @@ pub struct PinOutcome {
 impl PinOutcome {
     pub fn failed(&self) -> bool {
         self.merge == Merge::Refused || self.contract.intact == Some(false)
+    }
+
+    /// Whether upstream seems to have the work, going by this tag alone.
+    pub fn looks_taken(&self) -> bool {
+        match &self.cause {
+            Some(cause) => matches!(cause.next_step, NextStep::Drop { .. }),
+            None => (self.notices.iter()).any(|it| it.kind == NoticeKind::TakenUpstream),
+        }
     }
 
     /// The stacked pins that rewrote lines which this one is owed.
@@ -264,6 +275,8 @@ pub enum NextStep {
     MendFirst { pins: Vec<PinName> },
     /// It carries the fork's own branch or shares no history: recut it on this tag.
     Recut { onto: TagName },
+    /// git cannot check this file out: remove or rename it in the pin's branch.
+    Remove { path: String },
 }
 
 /// A changed pin that collides with a refused one, which the mix left out.
@@ -277,11 +290,31 @@ pub struct HiddenCollision {
     pub standing: Standing,
 }
 
+/// A pin that fails in the baseline, and that the change mends or drops.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Repair {
+    /// Where it fails in the baseline.
+    pub tags: Vec<TagName>,
+    /// How it fared on the last of those on which it no longer fails, with blame and no hunks.
+    pub before: PinOutcome,
+}
+
+/// What the nightly does when the aged tag fails.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Fallback {
+    /// The latest earlier tag within its reach on which the whole set passes.
+    To(TagName),
+    /// Why there is none.
+    None(String),
+}
+
 /// A pin that contains others of the set, wherever those are listed.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Stack {
     pub pin: PinName,
     pub on: Vec<PinName>,
+    /// Those of `on` that have been repinned since: it has their work, but not their later merges.
+    pub behind: Vec<PinName>,
 }
 
 /// Everything that the engine says about a set.
@@ -291,9 +324,9 @@ pub struct Simulation {
     /// The target's own set on the same tags, in the same order, without blame.
     pub baseline: Option<Vec<TagOutcome>>,
     pub hidden_collisions: Vec<HiddenCollision>,
-    /// Worked out only when a tag fails.
     pub stacks: Vec<Stack>,
-    /// When the aged tag fails: the latest earlier one on which the whole set passes.
-    pub fallback_tag: Option<TagName>,
+    pub repairs: Vec<Repair>,
+    /// `None` unless the aged tag fails, and blame ran to its end.
+    pub fallback: Option<Fallback>,
     pub not_covered: Vec<String>,
 }

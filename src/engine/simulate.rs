@@ -25,6 +25,8 @@ pub struct Request {
     pub baseline: Option<Vec<Entry>>,
     /// What the nightly would build now, whether or not it is among `bases`.
     pub aged: Option<Base>,
+    /// The earlier tags that the nightly would try if that one fails, latest first.
+    pub fallback_tags: Vec<Base>,
     pub upstream: Option<RepoName>,
     pub known_tags: Vec<KnownTag>,
     /// `None` skips blame.
@@ -39,7 +41,8 @@ impl Engine {
             baseline: request.baseline.as_deref().map(on_all_tags).transpose()?,
             ..Simulation::default()
         };
-        if simulation.tags.iter().any(|tag| !tag.ok) {
+        let baseline = simulation.baseline.iter().flatten();
+        if simulation.tags.iter().chain(baseline).any(|tag| !tag.ok) {
             Tracer::new(self, request).explain(&mut simulation)?;
         }
         Ok(simulation)

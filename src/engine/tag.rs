@@ -98,27 +98,32 @@ impl Engine {
             },
         );
         let mut by_pin = by_pin?;
-        let outcomes = builds
-            .iter()
-            .zip(findings?)
-            .map(|(Build { base, mix, .. }, findings)| {
-                let pins: Vec<_> = by_pin.iter_mut().filter_map(Iterator::next).collect();
-                TagOutcome {
-                    tag: base.tag.clone(),
-                    commit: base.commit,
-                    tree: mix.tree,
-                    mix_tag: mix_tag(&base.tag, entries),
-                    ok: findings.is_empty() && !pins.iter().any(PinOutcome::failed),
-                    not_covered: mix
-                        .steps
-                        .iter()
-                        .flat_map(|step| step.not_covered.clone())
-                        .collect(),
-                    pins,
-                    findings,
-                }
-            });
-        Ok(outcomes.collect())
+        let outcomes =
+            builds
+                .iter()
+                .zip(findings?)
+                .map(|(Build { base, mix, merged }, findings)| {
+                    let pins: Vec<_> = by_pin.iter_mut().filter_map(Iterator::next).collect();
+                    Ok(TagOutcome {
+                        tag: base.tag.clone(),
+                        commit: base.commit,
+                        tree: mix.tree,
+                        mix_tag: mix_tag(&base.tag, entries),
+                        ok: findings.is_empty() && !pins.iter().any(PinOutcome::failed),
+                        not_covered: mix
+                            .steps
+                            .iter()
+                            .flat_map(|step| step.not_covered.clone())
+                            .collect(),
+                        pins,
+                        findings,
+                        unmatched_patterns: match merged.is_empty() {
+                            true => Vec::new(),
+                            false => self.checks.unmatched_patterns(&self.objects, mix.tree)?,
+                        },
+                    })
+                });
+        outcomes.collect()
     }
 
     fn pin_outcome(&self, pin: &Pin, step: &Step, build: &Build<'_>) -> Result<PinOutcome> {

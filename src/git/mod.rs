@@ -13,6 +13,7 @@ mod merge;
 mod mirror;
 mod objects;
 mod patch;
+mod probe;
 mod push;
 mod remote;
 mod tree;

@@ -167,6 +167,13 @@ stored_as_text!(RepoName);
 #[serde(transparent)]
 pub struct PrNumber(pub u32);
 
+impl PrNumber {
+    /// The number in a squash's `… (#N)`.
+    pub fn in_subject(subject: &str) -> Option<Self> {
+        subject.rsplit_once("(#")?.1.split_once(')')?.0.parse().ok()
+    }
+}
+
 impl fmt::Display for PrNumber {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
@@ -255,6 +262,8 @@ impl fmt::Display for PinSource {
 #[derive(Clone)]
 pub struct PinName {
     pub owner: String,
+    /// The repository without its owner, only where the name would otherwise fit two pins.
+    pub repo: Option<String>,
     pub source: PinSource,
 }
 
@@ -263,18 +272,37 @@ impl PinName {
         self.source.pull()
     }
 
+    /// Without the repository, which is the only form that the manifest knows.
+    pub fn short(&self) -> Self {
+        Self {
+            repo: None,
+            ..self.clone()
+        }
+    }
+
+    /// `place` is `OWNER` or `OWNER/REPO`.
+    fn in_place(place: &str, source: PinSource) -> Option<Self> {
+        let (owner, repo) = match place.split_once('/') {
+            Some((owner, repo)) => (owner, Some(repo)),
+            None => (place, None),
+        };
+        (is_github_name(owner) && repo.is_none_or(is_github_name)).then(|| Self {
+            owner: owner.into(),
+            repo: repo.map(Into::into),
+            source,
+        })
+    }
+
     /// `parse` reads only a pull request's name.
     fn of_any_source(text: &str) -> Result<Self, Error> {
-        match text
-            .split_once(':')
-            .map(|(owner, name)| (owner, name.parse()))
-        {
-            Some((owner, Ok(name))) if is_github_name(owner) => Ok(Self {
-                owner: owner.into(),
-                source: PinSource::Ref(name),
-            }),
-            _ => text.parse(),
-        }
+        let of_ref = (text.split_once(':'))
+            .and_then(|(place, name)| Self::in_place(place, PinSource::Ref(name.parse().ok()?)));
+        of_ref.map_or_else(|| text.parse(), Ok)
+    }
+
+    fn lowercase_place(&self) -> (String, Option<String>) {
+        let repo = self.repo.as_deref().map(str::to_ascii_lowercase);
+        (self.owner.to_ascii_lowercase(), repo)
     }
 }
 
@@ -282,34 +310,34 @@ impl FromStr for PinName {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let parts = text
-            .split_once('#')
-            .filter(|(owner, _)| is_github_name(owner));
-        match parts.map(|(owner, number)| (owner, number.parse())) {
-            Some((owner, Ok(number))) => Ok(Self {
-                owner: owner.into(),
-                source: PinSource::Pull(number),
-            }),
-            _ => Err(Error::input(
+        let name = (text.split_once('#')).and_then(|(place, number)| {
+            Self::in_place(place, PinSource::Pull(number.parse().ok()?))
+        });
+        name.ok_or_else(|| {
+            Error::input(
                 format!("{text:?} is not a pin's name like OWNER#12"),
                 "write it as OWNER#NUMBER",
-            )),
-        }
+            )
+        })
     }
 }
 
 impl fmt::Display for PinName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.owner)?;
+        if let Some(repo) = &self.repo {
+            write!(f, "/{repo}")?;
+        }
         match &self.source {
-            PinSource::Pull(number) => write!(f, "{}#{number}", self.owner),
-            PinSource::Ref(name) => write!(f, "{}:{name}", self.owner),
+            PinSource::Pull(number) => write!(f, "#{number}"),
+            PinSource::Ref(name) => write!(f, ":{name}"),
         }
     }
 }
 
 impl PartialEq for PinName {
     fn eq(&self, other: &Self) -> bool {
-        self.source == other.source && self.owner.eq_ignore_ascii_case(&other.owner)
+        self.source == other.source && self.lowercase_place() == other.lowercase_place()
     }
 }
 
@@ -317,7 +345,7 @@ impl Eq for PinName {}
 
 impl Hash for PinName {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        (self.owner.to_ascii_lowercase(), &self.source).hash(state);
+        (self.lowercase_place(), &self.source).hash(state);
     }
 }
 

@@ -1,5 +1,7 @@
 //! One entry of the set.
 
+use std::collections::{HashMap, HashSet};
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -19,12 +21,16 @@ pub struct Pin {
     pub required: bool,
     /// Where the entry stands in the pin file, counted from 1.
     pub line: u32,
+    /// Another repository of its owner has a pin with the same number.
+    #[serde(default)]
+    pub has_namesake: bool,
 }
 
 impl Pin {
     pub fn name(&self) -> PinName {
         PinName {
             owner: self.repo.owner().into(),
+            repo: self.has_namesake.then(|| self.repo.name().into()),
             source: self.source.clone(),
         }
     }
@@ -36,6 +42,18 @@ impl Pin {
     /// Whether it comes from that pull request.
     pub fn is_of(&self, repo: &RepoName, number: PrNumber) -> bool {
         self.pull() == Some(number) && self.repo == *repo
+    }
+
+    /// Gives pins of different pull requests different names.
+    pub fn mark_namesakes(pins: Vec<&mut Self>) {
+        let mut repos: HashMap<PinName, HashSet<RepoName>> = HashMap::new();
+        for pin in &pins {
+            let known = repos.entry(pin.name().short()).or_default();
+            known.insert(pin.repo.clone());
+        }
+        for pin in pins {
+            pin.has_namesake = (repos.get(&pin.name().short())).is_some_and(|all| all.len() > 1);
+        }
     }
 
     /// Whether both name one pull request or ref, at whatever commits.

@@ -91,6 +91,7 @@ impl PullLink {
     pub fn name(&self) -> PinName {
         PinName {
             owner: self.repo.owner().into(),
+            repo: None,
             source: PinSource::Pull(self.number),
         }
     }

@@ -55,7 +55,11 @@ impl PinLookup<'_> {
             return Ok(in_repo(fork, number));
         }
         // `OWNER#N` does not name a repository, so it must be one that is known already.
-        if let Ok(PinName { owner, source }) = text.parse()
+        if let Ok(PinName {
+            owner,
+            repo: None,
+            source,
+        }) = text.parse()
             && let Some(number) = source.pull()
         {
             let known = self.links.iter().map(|link| &link.repo).chain(self.fork);

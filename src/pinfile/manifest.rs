@@ -153,7 +153,8 @@ fn read_unchecked(file: &TextFile, field: &ObjectProp) -> Result<Unchecked, File
 }
 
 fn pin_name(file: &TextFile, text: &str, offset: usize) -> Result<PinName, FileProblem> {
-    text.parse().map_err(|_| {
+    let name = text.parse::<PinName>().ok();
+    name.filter(|name| name.repo.is_none()).ok_or_else(|| {
         let cause = format!("{} is not a pin's name", quoted(text));
         let fix = "write it as OWNER#NUMBER, with no spaces and no repository";
         file.problem(offset, cause, fix)

@@ -14,7 +14,7 @@ mod tests;
 
 pub use diff::{PinDiff, diff};
 pub use edit::{EditableSet, ManifestFile};
-pub use link::{PullLink, commit_digits};
+pub use link::{PullLink, commit_digits, entry_url};
 pub use lookup::PinLookup;
 pub use manifest::{MANIFEST_NAME, Manifest, Probe, Unchecked};
 pub use merge::{merge, merge_in_order};

@@ -120,6 +120,7 @@ impl PinFile {
                 follows: false,
                 required: entry.required,
                 line: self.source.line(entry.url_span.start),
+                has_namesake: false,
             };
             let clean = entry_url(&self.host, &pin.repo, entry.link.number, commit);
             if entry.url.strip_suffix('/').unwrap_or(&entry.url) != clean {

@@ -73,7 +73,9 @@ impl ReportMeta {
     pub fn pin_label(&self, pin: &PinName) -> String {
         match self.repo.as_ref().zip(pin.pull()) {
             Some((fork, number))
-                if self.list.is_none() && fork.owner().eq_ignore_ascii_case(&pin.owner) =>
+                if self.list.is_none()
+                    && pin.repo.is_none()
+                    && fork.owner().eq_ignore_ascii_case(&pin.owner) =>
             {
                 format!("#{number}")
             }

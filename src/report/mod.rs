@@ -5,6 +5,7 @@ mod builds;
 mod markup;
 mod meta;
 mod notes;
+mod pull_request;
 mod render;
 mod steps;
 #[cfg(test)]
@@ -12,6 +13,8 @@ mod tests;
 mod title;
 mod view;
 mod wording;
+
+use std::collections::BTreeSet;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -22,6 +25,7 @@ pub use builds::Builds;
 pub use markup::{Block, Part, Table, Text, fill};
 pub use meta::{Entry, ReportMeta};
 pub use notes::Note;
+pub use pull_request::PullRequestText;
 pub use view::{Detail, View};
 pub use wording::State;
 
@@ -29,7 +33,7 @@ use crate::builds::{ComparisonRun, Verification};
 use crate::config::Policy;
 use crate::decide::{self, BaselineTag, Evidence, Fixed, Footing, Plan, Verdict};
 use crate::engine::audit::{Audit, AuditRow, Coverage, Level, PinChange};
-use crate::engine::{HiddenCollision, Simulation, TagOutcome};
+use crate::engine::{Fallback, HiddenCollision, Repair, Simulation, TagOutcome};
 use crate::model::{FileProblem, Pin, PinName, TagName};
 
 /// Raised only when a field is removed or changes its meaning.
@@ -60,12 +64,19 @@ pub struct Report {
     /// Null without a manifest.
     pub coverage: Option<Coverage>,
     pub hidden_collisions: Vec<HiddenCollision>,
-    /// When the aged tag fails: the latest earlier one on which the whole set passes.
+    /// When the aged tag fails: the latest earlier one within the nightly's reach on which the
+    /// whole set passes.
     pub fallback_tag: Option<TagName>,
+    /// Why there is no such tag, where that was established.
+    #[serde(default)]
+    pub no_fallback: Option<String>,
     /// The set that this one is compared with, on the same tags. Null if there is none.
     pub baseline: Option<Vec<BaselineTag>>,
     /// Failures of the baseline that this set does not have.
     pub fixed: Vec<Fixed>,
+    /// Why the pins among those were broken.
+    #[serde(default)]
+    pub repairs: Vec<Repair>,
     /// Why the set could not be read. Nothing else was checked.
     pub problem: Option<FileProblem>,
     /// What building the merged trees found. It has no part in `ok` or `verdict`.
@@ -129,10 +140,18 @@ impl Report {
             }
         }
 
+        not_covered.extend(unmatched_patterns(&simulation.tags));
+        let is_sound = audit.rows.iter().all(|row| row.level != Level::Error);
+        // No tag helps with an entry that the nightly rejects.
+        let (fallback_tag, no_fallback) = match simulation.fallback {
+            Some(Fallback::To(tag)) if is_sound => (Some(tag), None),
+            Some(Fallback::None(why)) => (None, Some(why)),
+            _ => (None, None),
+        };
+
         let mut report = Self {
             schema: SCHEMA,
-            ok: simulation.tags.iter().all(|tag| tag.ok)
-                && audit.rows.iter().all(|row| row.level != Level::Error),
+            ok: is_sound && simulation.tags.iter().all(|tag| tag.ok),
             verdict: Verdict::default(),
             plan: Plan::default(),
             tags: simulation.tags,
@@ -144,9 +163,11 @@ impl Report {
             changes: parts.changes,
             coverage: audit.coverage,
             hidden_collisions: simulation.hidden_collisions,
-            fallback_tag: simulation.fallback_tag,
+            fallback_tag,
+            no_fallback,
             baseline: (simulation.baseline).map(|tags| tags.iter().map(Into::into).collect()),
             fixed,
+            repairs: simulation.repairs,
             problem: None,
             verify: None,
             compare: Vec::new(),
@@ -206,4 +227,15 @@ impl Report {
     pub fn change(&self, pin: &PinName) -> Option<&PinChange> {
         self.changes.iter().find(|change| change.pin == *pin)
     }
+}
+
+fn unmatched_patterns(tags: &[TagOutcome]) -> Option<String> {
+    let patterns = tags.iter().flat_map(|tag| &tag.unmatched_patterns);
+    let patterns: BTreeSet<_> = patterns.map(|pattern| format!("`{pattern}`")).collect();
+    (!patterns.is_empty()).then(|| {
+        format!(
+            "Under `[checks]`, no file matches {}, so nothing was checked there.",
+            wording::list(&Vec::from_iter(patterns), 10)
+        )
+    })
 }

@@ -90,7 +90,7 @@ impl Report {
         Text::join([self.inputs(), time], " · ")
     }
 
-    fn inputs(&self) -> Text {
+    pub(super) fn inputs(&self) -> Text {
         let about = &self.about;
         let head = about.head.map(|head| ("head".to_owned(), head));
         let branch = about.target_branch.as_deref().unwrap_or("target");

@@ -2,9 +2,11 @@
 
 use super::Report;
 use super::wording::list;
+use crate::config::DEFAULT_HOST;
 use crate::decide::{Action, DropReason, Due, Failure, Fault, Step};
-use crate::engine::NextStep;
+use crate::engine::{CHECKOUT_RULE, NextStep};
 use crate::model::PinName;
+use crate::pinfile::entry_url;
 
 impl Report {
     /// What the plan does about a failure.
@@ -12,6 +14,9 @@ impl Report {
         let answers = |step: &&Step| match (failure.fault, &step.action) {
             (Fault::Finding(finding), Action::Mend { rule, path }) => {
                 finding.rule == *rule && finding.path == *path
+            }
+            (Fault::Refused(outcome), Action::Mend { rule, .. }) => {
+                rule == CHECKOUT_RULE && step.is_about(&outcome.pin)
             }
             (_, Action::Mend { .. } | Action::Correct { .. }) => false,
             (Fault::Finding(_), action) if !matches!(action, Action::Drop { .. }) => false,
@@ -51,6 +56,10 @@ impl Report {
                     format!("drop it: {in_base}/{lines} lines are in the base")
                 }
                 DropReason::Retired => "drop it: upstream has the work".into(),
+                DropReason::ForNow => {
+                    "drop it for now: the tag has its work, which upstream has backed out since"
+                        .into()
+                }
                 DropReason::Superseded { by } => {
                     format!(
                         "drop it in favour of {}, which contains it",
@@ -58,6 +67,7 @@ impl Report {
                     )
                 }
             },
+            Action::PinAgain => "pin it again".into(),
             Action::Move { before } => format!("move it before {}", self.about.pin_label(before)),
             Action::Recut { onto } => format!("cut its own commits again from {onto} and repin"),
             Action::Restore { tag } => {
@@ -78,6 +88,11 @@ impl Report {
             Action::Merge { .. } => format!("pinset fix '{pin}'"),
             Action::Drop { .. } => format!("pinset drop '{pin}'"),
             Action::Move { before } => format!("pinset move '{pin}' --before '{before}'"),
+            Action::PinAgain if self.about.on_github_com => {
+                let entry = self.entry(pin)?;
+                let url = entry_url(DEFAULT_HOST, &entry.repo, pin.pull()?, entry.sha);
+                format!("pinset add {url}")
+            }
             _ => return None,
         })
     }

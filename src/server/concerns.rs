@@ -1,6 +1,6 @@
 //! What an alert says: what broke, since which tag, and when the nightly will meet it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use askama::Template;
 use chrono::DateTime;
@@ -16,7 +16,6 @@ use crate::report::{Failure, Fault, Part, Report, Text, fill};
 use crate::upkeep::{Archived, Proposal};
 
 pub const ALERT_MARKER: &str = "<!-- pinset alert -->";
-/// The report below the list has them all.
 const MAX_LISTED: usize = 20;
 
 pub struct Alert {
@@ -41,7 +40,17 @@ pub fn markdown(parts: &[Part]) -> Result<String> {
 }
 
 pub fn list<'a>(lines: impl Iterator<Item = &'a Text>) -> Part {
-    Part::List(lines.take(MAX_LISTED).cloned().collect())
+    let mut lines: Vec<_> = lines.cloned().collect();
+    // Pins that an audit rule says the same of share a line.
+    let mut seen = HashSet::new();
+    lines.retain(|line| seen.insert(line.plain()));
+    if let more @ 1.. = lines.len().saturating_sub(MAX_LISTED) {
+        lines.truncate(MAX_LISTED);
+        lines.push(Text::new(format!(
+            "and {more} more, which the `pinset` check lists"
+        )));
+    }
+    Part::List(lines)
 }
 
 pub fn digest(text: &str) -> String {
@@ -79,7 +88,7 @@ impl Alert {
     ) -> Result<Option<Self>> {
         let failures = report.failures();
         let mut concerns: Vec<_> = (failures.iter())
-            .map(|failure| concern(failure, snapshot, archived))
+            .map(|failure| concern(failure, report, snapshot, archived))
             .collect();
         concerns.extend(
             (archived.failed.iter()).map(|pin| (format!("mirror {}", pin.commit), pin.text())),
@@ -121,27 +130,32 @@ impl Alert {
         evidence: Option<&Report>,
     ) -> Result<Self> {
         parts.insert(0, list(concerns.iter().map(|(_, line)| line)));
-        parts.push(Part::line(
+        let ending = markdown(&[Part::line(
             "pinset edits this as things change, and closes it once all is well. \
              A comment on the alert issue can give commands, such as `/pinset fix`.",
-        ));
+        )])?;
         let mut body = markdown(&parts)?;
-        let mut said = format!("{title}{body}");
         if let Some(report) = evidence {
-            said += &report.digest()?;
-            body += &report.markdown(ROOM.saturating_sub(body.len()), None)?;
+            let room = ROOM.saturating_sub(body.len() + ending.len());
+            body += &report.alert_markdown(room)?;
         }
+        body += &ending;
         Ok(Self {
+            digest: digest(&format!("{title}{body}")),
             title,
             body,
             concerns: concerns.into_iter().collect(),
-            digest: digest(&said),
             hides_others: false,
         })
     }
 }
 
-fn concern(failure: &Failure, snapshot: &Snapshot, archived: &Archived) -> (String, Text) {
+fn concern(
+    failure: &Failure,
+    report: &Report,
+    snapshot: &Snapshot,
+    archived: &Archived,
+) -> (String, Text) {
     let (key, what) = match failure.fault {
         Fault::Refused(pin) => (
             format!("refused {}", pin.sha),
@@ -161,7 +175,14 @@ fn concern(failure: &Failure, snapshot: &Snapshot, archived: &Archived) -> (Stri
         ),
         Fault::Audit(row) => {
             let subject = (row.pin.as_ref()).map_or_else(|| "The set".into(), ToString::to_string);
-            let mut line = Text::new(format!("{subject}: {}.", row.message));
+            let alike = (report.audit.iter())
+                .filter(|other| (&other.rule, &other.message) == (&row.rule, &row.message))
+                .filter_map(|other| other.pin.as_ref().map(Text::code));
+            let subjects = match alike.collect::<Vec<_>>() {
+                all if all.len() > 1 => Text::list(all.into_iter(), 4),
+                _ => Text::new(&subject),
+            };
+            let mut line = subjects.then(format!(": {}.", row.message));
             let is_kept = |commit: &_| archived.kept.contains(commit);
             if let Some(commit) = row.sha.filter(|it| row.rule == "not-in-pr" && is_kept(it)) {
                 line = line.then(format!(
@@ -188,7 +209,7 @@ fn concern(failure: &Failure, snapshot: &Snapshot, archived: &Archived) -> (Stri
         }
         (None, None) => ".".into(),
     };
-    (key, what.then(when))
+    (key, what.then(when).then(" ").and(report.origin(failure)))
 }
 
 /// The young tag with which a failure will reach the nightly; `None` if it has already.

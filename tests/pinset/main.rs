@@ -1,6 +1,7 @@
 //! Every integration test, in one binary.
 
 mod audit;
+mod decisions;
 mod engine;
 mod evidence;
 mod files;

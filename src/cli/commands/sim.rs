@@ -2,9 +2,11 @@
 
 use crate::cli::format::Format;
 use crate::cli::set_args::SetArgs;
-use crate::cli::{Exit, block_on};
+use crate::cli::{Exit, block_on, terminal};
 use crate::collect::{self, Options};
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::github::MAX_BODY_BYTES;
+use crate::report::{PullRequestText, Report};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -17,13 +19,27 @@ pub struct Args {
 
     /// How to print the report
     #[arg(long, value_enum, default_value_t)]
-    format: Format,
+    format: SimFormat,
 }
 
-pub fn run(args: Args) -> Result<Exit> {
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+enum SimFormat {
+    #[default]
+    Text,
+    Markdown,
+    Json,
+    /// A pull request's title and body, for the change since --against [default: HEAD]
+    Pr,
+}
+
+pub fn run(mut args: Args) -> Result<Exit> {
+    if args.format == SimFormat::Pr && args.set_args.pr.is_none() {
+        args.set_args.against.get_or_insert_with(|| "HEAD".into());
+    }
     // A pull request gets what its check would: the audit too.
     let options = Options {
         audit: args.set_args.pr.is_some(),
+        membership: true,
         blame: !args.no_blame,
         ..Options::default()
     };
@@ -33,6 +49,22 @@ pub fn run(args: Args) -> Result<Exit> {
                 collect::evaluate(&source, &snapshot).await
             }),
     )?;
-    args.format.print(&report)?;
+    match args.format {
+        SimFormat::Text => Format::Text.print(&report)?,
+        SimFormat::Markdown => Format::Markdown.print(&report)?,
+        SimFormat::Json => Format::Json.print(&report)?,
+        SimFormat::Pr => print_pull_request(&report)?,
+    }
     Ok(Exit::passed_if(report.ok))
+}
+
+fn print_pull_request(report: &Report) -> Result<()> {
+    if report.changes.is_empty() {
+        return Err(Error::input(
+            "the set is the same as the one that it is compared with, so there is nothing to describe",
+            "if the change is committed already, name the target branch: --against origin/master",
+        ));
+    }
+    let PullRequestText { title, body } = report.pull_request(MAX_BODY_BYTES)?;
+    terminal::print(&format!("{title}\n\n{body}"))
 }

@@ -3,6 +3,7 @@
 use super::rule::{self, ACCEPT, ENTRY_FORM, REPO_NOT_ALLOWED};
 use super::{AuditRow, Level};
 use crate::config::Accepted;
+use crate::model::PinName;
 
 /// The nightly rejects the first, and the second leaves an entry unsimulated.
 const NEVER_ACCEPTED: [&str; 2] = [ENTRY_FORM.name, REPO_NOT_ALLOWED.name];
@@ -29,7 +30,8 @@ pub fn apply(accept: &[Accepted], rows: &mut Vec<AuditRow>) {
             rows.push(about(message, &fix));
         } else {
             for row in rows.iter_mut().filter(|row| row.rule == name) {
-                if row.pin.as_ref() == Some(&entry.pin) && row.sha == Some(entry.commit) {
+                let pin = row.pin.as_ref().map(PinName::short);
+                if pin == Some(entry.pin.short()) && row.sha == Some(entry.commit) {
                     row.level = Level::Notice;
                     row.accepted = Some(entry.reason.clone());
                 }

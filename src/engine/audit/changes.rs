@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::history::{History, Stacked};
-use super::{ChangeKind, DiffSize, Facts, LostLines, PinChange, PinVersion};
+use super::{ChangeKind, DiffSize, Facts, PinChange, PinVersion, lost_lines, reasons};
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::git::{FileChange, LineDiff, TreePath};
@@ -19,7 +19,7 @@ pub fn changes(engine: &Engine, facts: &Facts) -> Result<Vec<PinChange>> {
     let history = History::new(engine, facts);
     let (stacks_before, stacks_after) =
         (history.stacks(before, &[])?, history.stacks(after, before)?);
-    let mut changes = Vec::new();
+    let mut pairs = Vec::new();
     for diff in pinfile::diff(before, after) {
         let version = |pin: &Option<Pin>, stacks| {
             let version = pin.as_ref().map(|pin| Version::of(&history, pin, stacks));
@@ -27,32 +27,93 @@ pub fn changes(engine: &Engine, facts: &Facts) -> Result<Vec<PinChange>> {
         };
         let old = version(&diff.before, &stacks_before)?;
         let new = version(&diff.after, &stacks_after)?;
-        let Some(pin) = diff.after.as_ref().or(diff.before.as_ref()) else {
+        pairs.push((kinds(&diff), old, new));
+    }
+    let mut dropped: Vec<_> = (pairs.iter())
+        .filter_map(|(_, old, new)| old.as_ref().filter(|_| new.is_none()))
+        .collect();
+    let mut changes = Vec::new();
+    for (kinds, old, new) in &pairs {
+        let Some(Version { pin, .. }) = new.as_ref().or(old.as_ref()) else {
             continue;
         };
         let mut change = PinChange {
             pin: pin.name(),
-            kinds: kinds(&diff),
+            repo: Some(pin.repo.clone()),
+            kinds: kinds.clone(),
+            replaces: None,
             before: old.as_ref().map(Version::summary),
             after: new.as_ref().map(Version::summary),
             files_joined: Vec::new(),
             files_left: Vec::new(),
             lost_lines: Vec::new(),
+            rewritten_lines: Vec::new(),
+            merged_upstream: None,
+            merged_tag: None,
+            fast_forward: None,
+            in_upstream: None,
         };
-        if diff.repinned()
-            && let Some(old_pin) = &diff.before
-            && let (Some(old), Some(new)) = (old.and_then(|v| v.own), new.and_then(|v| v.own))
-        {
-            change.files_joined = only_in(&new, &old);
-            change.files_left = only_in(&old, &new);
-            // What a recut sheds of a fork-based pin is the fork's own branch, as intended.
-            if !history.is_fork_based(old_pin)? {
-                change.lost_lines = lost_lines(&history, &old, &new, pin.commit)?;
+        match (old, new) {
+            (Some(old), Some(new)) => compare(&history, old, new, &mut change)?,
+            (None, Some(new)) => {
+                if let Some(old) = take_predecessor(&history, new, &mut dropped)? {
+                    change.replaces = Some(old.pin.name());
+                    compare(&history, old, new, &mut change)?;
+                }
             }
+            (_, None) => change.in_upstream = reasons::in_upstream(&history, pin)?,
         }
         changes.push(change);
     }
     Ok(changes)
+}
+
+/// Fills in how `new` differs from the version that it succeeds.
+fn compare(history: &History, old: &Version, new: &Version, change: &mut PinChange) -> Result<()> {
+    let (Some(old_diff), Some(new_diff)) = (&old.own, &new.own) else {
+        return Ok(());
+    };
+    if old.pin.commit == new.pin.commit {
+        return Ok(());
+    }
+    change.files_joined = only_in(new_diff, old_diff);
+    change.files_left = only_in(old_diff, new_diff);
+    change.fast_forward = Some(history.contains(new.pin.commit, old.pin.commit)?);
+    if let Some(footing) = fork_point(history, &new.pin)?
+        && !history.contains(old.pin.commit, footing)?
+    {
+        let tag = history.facts.tags.iter().find(|tag| tag.commit == footing);
+        change.merged_upstream = Some(footing);
+        change.merged_tag = tag.map(|tag| tag.tag.clone());
+    }
+    // What a recut sheds of a fork-based pin is the fork's own branch, as intended.
+    if !history.is_fork_based(&old.pin)? {
+        (change.lost_lines, change.rewritten_lines) =
+            lost_lines::find(history, old_diff, new_diff, new.pin.commit)?;
+    }
+    Ok(())
+}
+
+/// Takes from `dropped` the first pin whose work `new` carries: its commit, or most of its lines.
+fn take_predecessor<'a>(
+    history: &History,
+    new: &Version,
+    dropped: &mut Vec<&'a Version>,
+) -> Result<Option<&'a Version>> {
+    let (commits, lines) = (
+        history.beyond_upstream(new.pin.commit)?,
+        new.lines(history)?,
+    );
+    for (index, old) in dropped.iter().enumerate() {
+        let owed = old.lines(history)?;
+        if old.pin.commit == new.pin.commit
+            || commits.has(old.pin.commit)
+            || 2 * owed.intersection(&lines).count() > owed.len()
+        {
+            return Ok(Some(dropped.remove(index)));
+        }
+    }
+    Ok(None)
 }
 
 fn kinds(diff: &PinDiff) -> Vec<ChangeKind> {
@@ -68,10 +129,10 @@ fn kinds(diff: &PinDiff) -> Vec<ChangeKind> {
     holding.map(|(_, kind)| kind).collect()
 }
 
-type OwnDiff = BTreeMap<TreePath, (FileChange, LineDiff)>;
+pub(super) type OwnDiff = BTreeMap<TreePath, (FileChange, LineDiff)>;
 
 struct Version {
-    commit: CommitId,
+    pin: Pin,
     /// `None` if the commit is not at hand, or shares no history with upstream.
     own: Option<OwnDiff>,
     stacked_on: Vec<PinName>,
@@ -80,7 +141,7 @@ struct Version {
 impl Version {
     fn of(history: &History, pin: &Pin, stacks: &[Stacked]) -> Result<Self> {
         let mut version = Self {
-            commit: pin.commit,
+            pin: pin.clone(),
             own: None,
             stacked_on: Vec::new(),
         };
@@ -112,9 +173,17 @@ impl Version {
         Ok(version)
     }
 
+    fn lines(&self, history: &History) -> Result<HashSet<String>> {
+        let mut lines = HashSet::new();
+        for (file, _) in self.own.iter().flat_map(OwnDiff::values) {
+            lines.extend(history.engine.owed_lines(file)?);
+        }
+        Ok(lines)
+    }
+
     fn summary(&self) -> PinVersion {
         PinVersion {
-            sha: self.commit,
+            sha: self.pin.commit,
             size: self.own.as_ref().map(|own| DiffSize {
                 files: own.len(),
                 added: own.values().map(|(_, diff)| diff.added.len()).sum(),
@@ -173,48 +242,4 @@ fn fork_point(history: &History, pin: &Pin) -> Result<Option<CommitId>> {
 fn only_in(one: &OwnDiff, other: &OwnDiff) -> Vec<String> {
     let paths = one.keys().filter(|path| !other.contains_key(path));
     paths.map(TreePath::to_string).collect()
-}
-
-/// The old pin's owed lines that are in neither the new pin's nor the aged tag's copy of their
-/// file, and that the new pin did not move to another. Realigning a line does not lose it.
-fn lost_lines(
-    history: &History,
-    old: &OwnDiff,
-    new: &OwnDiff,
-    new_commit: CommitId,
-) -> Result<Vec<LostLines>> {
-    let objects = history.objects;
-    let added = new.values().flat_map(|(_, diff)| &diff.added);
-    let still_added: HashSet<String> = added.map(|line| squeezed(line)).collect();
-    let mut lost = Vec::new();
-    for (path, (file, _)) in old {
-        let mut lines = history.engine.owed_lines(file)?;
-        lines.retain(|line| !still_added.contains(&squeezed(line)));
-        for commit in [new_commit, history.facts.aged.commit] {
-            if !lines.is_empty()
-                && let Some(file) = objects.file(objects.tree_of(commit)?, path)?
-            {
-                let content = objects.content(file)?;
-                let text = String::from_utf8_lossy(&content);
-                // Nearly all are whole lines, and searching for each would take far longer.
-                let whole: HashSet<String> = text.lines().map(squeezed).collect();
-                let text = squeezed(&text);
-                lines.retain(|line| {
-                    let line = squeezed(line);
-                    !whole.contains(&line) && !text.contains(&line)
-                });
-            }
-        }
-        if !lines.is_empty() {
-            lost.push(LostLines {
-                path: path.to_string(),
-                lines,
-            });
-        }
-    }
-    Ok(lost)
-}
-
-fn squeezed(text: &str) -> String {
-    text.split_whitespace().collect()
 }

@@ -1,19 +1,22 @@
 //! The rules that need only the pin file and the manifest.
 
-use super::facts::allows;
+use std::collections::HashSet;
+
 use super::rule::{COVERAGE, DUPLICATE, ENTRY_FORM, REPO_NOT_ALLOWED};
-use super::{AuditRow, Coverage, Entries, Level};
-use crate::model::{FormProblem, Pin, PinName, RepoName};
+use super::{AuditRow, Coverage, Entries, Facts, Level};
+use crate::config::CONFIG_PATH;
+use crate::model::{FormProblem, Pin, PinName};
 use crate::pinfile::Manifest;
 
 /// What is wrong with the files as they are written: `entry-form` and `repo-not-allowed`.
-pub fn form(entries: &Entries, allowed: Option<&[RepoName]>) -> Vec<AuditRow> {
+pub fn form(entries: &Entries, facts: &Facts) -> Vec<AuditRow> {
     let set = &entries.pins;
     let row = |path: &str, problem: &FormProblem| {
-        let named = |pin: &&Pin| Some(pin.name()) == problem.pin;
+        let named = (set.pins.iter()).filter(|pin| Some(pin.name().short()) == problem.pin);
+        let pin = named.min_by_key(|pin| pin.line != problem.line);
         AuditRow {
-            pin: problem.pin.clone(),
-            sha: set.pins.iter().find(named).map(|pin| pin.commit),
+            pin: pin.map(Pin::name).or_else(|| problem.pin.clone()),
+            sha: pin.map(|pin| pin.commit),
             path: Some(path.into()),
             line: Some(problem.line),
             ..ENTRY_FORM.row(&problem.message, &problem.fix)
@@ -23,16 +26,25 @@ pub fn form(entries: &Entries, allowed: Option<&[RepoName]>) -> Vec<AuditRow> {
     if let Some(manifest) = &entries.manifest {
         rows.extend(manifest.form.iter().map(|it| row(&manifest.path, it)));
     }
-    for pin in set.pins.iter().filter(|pin| !allows(allowed, &pin.repo)) {
+    let strangers = || set.pins.iter().filter(|pin| !facts.allows(pin));
+    let mut seen = HashSet::new();
+    let repos = (facts.configured_allow.iter()).chain(strangers().map(|pin| &pin.repo));
+    let allow: Vec<_> = (repos.filter(|repo| seen.insert(*repo)))
+        .map(|repo| format!("\"{repo}\""))
+        .collect();
+    let fix = format!(
+        "open the pull request in the fork or upstream, or first merge a change that writes \
+         `allow = [{}]` at the top of `{CONFIG_PATH}`",
+        allow.join(", ")
+    );
+    for pin in strangers() {
         let message = format!(
             "{} is not on the allow list, so it was not fetched",
             pin.repo
         );
-        let fix = "open the pull request in the fork or upstream, or first merge a change that \
-                   adds this repository to `allow` in the configuration";
         rows.push(AuditRow {
             path: Some(set.path.clone()),
-            ..REPO_NOT_ALLOWED.about(pin, message, fix)
+            ..REPO_NOT_ALLOWED.about(pin, message, &fix)
         });
     }
     rows
@@ -51,12 +63,12 @@ pub(super) fn duplicates(pins: &[Pin]) -> impl Iterator<Item = AuditRow> {
 }
 
 fn owns_feature(manifest: &Manifest, pin: &Pin) -> bool {
-    let name = Some(pin.name());
+    let name = Some(pin.name().short());
     manifest.features.values().any(|it| it.owner == name)
 }
 
 fn is_unchecked(manifest: &Manifest, pin: &Pin) -> bool {
-    let name = pin.name();
+    let name = pin.name().short();
     !owns_feature(manifest, pin) && manifest.unchecked.iter().any(|it| it.pin == name)
 }
 
@@ -81,7 +93,7 @@ pub(super) fn coverage(pins: &[Pin], manifest: &Manifest) -> Vec<AuditRow> {
         }
     }
     let mut warn_unless_pinned = |name: &PinName, line, entry: String, fix| {
-        if !pins.iter().any(|pin| pin.name() == *name) {
+        if !pins.iter().any(|pin| pin.name().short() == *name) {
             rows.push(AuditRow {
                 level: Level::Warning,
                 pin: Some(name.clone()),

@@ -13,6 +13,8 @@ pub struct Facts {
     pub baseline: Option<Entries>,
     /// The whole allow list, the fork and its upstream included. `None` allows any repository.
     pub allowed: Option<Vec<RepoName>>,
+    /// The part of it that the configuration lists.
+    pub configured_allow: Vec<RepoName>,
     pub upstream: Option<RepoName>,
     /// What the nightly would build on now.
     pub aged: Base,

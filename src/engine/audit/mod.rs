@@ -5,15 +5,16 @@ mod changes;
 mod entries;
 mod facts;
 mod history;
+mod lost_lines;
 mod outcome;
 mod pulls;
+mod reasons;
 mod rule;
 mod stacks;
 mod upstream;
 mod work;
 
 pub use changes::changes;
-pub use entries::form;
 pub use facts::{Entries, Facts, PullFacts, PullState, allows};
 pub use outcome::*;
 pub use upstream::retirements;
@@ -24,6 +25,7 @@ use crate::model::Pin;
 use history::History;
 
 pub const FORK_BASED: &str = rule::FORK_BASED.name;
+pub const NOT_IN_PR: &str = rule::NOT_IN_PR.name;
 
 const OFFLINE: &str = "Offline, so these audit rules did not run: not-in-pr, dropped-early, \
                        head-moved, closed, and retire for merged pull requests.";
@@ -58,6 +60,32 @@ pub fn run(engine: &Engine, facts: &Facts) -> Result<Audit> {
     })
 }
 
+/// Only the rules by which the nightly stops before it merges anything.
+pub fn before_merging(engine: &Engine, facts: &Facts) -> Result<Audit> {
+    let history = History::new(engine, facts);
+    let about_set = |set: &Entries, not_covered: &mut Vec<String>| -> Result<_> {
+        let mut rows = entries::form(set, facts);
+        for pin in &set.pins.pins {
+            if facts.pulls.is_some() && facts.allows(pin) {
+                let all = pulls::rows(&history, pin, not_covered)?.into_iter();
+                rows.extend(all.filter(|row| row.rule == NOT_IN_PR));
+            }
+        }
+        let mut rows = finish(rows, facts);
+        rows.retain(|row| row.rule != rule::ACCEPT.name);
+        Ok(rows)
+    };
+    let mut not_covered = Vec::new();
+    Ok(Audit {
+        rows: about_set(&facts.set, &mut not_covered)?,
+        baseline: (facts.baseline.as_ref())
+            .map(|set| about_set(set, &mut Vec::new()))
+            .transpose()?,
+        not_covered,
+        ..Audit::default()
+    })
+}
+
 /// The rules that a set can break as it stands.
 fn about_set(
     history: &History,
@@ -66,7 +94,7 @@ fn about_set(
     not_covered: &mut Vec<String>,
 ) -> Result<Vec<AuditRow>> {
     let (facts, pins) = (history.facts, &set.pins.pins);
-    let mut rows = form(set, facts.allowed.as_deref());
+    let mut rows = entries::form(set, facts);
     rows.extend(entries::duplicates(pins));
     if let Some(manifest) = &set.manifest {
         rows.extend(entries::coverage(pins, manifest));

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::engine::Standing;
-use crate::model::{CommitId, PinName, TagName};
+use crate::model::{CommitId, PinName, PrNumber, RepoName, TagName};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct AuditRow {
@@ -65,6 +65,8 @@ pub enum Retirement {
     Now,
     /// This tag is the first with the work.
     OnceAged(TagName),
+    /// The aged tag has the work, but upstream has backed it out by this tag.
+    BackedOut(TagName),
     /// Dropping it would lose work.
     Keep,
 }
@@ -73,13 +75,54 @@ pub enum Retirement {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PinChange {
     pub pin: PinName,
+    #[serde(default)]
+    pub repo: Option<RepoName>,
     pub kinds: Vec<ChangeKind>,
+    /// For an added pin: the dropped one whose work it carries. Together they are a swap.
+    #[serde(default)]
+    pub replaces: Option<PinName>,
     pub before: Option<PinVersion>,
     pub after: Option<PinVersion>,
     pub files_joined: Vec<String>,
     pub files_left: Vec<String>,
-    /// Lines of the old pin that neither the new pin nor the base has.
+    /// Lines of the old pin that neither the new pin nor the base has in any form.
     pub lost_lines: Vec<LostLines>,
+    #[serde(default)]
+    pub rewritten_lines: Vec<RewrittenLine>,
+    /// The latest upstream commit that the new commit has, if the old one lacks it.
+    #[serde(default)]
+    pub merged_upstream: Option<CommitId>,
+    /// The tag of that commit.
+    #[serde(default)]
+    pub merged_tag: Option<TagName>,
+    /// Whether the new commit contains the old one.
+    #[serde(default)]
+    pub fast_forward: Option<bool>,
+    /// For a dropped pin.
+    #[serde(default)]
+    pub in_upstream: Option<InUpstream>,
+}
+
+/// How much upstream has of a pin's work, and since when.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct InUpstream {
+    /// The commit that took the work.
+    pub commit: Option<CommitId>,
+    /// Its pull request, from the subject's `(#N)`.
+    pub pr: Option<PrNumber>,
+    /// Null unless the newest tag has the work.
+    pub first_tag: Option<TagName>,
+    /// How many of the pin's `lines` the aged tag has.
+    pub in_base: usize,
+    pub lines: usize,
+}
+
+/// A line of the old pin that the new one has in other words, as after a resolved conflict.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct RewrittenLine {
+    pub path: String,
+    pub old: String,
+    pub new: String,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

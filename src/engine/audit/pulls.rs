@@ -41,6 +41,12 @@ pub fn rows(history: &History, pin: &Pin, not_covered: &mut Vec<String>) -> Resu
     // Any commit of a fork network can be fetched through any pull request's repository, so only
     // ancestry from the head shows that it belongs. Unlike GitHub's listing, that has no limit.
     if !history.contains(pull.head, pin.commit)? {
+        if history.has(pin)? && history.contains(pin.commit, pull.head)? {
+            let message = format!("{short} is not in the pull request, but ahead of its head");
+            let fix = format!("push it to the pull request's branch, or pin its head, {head}");
+            rows.push(NOT_IN_PR.about(pin, message, fix));
+            return Ok(rows);
+        }
         let message =
             format!("{short} is not in the pull request; a force-push may have removed it");
         rows.push(NOT_IN_PR.about(pin, message, fix));

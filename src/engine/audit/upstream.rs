@@ -44,6 +44,9 @@ pub fn retire(history: &History, pin: &Pin) -> Result<Option<AuditRow>> {
     if work.is_backed_out()? {
         let fix = match work.is_ancestor_of_upstream()? {
             true => "merging it again brings nothing: pin a pull request that applies it anew",
+            false if work.is_in(facts.aged.commit)? => {
+                "keep it required; if it fails on a tag that still has the work, drop it only for so long"
+            }
             false => "keep it required",
         };
         return Ok(Some(RETIRE.about(pin, BACKED_OUT, fix)));
@@ -86,11 +89,15 @@ pub fn retirements(
         }
         let work = Work::of(&history, pin)?;
         let in_aged = work.is_in(facts.aged.commit)?;
-        let first = match work.is_backed_out()? {
-            true => None,
-            false => work.first_tag()?,
-        };
-        let when = match first {
+        let backed_out = work.is_backed_out()?;
+        let when = match work.first_tag()? {
+            _ if backed_out && in_aged => {
+                Retirement::BackedOut(match work.first_tag_without()? {
+                    Some(base) => base.tag.clone(),
+                    None => "tip".parse()?,
+                })
+            }
+            _ if backed_out => Retirement::Keep,
             Some(_) if in_aged => Retirement::Now,
             Some(first) => Retirement::OnceAged(first.tag.clone()),
             None if !in_aged && (merged || work.only_its_parents_are_taken()?) => Retirement::Keep,

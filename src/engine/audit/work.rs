@@ -6,7 +6,7 @@ use super::PullState;
 use super::history::History;
 use crate::engine::TAKEN_SHARE;
 use crate::error::Result;
-use crate::model::{Base, CommitId, Pin};
+use crate::model::{Base, CommitId, Pin, PrNumber};
 
 pub struct Work<'a> {
     history: &'a History<'a>,
@@ -35,7 +35,10 @@ impl<'a> Work<'a> {
             _ if !history.has(pin)? || history.is_fork_based(pin)? => Sign::None,
             _ => match history.engine.fork_point(pin.commit, head)? {
                 Some(base) if base == pin.commit => Sign::Landed(merge_of(history, base)?),
-                Some(fork_point) => Sign::Lines { fork_point },
+                Some(fork_point) => match squash_of(history, pin, fork_point)? {
+                    Some(squash) => Sign::Landed(squash),
+                    None => Sign::Lines { fork_point },
+                },
                 None => Sign::None,
             },
         };
@@ -123,12 +126,52 @@ impl<'a> Work<'a> {
         let first = first_where(tags, |tag| self.is_in(tag.commit))?;
         Ok(first.or(Some(facts.newest())))
     }
+
+    /// The first tag after the aged one that lacks it again.
+    pub fn first_tag_without(&self) -> Result<Option<&'a Base>> {
+        let facts = self.history.facts;
+        let aged = facts.tags.iter().position(|tag| *tag == facts.aged);
+        let later = aged.and_then(|aged| facts.tags.get(aged + 1..));
+        first_where(
+            later.unwrap_or_default(),
+            |tag| Ok(!self.is_in(tag.commit)?),
+        )
+    }
+
+    /// The upstream commit that took it.
+    pub fn landing(&self) -> Result<Option<CommitId>> {
+        let (fork_point, first) = match (&self.sign, self.first_tag()?) {
+            (Sign::Landed(commit), _) => return Ok(Some(*commit)),
+            (Sign::Lines { fork_point }, Some(first)) => (*fork_point, first),
+            _ => return Ok(None),
+        };
+        let line = first_parents(self.history, first.commit, fork_point)?;
+        Ok(first_where(&line, |&commit| self.is_in(commit))?.copied())
+    }
 }
 
-/// The commit of upstream's own line that brought in `pin`, which is one of its ancestors.
-fn merge_of(history: &History, pin: CommitId) -> Result<CommitId> {
-    let (objects, head) = (history.objects, history.facts.upstream_head());
-    let later: HashSet<_> = objects.commits_only_in(head, &[pin])?.into_iter().collect();
+/// Offline, only the `(#N)` in a subject shows that upstream squashed a pull request.
+fn squash_of(history: &History, pin: &Pin, fork_point: CommitId) -> Result<Option<CommitId>> {
+    let facts = history.facts;
+    if facts.pulls.is_some() || pin.pull().is_none() || facts.upstream.as_ref() != Some(&pin.repo) {
+        return Ok(None);
+    }
+    for commit in first_parents(history, facts.upstream_head(), fork_point)? {
+        let subject = history.objects.commit(commit)?.subject;
+        if commit != fork_point && PrNumber::in_subject(&subject) == pin.pull() {
+            return Ok(Some(commit));
+        }
+    }
+    Ok(None)
+}
+
+/// Upstream's own line up to `head`, oldest first, from the last commit that `start` has.
+fn first_parents(history: &History, head: CommitId, start: CommitId) -> Result<Vec<CommitId>> {
+    let objects = history.objects;
+    let later: HashSet<_> = objects
+        .commits_only_in(head, &[start])?
+        .into_iter()
+        .collect();
     let mut line = vec![head];
     while let Some(last) = line.last().filter(|last| later.contains(last))
         && let Some(&parent) = objects.commit(*last)?.parents.first()
@@ -136,7 +179,13 @@ fn merge_of(history: &History, pin: CommitId) -> Result<CommitId> {
         line.push(parent);
     }
     line.reverse();
-    let first = first_where(&line, |&commit| objects.contains(commit, pin))?;
+    Ok(line)
+}
+
+/// The commit of upstream's own line that brought in `pin`, which is one of its ancestors.
+fn merge_of(history: &History, pin: CommitId) -> Result<CommitId> {
+    let line = first_parents(history, history.facts.upstream_head(), pin)?;
+    let first = first_where(&line, |&commit| history.objects.contains(commit, pin))?;
     Ok(first.copied().unwrap_or(pin))
 }
 

@@ -3,7 +3,6 @@
 use rayon::prelude::*;
 
 use super::Tracer;
-use crate::engine::{Merge, Simulation};
 use crate::error::Result;
 use crate::model::{Base, CommitId};
 
@@ -11,46 +10,6 @@ use crate::model::{Base, CommitId};
 const MAX_TAGS_TRIED: usize = 8;
 
 impl Tracer<'_> {
-    /// When the aged tag fails, finds the latest earlier one on which the whole set passes.
-    pub(super) fn find_fallback(&self, simulation: &mut Simulation) -> Result<()> {
-        let Some(aged) = &self.request.aged else {
-            return Ok(());
-        };
-        let Some(on_aged) = simulation
-            .tags
-            .iter()
-            .find(|tag| tag.commit == aged.commit && !tag.ok)
-        else {
-            return Ok(());
-        };
-        for pin in on_aged
-            .pins
-            .iter()
-            .filter(|pin| pin.merge == Merge::Refused)
-        {
-            if self.engine.is_fork_based(pin.sha, aged.commit)? {
-                return Ok(());
-            }
-        }
-        let found = self.latest_tag(aged, |base| {
-            let outcome = self.engine.on_tag(base, &self.request.entries)?;
-            let refused = outcome
-                .pins
-                .iter()
-                .filter(|pin| pin.merge == Merge::Refused)
-                .map(|pin| pin.sha);
-            Ok((!outcome.ok).then(|| refused.collect()))
-        })?;
-        match found {
-            Some(base) => simulation.fallback_tag = Some(base.tag),
-            None => simulation.not_covered.push(format!(
-                "no tag to fall back to was found; at most {MAX_TAGS_TRIED} from {} back were tried",
-                aged.tag
-            )),
-        }
-        Ok(())
-    }
-
     /// The latest of `start` and the candidates before it of which `attempt` has no complaint.
     /// A complaint lists the refused pins, so that tags known to refuse them are passed over.
     pub(super) fn latest_tag(

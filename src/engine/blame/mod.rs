@@ -2,7 +2,9 @@
 
 mod collisions;
 mod earlier_tags;
+mod fallback;
 mod hidden;
+mod repairs;
 mod upstream;
 
 use std::collections::HashMap;
@@ -12,7 +14,7 @@ use rayon::prelude::*;
 
 use super::contract::{MOSTLY_TAKEN_SHARE, TAKEN_SHARE};
 use super::{
-    Cause, CauseKind, Engine, KnownTag, Merge, NextStep, PinOutcome, Request, Simulation, Stack,
+    Cause, CauseKind, Engine, KnownTag, Merge, NextStep, PinOutcome, Request, Simulation,
     TagOutcome,
 };
 use crate::error::Result;
@@ -54,34 +56,10 @@ impl<'a> Tracer<'a> {
             self.blame_all(simulation)?;
             self.find_fallback(simulation)?;
         }
-        // These can change the verdict, so blame's switch and budget have no say in them.
+        simulation.repairs = self.repairs(simulation)?;
+        // This can change the verdict, so blame's switch and budget have no say in it.
         self.deadline = None;
-        simulation.stacks = self.stacks()?;
         self.find_hidden_collisions(simulation)
-    }
-
-    fn stacks(&self) -> Result<Vec<Stack>> {
-        let Some(base) = self.request.bases.first() else {
-            return Ok(Vec::new());
-        };
-        let shipping = (self.request.entries.iter()).filter(|entry| !entry.skipped);
-        let pins: Vec<_> = shipping.map(|entry| &entry.pin).collect();
-        let mut stacks = Vec::new();
-        for (index, pin) in pins.iter().enumerate() {
-            let mut on = Vec::new();
-            for (place, other) in pins.iter().enumerate() {
-                let earlier_twin = other.commit == pin.commit && place < index;
-                if !other.same_pr(pin)
-                    && (earlier_twin
-                        || (self.engine).is_stacked_on(pin.commit, other.commit, base.commit)?)
-                {
-                    on.push(other.name());
-                }
-            }
-            let pin = pin.name();
-            stacks.extend((!on.is_empty()).then_some(Stack { pin, on }));
-        }
-        Ok(stacks)
     }
 
     fn blame_all(&self, simulation: &mut Simulation) -> Result<()> {
@@ -129,6 +107,10 @@ impl<'a> Tracer<'a> {
                     .clone(),
             },
         };
+        if let Some(file) = engine.unwritable(&engine.contract(pin.sha, tag.commit)?.changes)? {
+            cause.next_step = NextStep::Remove { path: file.path };
+            return Ok(cause);
+        }
         let alone = self.alone(tag.commit, pin.sha)?;
         let miscut = engine.fork_point(pin.sha, tag.commit)?.is_none()
             || engine.is_fork_based(pin.sha, tag.commit)?;

@@ -42,7 +42,8 @@ impl Tracer<'_> {
             .request
             .entries
             .iter()
-            .find(|entry| entry.pin.commit == pin.sha);
+            .chain(self.request.baseline.iter().flatten())
+            .find(|entry| entry.pin.commit == pin.sha && entry.pin.name() == pin.pin);
         // Numbers in upstream's subjects are upstream's own.
         let own_number = entry
             .filter(|entry| Some(&entry.pin.repo) == self.request.upstream.as_ref())
@@ -52,7 +53,7 @@ impl Tracer<'_> {
                 continue;
             };
             let subject = self.engine.objects.commit(*sha)?.subject;
-            let pr = pr_in(&subject);
+            let pr = PrNumber::in_subject(&subject);
             let first_tag = up_to_it
                 .iter()
                 .rev()
@@ -208,9 +209,4 @@ impl Tracer<'_> {
             })
             .collect())
     }
-}
-
-/// The number in a squash's `… (#N)`.
-fn pr_in(subject: &str) -> Option<PrNumber> {
-    subject.rsplit_once("(#")?.1.split_once(')')?.0.parse().ok()
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::engine::audit::{self, Audit, Facts, PinChange};
-use crate::engine::{Engine, EngineCall, NoticeKind, Request, Simulation};
+use crate::engine::{Engine, EngineCall, PinOutcome, Request, Simulation};
 use crate::error::Result;
 use crate::model::Pin;
 
@@ -11,7 +11,7 @@ use crate::model::Pin;
 pub struct Evaluation {
     pub request: Option<Request>,
     pub facts: Facts,
-    /// Otherwise only what is wrong with the file's form.
+    /// Otherwise only the rules by which the nightly stops before it merges anything.
     pub whole_audit: bool,
 }
 
@@ -28,26 +28,25 @@ impl EngineCall for Evaluation {
                 .transpose()
         };
         let audit = || -> Result<_> {
-            let form = |entries| audit::form(entries, facts.allowed.as_deref());
             let audit = match self.whole_audit {
                 true => audit::run(engine, facts)?,
-                false => Audit {
-                    rows: form(&facts.set),
-                    baseline: facts.baseline.as_ref().map(form),
-                    ..Audit::default()
-                },
+                false => audit::before_merging(engine, facts)?,
             };
             Ok((audit, audit::changes(engine, facts)?))
         };
         let (simulation, audit) = rayon::join(simulate, audit);
-        let (simulation, (mut audit, changes)) = (simulation?.unwrap_or_default(), audit?);
+        let (mut simulation, (mut audit, changes)) = (simulation?.unwrap_or_default(), audit?);
+        let mut shipping = Vec::new();
+        for pin in facts.set.pins.pins.iter().filter(|pin| facts.ships(pin)) {
+            shipping.extend(engine.objects.has_commit(pin.commit)?.then_some(pin));
+        }
+        let base = (simulation.tags.first()).map_or(facts.aged.commit, |tag| tag.commit);
+        simulation.stacks = engine.stacks(&shipping, base)?;
         if !self.whole_audit {
             // The plan must not advise a drop that the audit would then reject.
             let looks_taken = |pin: &Pin| {
                 let outcomes = simulation.tags.iter().flat_map(|tag| &tag.pins);
-                (outcomes.filter(|outcome| outcome.sha == pin.commit))
-                    .flat_map(|outcome| &outcome.notices)
-                    .any(|notice| notice.kind == NoticeKind::TakenUpstream)
+                (outcomes.filter(|outcome| outcome.sha == pin.commit)).any(PinOutcome::looks_taken)
             };
             audit.retirements = audit::retirements(engine, facts, looks_taken)?;
         }

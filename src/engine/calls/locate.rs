@@ -153,6 +153,7 @@ impl EngineCall for Locate {
 
         let new_config = found!(self.choice.in_tree(objects, landing.tree)?);
         let old_set = SetFiles::in_tree(objects, target_tree, config.set.as_deref())?;
+        let is_given = self.set.is_some();
         let new_set = match self.set {
             Some(set) => Some(set),
             None => found!(SetFiles::in_tree(
@@ -179,6 +180,10 @@ impl EngineCall for Locate {
         };
 
         let mut not_covered = Vec::new();
+        if !is_given {
+            let trees = [target_tree, landing.tree];
+            not_covered.extend(found!(moved(objects, trees, &old_paths, &set.pins.path)?));
+        }
         if self.choice.in_tree(objects, target_tree)?.is_err() {
             not_covered.push("The target's configuration is unreadable, so its last readable version, or the defaults, judged this.".into());
         }
@@ -237,6 +242,36 @@ impl Locate {
             conflicted,
         })
     }
+}
+
+/// What to say if the set's path changes. pinset cannot see where the nightly reads it.
+fn moved(
+    objects: &Objects,
+    [before, after]: [TreeId; 2],
+    old_paths: &[String],
+    new: &str,
+) -> Result<Found<Option<String>>> {
+    let has = |tree, path: &str| Ok::<_, Error>(objects.node(tree, &path.into())?.is_some());
+    let was_candidate = old_paths.iter().any(|old| old == new);
+    let mut note = None;
+    for old in old_paths.iter().filter(|old| *old != new) {
+        if !has(before, old)? {
+            continue;
+        }
+        if !was_candidate && has(after, old)? {
+            return Ok(Err(problem(
+                CONFIG_PATH,
+                &format!(
+                    "this points `set` at {new} while {old} stays, and the nightly may still read that"
+                ),
+                &format!("delete {old} in this change, or first merge `enabled = false`"),
+            )));
+        }
+        note = Some(format!(
+            "Whether the nightly reads `{new}`: this change makes that the set, in place of `{old}`."
+        ));
+    }
+    Ok(Ok(note))
 }
 
 pub fn no_baseline(why: &str) -> String {

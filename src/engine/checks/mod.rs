@@ -72,6 +72,11 @@ impl Checks {
         })
     }
 
+    /// The patterns that match no file of `tree`, and so prove nothing.
+    pub fn unmatched_patterns(&self, objects: &Objects, tree: TreeId) -> Result<Vec<String>> {
+        self.paths.unmatched(objects, tree)
+    }
+
     /// Every fault in `tree`, by path and line.
     pub fn run(&self, objects: &Objects, memo: &Memo, tree: TreeId) -> Result<Vec<Fault>> {
         let walk = Walk {

@@ -1,16 +1,22 @@
 //! Which files each merge check reads, and which folders can be passed over.
 
+use std::collections::{BTreeMap, VecDeque};
+
 use globset::{Glob, GlobBuilder, GlobSet};
 
 use crate::config::CheckRules;
 use crate::error::{Error, Result};
-use crate::git::TreePath;
+use crate::git::{Node, Objects, TreePath};
+use crate::model::TreeId;
 
 pub struct Paths {
     pub duplicate_key: GlobSet,
     pub dead_branch: GlobSet,
     pub enum_count: GlobSet,
     folders: GlobSet,
+    /// The patterns of all rules, as written and compiled.
+    patterns: Vec<String>,
+    all: GlobSet,
 }
 
 impl Paths {
@@ -22,7 +28,10 @@ impl Paths {
         ];
         let [duplicate_key, dead_branch, enum_count] =
             lists.map(|globs| compile(globs.iter().map(String::as_str)));
+        let patterns: Vec<_> = lists.into_iter().flatten().cloned().collect();
         Ok(Self {
+            all: compile(patterns.iter().map(String::as_str))?,
+            patterns,
             duplicate_key: duplicate_key?,
             dead_branch: dead_branch?,
             enum_count: enum_count?,
@@ -31,10 +40,29 @@ impl Paths {
     }
 
     pub fn has(&self, file: &TreePath) -> bool {
-        let file = file.to_string();
-        [&self.duplicate_key, &self.dead_branch, &self.enum_count]
-            .iter()
-            .any(|globs| globs.is_match(&file))
+        self.all.is_match(file.to_string())
+    }
+
+    /// The patterns that match no file of `tree`. The walk ends as soon as each has matched one.
+    pub fn unmatched(&self, objects: &Objects, tree: TreeId) -> Result<Vec<String>> {
+        let mut left: BTreeMap<_, _> = self.patterns.iter().enumerate().collect();
+        let mut folders = VecDeque::from([(TreePath::default(), tree)]);
+        while let Some((path, id)) = folders.pop_front().filter(|_| !left.is_empty()) {
+            for entry in objects.tree(id)?.entries() {
+                let inner = path.join(&entry.name);
+                match entry.node {
+                    Node::Folder(id) if self.may_be_under(&inner) => {
+                        folders.push_back((path.descend(&entry.name)?, id));
+                    }
+                    Node::File(file) if file.is_regular() => {
+                        let matched = self.all.matches(inner.to_string());
+                        left.retain(|index, _| !matched.contains(index));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        Ok(left.into_values().cloned().collect())
     }
 
     pub fn may_be_under(&self, folder: &TreePath) -> bool {

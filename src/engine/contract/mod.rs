@@ -27,9 +27,18 @@ pub struct Contract {
 
 impl Engine {
     pub fn contract(&self, pin: CommitId, base: CommitId) -> Result<Arc<Contract>> {
-        let Some(fork_point) = self.fork_point(pin, base)? else {
-            return Ok(Arc::default());
-        };
+        match self.fork_point(pin, base)? {
+            Some(fork_point) => self.contract_from(pin, fork_point),
+            None => Ok(Arc::default()),
+        }
+    }
+
+    /// Like `contract`, for a caller that knows the fork point.
+    pub(super) fn contract_from(
+        &self,
+        pin: CommitId,
+        fork_point: CommitId,
+    ) -> Result<Arc<Contract>> {
         self.memo.for_this_run("contract", &(pin, fork_point), || {
             let changes = self.objects.changes(
                 self.objects.tree_of(fork_point)?,

@@ -1,6 +1,7 @@
 //! One step of the merge loop: `git merge --no-ff`, then the additive resolver.
 
 mod ahead;
+mod checkout;
 mod files;
 pub(super) mod markers;
 mod resolver;
@@ -9,6 +10,7 @@ mod whole;
 
 use std::sync::Arc;
 
+pub use checkout::CHECKOUT_RULE;
 pub(super) use files::FileMerges;
 pub use resolver::resolve;
 
@@ -72,7 +74,7 @@ impl Engine {
         theirs: CommitId,
         bases: &[CommitId],
     ) -> Result<Arc<Step>> {
-        self.memo.for_this_run("step", &(ours, theirs), || {
+        let merge_trees = || {
             let shortcut = match *bases {
                 [] => {
                     let reason = Some("it shares no history with the base".into());
@@ -95,6 +97,9 @@ impl Engine {
                 None => self.merge_whole(ours, theirs)?,
             };
             self.conclude(ours, theirs, merged)
+        };
+        self.memo.for_this_run("step", &(ours, theirs), || {
+            self.as_in_checkout(ours, theirs, bases, merge_trees)
         })
     }
 

@@ -42,6 +42,7 @@ fn pins(words: &str) -> Vec<Pin> {
             commit: commit(number, word.matches('\'').count() as u8),
             required: !word.contains('?'),
             line: 0,
+            has_namesake: false,
         }
     };
     words.split_whitespace().map(pin).collect()

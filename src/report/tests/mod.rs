@@ -115,6 +115,7 @@ fn tag(number: u8, pins: Vec<PinOutcome>, findings: Vec<Finding>) -> TagOutcome 
         ok: findings.is_empty() && !pins.iter().any(PinOutcome::failed),
         pins,
         findings,
+        unmatched_patterns: Vec::new(),
         not_covered: Vec::new(),
     }
 }
@@ -136,6 +137,7 @@ fn parts(tags: Vec<TagOutcome>, baseline: Option<Vec<TagOutcome>>) -> Parts {
         commit: outcome.sha,
         required: true,
         line: outcome.pin.pull().unwrap().0 + 10,
+        has_namesake: false,
     });
     Parts {
         about: ReportMeta {

@@ -3,6 +3,7 @@
 use super::{Viewer, place, section};
 use crate::engine::Standing;
 use crate::engine::audit::{AuditRow, Coverage, Level};
+use crate::model::PinName;
 use crate::report::Report;
 use crate::report::markup::{Part, Section, Text, Tone};
 use crate::report::wording::count;
@@ -42,7 +43,7 @@ impl Viewer<'_> {
     }
 
     fn audit_table(self, report: &Report, rows: &[&AuditRow]) -> Option<Part> {
-        let rows = rows.iter().map(|row| {
+        let rows = alike(rows).into_iter().map(|(row, pins)| {
             let level = match row.level {
                 _ if row.accepted.is_some() => Text::new("accepted"),
                 Level::Error => Text::toned(Tone::Bad, "error"),
@@ -50,7 +51,7 @@ impl Viewer<'_> {
                 Level::Notice => Text::new("notice"),
             };
             let subject = match (&row.pin, &row.path, row.line) {
-                (Some(pin), ..) => self.linked_pin(report, pin),
+                (Some(_), ..) => Text::list(pins.iter().map(|pin| self.linked_pin(report, pin)), 4),
                 (None, Some(path), Some(line)) => place(path, line),
                 (None, path, _) => path.as_ref().map(Text::code).unwrap_or_default(),
             };
@@ -63,6 +64,20 @@ impl Viewer<'_> {
         });
         self.table(["rule", "pin", "seen", "what to do"], rows)
     }
+}
+
+/// One row for all the pins of which a rule says the same.
+fn alike<'a>(rows: &[&'a AuditRow]) -> Vec<(&'a AuditRow, Vec<&'a PinName>)> {
+    let words = |row: &'a AuditRow| (&row.rule, &row.message, &row.fix, &row.accepted);
+    let mut groups: Vec<(&AuditRow, Vec<_>)> = Vec::new();
+    for &row in rows {
+        let same = (groups.iter_mut()).find(|it| it.0.pin.is_some() && words(it.0) == words(row));
+        match (same, &row.pin) {
+            (Some((_, pins)), Some(pin)) => pins.push(pin),
+            _ => groups.push((row, Vec::from_iter(&row.pin))),
+        }
+    }
+    groups
 }
 
 fn coverage(coverage: Coverage) -> Part {

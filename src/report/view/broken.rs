@@ -16,11 +16,16 @@ impl Viewer<'_> {
         let is_pin =
             |failure: &&Failure| !matches!(failure.fault, Fault::Finding(_) | Fault::Audit(_));
         let failures: Vec<_> = failures.iter().filter(is_pin).collect();
-        let mut parts = Vec::from_iter(self.broken_table(report, &failures));
+        let table = self.broken_table(report, &failures);
+        let details = self.broken_details(report, &failures);
+        section("Broken pins", table.into_iter().chain(details))
+    }
 
-        let mut folds = Vec::new();
+    /// The command that reproduces a conflict, and each pin's hunks, folded.
+    pub(super) fn broken_details(self, report: &Report, failures: &[&Failure]) -> Vec<Part> {
+        let (mut parts, mut folds) = (Vec::new(), Vec::new());
         let mut command_shown = false;
-        for failure in &failures {
+        for failure in failures {
             let (Fault::Refused(outcome) | Fault::Contract(outcome), Some(tag)) =
                 (failure.fault, failure.shown_on)
             else {
@@ -52,7 +57,7 @@ impl Viewer<'_> {
             }
         }
         parts.extend(folds);
-        section("Broken pins", parts)
+        parts
     }
 
     pub(super) fn broken_table(self, report: &Report, failures: &[&Failure]) -> Option<Part> {
@@ -73,25 +78,22 @@ impl Viewer<'_> {
     fn broken_row(self, report: &Report, failure: &Failure) -> Vec<Text> {
         let fault = failure.fault;
         let pins = fault.pins().iter().map(|pin| self.linked_pin(report, pin));
-        let culprits = report
-            .broken_by(fault)
-            .into_iter()
-            .map(|culprit| match culprit {
-                Culprit::UpstreamPull(number) => self.upstream_pull(number),
-                Culprit::Other(words) => Text::new(words),
-            });
-        let files = match &fault.files()[..] {
-            few @ ([] | [_] | [_, _]) => Text::join(few.iter().map(Text::code), ", "),
-            many => Text::new(count(many.len(), "file")),
-        };
         vec![
             Text::join(pins, ", "),
-            Text::new(since(report, failure)),
-            Text::list(culprits, 3),
-            files,
+            Text::new(since(report, fault, failure.tags.first().copied())),
+            self.culprits(report, fault),
+            files(fault),
             standing(fault.standing()),
             Text::new(report.next_step(failure)),
         ]
+    }
+
+    pub(super) fn culprits(self, report: &Report, fault: Fault) -> Text {
+        let text = |culprit| match culprit {
+            Culprit::UpstreamPull(number) => self.upstream_pull(number),
+            Culprit::Other(words) => Text::new(words),
+        };
+        Text::list(report.broken_by(fault).into_iter().map(text), 3)
     }
 
     /// The command that leaves a pin's conflict in a work tree.
@@ -173,8 +175,8 @@ impl Viewer<'_> {
 }
 
 /// The first tag with the failure: from blame, which looks past the window, or else from the run.
-fn since(report: &Report, failure: &Failure) -> String {
-    if let Fault::Refused(outcome) = failure.fault
+pub(super) fn since(report: &Report, fault: Fault, first_seen: Option<&TagName>) -> String {
+    if let Fault::Refused(outcome) = fault
         && let Some(cause) = outcome.cause.as_ref().filter(|cause| cause.pins.is_empty())
         && let Some(tag) = cause
             .commits
@@ -183,10 +185,17 @@ fn since(report: &Report, failure: &Failure) -> String {
     {
         return tag.to_string();
     }
-    match failure.tags.first() {
-        Some(&tag) if report.tags.iter().skip(1).any(|later| later.tag == *tag) => tag.to_string(),
+    match first_seen {
+        Some(tag) if report.tags.iter().skip(1).any(|later| later.tag == *tag) => tag.to_string(),
         Some(tag) => format!("{tag} or before"),
         None => String::new(),
+    }
+}
+
+pub(super) fn files(fault: Fault) -> Text {
+    match &fault.files()[..] {
+        few @ ([] | [_] | [_, _]) => Text::join(few.iter().map(Text::code), ", "),
+        many => Text::new(count(many.len(), "file")),
     }
 }
 

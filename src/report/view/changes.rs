@@ -4,18 +4,18 @@ use super::hunks::also;
 use super::{Viewer, section};
 use crate::engine::audit::{ChangeKind, DiffSize, PinChange, PinVersion};
 use crate::report::Report;
-use crate::report::markup::{Part, Section, Text, Tone};
+use crate::report::markup::{Block, Part, Section, Text, Tone};
 use crate::report::wording::count;
 
 impl Viewer<'_> {
     pub(super) fn changes(self, report: &Report) -> Section {
         let changes = &report.changes;
-        let rows = changes.iter().map(|change| self.change_row(report, change));
+        let rows = (report.changes_once()).map(|change| self.change_row(report, change));
         let mut parts = Vec::from_iter(self.table(["pin", "change", "commit", "own diff"], rows));
         parts.extend(self.list(changes.iter().filter_map(|change| self.remarks(change))));
         let lossy = changes
             .iter()
-            .filter(|change| !change.lost_lines.is_empty());
+            .filter(|change| !change.lost_lines.is_empty() || !change.rewritten_lines.is_empty());
         let folds = lossy.map(|change| self.lost_in_repin(change));
         parts.extend(folds.take(self.detail.failures));
         parts.extend(same_tree(report));
@@ -26,7 +26,9 @@ impl Viewer<'_> {
     }
 
     fn change_row(self, report: &Report, change: &PinChange) -> Vec<Text> {
+        let replaced = change.replaces.as_ref().and_then(|old| report.change(old));
         let kinds = change.kinds.iter().map(|kind| match kind {
+            ChangeKind::Added if replaced.is_some() => "swapped",
             ChangeKind::Added => "added",
             ChangeKind::Dropped => "dropped",
             ChangeKind::Repinned => "repinned",
@@ -35,7 +37,7 @@ impl Viewer<'_> {
             ChangeKind::MadeRequired => "made required",
         });
         let before_and_after = |show: &dyn Fn(&PinVersion) -> Text| {
-            let mut sides: Vec<_> = change
+            let mut sides: Vec<_> = (replaced.unwrap_or(change))
                 .before
                 .iter()
                 .chain(&change.after)
@@ -52,8 +54,9 @@ impl Viewer<'_> {
         {
             size = size.then(", on top of ").and(self.pins(&after.stacked_on));
         }
+        let names = replaced.into_iter().chain([change]);
         vec![
-            self.linked_pin(report, &change.pin),
+            Text::join(names.map(|it| self.linked_pin(report, &it.pin)), " → "),
             Text::join(kinds.map(Text::new), ", "),
             before_and_after(&|version| Text::code(version.sha.short())),
             size,
@@ -62,9 +65,6 @@ impl Viewer<'_> {
 
     /// The files that joined or left a repinned pin, and the lines lost on the way.
     fn remarks(self, change: &PinChange) -> Option<Text> {
-        if !change.kinds.contains(&ChangeKind::Repinned) {
-            return None;
-        }
         let files = |verb, paths: &[String]| {
             let list = Text::list(paths.iter().map(Text::code), self.detail.files.max(3));
             (!paths.is_empty()).then(|| Text::new(verb).and(list))
@@ -76,9 +76,14 @@ impl Viewer<'_> {
                 " {lines} that neither the new pin nor the base has"
             ))
         });
+        let rewritten = match change.rewritten_lines.len() {
+            0 => None,
+            lines => Some(Text::new(format!("rewrites {}", count(lines, "line")))),
+        };
         let remarks = [
             files("now touches ", &change.files_joined),
             files("no longer touches ", &change.files_left),
+            rewritten,
             lost,
         ];
         let remarks = Text::join(remarks.into_iter().flatten(), "; ");
@@ -92,7 +97,20 @@ impl Viewer<'_> {
             parts.extend([Part::Line(Text::code(&file.path)), self.lost(&file.lines)]);
         }
         parts.extend(also(files.map(|file| &file.path).collect()));
-        let summary = self.pin(&change.pin).then(": lines lost in the repin");
+        let rewritten = change.rewritten_lines.chunk_by(|a, b| a.path == b.path);
+        for lines in rewritten.take(self.detail.files) {
+            parts.extend(lines.first().map(|it| Part::Line(Text::code(&it.path))));
+            let side = |sign, line: &str| self.excerpt(sign, [line].into_iter());
+            let pairs = lines.iter().take(self.detail.lines);
+            let diff: String = (pairs.map(|it| side("-", &it.old) + &side("+", &it.new))).collect();
+            parts.push(Part::Block(Block::new("diff", diff)));
+        }
+        let what = match (&change.lost_lines[..], &change.rewritten_lines[..]) {
+            (_, []) => "lost",
+            ([], _) => "rewritten",
+            _ => "lost or rewritten",
+        };
+        let summary = (self.pin(&change.pin)).then(format!(": lines {what} in the repin"));
         Part::Fold(summary, parts)
     }
 }
@@ -111,7 +129,7 @@ fn size(size: Option<DiffSize>) -> String {
 fn same_tree(report: &Report) -> Option<Part> {
     // The tree of a failing tag lacks its refused pins, and is never built.
     let same: Vec<_> = (report.tags.iter().zip(report.baseline.as_ref()?))
-        .filter(|(now, before)| now.ok && now.tree == before.tree)
+        .filter(|(now, before)| now.ok && before.ok && now.tree == before.tree)
         .map(|(now, _)| &now.tag)
         .collect();
     let tags = match same.len() {

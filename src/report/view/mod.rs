@@ -1,6 +1,7 @@
 //! What a report says and in which order, apart from the form that it is shown in: the verdict,
 //! then what to do, then the proof.
 
+mod alert;
 mod audit;
 mod broken;
 mod builds;
@@ -8,6 +9,7 @@ mod changes;
 mod hunks;
 mod plan;
 mod proof;
+mod reasons;
 mod tags;
 
 use super::markup::{Part, Section, Table, Text, Tone};
@@ -166,16 +168,11 @@ impl Viewer<'_> {
     }
 
     fn linked_pin(self, report: &Report, pin: &PinName) -> Text {
-        // A dropped pin has no entry.
-        let known = [&self.about.repo, &self.about.upstream]
-            .into_iter()
-            .flatten();
-        let repo = (report
-            .entry(pin)
-            .map(|entry| &entry.repo)
-            .into_iter()
-            .chain(known))
-        .find(|repo| repo.owner().eq_ignore_ascii_case(&pin.owner));
+        let listed = report.entry(pin).map(|entry| &entry.repo);
+        let repo = listed.or_else(|| report.change(pin)?.repo.as_ref());
+        // The manifest may name a pin that neither set has.
+        let mut usual = self.about.repo.iter().chain(&self.about.upstream);
+        let repo = repo.or_else(|| usual.find(|it| it.owner().eq_ignore_ascii_case(&pin.owner)));
         match pin.pull() {
             Some(number) => self.pull(self.about.pin_label(pin), repo, number),
             None => self.pin(pin),
@@ -221,9 +218,13 @@ fn place(path: &str, line: u32) -> Text {
 }
 
 impl Report {
-    pub fn view(&self, detail: Detail) -> View {
+    fn viewer(&self, detail: Detail) -> Viewer<'_> {
         let about = &self.about;
-        let viewer = Viewer { about, detail };
+        Viewer { about, detail }
+    }
+
+    pub fn view(&self, detail: Detail) -> View {
+        let viewer = self.viewer(detail);
         let failures = self.failures();
         let mut advice = vec![
             section("", viewer.lead(self)),
@@ -237,7 +238,11 @@ impl Report {
         advice.extend(audit.take_if(|_| has_errors));
         let mut proof = Vec::new();
         if detail.context {
-            proof.extend([viewer.changes(self), viewer.tags(self)]);
+            proof.extend([
+                viewer.changes(self),
+                viewer.reasons(self),
+                viewer.tags(self),
+            ]);
         }
         let unbuilt = self.verify.iter().flat_map(|verify| &verify.not_covered);
         proof.extend(audit.into_iter().chain([
@@ -258,6 +263,21 @@ impl Report {
             Conclusion::Failure => Tone::Bad,
         };
         View::new(tone, Text::new(&self.verdict.title), advice, proof)
+    }
+
+    /// The change as its author would describe it. The check's comment has the verdict.
+    pub(super) fn pull_request_view(&self, detail: Detail) -> View {
+        let viewer = self.viewer(Detail {
+            proof: false,
+            ..detail
+        });
+        let changes = Section {
+            title: "What this PR changes",
+            ..viewer.changes(self)
+        };
+        let mut sections = vec![changes, viewer.reasons(self)];
+        sections.extend(detail.context.then(|| viewer.tags(self)));
+        View::new(Tone::Good, Text::default(), Vec::new(), sections)
     }
 }
 
@@ -296,14 +316,21 @@ impl Viewer<'_> {
             let word = Text::toned(Tone::Good, "Fixed");
             sentences.push(word.then(": ").and(Text::list(fixed, 6)).then("."));
         }
-        if let Some(tag) = &report.fallback_tag {
-            sentences.push(Text::new(format!(
-                "The nightly can fall back to {tag}, the latest aged tag on which the whole set passes."
-            )));
-        }
+        sentences.extend(fallback(report));
         let line = Text::join(sentences, " ");
         Vec::from_iter((!line.is_empty()).then_some(Part::Line(line)))
     }
+}
+
+fn fallback(report: &Report) -> Option<Text> {
+    Some(Text::new(
+        match (&report.fallback_tag, &report.no_fallback) {
+            (Some(tag), _) => format!(
+                "The nightly can fall back to {tag}, the latest aged tag on which the whole set passes."
+            ),
+            (None, why) => format!("The nightly cannot fall back: {}.", why.as_ref()?),
+        },
+    ))
 }
 
 fn explain_problem(problem: &FileProblem) -> Vec<Part> {

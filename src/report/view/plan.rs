@@ -7,11 +7,15 @@ use crate::report::markup::{Part, Section, Text};
 
 impl Viewer<'_> {
     pub(super) fn plan(self, report: &Report) -> Section {
-        let steps = &report.plan.steps;
-        // The table of the failure has said all there is to such a step.
-        if matches!(&steps[..], [only] if report.step_command(only).is_none()) {
-            return section("Plan", None);
+        match &report.plan.steps[..] {
+            // The table of the failure has said all there is to such a step.
+            [only] if report.step_command(only).is_none() => section("Plan", None),
+            _ => self.whole_plan(report),
         }
+    }
+
+    pub(super) fn whole_plan(self, report: &Report) -> Section {
+        let steps = &report.plan.steps;
         let rows = (1..).zip(steps).map(|(number, step): (usize, _)| {
             vec![
                 Text::new(number.to_string()),

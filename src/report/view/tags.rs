@@ -80,6 +80,10 @@ impl Viewer<'_> {
         let checks = match tag.findings.len() {
             0 if merged == 0 => Text::new("–"),
             0 if self.about.merge_checks_off => Text::new("off"),
+            0 if !tag.unmatched_patterns.is_empty() => {
+                let patterns = count(tag.unmatched_patterns.len(), "pattern");
+                Text::new(format!("no file for {patterns}"))
+            }
             0 => Text::new("clean"),
             1 => Text::new("1 ").and(Text::toned(Tone::Bad, "finding")),
             many => Text::new(format!("{many} ")).and(Text::toned(Tone::Bad, "findings")),

@@ -10,7 +10,7 @@ use super::histories::generate;
 use super::lab::without_time;
 use crate::support::{Oid, Repo};
 
-fn seeds(default: Range<u64>) -> Range<u64> {
+pub fn seeds(default: Range<u64>) -> Range<u64> {
     let Ok(chosen) = std::env::var("PINSET_TEST_HISTORIES") else {
         return default;
     };
