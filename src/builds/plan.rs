@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Fork, GateRun, Status, UncheckedPin, Verification};
 use crate::config::gates::{Gate, ProbeKind};
-use crate::engine::Recipe;
+use crate::engine::{ForkScripts, Recipe};
 use crate::error::{Error, Result};
 use crate::model::{CommitId, Pin, PinName, SelectedBase, TagName};
 use crate::pinfile::{Manifest, Probe};
@@ -27,6 +27,9 @@ pub struct Plan {
     pub probes: BTreeMap<String, ProbeKind>,
     #[serde(default)]
     pub fork: Fork,
+    /// The fork's resolver, which has a say in the merged trees.
+    #[serde(default)]
+    pub scripts: ForkScripts,
     /// The features that `keep_features` took out of the manifest.
     pub left_out: Vec<String>,
 }
@@ -41,6 +44,18 @@ pub struct Checks<'a> {
 }
 
 impl Plan {
+    /// The fork's commits that hold its resolver, if it has one.
+    pub fn script_commits(&self) -> Vec<CommitId> {
+        let commits = self
+            .fork
+            .commits
+            .filter(|_| self.scripts.nightly.runs_scripts());
+        let commits = commits
+            .into_iter()
+            .flat_map(|it| [Some(it.head), it.target]);
+        commits.flatten().collect()
+    }
+
     pub fn recipe(&self, base: &SelectedBase) -> Recipe {
         Recipe {
             base: base.commit,

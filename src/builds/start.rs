@@ -6,13 +6,14 @@ use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 
 use super::{Builder, Log, Machine, Reuse, Trees};
-use crate::engine::{EngineRunner, Rules};
+use crate::engine::{EngineRunner, ForkScripts, Rules};
 use crate::error::{Error, Result};
 
 impl Builder<'_> {
     /// Does `work` on a thread of its own, keeping its files in `dir`. Dropping the future stops it.
     pub async fn run<T: Send + 'static>(
         engine: EngineRunner,
+        scripts: ForkScripts,
         progress: Arc<dyn Fn(String) + Send + Sync>,
         machine: Machine,
         dir: PathBuf,
@@ -24,9 +25,12 @@ impl Builder<'_> {
         let runtime = tokio::runtime::Handle::current();
         let thread = tokio::task::spawn_blocking(move || {
             let stopped = stop.clone();
+            // A project's other rules judge a merge, but do not change it.
+            let rules = Rules {
+                scripts,
+                ..Rules::default()
+            };
             let ask = move |query| {
-                // A project's rules judge a merge, but do not change it.
-                let rules = Rules::default();
                 let answer =
                     runtime.block_on(stopped.run_until_cancelled(engine.perform(&rules, query)));
                 let answer = answer

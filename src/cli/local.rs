@@ -34,9 +34,9 @@ pub fn subject(
                 None => SetFiles::only_one(clone.files_named(PIN_FILE_NAME)?)?,
                 configured => configured,
             };
-        options.set = path
-            .map(|path| SetFiles::load(&root.join(&path), &path))
-            .transpose()?;
+        if let Some(path) = path {
+            options.load_set(&root.join(&path), &path)?;
+        }
     }
     Ok(subject(None))
 }

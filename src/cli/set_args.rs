@@ -148,11 +148,9 @@ impl SetArgs {
             .as_ref()
             .map(|file| Document::load(file, &shown(file)))
             .transpose()?;
-        options.set = self
-            .set
-            .as_ref()
-            .map(|file| SetFiles::load(file, &shown(file)))
-            .transpose()?;
+        if let Some(file) = &self.set {
+            options.load_set(file, &shown(file))?;
+        }
         options.against = self.against(source, repo).await?;
         let subject = match (&source.clone, self.pr) {
             (Some(clone), None) if self.commit.is_none() => {

@@ -37,6 +37,7 @@ impl Snapshot {
                 set_folder: fork_folder(&self.meta.set_path).into(),
                 ..Fork::default()
             },
+            scripts: self.scripts.for_merging(),
             left_out: Vec::new(),
         }
     }

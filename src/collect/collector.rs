@@ -4,8 +4,10 @@ use chrono::{DateTime, Utc};
 
 use super::bases::Bases;
 use super::pins::Pins;
+use super::scripts;
 use super::{Access, Against, Options, PinnedPulls, SetLocation, Snapshot, Source};
 use crate::config::Config;
+use crate::engine::ForkScripts;
 use crate::engine::calls::{
     ConfigChoice, Found, Locate, Located, ReadSet, SetFiles, Sides, no_baseline,
 };
@@ -32,7 +34,6 @@ pub async fn collect(
         Ok(Located::Set(sides)) => {
             meta.set_path = sides.set.pins.path.clone();
             meta.on_github_com = sides.config.host == "github.com";
-            meta.merge_checks_off = sides.config.checks.are_off();
             meta.with = options.with.clone();
             read_sides(source, meta.clone(), options, *sides, started).await?
         }
@@ -73,6 +74,7 @@ async fn locate(
                 baseline: None,
                 new_base: None,
                 fork_ids: Default::default(),
+                scripts: ForkScripts::default(),
                 scripts_changed: Vec::new(),
                 not_covered: Vec::new(),
             };
@@ -94,6 +96,7 @@ async fn locate(
         .ask(Locate {
             target,
             head,
+            since: options.since,
             choice,
             set: options.set.clone(),
             even_if_unrelated: options.even_if_unrelated,
@@ -105,9 +108,12 @@ async fn read_sides(
     source: &Source,
     mut meta: ReportMeta,
     options: &Options,
-    sides: Sides,
+    mut sides: Sides,
     started: DateTime<Utc>,
 ) -> Result<Found<Snapshot>> {
+    if let Err(problem) = scripts::prepare(source, options, &mut sides)? {
+        return Ok(Err(problem));
+    }
     let Sides {
         mut config,
         scripts_changed,
@@ -208,6 +214,7 @@ async fn read_sides(
         baseline_entries,
         allowed,
         fork_ids: sides.fork_ids,
+        scripts: sides.scripts,
         scripts_changed,
         not_covered,
         started,

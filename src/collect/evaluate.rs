@@ -1,12 +1,26 @@
 //! From gathered inputs to the report.
 
 use super::{Snapshot, Source};
+use crate::config::NightlyRule;
 use crate::engine::calls::Evaluation;
 use crate::engine::{self};
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::report::{Parts, Report, ReportMeta};
 
 pub async fn evaluate(source: &Source, snapshot: &Snapshot) -> Result<Report> {
+    match evaluate_as_it_is(source, snapshot).await {
+        // A script that hangs must not block the change that stops using it.
+        Err(error) if matches!(error.kind, ErrorKind::Input | ErrorKind::TimedOut) => {
+            let mut snapshot = snapshot.clone();
+            let note = snapshot.scripts.adopt_proposed(&error).ok_or(error)?;
+            snapshot.not_covered.push(note);
+            evaluate_as_it_is(source, &snapshot).await
+        }
+        result => result,
+    }
+}
+
+async fn evaluate_as_it_is(source: &Source, snapshot: &Snapshot) -> Result<Report> {
     let Snapshot {
         options, config, ..
     } = snapshot;
@@ -41,6 +55,8 @@ pub async fn evaluate(source: &Source, snapshot: &Snapshot) -> Result<Report> {
         audit.baseline = None;
     }
     let mut not_covered = snapshot.not_covered.clone();
+    let nightly = &snapshot.scripts.nightly;
+    not_covered.extend(nightly.not_covered().filter(|_| options.sim));
     if options.sim && !config.platforms.is_empty() {
         not_covered.push(format!(
             "The nightly's builds for {}.",
@@ -53,6 +69,12 @@ pub async fn evaluate(source: &Source, snapshot: &Snapshot) -> Result<Report> {
                 .as_seconds_f64()
                 .max(0.0),
             git_version: Some(crate::git::version()?.into()),
+            contract_off: nightly.rules.contract == NightlyRule::Off,
+            merge_checks_off: nightly.rules.extra_checks.is_empty()
+                && match nightly.rules.merge_checks {
+                    NightlyRule::BuiltIn => config.checks.are_off(),
+                    ref rule => *rule == NightlyRule::Off,
+                },
             ..snapshot.meta.clone()
         },
         pins: snapshot.set.pins.pins.clone(),

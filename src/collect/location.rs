@@ -1,9 +1,12 @@
 //! What to evaluate, and how.
 
+use std::path::{Path, PathBuf};
+
 use serde::{Deserialize, Serialize};
 
 use super::TagWord;
 use crate::engine::{Document, SetFiles};
+use crate::error::{IoContext, Result};
 use crate::model::{CommitId, PrNumber, RepoName};
 use crate::report::ReportMeta;
 
@@ -50,10 +53,14 @@ pub struct Options {
     pub blame: bool,
     /// Go on even if the change leaves the set alone, or pinset is not enabled.
     pub even_if_unrelated: bool,
+    /// For a branch: an earlier commit of it, to report edits of the nightly since.
+    pub since: Option<CommitId>,
     /// These stand in for the subject's own.
     pub config: Option<Document>,
     pub preset: Option<String>,
     pub set: Option<SetFiles>,
+    /// Where `set` was read, and so where its scripts are.
+    pub set_folder: Option<PathBuf>,
     pub against: Option<Against>,
 }
 
@@ -67,9 +74,11 @@ impl Default for Options {
             membership: false,
             blame: true,
             even_if_unrelated: false,
+            since: None,
             config: None,
             preset: None,
             set: None,
+            set_folder: None,
             against: None,
         }
     }
@@ -79,6 +88,16 @@ impl Options {
     /// Otherwise only the optional pins' are read.
     pub(super) fn reads_all_pulls(&self) -> bool {
         self.audit || self.membership
+    }
+}
+
+impl Options {
+    /// Reads the set at `file`, to be called `shown`.
+    pub fn load_set(&mut self, file: &Path, shown: &str) -> Result<()> {
+        self.set = Some(SetFiles::load(file, shown)?);
+        let file = std::path::absolute(file).doing("find the current folder")?;
+        self.set_folder = file.parent().map(Path::to_owned);
+        Ok(())
     }
 }
 

@@ -14,6 +14,7 @@ mod location;
 mod online;
 mod pins;
 mod recheck;
+mod scripts;
 mod snapshot;
 mod source;
 mod view;

@@ -9,7 +9,7 @@ use crate::build_id::build_id;
 use crate::config::Config;
 use crate::engine::audit::{Entries, PullFacts, PullState};
 use crate::engine::calls::ForkIds;
-use crate::engine::{Entry, KnownTag, Rules, audit};
+use crate::engine::{Entry, ForkScripts, KnownTag, ModelledEdit, Rules, audit};
 use crate::error::{Error, Result};
 use crate::github::Pull;
 use crate::model::{Base, Candidate, CommitId, Pin, RepoName};
@@ -44,7 +44,9 @@ pub struct Snapshot {
     pub allowed: Option<Vec<RepoName>>,
     #[serde(default)]
     pub fork_ids: ForkIds,
-    pub scripts_changed: Vec<String>,
+    #[serde(default)]
+    pub scripts: ForkScripts,
+    pub scripts_changed: Vec<ModelledEdit>,
     pub not_covered: Vec<String>,
     pub(super) started: DateTime<Utc>,
 }
@@ -86,6 +88,7 @@ impl Snapshot {
             ),
             (self.options.sim, self.options.audit, self.options.blame),
             (pulls, &self.not_covered),
+            (&self.scripts, &self.scripts_changed),
         );
         Ok(hex::encode(Sha256::digest(
             serde_json::to_vec(&all).map_err(Error::bug)?,
@@ -110,6 +113,7 @@ impl Snapshot {
             contract: self.config.contract.clone(),
             checks: self.config.checks.clone(),
             pin_file_name: configured.unwrap_or(PIN_FILE_NAME).into(),
+            scripts: self.scripts.clone(),
         }
     }
 
@@ -167,7 +171,7 @@ impl Snapshot {
                 .collect(),
             tip: self.tip,
             pulls: self.pull_facts().filter(|_| self.options.reads_all_pulls()),
-            scripts_changed: self.scripts_changed.clone(),
+            scripts_changed: (self.scripts_changed.iter().map(|it| it.path.clone())).collect(),
             accept: self.config.accept.clone(),
         })
     }

@@ -3,6 +3,7 @@
 mod checked;
 mod explain;
 pub mod gates;
+mod nightly;
 mod rules;
 mod tables;
 #[cfg(test)]
@@ -14,6 +15,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use toml::de::{DeTable, DeValue};
 
+pub use self::nightly::{NightlyRule, NightlyRules, SCRIPTS_FOLDER, ScriptCommand};
 pub use self::rules::{CheckRules, ContractRules, DeadBranchRule};
 pub use self::tables::*;
 
@@ -44,12 +46,13 @@ pub struct Config {
     pub host: String,
     /// Repositories that pins may come from, besides the fork and its upstream.
     pub allow: Vec<RepoName>,
-    /// Release scripts beside the pin file whose behaviour pinset predicts.
+    /// Release scripts beside the pin file. An edit to one that pinset does not run is reported.
     #[serde(deserialize_with = "checked::words")]
     pub scripts: Vec<String>,
     /// Platforms that the release is built for, which reports list as not covered.
     pub platforms: Vec<String>,
     pub base: BaseRules,
+    pub nightly: NightlyRules,
     pub policy: Policy,
     pub blame: Blame,
     pub contract: ContractRules,
@@ -74,6 +77,7 @@ impl Default for Config {
             scripts: Vec::new(),
             platforms: Vec::new(),
             base: BaseRules::default(),
+            nightly: NightlyRules::default(),
             policy: Policy::default(),
             blame: Blame::default(),
             contract: ContractRules::default(),

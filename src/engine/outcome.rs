@@ -21,6 +21,29 @@ pub struct TagOutcome {
     #[serde(default)]
     pub unmatched_patterns: Vec<String>,
     pub not_covered: Vec<String>,
+    #[serde(default)]
+    pub decided_by: DecidedBy,
+    /// Where a script crashed, or differs from the built-in model or from the target's version.
+    #[serde(default)]
+    pub script_notes: Vec<ScriptNote>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum DecidedBy {
+    /// Every rule was the fork's own script, or switched off.
+    Scripts,
+    /// pinset's built-in model stood in for some rule.
+    #[default]
+    Model,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct ScriptNote {
+    pub message: String,
+    pub crashed: bool,
+    /// The last lines that the script printed.
+    pub output: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -148,7 +171,7 @@ impl Decision {
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ContractOutcome {
-    /// Null for a pin that was not merged.
+    /// Null for a pin that was not merged, and where the nightly has no contract.
     pub intact: Option<bool>,
     /// How many lines the pin is owed.
     pub lines: usize,
@@ -183,6 +206,8 @@ pub enum ProblemKind {
     File,
     Lines,
     Symbol,
+    /// The fork's own contract found it. `path` is that script's.
+    Script,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

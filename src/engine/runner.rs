@@ -8,6 +8,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use super::calls::{self, EngineCall, EngineRequest};
+use super::scripts::Checkouts;
 use crate::build_id::own_binary;
 use crate::engine::{Engine, Memo, Rules};
 use crate::error::{Error, IoContext, Result};
@@ -73,7 +74,11 @@ struct EngineSetup {
 }
 
 impl EngineSetup {
-    fn engine(&self) -> Result<Engine> {
+    fn checkouts(&self) -> Checkouts {
+        Checkouts::new(&self.rules.scripts, &self.scratch, &self.borrowed)
+    }
+
+    fn engine(&self, checkouts: Checkouts) -> Result<Engine> {
         let memo = match self.cache_bytes {
             Some(bytes) => Memo::on_disk(&self.results, bytes)?,
             None => crate::git::version().map(|_| Memo::off())?,
@@ -82,6 +87,7 @@ impl EngineSetup {
             Objects::create(&self.scratch, &self.borrowed)?,
             memo,
             self.rules.clone(),
+            checkouts,
         )
     }
 }
@@ -97,10 +103,12 @@ pub struct ChildInput {
 impl ChildInput {
     /// Confines this process, and then answers the request.
     pub fn answer(self) -> Result<Value> {
+        let mut checkouts = self.setup.checkouts();
         if let Some(sandbox) = &self.sandbox {
+            checkouts.start_supervisors()?;
             sandbox::confine_self(sandbox)?;
         }
-        self.request.answer(&self.setup.engine()?)
+        self.request.answer(&self.setup.engine(checkouts)?)
     }
 }
 
@@ -123,7 +131,8 @@ impl EngineRunner {
         };
         let reply = match self.confinement {
             Confinement::InProcess => {
-                tokio::task::spawn_blocking(move || calls::perform(call, &setup.engine()?))
+                let work = move || calls::perform(call, &setup.engine(setup.checkouts())?);
+                tokio::task::spawn_blocking(work)
                     .await
                     .map_err(Error::bug)??
             }

@@ -35,12 +35,11 @@ pub struct Request {
 
 impl Engine {
     pub fn simulate(&self, request: &Request) -> Result<Simulation> {
-        let on_all_tags = |entries: &[Entry]| self.on_tags(&request.bases, entries);
         let mut simulation = Simulation {
-            tags: on_all_tags(&request.entries)?,
-            baseline: request.baseline.as_deref().map(on_all_tags).transpose()?,
+            tags: self.on_tags(&request.bases, &request.entries)?,
             ..Simulation::default()
         };
+        self.compare_with_target(request, &mut simulation)?;
         let baseline = simulation.baseline.iter().flatten();
         if simulation.tags.iter().chain(baseline).any(|tag| !tag.ok) {
             Tracer::new(self, request).explain(&mut simulation)?;

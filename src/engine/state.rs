@@ -1,11 +1,14 @@
 //! What every part of the engine works with.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::Memo;
 use super::checks::Checks;
 use super::contract::Names;
 use super::merge::FileMerges;
+use super::scripts::{Checkouts, ForkScripts, Scripts};
 use crate::config::{CheckRules, ContractRules};
 use crate::error::Result;
 use crate::git::Objects;
@@ -17,25 +20,49 @@ pub struct Rules {
     pub checks: CheckRules,
     /// What the pin file is called. A pin that adds such a file carries the fork's own branch.
     pub pin_file_name: String,
+    pub scripts: ForkScripts,
 }
 
+/// Clones share everything, so one can judge a baseline by other scripts at no cost.
+#[derive(Clone)]
 pub struct Engine {
-    pub objects: Objects,
-    pub memo: Memo,
+    pub objects: Arc<Objects>,
+    pub memo: Arc<Memo>,
+    /// Without their scripts, which bear on fewer answers than the rest.
     pub(super) rules: Rules,
-    pub(super) checks: Checks,
-    pub(super) names: Names,
-    pub(super) file_merges: FileMerges,
+    pub(super) checks: Arc<Checks>,
+    pub(super) names: Arc<Names>,
+    pub(super) file_merges: Arc<FileMerges>,
+    pub(super) scripts: Arc<Scripts>,
+    pub(super) target_scripts: Option<Arc<Scripts>>,
+    pub(super) edited_scripts: Vec<String>,
 }
 
 impl Engine {
-    pub fn new(objects: Objects, memo: Memo, rules: Rules) -> Result<Self> {
+    /// One with the default rules, which remembers nothing and runs no script.
+    pub fn plain(objects: Objects) -> Result<Self> {
+        let rules = Rules::default();
+        let checkouts = Checkouts::new(&rules.scripts, "".as_ref(), &[]);
+        Self::new(objects, Memo::off(), rules, checkouts)
+    }
+
+    pub(super) fn new(
+        objects: Objects,
+        memo: Memo,
+        mut rules: Rules,
+        checkouts: Checkouts,
+    ) -> Result<Self> {
+        let (scripts, checkouts) = (std::mem::take(&mut rules.scripts), Arc::new(checkouts));
+        let ready = |nightly| Scripts::new(nightly, checkouts.clone()).map(Arc::new);
         Ok(Self {
-            checks: Checks::new(&rules.checks)?,
-            names: Names::new(&rules.contract.symbol_prefixes)?,
-            file_merges: FileMerges::default(),
-            objects,
-            memo,
+            checks: Checks::new(&rules.checks)?.into(),
+            names: Names::new(&rules.contract.symbol_prefixes)?.into(),
+            file_merges: Arc::default(),
+            scripts: ready(scripts.nightly)?,
+            target_scripts: scripts.baseline.map(ready).transpose()?,
+            edited_scripts: scripts.edited,
+            objects: objects.into(),
+            memo: memo.into(),
             rules,
         })
     }

@@ -5,7 +5,11 @@ use sha2::{Digest, Sha256};
 
 use super::checks::Fault;
 use super::contract::share_notice;
-use super::{Engine, Entry, Finding, Merge, Mix, Notice, NoticeKind, PinOutcome, Step, TagOutcome};
+use super::{
+    DecidedBy, Engine, Entry, Finding, Merge, Mix, Notice, NoticeKind, PinOutcome, ScriptNote,
+    Step, TagOutcome,
+};
+use crate::config::NightlyRule;
 use crate::error::{Error, Result};
 use crate::model::{Base, CommitId, Pin, TagName};
 
@@ -24,13 +28,25 @@ impl Engine {
 
     /// One outcome for each of `bases`.
     pub fn on_tags(&self, bases: &[Base], entries: &[Entry]) -> Result<Vec<TagOutcome>> {
+        let mut tags = self.before_checks(bases, entries)?;
+        self.apply_checks(&mut tags, entries, &[])?;
+        Ok(tags)
+    }
+
+    /// The nightly's merges, with the model's word on the merged trees.
+    pub(super) fn before_checks(
+        &self,
+        bases: &[Base],
+        entries: &[Entry],
+    ) -> Result<Vec<TagOutcome>> {
+        let rules = (&self.rules, self.scripts.model_key());
         let pins: Vec<_> = entries
             .iter()
             .map(|Entry { pin, skipped }| (&pin.repo, pin.name(), pin.commit, skipped))
             .collect();
         let keys = bases
             .iter()
-            .map(|base| self.memo.key("tag", &(&self.rules, base, &pins)));
+            .map(|base| self.memo.key("tag", &(&rules, base, &pins)));
         let keys = keys.collect::<Result<Vec<_>>>()?;
         let mut outcomes: Vec<Option<TagOutcome>> = keys
             .iter()
@@ -115,6 +131,8 @@ impl Engine {
                             .iter()
                             .flat_map(|step| step.not_covered.clone())
                             .collect(),
+                        decided_by: DecidedBy::Model,
+                        script_notes: script_notes(entries, mix),
                         pins,
                         findings,
                         unmatched_patterns: match merged.is_empty() {
@@ -130,7 +148,8 @@ impl Engine {
         let (base, tree, merged) = (build.base.commit, build.mix.tree, &build.merged);
         let (mut contract, mut notices): (_, Vec<_>) = Default::default();
         if step.merge != Merge::Skipped {
-            (contract, notices) = self.judge(pin.commit, base, tree, step.merge.in_mix())?;
+            let is_owed = step.merge.in_mix() && self.scripts.rules().contract != NightlyRule::Off;
+            (contract, notices) = self.judge(pin.commit, base, tree, is_owed)?;
             // Such a pin's diff is mostly upstream's own work.
             if !self.is_fork_based(pin.commit, base)? {
                 notices.extend(share_notice(&contract, step.merge == Merge::Refused));
@@ -185,7 +204,7 @@ impl Engine {
 
     fn findings(&self, build: &Build<'_>) -> Result<Vec<Finding>> {
         let (base, tree, merged) = (build.base.commit, build.mix.tree, &build.merged);
-        if merged.is_empty() {
+        if merged.is_empty() || self.scripts.rules().merge_checks == NightlyRule::Off {
             return Ok(Vec::new());
         }
         let faults = self.checks.run(&self.objects, &self.memo, tree)?;
@@ -250,6 +269,15 @@ impl Engine {
         involved.dedup();
         Ok(involved)
     }
+}
+
+fn script_notes(entries: &[Entry], mix: &Mix) -> Vec<ScriptNote> {
+    let notes = entries.iter().zip(&mix.steps).filter_map(|(entry, step)| {
+        let note = step.note.clone()?;
+        let message = format!("{}: {}", entry.pin.name(), note.message);
+        Some(ScriptNote { message, ..note })
+    });
+    notes.collect()
 }
 
 /// The name that the nightly gives its release.

@@ -28,7 +28,7 @@ pub(super) struct Written {
 
 impl Objects {
     pub fn write_blob(&self, content: &[u8]) -> Result<BlobId> {
-        let id = BlobId(hash(ObjectType::Blob, content)?);
+        let id = blob_id(content)?;
         self.restore_blob(id, content).map(|()| id)
     }
 
@@ -126,6 +126,10 @@ impl Objects {
         };
         write().doing("write a scratch object")
     }
+}
+
+pub fn blob_id(content: &[u8]) -> Result<BlobId> {
+    hash(ObjectType::Blob, content).map(BlobId)
 }
 
 fn hash(kind: ObjectType, content: &[u8]) -> Result<[u8; 20]> {

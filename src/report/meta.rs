@@ -29,6 +29,9 @@ pub struct ReportMeta {
     pub local_flags: Option<Vec<String>>,
     /// No merge check is configured, so an empty list of findings proves nothing.
     pub merge_checks_off: bool,
+    /// The nightly has no pin contract, so none was checked.
+    #[serde(default)]
+    pub contract_off: bool,
     /// The time taken.
     pub seconds: f64,
     /// The version of the git that merged. Another can find other conflicts.

@@ -14,10 +14,16 @@ pub enum Note<'a> {
     /// Replaces the evidence of a pull request that has stopped touching the set.
     Outdated,
     Help,
+    /// These edited files would be run, and nobody with write access has allowed that.
+    Unapproved(&'a [String]),
     /// pinset could not reach a verdict.
     Trouble(&'a Error),
     /// A command was understood to be for pinset, and not carried out.
     Refusal(&'a Error),
+}
+
+fn paths(paths: &[String]) -> Text {
+    Text::list(paths.iter().map(Text::code), 10)
 }
 
 impl Note<'_> {
@@ -27,6 +33,7 @@ impl Note<'_> {
             Self::Unrelated | Self::Outdated => "The pin set is not touched",
             Self::Disabled => "pinset is turned off in this repository",
             Self::Help => "pinset's commands",
+            Self::Unapproved(_) => "The edited scripts wait for a maintainer",
             Self::Trouble(_) => "pinset could not finish; this is no verdict on the change",
             Self::Refusal(_) => "pinset did not run that command",
         }

@@ -5,32 +5,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use landlock::{
-    ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr,
-    RulesetError, Scope, make_bitflags, path_beneath_rules,
+    ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreated,
+    RulesetCreatedAttr, RulesetError, Scope, make_bitflags, path_beneath_rules,
 };
 
+use super::programs::SYSTEM;
 use super::{EngineSandbox, find_program, syscalls, unavailable};
 use crate::error::{Error, IoContext, Result};
-
-/// Not all of `/usr`: `/usr/local/etc` and `/usr/src` are common homes for a server's key.
-const PROGRAMS: &[&str] = &[
-    "/bin",
-    "/lib",
-    "/lib64",
-    "/usr/bin",
-    "/usr/lib",
-    "/usr/lib64",
-    "/usr/libexec",
-    "/usr/share/git-core",
-    "/usr/local/bin",
-    "/usr/local/lib",
-    "/usr/local/libexec",
-    "/usr/local/share/git-core",
-    "/nix/store",
-    "/etc/ld.so.cache",
-    "/etc/localtime",
-    "/dev/urandom",
-];
 
 const LARGEST_FILE: u64 = 2 << 30;
 
@@ -69,24 +50,34 @@ pub fn check_simulation() -> Result<()> {
 }
 
 pub(super) fn confine_thread(sandbox: &EngineSandbox) -> Result<()> {
-    restrict_files(sandbox).map_err(unavailable)?;
-    let signals_are_scoped = Ruleset::default()
-        .set_compatibility(CompatLevel::HardRequirement)
-        .scope(Scope::Signal)
-        .is_ok();
-    syscalls::restrict(signals_are_scoped).map_err(unavailable)
+    let programs = Vec::from_iter(find_program("git"));
+    file_rules(&programs, &sandbox.read, &sandbox.write)
+        .and_then(RulesetCreated::restrict_self)
+        .map_err(unavailable)?;
+    let filters = syscalls::for_engine(signals_are_scoped()).map_err(unavailable)?;
+    (filters.iter()).try_for_each(|filter| seccompiler::apply_filter(filter).map_err(unavailable))
 }
 
-fn restrict_files(sandbox: &EngineSandbox) -> Result<(), RulesetError> {
+/// Whether Landlock keeps signals among the confined processes.
+pub(super) fn signals_are_scoped() -> bool {
+    Ruleset::default()
+        .set_compatibility(CompatLevel::HardRequirement)
+        .scope(Scope::Signal)
+        .is_ok()
+}
+
+/// The rules hold the folders themselves, so a link that later takes one's name gains nothing.
+pub(super) fn file_rules(
+    programs: &[PathBuf],
+    readable: &[PathBuf],
+    writable: &[PathBuf],
+) -> Result<RulesetCreated, RulesetError> {
     let read = make_bitflags!(AccessFs::{ReadFile | ReadDir});
     let write = read
         | make_bitflags!(AccessFs::{
             WriteFile | Truncate | MakeReg | MakeDir | MakeSym | RemoveFile | RemoveDir | Refer
         });
-    let programs = PROGRAMS
-        .iter()
-        .map(PathBuf::from)
-        .chain(find_program("git"));
+    let programs = (SYSTEM.iter().map(PathBuf::from)).chain(programs.iter().cloned());
     Ruleset::default()
         // Before version 2 no file could move between folders, as a new git object does.
         .set_compatibility(CompatLevel::HardRequirement)
@@ -97,18 +88,21 @@ fn restrict_files(sandbox: &EngineSandbox) -> Result<(), RulesetError> {
         .scope(Scope::from_all(ABI::V6))?
         .create()?
         .add_rules(path_beneath_rules(programs, read | AccessFs::Execute))?
-        .add_rules(path_beneath_rules(&sandbox.read, read))?
-        .add_rules(path_beneath_rules(&sandbox.write, write))?
-        .add_rules(path_beneath_rules(["/dev/null"], write))?
-        .restrict_self()
-        .map(drop)
+        .add_rules(path_beneath_rules(readable, read))?
+        .add_rules(path_beneath_rules(writable, write))?
+        .add_rules(path_beneath_rules(["/dev/null"], write))
 }
 
 pub(super) fn limit_resources(sandbox: &EngineSandbox) -> Result<()> {
+    set_limits(sandbox.memory_bytes, sandbox.cpu_time).map_err(unavailable)
+}
+
+/// Makes only system calls, so it can run between `fork` and `exec`.
+pub(super) fn set_limits(memory_bytes: u64, cpu_time: Duration) -> io::Result<()> {
     let limits = [
         // Not RLIMIT_AS, which would count the mirror's mapped packs.
-        (libc::RLIMIT_DATA, sandbox.memory_bytes),
-        (libc::RLIMIT_CPU, sandbox.cpu_time.as_secs().max(1)),
+        (libc::RLIMIT_DATA, memory_bytes),
+        (libc::RLIMIT_CPU, cpu_time.as_secs().max(1)),
         (libc::RLIMIT_FSIZE, LARGEST_FILE),
         (libc::RLIMIT_CORE, 0),
     ];
@@ -126,7 +120,7 @@ pub(super) fn limit_resources(sandbox: &EngineSandbox) -> Result<()> {
             }
         };
         if failed {
-            return Err(unavailable(io::Error::last_os_error()));
+            return Err(io::Error::last_os_error());
         }
     }
     Ok(())

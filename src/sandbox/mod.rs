@@ -1,12 +1,17 @@
 //! Runs a process confined.
 //!
 //! A simulation parses strangers' data but runs none of their code, so it confines itself with
-//! what the kernel offers (`engine`). A build runs their code, so it gets namespaces (`build`).
+//! what the kernel offers (`engine`). The fork's scripts get the same means, which work in an
+//! ordinary container, under a supervisor (`script`). A build gets namespaces (`build`).
 
 mod build;
 mod child;
 #[cfg(target_os = "linux")]
 mod engine;
+mod programs;
+mod script;
+#[cfg(target_os = "linux")]
+mod supervisor;
 #[cfg(target_os = "linux")]
 mod syscalls;
 #[cfg(all(test, target_os = "linux"))]
@@ -24,6 +29,10 @@ pub use build::{BuildSandbox, End, Ran, check_builds};
 pub use child::run_child;
 #[cfg(target_os = "linux")]
 pub use engine::{check_simulation, confine_self};
+pub use programs::Program;
+pub use script::{Ending, Finished, Invocation, ScriptSandbox, Supervisor};
+#[cfg(target_os = "linux")]
+pub use supervisor::supervise;
 pub use usage::machine_memory;
 
 /// All that a confined process may use, besides the system's programs and libraries.
@@ -52,5 +61,10 @@ pub fn check_simulation() -> crate::error::Result<()> {
 
 #[cfg(not(target_os = "linux"))]
 pub fn confine_self(_: &EngineSandbox) -> crate::error::Result<()> {
+    check_simulation()
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn supervise() -> crate::error::Result<()> {
     check_simulation()
 }

@@ -1,5 +1,5 @@
-//! The system calls that a simulation may make. A list of what is allowed stays safe when the
-//! kernel gains another way to reach the network or to change a file's metadata.
+//! The system calls that a simulation or a script may make. A list of what is allowed stays safe
+//! when the kernel gains another way to reach the network or to change a file's metadata.
 
 use std::collections::BTreeMap;
 
@@ -10,6 +10,9 @@ use seccompiler::{
 };
 
 type Rules = BTreeMap<i64, Vec<SeccompRule>>;
+
+/// A mask that compares every bit.
+const ALL: c_int = -1;
 
 #[rustfmt::skip]
 const ALLOWED: &[c_long] = &[
@@ -59,30 +62,56 @@ const IGNORED: &[c_long] = &[
     SYS_chmod,
 ];
 
-/// Filters the calling thread and its descendants. With `signals_are_scoped`, Landlock already
-/// keeps signals among them.
-pub fn restrict(signals_are_scoped: bool) -> Result<(), seccompiler::Error> {
-    let arch = TargetArch::try_from(std::env::consts::ARCH)?;
-    // ENOSYS makes the C library fall back to an older call, as from `clone3` to `clone`.
-    let refuse = SeccompAction::Errno(ENOSYS as u32);
-    let filters = [
-        SeccompFilter::new(
-            allowed(signals_are_scoped)?,
-            refuse,
-            SeccompAction::Allow,
-            arch,
-        )?,
-        SeccompFilter::new(
-            always(IGNORED),
-            SeccompAction::Allow,
-            SeccompAction::Errno(0),
-            arch,
-        )?,
-    ];
-    for filter in filters {
-        seccompiler::apply_filter(&BpfProgram::try_from(filter)?)?;
+/// What interpreters and shells use besides.
+#[rustfmt::skip]
+const ALLOWED_FOR_SCRIPTS: &[c_long] = &[
+    SYS_epoll_create1, SYS_epoll_ctl, SYS_epoll_pwait, SYS_eventfd2, SYS_getgroups, SYS_getresuid,
+    SYS_getresgid, SYS_getsid, SYS_times, SYS_rt_sigtimedwait, SYS_getsockname, SYS_listxattr,
+    #[cfg(target_arch = "x86_64")]
+    SYS_select,
+    #[cfg(target_arch = "x86_64")]
+    SYS_epoll_wait,
+    #[cfg(target_arch = "x86_64")]
+    SYS_pause,
+];
+
+/// Ordinary scripts copy a file's times and start process groups, and would crash on a refusal.
+const IGNORED_FOR_SCRIPTS: &[c_long] = &[SYS_utimensat, SYS_setsid, SYS_setpgid];
+
+/// To be applied in this order.
+pub type Filters = [BpfProgram; 2];
+
+/// With `signals_are_scoped`, Landlock already keeps signals among the confined processes.
+pub fn for_engine(signals_are_scoped: bool) -> Result<Filters, BackendError> {
+    let mut rules = allowed(signals_are_scoped)?;
+    if !signals_are_scoped {
+        let own_threads = when(0, ALL, &[std::process::id().cast_signed()])?;
+        rules.insert(SYS_tgkill, own_threads);
     }
-    Ok(())
+    compile(rules, IGNORED)
+}
+
+pub fn for_scripts(signals_are_scoped: bool) -> Result<Filters, BackendError> {
+    let mut rules = allowed(signals_are_scoped)?;
+    rules.extend(always(ALLOWED_FOR_SCRIPTS));
+    // A folder that its owner cannot enter could not be cleared away.
+    let owner = S_IRWXU.cast_signed();
+    rules.insert(SYS_mkdirat, when(2, owner, &[owner])?);
+    #[cfg(target_arch = "x86_64")]
+    rules.insert(SYS_mkdir, when(1, owner, &[owner])?);
+    rules.insert(SYS_umask, when(0, owner, &[0])?);
+    compile(rules, &[IGNORED, IGNORED_FOR_SCRIPTS].concat())
+}
+
+fn compile(mut allowed: Rules, ignored: &[c_long]) -> Result<Filters, BackendError> {
+    use SeccompAction::{Allow, Errno};
+    let arch = TargetArch::try_from(std::env::consts::ARCH)?;
+    allowed.extend(always(ignored));
+    Ok([
+        // ENOSYS makes the C library fall back to an older call, as from `clone3` to `clone`.
+        SeccompFilter::new(allowed, Errno(ENOSYS as u32), Allow, arch)?.try_into()?,
+        SeccompFilter::new(always(ignored), Allow, Errno(0), arch)?.try_into()?,
+    ])
 }
 
 fn always(calls: &[c_long]) -> Rules {
@@ -102,8 +131,7 @@ fn when(argument: u8, mask: c_int, values: &[c_int]) -> Result<Vec<SeccompRule>,
 }
 
 fn allowed(signals_are_scoped: bool) -> Result<Rules, BackendError> {
-    const ALL: c_int = -1;
-    let mut rules = always(&[ALLOWED, ALLOWED_HERE, IGNORED].concat());
+    let mut rules = always(&[ALLOWED, ALLOWED_HERE].concat());
 
     // Before Linux 6.2, Landlock lets a file that is opened only to read be truncated.
     let opening = |flags: u8| {
@@ -157,11 +185,6 @@ fn allowed(signals_are_scoped: bool) -> Result<Rules, BackendError> {
 
     if signals_are_scoped {
         rules.extend(always(&[SYS_kill, SYS_tgkill]));
-    } else {
-        rules.insert(
-            SYS_tgkill,
-            when(0, ALL, &[std::process::id().cast_signed()])?,
-        );
     }
     Ok(rules)
 }

@@ -9,6 +9,7 @@ use sha2::{Digest, Sha256};
 use super::bodies::ROOM;
 use super::records::watch::LastRepin;
 use crate::collect::Snapshot;
+use crate::engine::ModelledEdit;
 use crate::error::{Error, Result};
 use crate::github::redact;
 use crate::model::{Candidate, TagName};
@@ -93,6 +94,7 @@ impl Alert {
         concerns.extend(
             (archived.failed.iter()).map(|pin| (format!("mirror {}", pin.commit), pin.text())),
         );
+        concerns.extend(snapshot.scripts_changed.iter().map(direct_edit));
         // Someone who gave the command has had the answer.
         if let Some(Proposal::Blocked(error)) = repin.map(|last| &last.proposal)
             && snapshot.config.repin.auto
@@ -113,6 +115,9 @@ impl Alert {
             (None, _) => "The pin set fails on the tag that the nightly builds".into(),
             _ if on_tags().count() < failures.len() => "The pin set fails its audit".into(),
             (_, Some(next)) => format!("The pin set will fail once {} has aged", next.base.tag),
+            _ if concerns.len() == snapshot.scripts_changed.len() => {
+                "The nightly has changed where pinset only models it".into()
+            }
             _ => "The pin set's upkeep needs attention".into(),
         };
         let mut parts =
@@ -210,6 +215,14 @@ fn concern(
         (None, None) => ".".into(),
     };
     (key, what.then(when).then(" ").and(report.origin(failure)))
+}
+
+fn direct_edit(ModelledEdit { path, blob }: &ModelledEdit) -> (String, Text) {
+    let line = Text::code(path).then(
+        " was edited without a pull request. pinset does not run it: check that its \
+         configuration still describes the nightly, then close this.",
+    );
+    (format!("edit {path} {blob:?}"), line)
 }
 
 /// The young tag with which a failure will reach the nightly; `None` if it has already.

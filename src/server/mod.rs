@@ -25,6 +25,7 @@ mod routes;
 mod settings;
 mod stored_run;
 mod target;
+mod trust;
 mod webhook;
 mod worker;
 mod workspace;

@@ -13,6 +13,7 @@ use clap::{ArgAction, CommandFactory, FromArgMatches};
 use etcetera::base_strategy::{BaseStrategy, choose_native_strategy};
 use secrecy::SecretString;
 
+use crate::engine::{Confinement, Limits};
 use crate::environment::without_blank_variables;
 use crate::error::{Error, Result};
 use crate::github::AppId;
@@ -114,6 +115,17 @@ pub struct Identity {
 }
 
 impl Settings {
+    pub fn confinement(&self) -> Confinement {
+        let limits = Limits {
+            memory_bytes: self.simulation_memory_bytes,
+            time: self.simulation_timeout,
+        };
+        match self.unconfined {
+            true => Confinement::Unsandboxed(limits),
+            false => Confinement::Sandboxed(limits),
+        }
+    }
+
     pub fn from_env() -> Result<Self> {
         let mut variables = without_blank_variables(Self::command());
         let mut settings = (variables.try_get_matches_from_mut(["pinset"]))

@@ -35,6 +35,8 @@ pub enum Outcome {
     Exempt(Exemption),
     Run(Box<StoredRun>),
     Trouble(Error),
+    /// These edited files wait for a maintainer's approval.
+    Unapproved(Vec<String>),
 }
 
 impl StoredRun {
@@ -79,6 +81,7 @@ impl Outcome {
             None => Self::Pending,
             Some(Decision::Exempt(why)) => Self::Exempt(*why),
             Some(Decision::Trouble(trouble)) => Self::Trouble(trouble.error.clone()),
+            Some(Decision::Unapproved(edited)) => Self::Unapproved(edited.clone()),
             Some(Decision::Run { fingerprint, id }) => {
                 match StoredRun::load(job, id, fingerprint).await? {
                     Some(run) => Self::Run(Box::new(run)),

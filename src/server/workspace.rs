@@ -13,7 +13,7 @@ use std::time::SystemTime;
 use walkdir::WalkDir;
 
 use super::settings::Settings;
-use crate::engine::{Confinement, DEFAULT_CACHE_BYTES, EngineRunner, Limits};
+use crate::engine::{DEFAULT_CACHE_BYTES, EngineRunner};
 use crate::error::{IoContext, Result};
 use crate::git::Mirror;
 use crate::store::Scope;
@@ -59,18 +59,11 @@ impl Workspace {
     }
 
     pub fn engine(&self, settings: &Settings) -> EngineRunner {
-        let limits = Limits {
-            memory_bytes: settings.simulation_memory_bytes,
-            time: settings.simulation_timeout,
-        };
         EngineRunner {
             object_dirs: Mirror::at(self.mirror_dir()).object_dirs(),
             cache: self.dir.join("cache"),
             cache_bytes: Some(DEFAULT_CACHE_BYTES),
-            confinement: match settings.unconfined {
-                true => Confinement::Unsandboxed(limits),
-                false => Confinement::Sandboxed(limits),
-            },
+            confinement: settings.confinement(),
         }
     }
 

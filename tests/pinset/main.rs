@@ -8,6 +8,7 @@ mod files;
 mod onboarding;
 mod packaging;
 mod proposals;
+mod scripts;
 mod server;
 mod support;
 mod upkeep;

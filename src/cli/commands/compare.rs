@@ -86,6 +86,6 @@ impl Args {
                 .map(|each| builder.compare(&plan, each, each.gate_among(&gates)?, bisect));
             Ok(Builds::new(None, runs.collect::<Result<_>>()?))
         };
-        self.shared.build(source, work).await
+        self.shared.build(source, snapshot, work).await
     }
 }

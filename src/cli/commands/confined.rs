@@ -1,4 +1,4 @@
-//! `pinset confined`: the child process in which the server runs the engine.
+//! `pinset confined`: the child process that runs the engine, or supervises the fork's scripts.
 
 use std::io::Write;
 
@@ -7,10 +7,17 @@ use crate::engine::ChildInput;
 use crate::error::{Error, IoContext, Result};
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Supervise the fork's scripts instead
+    #[arg(long)]
+    scripts: bool,
+}
 
 /// Reads a request from standard input, and writes its reply or its error as JSON.
-pub fn run(_: Args) -> Result<Exit> {
+pub fn run(args: Args) -> Result<Exit> {
+    if args.scripts {
+        return crate::sandbox::supervise().map(|()| Exit::Passed);
+    }
     let input: ChildInput = serde_json::from_reader(std::io::stdin().lock()).map_err(|error| {
         Error::input(
             format!("this is not a request for the engine: {error}"),

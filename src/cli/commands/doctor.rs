@@ -3,6 +3,7 @@
 mod app;
 mod machine;
 mod repository;
+mod scripts;
 mod workflows;
 
 use std::fmt::{self, Display};

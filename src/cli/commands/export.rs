@@ -57,6 +57,6 @@ impl Args {
         let out = std::path::absolute(&self.out).doing("find the current folder")?;
         let (base, tree) = (base.clone(), self.tree);
         let work = move |builder: &Builder| builder.export(&plan, &base, gate.as_ref(), tree, &out);
-        with_builder(source, Machine::default(), Reuse::All, work).await
+        with_builder(source, snapshot, Machine::default(), Reuse::All, work).await
     }
 }

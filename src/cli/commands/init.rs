@@ -1,5 +1,7 @@
 //! `pinset init`
 
+mod nightly;
+
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -101,6 +103,7 @@ pub fn run(args: Args) -> Result<Exit> {
     };
     let mut text = [HEADER, &keys.top, table, &keys.base].concat();
     let config = Config::resolve(Some((CONFIG_PATH, text.as_bytes())), None, None)?;
+    text.extend(nightly::table(&config, root, &set));
     text.extend(config.suggested_gates().map(|gates| format!("\n{gates}")));
     if args.print {
         terminal::print(&terminal::plain(&text))?;

@@ -1,13 +1,14 @@
 //! `pinset mix`
 
 use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use crate::cli::set_args::SetArgs;
 use crate::cli::{Exit, block_on, terminal};
 use crate::collect::{Options, Snapshot, Source, TagWord};
-use crate::engine::calls::Mixing;
-use crate::engine::{self, Entry};
+use crate::engine::Entry;
+use crate::engine::calls::{Mixing, Settled};
 use crate::error::{Error, IoContext, Result};
 use crate::git::UserClone;
 use crate::model::CommitId;
@@ -100,6 +101,7 @@ impl Args {
                     base: base.commit,
                     entries: entries.to_vec(),
                     replaces,
+                    open: open.map(|entry| entry.pin.commit),
                 },
             )
             .await?;
@@ -122,6 +124,7 @@ impl Args {
             format!("+{}:{name}", mixed.commit)
         })];
         wanted.extend(open.map(|entry| entry.pin.commit.to_string()));
+        wanted.extend(mixed.settled.as_ref().map(|it| it.commit.to_string()));
         clone.receive(scratch.git_dir(), &wanted)?;
 
         let merged = entries.iter().filter(|entry| !entry.skipped).count() - mixed.refused.len();
@@ -143,8 +146,8 @@ impl Args {
         if let Some(dir) = &self.worktree {
             let work_tree = check_out(&clone, source.clone.is_some(), dir, mixed.commit)?;
             said += &format!("Checked it out in {}\n", dir.display());
-            if let Some(entry) = open {
-                let conflicted = open_merge(&work_tree, dir, entry.pin.commit)?;
+            if let Some((entry, settled)) = open.zip(mixed.settled.as_ref()) {
+                let conflicted = open_merge(&work_tree, entry.pin.commit, settled)?;
                 ok &= conflicted.is_empty();
                 said += &match &conflicted[..] {
                     [] => format!(
@@ -214,25 +217,19 @@ fn check_out(clone: &UserClone, linked: bool, dir: &Path, commit: CommitId) -> R
 }
 
 /// Starts the merge, stages what the resolver can settle, and gives the files that are left.
-fn open_merge(work_tree: &UserClone, dir: &Path, pin: CommitId) -> Result<Vec<String>> {
-    let mut left = Vec::new();
-    for path in work_tree.start_merge(pin)? {
-        let file = dir.join(&path);
-        let written = if file.is_symlink() {
-            Vec::new()
-        } else {
-            std::fs::read(&file).unwrap_or_default()
-        };
-        match engine::resolve(&path, &written).content {
-            Some(resolved) => {
-                std::fs::write(&file, resolved).doing(format_args!("write {path}"))?;
-                work_tree.run(
-                    &["--literal-pathspecs", "add", "--", &path],
-                    "stage a resolved file",
-                )?;
-            }
-            None => left.push(path),
-        }
+fn open_merge(work_tree: &UserClone, pin: CommitId, settled: &Settled) -> Result<Vec<String>> {
+    let mut left = work_tree.start_merge(pin)?;
+    let commit = settled.commit.to_string();
+    let ways = [
+        (&["rm", "--force", "--ignore-unmatch"][..], &settled.deleted),
+        (&["checkout", &commit], &settled.written),
+    ];
+    for (command, paths) in ways.into_iter().filter(|(_, paths)| !paths.is_empty()) {
+        let words = [&["--literal-pathspecs"], command, &["--"]].concat();
+        let files = paths.iter().map(|path| OsStr::from_bytes(&path.0));
+        let arguments: Vec<_> = words.into_iter().map(OsStr::new).chain(files).collect();
+        work_tree.run(&arguments, "stage the resolved files")?;
+        left.retain(|name| paths.iter().all(|path| path.to_string() != *name));
     }
     Ok(left)
 }

@@ -11,7 +11,7 @@ use crate::cli::{Exit, terminal};
 use crate::engine::propose::{
     DEFAULT_TIME_LIMIT, HunkOutcome, ProposedFile, ProposedMerge, Proposing,
 };
-use crate::engine::{Engine, EngineCall, Memo, Rules};
+use crate::engine::{Engine, EngineCall};
 use crate::error::{Error, IoContext, Result};
 use crate::git::{Objects, TreePath, UserClone};
 use crate::model::text::quoted;
@@ -65,7 +65,7 @@ pub fn run(args: Args) -> Result<Exit> {
     crate::git::version()?;
     let scratch = TempDir::with_prefix("pinset-").doing("create a scratch folder")?;
     let objects = Objects::create(scratch.path(), &[clone.object_dir().into()])?;
-    let engine = Engine::new(objects, Memo::off(), Rules::default())?;
+    let engine = Engine::plain(objects)?;
     let merge = call.perform(&engine).map_err(|mut error| {
         if !clone.is_whole() {
             error.hint =

@@ -123,7 +123,7 @@ impl Args {
             verification.not_covered.extend(gaps);
             Ok(Builds::new(Some(verification), Vec::new()))
         };
-        self.shared.build(source, work).await
+        self.shared.build(source, snapshot, work).await
     }
 }
 
@@ -156,13 +156,15 @@ pub(super) fn plan(set_args: &SetArgs, source: &Source, snapshot: &Snapshot) -> 
 
 pub(super) async fn with_builder<T: Send + 'static>(
     source: &Source,
+    snapshot: &Snapshot,
     machine: Machine,
     reuse: Reuse,
     work: impl FnOnce(&Builder) -> Result<T> + Send + 'static,
 ) -> Result<T> {
     let (engine, progress) = (source.engine.clone(), source.progress.clone());
     let dir = engine.cache.join("builds");
-    Builder::run(engine, progress, machine, dir, reuse, work).await
+    let scripts = snapshot.scripts.for_merging();
+    Builder::run(engine, scripts, progress, machine, dir, reuse, work).await
 }
 
 impl BuildArgs {
@@ -170,6 +172,7 @@ impl BuildArgs {
     pub async fn build(
         &self,
         source: &Source,
+        snapshot: &Snapshot,
         work: impl FnOnce(&Builder) -> Result<Builds> + Send + 'static,
     ) -> Result<(Builds, Option<String>)> {
         let reuse = if self.fresh {
@@ -192,7 +195,7 @@ impl BuildArgs {
                     .map(|()| path.display().to_string()),
             ))
         };
-        with_builder(source, self.machine.clone(), reuse, logged).await
+        with_builder(source, snapshot, self.machine.clone(), reuse, logged).await
     }
 
     pub fn print(&self, builds: &Builds, log: Option<String>) -> Result<()> {

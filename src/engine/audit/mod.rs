@@ -43,7 +43,7 @@ pub fn run(engine: &Engine, facts: &Facts) -> Result<Audit> {
         path: Some(path.clone()),
         ..rule::SCRIPTS_CHANGED.row(
             format!("`{path}` is edited, so the nightly may no longer do what pinset predicts"),
-            "compare the edit with pinset's rules, and update the configuration to match",
+            "pinset does not run this file: check that its configuration still describes the nightly",
         )
     }));
     let baseline = (facts.baseline.as_ref())

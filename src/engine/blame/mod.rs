@@ -134,7 +134,8 @@ impl<'a> Tracer<'a> {
 
     /// The files in which `pin` alone is refused on `base`; `None` if it merges.
     fn alone(&self, base: CommitId, pin: CommitId) -> Result<Option<Vec<String>>> {
-        let files = self.engine.memo.get_or("alone", &(base, pin), || {
+        let question = (self.engine.scripts.resolver_key(), base, pin);
+        let files = self.engine.memo.get_or("alone", &question, || {
             let step = self.engine.merge(base, pin)?;
             Ok((step.merge == Merge::Refused)
                 .then(|| step.refused_paths().map(str::to_owned).collect::<Vec<_>>()))

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 
 use super::Tracer;
+use crate::config::NightlyRule;
 use crate::engine::{BlamedCommit, Cause, PinOutcome, TagOutcome};
 use crate::error::Result;
 use crate::git::{FileVersions, Node, TreePath};
@@ -203,9 +204,14 @@ impl Tracer<'_> {
         Ok(questions
             .iter()
             .map(|question| {
-                question
-                    .and_then(|_| merges.next())
-                    .map(|merge| merge.blob.is_none())
+                question.and_then(|_| merges.next()).and_then(|merge| {
+                    match &engine.scripts.rules().resolver {
+                        _ if merge.conflict.is_none() => Some(false),
+                        NightlyRule::BuiltIn => Some(merge.blob.is_none()),
+                        NightlyRule::Off => Some(true),
+                        NightlyRule::Command(_) | NightlyRule::IfPresent(_) => None,
+                    }
+                })
             })
             .collect())
     }

@@ -7,10 +7,11 @@ use serde::{Deserialize, Serialize};
 use super::set_files::{Document, Found, SetFiles, pin_files, problem};
 use super::{EngineCall, ForkIds};
 use crate::config::{CONFIG_PATH, Config};
-use crate::engine::Engine;
+use crate::engine::scripts::{Origin, Side};
+use crate::engine::{Engine, ForkScripts, ModelledEdit};
 use crate::error::{Error, Result};
 use crate::git::{Objects, TreePath};
-use crate::model::{CommitId, Exemption, TreeId};
+use crate::model::{CommitId, Exemption, FileProblem, TreeId};
 use crate::pinfile::{self, MANIFEST_NAME, PIN_FILE_NAME};
 
 /// How far back to look for a readable configuration.
@@ -65,6 +66,8 @@ pub struct Locate {
     pub target: CommitId,
     /// `None` to look at the target as it stands.
     pub head: Option<CommitId>,
+    /// Without a head: an earlier commit of the target, to report edits of the nightly since.
+    pub since: Option<CommitId>,
     pub choice: ConfigChoice,
     /// Stands in for the repository's own set.
     pub set: Option<SetFiles>,
@@ -85,13 +88,16 @@ pub struct Sides {
     pub set: SetFiles,
     pub baseline: Option<SetFiles>,
     pub fork_ids: ForkIds,
-    pub scripts_changed: Vec<String>,
+    /// Empty for a set that stands in for the repository's own.
+    pub scripts: ForkScripts,
+    pub scripts_changed: Vec<ModelledEdit>,
     pub not_covered: Vec<String>,
 }
 
 /// What merging a change does to the target's tree.
 struct Landing {
     tree: TreeId,
+    origin: Origin,
     touched: Vec<String>,
     conflicted: Vec<String>,
 }
@@ -128,27 +134,21 @@ impl EngineCall for Locate {
                     .iter()
                     .any(|set| path == set || *path == pinfile::beside(set, MANIFEST_NAME))
         };
-        let scripts: Vec<_> = old_paths
-            .iter()
-            .flat_map(|set| config.scripts.iter().map(|name| pinfile::beside(set, name)))
-            .collect();
-        let scripts_changed: Vec<_> = landing
-            .touched
-            .iter()
-            .filter(|path| scripts.contains(path))
-            .cloned()
-            .collect();
-        let related = landing.touched.iter().any(concerns_set) || !scripts_changed.is_empty();
+        let mut related = landing.touched.iter().any(concerns_set);
+        for set_path in old_paths.iter().filter(|_| !landing.touched.is_empty()) {
+            let config = &config;
+            let sides = [target_tree, landing.tree].map(|tree| Side {
+                tree,
+                config,
+                set_path,
+            });
+            related = related || ForkScripts::are_touched(objects, sides, &landing.touched)?;
+        }
         if self.head.is_some() && !related && !self.even_if_unrelated {
             return Ok(Ok(Located::Exempt(Exemption::Unrelated)));
         }
         if let Some(path) = landing.conflicted.iter().find(|path| concerns_set(path)) {
-            let fix = "merge the target branch into this one, and resolve the conflict";
-            return Ok(Err(problem(
-                path,
-                "this change conflicts with the target branch here",
-                fix,
-            )));
+            return Ok(Err(conflict(path)));
         }
 
         let new_config = found!(self.choice.in_tree(objects, landing.tree)?);
@@ -190,9 +190,43 @@ impl EngineCall for Locate {
         if let Err(problem) = &old_set {
             not_covered.push(no_baseline(&problem.cause));
         }
+        let old_path = old_set
+            .as_ref()
+            .ok()
+            .and_then(Option::as_ref)
+            .unwrap_or(&set);
+        let sides = [
+            Side {
+                tree: target_tree,
+                config: &config,
+                set_path: &old_path.pins.path,
+            },
+            Side {
+                tree: landing.tree,
+                config: &new_config,
+                set_path: &set.pins.path,
+            },
+        ];
+        let mut scripts = match is_given {
+            true => ForkScripts::default(),
+            false => found!(ForkScripts::of_change(objects, sides, &landing.origin)?),
+        };
+        let scripts_changed = match self.since {
+            Some(since) if since != self.target && objects.has_commit(since)? => {
+                let tree = objects.tree_of(since)?;
+                let changes = objects.changes(tree, target_tree)?;
+                let touched: Vec<_> = changes.iter().map(|it| it.path.to_string()).collect();
+                scripts.only_modelled(objects, [Side { tree, ..sides[0] }, sides[1]], &touched)?
+            }
+            _ => scripts.only_modelled(objects, sides, &landing.touched)?,
+        };
+        if let Some(path) = (scripts.edited.iter()).find(|path| landing.conflicted.contains(path)) {
+            return Ok(Err(conflict(path)));
+        }
         // With neither a set nor a configuration there is no gate to loosen yet.
         if old_set == Ok(None) && objects.node(target_tree, &CONFIG_PATH.into())?.is_none() {
             config = new_config.clone();
+            scripts.nightly = scripts.proposed.take().unwrap_or(scripts.nightly);
         }
         not_covered.extend(config.add_probes_of(&new_config));
         let trees = [target_tree, landing.tree];
@@ -204,6 +238,7 @@ impl EngineCall for Locate {
             set,
             baseline,
             fork_ids,
+            scripts,
             scripts_changed,
             not_covered,
         }))))
@@ -215,6 +250,7 @@ impl Locate {
         let Some(head) = self.head else {
             return Ok(Landing {
                 tree: target_tree,
+                origin: Origin::Commit,
                 touched: Vec::new(),
                 conflicted: Vec::new(),
             });
@@ -238,6 +274,10 @@ impl Locate {
             changed.chain(conflicted.iter().cloned()).collect();
         Ok(Landing {
             tree,
+            origin: Origin::Merge {
+                target: self.target,
+                head,
+            },
             touched: touched.into_iter().collect(),
             conflicted,
         })
@@ -272,6 +312,15 @@ fn moved(
         ));
     }
     Ok(Ok(note))
+}
+
+fn conflict(path: &str) -> FileProblem {
+    let fix = "merge the target branch into this one, and resolve the conflict";
+    problem(
+        path,
+        "this change conflicts with the target branch here",
+        fix,
+    )
 }
 
 pub fn no_baseline(why: &str) -> String {

@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{Engine, EngineCall, Entry, Merge};
+use crate::engine::{Engine, EngineCall, Entry, Merge, Mix};
 use crate::error::Result;
+use crate::git::{Node, TreePath};
 use crate::model::{CommitId, PinName, TreeId};
 
 #[derive(Serialize, Deserialize)]
@@ -12,6 +13,8 @@ pub struct Mixing {
     pub entries: Vec<Entry>,
     /// Where the ref stands now.
     pub replaces: Option<CommitId>,
+    /// The pin whose merge will be left open.
+    pub open: Option<CommitId>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -20,6 +23,36 @@ pub struct MixCommit {
     pub tree: TreeId,
     pub refused: Vec<PinName>,
     pub loses_work: bool,
+    pub settled: Option<Settled>,
+}
+
+/// What the nightly's resolver settles in the open merge.
+#[derive(Serialize, Deserialize)]
+pub struct Settled {
+    /// It holds the `written` files.
+    pub commit: CommitId,
+    pub written: Vec<TreePath>,
+    pub deleted: Vec<TreePath>,
+}
+
+impl Settled {
+    fn of(engine: &Engine, mix: &Mix, pin: CommitId) -> Result<Self> {
+        let objects = &engine.objects;
+        let files = engine.settled_files(mix.commit, pin)?.into_iter();
+        let edits: Vec<_> = files
+            .map(|(path, file)| (path, file.map(Node::File)))
+            .collect();
+        let tree = objects.edit_tree(mix.tree, &edits)?;
+        let paths = |deleted| {
+            let edits = edits.iter().filter(|(_, file)| file.is_none() == deleted);
+            edits.map(|(path, _)| path.clone()).collect()
+        };
+        Ok(Self {
+            commit: objects.write_commit(tree, &[mix.commit], "Settled files")?,
+            written: paths(false),
+            deleted: paths(true),
+        })
+    }
 }
 
 impl EngineCall for Mixing {
@@ -44,6 +77,7 @@ impl EngineCall for Mixing {
             tree: mix.tree,
             refused: refused.map(|(entry, _)| entry.pin.name()).collect(),
             loses_work,
+            settled: (self.open.map(|pin| Settled::of(engine, &mix, pin))).transpose()?,
         })
     }
 }

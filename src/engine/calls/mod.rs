@@ -22,7 +22,7 @@ pub use commits::{CommitDates, Contains, FindCommits};
 pub use evaluation::Evaluation;
 pub use fork_files::{ForkCommits, ForkIds, fork_folder, fork_path};
 pub use locate::{ConfigChoice, Locate, Located, Sides, no_baseline};
-pub use mixing::Mixing;
+pub use mixing::{Mixing, Settled};
 pub use read_edit::ReadEdit;
 pub use set_files::{Document, Found, ReadSet, SetFiles};
 pub use tree_query::{FoundFile, Mixed, Recipe, TreeQuery, UpstreamCommit};
@@ -30,6 +30,7 @@ pub use tree_query::{FoundFile, Mixed, Recipe, TreeQuery, UpstreamCommit};
 use super::Engine;
 use super::propose::Proposing;
 use super::repin::{ChoosingBase, Drafting, Offering, Opening, Planning, Remaking, Reviewing};
+use super::scripts::TryScripts;
 use crate::error::{Error, Result};
 
 /// A call that is missing from `EngineRequest` does not compile.
@@ -90,6 +91,7 @@ engine_requests! {
     Remaking,
     Reviewing,
     TreeQuery,
+    TryScripts,
 }
 
 pub(super) fn perform<C: EngineCall>(call: C, engine: &Engine) -> Result<C::Reply> {

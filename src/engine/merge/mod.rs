@@ -1,9 +1,10 @@
-//! One step of the merge loop: `git merge --no-ff`, then the additive resolver.
+//! One step of the merge loop: `git merge --no-ff`, then the nightly's resolver.
 
 mod ahead;
 mod checkout;
 mod files;
 pub(super) mod markers;
+mod open;
 mod resolver;
 mod shortcut;
 mod whole;
@@ -12,9 +13,10 @@ use std::sync::Arc;
 
 pub use checkout::CHECKOUT_RULE;
 pub(super) use files::FileMerges;
+pub(super) use open::OpenMerge;
 pub use resolver::resolve;
 
-use super::{Conflict, Engine, Merge};
+use super::{Conflict, Engine, Merge, ScriptNote};
 use crate::error::Result;
 use crate::model::{CommitId, TreeId};
 
@@ -31,14 +33,22 @@ pub struct Step {
     /// Why it was refused, where no conflicted file says so.
     pub reason: Option<String>,
     pub not_covered: Vec<String>,
+    /// How the fork's resolver differed from the built-in one.
+    pub note: Option<ScriptNote>,
 }
 
 /// What became of the two trees.
-struct Merged {
+#[derive(Default)]
+pub(super) struct Merged {
     /// `None` if the merge is refused.
-    tree: Option<TreeId>,
-    conflicts: Vec<Conflict>,
-    not_covered: Vec<String>,
+    pub tree: Option<TreeId>,
+    pub conflicts: Vec<Conflict>,
+    pub not_covered: Vec<String>,
+    /// Why it is refused, where no conflicted file says so.
+    pub reason: Option<String>,
+    pub note: Option<ScriptNote>,
+    /// For the fork's resolver, if the merge was taken apart into files.
+    pub by_file: Option<open::ByFile>,
 }
 
 impl Step {
@@ -51,6 +61,7 @@ impl Step {
             conflicts: Vec::new(),
             reason: None,
             not_covered: Vec::new(),
+            note: None,
         }
     }
 
@@ -96,9 +107,10 @@ impl Engine {
                 Some(merged) => merged,
                 None => self.merge_whole(ours, theirs)?,
             };
-            self.conclude(ours, theirs, merged)
+            self.conclude(ours, theirs, self.apply_resolver(ours, theirs, merged)?)
         };
-        self.memo.for_this_run("step", &(ours, theirs), || {
+        let question = (self.scripts.resolver_key(), ours, theirs);
+        self.memo.for_this_run("step", &question, || {
             self.as_in_checkout(ours, theirs, bases, merge_trees)
         })
     }
@@ -108,6 +120,9 @@ impl Engine {
             tree,
             mut conflicts,
             not_covered,
+            reason,
+            note,
+            ..
         } = merged;
         conflicts.sort_by(|a, b| a.path.cmp(&b.path));
         let Some(tree) = tree else {
@@ -115,12 +130,13 @@ impl Engine {
             for conflict in refused.skip(MAX_FILES_WITH_HUNKS) {
                 conflict.hunks_left_out += std::mem::take(&mut conflict.hunks).len();
             }
-            let reason = conflicts.is_empty().then(|| {
-                "git reports a conflict that is in no one file, such as a split directory".into()
-            });
+            let in_no_file =
+                "git reports a conflict that is in no one file, such as a split directory";
+            let reason = reason.or_else(|| conflicts.is_empty().then(|| in_no_file.into()));
             return Ok(Step {
                 conflicts,
                 reason,
+                note,
                 ..Step::unchanged(Merge::Refused, ours)
             });
         };
@@ -137,6 +153,7 @@ impl Engine {
         Ok(Step {
             conflicts,
             not_covered,
+            note,
             ..Step::unchanged(merge, commit)
         })
     }

@@ -6,6 +6,7 @@
 //! modes or any attribute, leave the step to git whole.
 
 use super::Merged;
+use super::open::ByFile;
 use crate::engine::{Conflict, Engine};
 use crate::error::Result;
 use crate::git::{Conversion, File, FileVersions, Mode, Node, Objects, TreePath};
@@ -19,10 +20,12 @@ struct Plan {
     contested: Vec<Contested>,
 }
 
-struct Contested {
-    path: TreePath,
-    mode: Mode,
-    versions: FileVersions,
+/// A file that both sides changed.
+#[derive(Clone)]
+pub struct Contested {
+    pub path: TreePath,
+    pub mode: Mode,
+    pub versions: FileVersions,
 }
 
 impl Plan {
@@ -109,8 +112,10 @@ impl Engine {
                 .map(|file| file.versions)
                 .collect::<Vec<_>>(),
         )?;
-        let mut conflicts = Vec::new();
-        for (Contested { path, mode, .. }, merge) in contested.into_iter().zip(merges) {
+        let (mut conflicts, mut unmerged) = (Vec::new(), Vec::new());
+        for (file, merge) in contested.into_iter().zip(merges) {
+            unmerged.extend(merge.conflict.is_some().then(|| file.clone()));
+            let Contested { path, mode, .. } = file;
             conflicts.extend(merge.conflict.clone().map(|conflict| Conflict {
                 path: path.to_string(),
                 ..conflict
@@ -122,7 +127,8 @@ impl Engine {
             );
         }
         let settled = conflicts.iter().all(|conflict| conflict.resolved);
-        let tree = settled
+        let for_script = !unmerged.is_empty() && self.scripts.rules().resolver.command().is_some();
+        let tree = (settled || for_script)
             .then(|| objects.edit_tree(our_tree, &edits))
             .transpose()?;
         if let Some(tree) = tree {
@@ -132,9 +138,14 @@ impl Engine {
             }
         }
         Ok(Some(Merged {
-            tree,
+            by_file: (tree.filter(|_| for_script)).map(|tree| ByFile {
+                base,
+                tree,
+                unmerged,
+            }),
+            tree: tree.filter(|_| settled),
             conflicts,
-            not_covered: Vec::new(),
+            ..Merged::default()
         }))
     }
 

@@ -17,8 +17,7 @@ impl Engine {
         let merge = self.objects.merge(ours, theirs)?;
         let mut merged = Merged {
             tree: merge.clean.then_some(merge.tree),
-            conflicts: Vec::new(),
-            not_covered: Vec::new(),
+            ..Merged::default()
         };
         let mut resolved = Vec::new();
         for path in &merge.unmerged {

@@ -117,6 +117,8 @@ fn tag(number: u8, pins: Vec<PinOutcome>, findings: Vec<Finding>) -> TagOutcome 
         findings,
         unmatched_patterns: Vec::new(),
         not_covered: Vec::new(),
+        decided_by: Default::default(),
+        script_notes: Vec::new(),
     }
 }
 

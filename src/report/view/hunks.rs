@@ -44,7 +44,7 @@ impl Viewer<'_> {
         let mut problems = outcome.contract.problems.iter();
         for problem in problems.by_ref().take(self.detail.files) {
             parts.push(Part::Line(in_file(Some(&problem.path), &problem.message)));
-            if problem.kind != ProblemKind::File {
+            if matches!(problem.kind, ProblemKind::Lines | ProblemKind::Symbol) {
                 parts.push(self.lost(&problem.missing));
             }
         }
@@ -69,6 +69,9 @@ impl Viewer<'_> {
 
     /// A resolved file, as what the pin adds to the mix.
     pub(super) fn resolution(self, file: &Conflict) -> Vec<Part> {
+        if file.hunks.is_empty() {
+            return self.conflict(file);
+        }
         self.hunks(file, |hunk| {
             let kept = self.excerpt(" ", hunk.ours.lines());
             match hunk.decision {
@@ -82,9 +85,12 @@ impl Viewer<'_> {
         let mut parts = Vec::new();
         let shown = file.hunks.len().min(self.detail.hunks);
         for (index, hunk) in file.hunks.iter().take(shown).enumerate() {
-            let mut line = place(&file.path, hunk.line)
-                .then(": ")
-                .then(hunk.decision.reason());
+            // The fork's resolver can refuse a hunk that the built-in one would settle.
+            let reason = match hunk.decision.resolves() == file.resolved {
+                true => hunk.decision.reason(),
+                false => &file.reason,
+            };
+            let mut line = place(&file.path, hunk.line).then(": ").then(reason);
             let all = file.hunks.len() + file.hunks_left_out;
             if all > shown {
                 line = line.then(format!(" (hunk {} of {all})", index + 1));

@@ -10,6 +10,7 @@ mod hunks;
 mod plan;
 mod proof;
 mod reasons;
+mod scripts;
 mod tags;
 
 use super::markup::{Part, Section, Table, Text, Tone};
@@ -231,6 +232,7 @@ impl Report {
             viewer.plan(self),
             viewer.broken_pins(self, &failures),
             viewer.findings(self, &failures),
+            viewer.scripts(self),
         ];
         // An audit with errors says what to do; one without is only proof.
         let mut audit = Some(viewer.audit(self));

@@ -124,6 +124,7 @@ impl Report {
         let verdict = match contract.intact {
             Some(true) => format!("Intact: {} accounted for.", owed(outcome)),
             Some(false) => format!("Broken: {}.", count(contract.problems.len(), "problem")),
+            None if about.contract_off => "Not checked, as the nightly has no contract.".into(),
             None => "Not checked, as the pin was not merged.".into(),
         };
         let in_base = format!(

@@ -72,6 +72,7 @@ impl Viewer<'_> {
         };
         let contract = match (intact, merged - intact.min(merged)) {
             (0, 0) => Text::new("–"),
+            _ if self.about.contract_off => Text::new("off"),
             (3.., 0) if merged == tried => Text::new(format!("all {intact} intact")),
             (_, 0) => Text::new(format!("{intact} intact")),
             (_, broken) => Text::new(format!("{intact} intact, {broken} "))

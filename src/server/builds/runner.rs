@@ -23,11 +23,12 @@ impl BuildRunner<'_> {
     /// Gives the result, and the commands' output if any ran. Dropping the future stops the build.
     pub async fn run(self, request: &BuildRequest) -> Result<(BuildResult, Option<String>)> {
         self.fetch(request).await?;
-        let request = request.clone();
+        let (request, scripts) = (request.clone(), request.plan.scripts.clone());
         let work = move |builder: &Builder| Ok((build(builder, &request)?, builder.log.take()));
         // Someone who asks again after a failure hopes that it was chance.
         Builder::run(
             self.engine,
+            scripts,
             Arc::new(|step| tracing::debug!("{step}")),
             self.machine.clone(),
             self.workspace.builds_dir(),
@@ -49,6 +50,7 @@ impl BuildRunner<'_> {
             .collect();
         let upstream = request.upstream.as_ref().unwrap_or(fork);
         mirror.fetch_all(remote, upstream, &bases).await?;
+        (mirror.fetch_all(remote, fork, &plan.script_commits())).await?;
 
         let (script, target) = match &request.kind {
             BuildKind::Comparison(comparison) => (comparison.run.as_str(), plan.target.as_deref()),

@@ -45,7 +45,7 @@ async fn keep(job: &JobContext) -> Result<()> {
         }
         Outcome::Trouble(error) if error.kind == ErrorKind::Input => Some(Alert::of_error(error)?),
         // It says nothing about the set, and the check on the branch's head reports it.
-        Outcome::Trouble(_) | Outcome::Pending => return Ok(()),
+        Outcome::Trouble(_) | Outcome::Pending | Outcome::Unapproved(_) => return Ok(()),
         Outcome::Run(run) => match &run.snapshot {
             None => Some(Alert::of_unreadable(&run.report)?),
             Some(snapshot) => {

@@ -6,6 +6,7 @@ use crate::server::bodies;
 use crate::server::commands::{CommandRef, Question};
 use crate::server::job_context::JobContext;
 use crate::server::locate::locate;
+use crate::server::trust::may_run_scripts;
 
 pub async fn run(job: &JobContext, asked: &CommandRef, question: &Question) -> Result<()> {
     match work_out(job, asked, question).await {
@@ -21,9 +22,16 @@ pub async fn run(job: &JobContext, asked: &CommandRef, question: &Question) -> R
 async fn work_out(job: &JobContext, asked: &CommandRef, question: &Question) -> Result<String> {
     job.ensure_not_crashing()?;
     let head = locate(job, job.online().await?, &asked.target().into()).await?;
-    let location = head.ok_or_else(bodies::closed)?.set_location(job.name());
+    let head = head.ok_or_else(bodies::closed)?;
+    let location = head.set_location(job.name());
     let source = job.source().await?;
     let report = match collect::collect(&source, &location, &options(question)?).await? {
+        Collected::Ready(snapshot) if !may_run_scripts(job, &head, &snapshot).await? => {
+            return Err(Error::input(
+                "this head edits the release scripts, and nobody has let them run",
+                "read the edit, then comment `/pinset sim` with no options",
+            ));
+        }
         Collected::Ready(snapshot) => collect::evaluate(&source, &snapshot).await?,
         Collected::Broken(report) => *report,
         Collected::Exempt(_) => {

@@ -13,6 +13,7 @@ use crate::server::concerns::ALERT_MARKER;
 use crate::server::job::{Task, WatchTask};
 use crate::server::job_context::JobContext;
 use crate::server::locate::announced_change;
+use crate::server::records::approval::Approval;
 use crate::server::records::check::CheckRecord;
 use crate::server::target::CheckTarget;
 use crate::store::Request;
@@ -150,7 +151,7 @@ async fn obey(
                 let asked = asked.clone();
                 (job.queue([Task::Watch(WatchTask::Accept { asked, id })])).await
             }
-            Command::Recheck => recheck(job, asked).await,
+            Command::Recheck => recheck(job, asked, comment).await,
             Command::Sim { tags, with } => ask(job, asked, Question::Sim { tags, with }).await,
             Command::Audit => ask(job, asked, Question::Audit).await,
             Command::Verify | Command::Compare if !saw_head(job, asked, comment).await? => {
@@ -173,7 +174,14 @@ async fn obey(
     Ok(())
 }
 
-async fn recheck(job: &JobContext, asked: &CommandRef) -> Result<()> {
+/// It also lets the scripts run that a pull request's head edits.
+async fn recheck(job: &JobContext, asked: &CommandRef, comment: &Comment) -> Result<()> {
+    if let CheckTarget::Pull(pr) = asked.target().into()
+        && saw_head(job, asked, comment).await?
+    {
+        let head = asked.head;
+        Approval { head }.save(&job.records(), pr).await?;
+    }
     job.expire_view().await?;
     let request = Request {
         forced: true,
@@ -195,8 +203,8 @@ async fn build(job: &JobContext, asked: &CommandRef, command: BuildCommand) -> R
     (job.queue([Task::Evaluate(asked.target().into())])).await
 }
 
-/// A build runs the head's code, so a push after the comment must not ride on it. A commit's own
-/// dates prove nothing: its author chooses them.
+/// Builds and scripts are the head's code, so a push after the comment must not ride on it.
+/// A commit's own dates prove nothing: its author chooses them.
 async fn saw_head(job: &JobContext, asked: &CommandRef, comment: &Comment) -> Result<bool> {
     let target = asked.target().into();
     let evaluated = CheckRecord::load(&job.records(), &target).await?;

@@ -17,8 +17,10 @@ use crate::server::job::{SIM, Task};
 use crate::server::job_context::JobContext;
 use crate::server::locate::{announced_change, locate, presume};
 use crate::server::records::check::{CheckRecord, Decision};
+use crate::server::records::nightly_edits::{self, DirectEdits};
 use crate::server::stored_run::StoredRun;
 use crate::server::target::{CheckTarget, Head};
+use crate::server::trust::may_run_scripts;
 use crate::store::Ending;
 use writer::RecordWriter;
 
@@ -144,15 +146,23 @@ impl Evaluation<'_> {
 
     async fn examine(&mut self, head: &Head) -> Result<Finding> {
         let job = self.job;
+        let direct_edits = match head.of {
+            CheckTarget::DefaultBranch => Some(DirectEdits::load(&job.records()).await?),
+            _ => None,
+        };
+        let options = Options {
+            since: direct_edits.as_ref().and_then(|edits| edits.since),
+            ..Options::default()
+        };
         let collecting = async {
             if !may_hold_set(job, head).await? {
                 return Ok(Collected::Exempt(Exemption::Unrelated));
             }
             let location = head.set_location(job.name());
-            collect::collect(&job.source().await?, &location, &Options::default()).await
+            collect::collect(&job.source().await?, &location, &options).await
         };
         let presuming = self.writer.presume(Some(head));
-        let snapshot = match if_slow(collecting, COLLECTING_PATIENCE, presuming).await? {
+        let mut snapshot = match if_slow(collecting, COLLECTING_PATIENCE, presuming).await? {
             Collected::Exempt(why) => return Ok(Finding::Decided(Decision::Exempt(why))),
             Collected::Broken(report) => {
                 let fingerprint = report.digest()?;
@@ -167,9 +177,18 @@ impl Evaluation<'_> {
             }
             Collected::Ready(snapshot) => snapshot,
         };
+        if let Some(edits) = direct_edits {
+            let (records, found) = (job.records(), &snapshot.scripts_changed);
+            snapshot.scripts_changed =
+                (edits.update(&records, head.commit, found, job.now())).await?;
+        }
         let fingerprint = snapshot.fingerprint()?;
         if let Some(decision) = self.decided_before(&fingerprint).await? {
             return Ok(Finding::Decided(decision));
+        }
+        if !may_run_scripts(job, head, &snapshot).await? {
+            let edited = snapshot.scripts.edited;
+            return Ok(Finding::Decided(Decision::Unapproved(edited)));
         }
         let may_simulate = job.may_simulate();
         self.writer.withdraw(may_simulate).await?;
@@ -186,6 +205,9 @@ impl Evaluation<'_> {
         let report = Box::new(report?);
         self.simulating = None;
         shown?;
+        if head.pr().is_some() {
+            nightly_edits::note_shown(&job.records(), &snapshot.scripts_changed).await?;
+        }
         Ok(
             match collect::is_current(&source, &snapshot, PULL_TOLERANCE).await? {
                 false => Finding::Overtaken,

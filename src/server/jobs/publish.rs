@@ -209,6 +209,7 @@ fn label(conclusion: Conclusion) -> &'static str {
         Conclusion::Success => "success",
         Conclusion::Neutral => "neutral",
         Conclusion::TimedOut => "timed_out",
+        Conclusion::ActionRequired => "action_required",
         _ => "failure",
     }
 }

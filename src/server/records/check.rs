@@ -44,6 +44,8 @@ pub enum Decision {
         id: String,
     },
     Trouble(Trouble),
+    /// These edited files wait for a maintainer's approval.
+    Unapproved(Vec<String>),
     #[serde(untagged)]
     Exempt(Exemption),
 }

@@ -3,8 +3,10 @@
 //! Their JSON is stored, so a new field needs a default and a stored name never changes.
 
 pub mod announced;
+pub mod approval;
 pub mod check;
 pub mod offers;
+pub mod nightly_edits;
 pub mod polled;
 pub mod published;
 pub mod watch;

@@ -122,3 +122,19 @@ fn a_repository_named_like_a_preset_gets_it_offline() {
     assert!(settings.ends_with("\npreset = \"llama.cpp\""));
     assert!(gates.contains("[[gate]]") && !gates.contains("[base]"));
 }
+
+#[test]
+fn the_nightlys_rules_are_those_that_its_files_show() {
+    let world = Fixture::new();
+    let clone = world.fork.clone_out();
+    let pinset = world.github.pinset().in_dir(clone.path());
+    let printed = || pinset.run(&["init", "--print"]).expect(0);
+    clone.write(
+        ".github/workflows/nightly.yml",
+        format!("run: ./merge-all {SET}"),
+    );
+    printed().says("[nightly]\nresolver = \"none\"\ncontract = \"none\"");
+    clone.write("release/additive_merge.py", "");
+    printed()
+        .says("resolver = [\"python3\", \"{scripts}/additive_merge.py\"]\ncontract = \"none\"");
+}

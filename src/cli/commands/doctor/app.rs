@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Finding, Health, repository, workflows};
+use super::{Finding, Health, repository, scripts, workflows};
 use crate::error::{Error, Result};
 use crate::github::{Api, App, AppManifest, Delivery, Installation, Permissions, Profile};
 use crate::model::RepoName;
@@ -30,7 +30,7 @@ pub async fn examine(settings: &Settings, api: &Api, only: Option<&RepoName>) ->
     match installations(&app, &profile, only).await {
         Ok(all) => {
             for installation in all {
-                match examine_installation(&app, &profile, &installation, only).await {
+                match examine_installation(settings, &app, &profile, &installation, only).await {
                     Ok(found) => findings.extend(found),
                     Err(error) => findings.push(Finding::broken("installation", &error)),
                 }
@@ -172,6 +172,7 @@ async fn installations(
 }
 
 async fn examine_installation(
+    settings: &Settings,
     app: &App,
     profile: &Profile,
     installation: &Installation,
@@ -203,6 +204,7 @@ async fn examine_installation(
         if !repo.archived && only.is_none_or(|only| *only == repo.name) {
             findings.extend(repository::examine(app, *id, &repo).await);
             let github = app.installation(*id, &repo.name);
+            findings.extend(scripts::examine(settings, &github, &repo).await);
             match workflows::examine(&github, profile, &repo.name).await {
                 Ok(found) => findings.extend(found),
                 Err(error) => findings.push(Finding::broken(&repo.name, &error)),

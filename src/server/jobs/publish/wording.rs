@@ -44,6 +44,14 @@ impl Publication {
                 verify: Some(nothing_to_build()),
                 comment: Comment::note(Note::Trouble(error))?,
             },
+            Outcome::Unapproved(edited) => Self {
+                required: (
+                    Conclusion::ActionRequired,
+                    bodies::output(Note::Unapproved(edited))?,
+                ),
+                verify: Some(nothing_to_build()),
+                comment: Comment::note(Note::Unapproved(edited))?,
+            },
             Outcome::Exempt(why) => {
                 let (in_check, in_comment) = match why {
                     Exemption::Unrelated => (Note::Unrelated, Note::Outdated),

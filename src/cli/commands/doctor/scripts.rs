@@ -1,0 +1,100 @@
+//! Whether a repository's scripts run in the server's sandbox.
+
+use tempfile::TempDir;
+
+use super::{Finding, Health};
+use crate::config::{CONFIG_PATH, Config};
+use crate::engine::calls::{ConfigChoice, Locate, Located};
+use crate::engine::{EngineRunner, Merge, Rules, TagOutcome, TryScripts};
+use crate::error::{IoContext, Result};
+use crate::git::{Mirror, Remote};
+use crate::github::{Client, Repository};
+use crate::server::Settings;
+
+/// `None` for a repository that has none.
+pub async fn examine(settings: &Settings, github: &Client, repo: &Repository) -> Option<Finding> {
+    let subject = format!("{}, scripts", repo.name);
+    let (names, trial) = match try_scripts(settings, github, repo).await {
+        Ok(tried) => tried?,
+        Err(error) => return Some(Finding::broken(subject, &error)),
+    };
+    let Some(crash) = trial.script_notes.iter().find(|note| note.crashed) else {
+        return Some(Finding::sound(
+            subject,
+            format_args!("ran in the sandbox: {names}"),
+        ));
+    };
+    let by_resolver =
+        (trial.pins.iter()).any(|it| it.merge == Merge::Refused && it.reason.is_some());
+    let (health, mend) = match by_resolver {
+        true => (
+            Health::Broken,
+            "mend it, or set its rule to \"built-in\" under [nightly]",
+        ),
+        false => (
+            Health::Weak,
+            "it may only miss the project's files; `pinset sim` tries the real tree",
+        ),
+    };
+    let seen = format!("on a made-up tree, {}", crash.message);
+    Some(Finding::ailing(health, subject, seen, mend))
+}
+
+/// Gives the scripts' names too. All happens in a temporary folder, as files that this user left
+/// in the server's might be of no use to it.
+async fn try_scripts(
+    settings: &Settings,
+    github: &Client,
+    repo: &Repository,
+) -> Result<Option<(String, TagOutcome)>> {
+    let name = &repo.name;
+    let file = github.file(name, CONFIG_PATH).await?;
+    let file = file.as_deref().map(|bytes| (CONFIG_PATH, bytes));
+    // Another finding tells of an unreadable configuration.
+    let config = Config::resolve(file, None, Some(name.name()));
+    if !config.is_ok_and(|config| config.nightly.commands().next().is_some()) {
+        return Ok(None);
+    }
+    let Some(head) = github.branch_head(name, &repo.default_branch).await? else {
+        return Ok(None);
+    };
+
+    let folder = TempDir::with_prefix("pinset-").doing("create a temporary folder")?;
+    let mirror = Mirror::at(folder.path().join("mirror.git"));
+    let remote = Remote::new(&settings.github_git, None).with_token(github.git_token().await?);
+    mirror.fetch_all(&remote, name, &[head]).await?;
+    let engine = EngineRunner {
+        object_dirs: mirror.object_dirs(),
+        cache: folder.path().into(),
+        cache_bytes: None,
+        confinement: settings.confinement(),
+    };
+    let locate = Locate {
+        target: head,
+        head: None,
+        since: None,
+        choice: ConfigChoice {
+            repo_name: Some(name.name().into()),
+            ..ConfigChoice::default()
+        },
+        set: None,
+        even_if_unrelated: false,
+    };
+    let scripts = match engine.ask(locate).await?? {
+        Located::Set(sides) if sides.scripts.nightly.runs_scripts() => sides.scripts,
+        _ => return Ok(None),
+    };
+    scripts.nightly.check_machine()?;
+    let names: Vec<_> = scripts
+        .nightly
+        .rules
+        .commands()
+        .map(|it| it.name())
+        .collect();
+    let names = names.join(", ");
+    let rules = Rules {
+        scripts,
+        ..Rules::default()
+    };
+    Ok(Some((names, engine.perform(&rules, TryScripts).await?.0)))
+}

@@ -1,0 +1,293 @@
+//! A work tree with a git directory, as a script finds them in the nightly.
+//!
+//! A script can leave anything here, a hostile git configuration included. So even pinset's own
+//! git commands run confined, and each use starts from a new `.git`.
+
+use std::ffi::OsString;
+use std::io::Read;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::ScriptFolder;
+use super::output::Ran;
+use super::pool::{Resources, is_installed_program};
+use crate::config::{SCRIPTS_FOLDER, ScriptCommand};
+use crate::error::{Error, IoContext, Result};
+use crate::git::{Attributes, Objects};
+use crate::model::{CommitId, TreeId};
+use crate::sandbox::{Ending, Finished, Invocation, ScriptSandbox, Supervisor};
+
+const MAX_SCRIPT_OUTPUT: usize = 4 << 20;
+const MAX_SCRIPT_WRITES: u64 = 1 << 30;
+const MAX_GIT_OUTPUT: usize = 256 << 20;
+const GIT_TIME: Duration = Duration::from_secs(300);
+
+/// In an argument, the file to which a script may write its report.
+pub const REPORT_FILE: &str = "{report}";
+
+const CONFIG: &str = "[core]\n\trepositoryformatversion = 0\n\tbare = false\n\
+                      [user]\n\tname = pinset\n\temail = pinset@localhost\n[gc]\n\tauto = 0\n";
+
+pub struct Checkout {
+    dir: PathBuf,
+    resources: Arc<Resources>,
+    supervisor: Option<Supervisor>,
+    installed: Option<ScriptFolder>,
+    /// Those under which the files were written.
+    attributes: Attributes,
+}
+
+impl Checkout {
+    pub(super) fn new(dir: PathBuf, resources: Arc<Resources>) -> Self {
+        Self {
+            dir,
+            resources,
+            supervisor: None,
+            installed: None,
+            attributes: Attributes::default(),
+        }
+    }
+
+    fn tree(&self) -> PathBuf {
+        self.dir.join("tree")
+    }
+
+    /// The script's home, and its place for temporary files.
+    fn home(&self) -> PathBuf {
+        self.dir.join("home")
+    }
+
+    fn scripts(&self) -> PathBuf {
+        self.dir.join("scripts")
+    }
+
+    /// A copy of the index that no script can reach. git tells by it what a script changed.
+    fn kept_index(&self) -> PathBuf {
+        self.dir.join("index")
+    }
+
+    pub fn git_file(&self, name: &str) -> PathBuf {
+        self.tree().join(".git").join(name)
+    }
+
+    pub(super) fn supervisor(&mut self) -> Result<&mut Supervisor> {
+        let supervisor = match self.supervisor.take() {
+            Some(supervisor) => supervisor,
+            None => {
+                let (write, scripts) = (vec![self.tree(), self.home()], self.scripts());
+                (write.iter().chain([&scripts, &self.resources.object_dir]))
+                    .try_for_each(std::fs::create_dir_all)
+                    .doing("create a checkout for the scripts")?;
+                let read = [&self.resources.readable[..], &[scripts]].concat();
+                Supervisor::start(&ScriptSandbox { read, write })?
+            }
+        };
+        Ok(self.supervisor.insert(supervisor))
+    }
+
+    pub fn install(&mut self, objects: &Objects, folder: &ScriptFolder) -> Result<()> {
+        self.supervisor()?;
+        if self.installed.take().as_ref() != Some(folder) {
+            empty(&self.scripts()).doing("replace the scripts")?;
+            folder.write_to(objects, &self.scripts())?;
+        }
+        self.installed = Some(folder.clone());
+        Ok(())
+    }
+
+    /// Leaves `HEAD` at `head`, and exactly `tree` in the index and the files.
+    pub fn reset(&mut self, objects: &Objects, head: CommitId, tree: TreeId) -> Result<()> {
+        let attributes = objects.attributes(tree)?;
+        let reuse = self.kept_index().exists() && attributes == self.attributes;
+        self.attributes = attributes;
+        self.lay_out(head, reuse)
+            .doing("reset the scripts' checkout")?;
+        if reuse {
+            self.git(&["clean", "-ffdxq"], Vec::new())?;
+        }
+        self.git(
+            &["read-tree", "--reset", "-u", &tree.to_string()],
+            Vec::new(),
+        )?;
+        self.keep_index()
+    }
+
+    fn lay_out(&self, head: CommitId, reuse: bool) -> std::io::Result<()> {
+        empty(&self.home())?;
+        match reuse {
+            true => remove(&self.tree().join(".git"))?,
+            false => remove(&self.kept_index()).and_then(|()| empty(&self.tree()))?,
+        }
+        for folder in ["objects/info", "refs/heads", "refs/tags"] {
+            std::fs::create_dir_all(self.git_file(folder))?;
+        }
+        let borrowed = self.resources.object_dir.as_os_str().as_encoded_bytes();
+        std::fs::write(self.git_file("objects/info/alternates"), borrowed)?;
+        std::fs::write(self.git_file("config"), CONFIG)?;
+        std::fs::write(self.git_file("HEAD"), format!("{head}\n"))?;
+        if reuse {
+            // Renaming keeps its date, by which git knows which entries it must not trust.
+            std::fs::rename(self.kept_index(), self.git_file("index"))?;
+        }
+        Ok(())
+    }
+
+    /// Call it after git has changed the files, and before a script runs.
+    pub fn keep_index(&self) -> Result<()> {
+        std::fs::read(self.git_file("index"))
+            .and_then(|index| std::fs::write(self.kept_index(), index))
+            .doing("keep the checkout's index")
+    }
+
+    /// Call it only between `reset` and the first script, while `.git` is pinset's own.
+    pub fn write_git_file(&self, name: &str, content: &str) -> Result<()> {
+        std::fs::write(self.git_file(name), content).doing(format_args!("write {name}"))
+    }
+
+    /// What git printed, or its own words for a failure.
+    pub fn git(&mut self, arguments: &[&str], input: Vec<u8>) -> Result<Vec<u8>> {
+        let finished = self.try_git(arguments, input)?;
+        match finished.ending {
+            Ending::Exit(0) => Ok(finished.stdout),
+            _ => Err(self.git_failure(finished)),
+        }
+    }
+
+    pub fn git_failure(&self, finished: Finished) -> Error {
+        let said = self.ran("git", finished).last_line().to_owned();
+        Error::trouble(
+            format!("cannot prepare a checkout for the fork's scripts: git says: {said}"),
+            "try again; if it persists, git's message names what to mend",
+        )
+    }
+
+    pub fn try_git(&mut self, arguments: &[&str], input: Vec<u8>) -> Result<Finished> {
+        let invocation = Invocation {
+            arguments: arguments.iter().map(OsString::from).collect(),
+            input,
+            ..self.invocation("git", self.installed_program("git")?)
+        };
+        self.supervisor()?.run(&invocation)
+    }
+
+    /// Runs `command` with `more` arguments, among which only `REPORT_FILE` is replaced.
+    pub fn run(
+        &mut self,
+        command: &ScriptCommand,
+        tag: Option<&str>,
+        more: &[&str],
+        time: Duration,
+    ) -> Result<Ran> {
+        let (scripts, report) = (self.scripts(), self.home().join("report.json"));
+        let expand = |word: &str| {
+            let word = tag.map_or(word.into(), |tag| word.replace("{tag}", tag));
+            let parts: Vec<_> = word.split(SCRIPTS_FOLDER).map(OsString::from).collect();
+            parts.join(scripts.as_os_str())
+        };
+        let program = match is_installed_program(command.program()) {
+            true => self.installed_program(command.program())?,
+            false => self.tree().join(expand(command.program())),
+        };
+        let more = more.iter().map(|&word| match word {
+            REPORT_FILE => report.clone().into_os_string(),
+            word => word.into(),
+        });
+        let arguments = command.arguments().iter().map(|word| expand(word));
+        let invocation = Invocation {
+            arguments: arguments.chain(more).collect(),
+            time,
+            max_output: MAX_SCRIPT_OUTPUT,
+            max_written: Some(MAX_SCRIPT_WRITES),
+            ..self.invocation(command.name(), program)
+        };
+        let finished = self.supervisor()?.run(&invocation)?;
+        Ok(self.ran(command.name(), finished))
+    }
+
+    /// What the last script wrote to `REPORT_FILE`; null if that is not JSON.
+    pub fn report(&self) -> Value {
+        // A link could lead to a file that the script cannot read itself.
+        let mut options = std::fs::OpenOptions::new();
+        let file = (options.read(true).custom_flags(libc::O_NOFOLLOW))
+            .open(self.home().join("report.json"));
+        let file = file.map(|file| std::io::BufReader::new(file.take(MAX_SCRIPT_OUTPUT as u64)));
+        (file
+            .ok()
+            .and_then(|file| serde_json::from_reader(file).ok()))
+        .unwrap_or_default()
+    }
+
+    fn installed_program(&self, name: &str) -> Result<PathBuf> {
+        let program = self.resources.programs.get(name).ok_or_else(|| {
+            Error::input(
+                format!("{name} cannot start: there is no such program that can run confined"),
+                "install it and put it on PATH, or mend its command under [nightly]",
+            )
+        })?;
+        Ok(program.path.clone())
+    }
+
+    fn invocation(&self, name: &str, program: PathBuf) -> Invocation {
+        let found = (self.resources.programs.values()).filter_map(|it| it.path.parent());
+        let system = ["/usr/local/bin", "/usr/bin", "/bin"].map(Path::new);
+        let own = found.filter(|folder| !system.contains(folder));
+        let environment = [
+            (
+                "PATH",
+                std::env::join_paths(own.chain(system)).unwrap_or_default(),
+            ),
+            ("HOME", self.home().into()),
+            ("TMPDIR", self.home().into()),
+            ("LC_ALL", "C.UTF-8".into()),
+            ("GIT_CONFIG_NOSYSTEM", "1".into()),
+            ("GIT_ATTR_NOSYSTEM", "1".into()),
+        ];
+        Invocation {
+            name: name.into(),
+            program,
+            arguments: Vec::new(),
+            dir: self.tree(),
+            environment: environment.map(|(name, value)| (name.into(), value)).into(),
+            input: Vec::new(),
+            time: GIT_TIME,
+            max_output: MAX_GIT_OUTPUT,
+            max_written: None,
+        }
+    }
+
+    /// Output is remembered and published, so it names no folder of this machine.
+    fn ran(&self, name: &str, finished: Finished) -> Ran {
+        let text = |bytes: Vec<u8>| {
+            let dir = self.dir.to_string_lossy();
+            String::from_utf8_lossy(&bytes)
+                .replace(&format!("{dir}/scripts"), SCRIPTS_FOLDER)
+                .replace(&format!("{dir}/tree/"), "")
+                .replace(&format!("{dir}/tree"), ".")
+                .replace(&format!("{dir}/home"), "~")
+        };
+        Ran {
+            name: name.into(),
+            ending: finished.ending,
+            stdout: text(finished.stdout),
+            stderr: text(finished.stderr),
+        }
+    }
+}
+
+/// The sandbox's rules hold the folder itself, so it must stay.
+fn empty(dir: &Path) -> std::io::Result<()> {
+    std::fs::read_dir(dir)?.try_for_each(|entry| remove(&entry?.path()))
+}
+
+/// Follows no link.
+fn remove(path: &Path) -> std::io::Result<()> {
+    match path.symlink_metadata() {
+        Ok(found) if found.is_dir() => std::fs::remove_dir_all(path),
+        Ok(_) => std::fs::remove_file(path),
+        Err(_) => Ok(()),
+    }
+}

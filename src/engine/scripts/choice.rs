@@ -1,0 +1,212 @@
+//! Decides which of the nightly's rules the fork's scripts take over.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Origin, ScriptFolder};
+use crate::config::{CONFIG_PATH, Config, NightlyRule, NightlyRules, ScriptCommand};
+use crate::engine::calls::Found;
+use crate::error::{Error, Result};
+use crate::git::{Objects, TreePath};
+use crate::model::{FileProblem, TreeId};
+use crate::pinfile::beside;
+use crate::sandbox::{self, Program};
+
+/// The rules of one set's nightly. Every script that they name is in `folder`.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Nightly {
+    pub rules: NightlyRules,
+    /// Empty where no script is run.
+    pub folder: ScriptFolder,
+    /// The host in the pins' URLs.
+    pub host: String,
+    /// The preset's scripts that the fork lacks.
+    pub absent: Vec<String>,
+}
+
+/// The scripts that judge a set, and those that judge its baseline.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct ForkScripts {
+    pub nightly: Nightly,
+    /// The target's own, where they differ in any file.
+    pub baseline: Option<Nightly>,
+    /// Under the change's own `[nightly]`, where that differs. It judges only if the target's
+    /// gives no result: a change can then repair the rules, but cannot loosen ones that work.
+    pub proposed: Option<Nightly>,
+    /// The paths through which a change alters what is run.
+    pub edited: Vec<String>,
+}
+
+impl Nightly {
+    /// `has` tells whether a file lies beside the pin file. `list` is asked only if a script runs.
+    fn choose(
+        config: &Config,
+        set_path: &str,
+        has: impl Fn(&str) -> bool,
+        list: impl FnOnce() -> Result<ScriptFolder>,
+    ) -> Result<Found<Self>> {
+        let (mut rules, mut absent) = (config.nightly.clone(), Vec::new());
+        for rule in rules.rules_mut() {
+            if let NightlyRule::IfPresent(command) = rule
+                && !command.scripts().all(&has)
+            {
+                absent.push(command.name().to_owned());
+                *rule = NightlyRule::BuiltIn;
+            }
+        }
+        let folder = match rules.commands().next() {
+            Some(_) => list()?,
+            None => ScriptFolder::default(),
+        };
+        let mut named = rules.commands().flat_map(ScriptCommand::scripts);
+        if let Some(name) = named.find(|name| folder.get(name).is_none()) {
+            return Ok(Err(missing(&beside(set_path, name))));
+        }
+        drop(named);
+        Ok(Ok(Self {
+            rules,
+            folder,
+            host: config.host.clone(),
+            absent,
+        }))
+    }
+
+    pub fn in_tree(
+        objects: &Objects,
+        tree: TreeId,
+        config: &Config,
+        set_path: &str,
+        origin: Origin,
+    ) -> Result<Found<Self>> {
+        let has = |name: &str| {
+            let path = TreePath::from(beside(set_path, name).as_str());
+            !matches!(objects.node(tree, &path), Ok(None))
+        };
+        let list = || ScriptFolder::in_tree(objects, tree, set_path, origin);
+        Self::choose(config, set_path, has, list)
+    }
+
+    pub fn runs_scripts(&self) -> bool {
+        self.rules.commands().next().is_some()
+    }
+
+    /// What this machine lacks to run them: confinement, or Python. Any other program that is
+    /// missing is the command's own fault, and shows when it is started.
+    pub fn check_machine(&self) -> Result<()> {
+        if !self.runs_scripts() {
+            return Ok(());
+        }
+        let cannot = |why: &str, mend: &str| {
+            Error::input(
+                format!("the fork's scripts cannot be run: {why}"),
+                format!("{mend}, or set each such rule to \"built-in\" under [nightly]"),
+            )
+        };
+        sandbox::check_simulation().map_err(|error| cannot(&error.cause, &error.hint))?;
+        let mut programs = self.rules.commands().map(ScriptCommand::program);
+        match programs.find(|name| name.starts_with("python") && Program::find(name).is_none()) {
+            None => Ok(()),
+            Some(name) => Err(cannot(
+                &format!("there is no {name} that can run confined"),
+                "install Python where pinset runs and put it on PATH",
+            )),
+        }
+    }
+
+    /// Says which rules are only the model's, if any are.
+    pub fn not_covered(&self) -> Option<String> {
+        let rules = self.rules.rules().into_iter();
+        let modelled = rules.filter(|(_, rule)| **rule == NightlyRule::BuiltIn);
+        let keys: Vec<_> = modelled.map(|(key, _)| key).collect();
+        let why = match &self.absent[..] {
+            [] => String::new(),
+            names => format!(
+                ", as there is no {} beside the pin file",
+                joined(names, "or")
+            ),
+        };
+        (!keys.is_empty()).then(|| {
+            let keys = joined(&keys, "and");
+            format!("The nightly's own {keys}: pinset's built-in model stood in{why}.")
+        })
+    }
+}
+
+impl ForkScripts {
+    /// Those of a pin file in the folder `dir` of this machine.
+    pub fn on_disk(config: &Config, dir: &Path, set_path: &str) -> Result<Found<Self>> {
+        let has = |name: &str| dir.join(name).symlink_metadata().is_ok();
+        let list = || ScriptFolder::on_disk(dir, set_path);
+        let nightly = Nightly::choose(config, set_path, has, list)?;
+        Ok(nightly.map(|nightly| Self {
+            nightly,
+            ..Self::default()
+        }))
+    }
+
+    /// Only what merging needs.
+    pub fn for_merging(&self) -> Self {
+        let rules = NightlyRules {
+            resolver: self.nightly.rules.resolver.clone(),
+            resolver_timeout: self.nightly.rules.resolver_timeout,
+            ..NightlyRules::default()
+        };
+        let folder = (rules.resolver.command()).map(|_| self.nightly.folder.clone());
+        Self {
+            nightly: Nightly {
+                folder: folder.unwrap_or_default(),
+                rules,
+                ..Nightly::default()
+            },
+            ..Self::default()
+        }
+    }
+
+    /// Judges by the change's own `[nightly]`, since the target's ended in `error`. Gives the
+    /// words for the report, or `None` if the change has no rules of its own.
+    pub fn adopt_proposed(&mut self, error: &Error) -> Option<String> {
+        self.nightly = self.proposed.take()?;
+        self.baseline = None;
+        Some(format!(
+            "The target's [nightly] does not work, so this change's own judged it: {error}."
+        ))
+    }
+
+    pub(super) fn commands(&self) -> impl Iterator<Item = &ScriptCommand> {
+        let sides = [&self.nightly].into_iter().chain(&self.baseline);
+        sides.flat_map(|nightly| nightly.rules.commands())
+    }
+
+    /// Leaves every rule to the model.
+    pub fn fall_back(&mut self) {
+        let mut rules = std::mem::take(self).nightly.rules;
+        for rule in rules.rules_mut() {
+            if rule.command().is_some() {
+                *rule = NightlyRule::BuiltIn;
+            }
+        }
+        rules.extra_checks.clear();
+        self.nightly.rules = rules;
+    }
+}
+
+fn missing(path: &str) -> FileProblem {
+    FileProblem {
+        path: path.into(),
+        line: 1,
+        column: 1,
+        cause: "the nightly runs this script, but it is not a regular file beside the pin file"
+            .into(),
+        fix: format!("restore it, or change its rule under [nightly] in {CONFIG_PATH}"),
+    }
+}
+
+/// `a, b and c`.
+pub(super) fn joined(words: &[impl AsRef<str>], last: &str) -> String {
+    let words: Vec<_> = words.iter().map(AsRef::as_ref).collect();
+    match words.split_last() {
+        Some((end, rest @ [_, ..])) => format!("{} {last} {end}", rest.join(", ")),
+        _ => words.concat(),
+    }
+}

@@ -1,0 +1,97 @@
+//! Runs the fork's own scripts, which outrank the built-in model of them.
+
+mod change;
+mod checkout;
+mod checks;
+mod choice;
+mod comparison;
+mod findings;
+mod folder;
+mod index;
+mod output;
+mod pool;
+mod resolver;
+mod settled;
+mod trial;
+
+use std::sync::{Arc, OnceLock};
+
+use sha2::{Digest, Sha256};
+
+pub use change::ModelledEdit;
+pub(super) use change::Side;
+pub use choice::{ForkScripts, Nightly};
+pub use folder::{Origin, ScriptFolder};
+pub(super) use pool::Checkouts;
+pub use trial::TryScripts;
+
+use self::checkout::Checkout;
+use super::Engine;
+use super::memo::Key;
+use crate::config::{NightlyRule, NightlyRules, ScriptCommand};
+use crate::error::{Error, Result};
+
+/// One version of the fork's scripts, ready to run.
+pub(super) struct Scripts {
+    nightly: Nightly,
+    checkouts: Arc<Checkouts>,
+    /// Stands for the scripts' contents and their interpreters.
+    identity: Key,
+    /// A script that hangs on one merge would hang on every other, so the first error ends all.
+    failure: OnceLock<Error>,
+}
+
+impl Scripts {
+    pub fn new(nightly: Nightly, checkouts: Arc<Checkouts>) -> Result<Self> {
+        let all = (&nightly.folder.files, checkouts.programs());
+        let all = postcard::to_stdvec(&all).map_err(Error::bug)?;
+        Ok(Self {
+            identity: Sha256::digest(all).into(),
+            failure: OnceLock::new(),
+            nightly,
+            checkouts,
+        })
+    }
+
+    pub fn rules(&self) -> &NightlyRules {
+        &self.nightly.rules
+    }
+
+    /// Belongs in the key of every remembered answer that a merge went into.
+    pub fn resolver_key(&self) -> (&NightlyRule, Option<&Key>) {
+        let rule = &self.rules().resolver;
+        (rule, rule.command().map(|_| &self.identity))
+    }
+
+    /// Belongs in the key of every remembered answer of the built-in contract and checks.
+    pub fn model_key(&self) -> impl serde::Serialize {
+        let rules = self.rules();
+        let off = [&rules.contract, &rules.merge_checks].map(|rule| *rule == NightlyRule::Off);
+        (self.resolver_key(), off)
+    }
+
+    fn path_of(&self, command: &ScriptCommand) -> String {
+        match command.scripts().next() {
+            Some(name) => self.nightly.folder.path_of(name),
+            None => command.name().into(),
+        }
+    }
+}
+
+impl Engine {
+    /// Lends `work` a checkout, with this engine's scripts as `{scripts}`. `work` must not ask the
+    /// memo: whoever is working on that answer may be waiting for a checkout.
+    fn in_checkout<T>(&self, work: impl FnOnce(&mut Checkout) -> Result<T>) -> Result<T> {
+        let scripts = &self.scripts;
+        scripts.checkouts.lend(|checkout| {
+            if let Some(error) = scripts.failure.get() {
+                return Err(error.clone());
+            }
+            self.objects.flush()?;
+            checkout
+                .install(&self.objects, &scripts.nightly.folder)
+                .and_then(|()| work(checkout))
+                .inspect_err(|error| drop(scripts.failure.set(error.clone())))
+        })
+    }
+}

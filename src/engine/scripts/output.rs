@@ -1,0 +1,73 @@
+//! What a script said, and how it ended.
+
+use serde::{Deserialize, Serialize};
+
+use crate::engine::ScriptNote;
+use crate::sandbox::Ending;
+
+const MAX_LINES_SHOWN: usize = 20;
+const MAX_CHARS_SHOWN: usize = 300;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Ran {
+    pub name: String,
+    pub ending: Ending,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Ran {
+    pub fn passed(&self) -> bool {
+        self.ending == Ending::Exit(0)
+    }
+
+    /// Python exits with 1 for a crash as for a refusal, so only its traceback tells them apart.
+    pub fn crashed(&self) -> bool {
+        let is_frame = |line: &str| line.starts_with("  File \"") && line.contains("\", line ");
+        match self.ending {
+            // A shell exits so when it cannot start a program.
+            Ending::Signal(_) | Ending::Exit(126 | 127) => true,
+            Ending::Exit(code) => code != 0 && self.stderr.lines().any(is_frame),
+        }
+    }
+
+    /// The lines that are not blank, those of standard error last.
+    pub fn lines(&self) -> impl DoubleEndedIterator<Item = &str> {
+        (self.stdout.lines().chain(self.stderr.lines())).filter(|line| !line.trim().is_empty())
+    }
+
+    pub fn last_line(&self) -> &str {
+        clipped(self.lines().next_back().unwrap_or_default().trim())
+    }
+
+    /// How it failed, in one clause.
+    pub fn failure(&self) -> String {
+        let how = match self.ending {
+            Ending::Signal(signal) => format!("crashed with signal {signal}"),
+            Ending::Exit(_) if self.crashed() => "crashed".into(),
+            Ending::Exit(code) => format!("exited with status {code}"),
+        };
+        match self.last_line() {
+            "" => format!("{} {how}", self.name),
+            said => format!("{} {how}: {said}", self.name),
+        }
+    }
+
+    /// `message`, with the end of the output.
+    pub fn note(&self, message: String) -> ScriptNote {
+        let mut output: Vec<_> = (self.lines().rev().take(MAX_LINES_SHOWN))
+            .map(|line| clipped(line).to_owned())
+            .collect();
+        output.reverse();
+        ScriptNote {
+            message,
+            crashed: self.crashed(),
+            output,
+        }
+    }
+}
+
+pub fn clipped(line: &str) -> &str {
+    let end = line.char_indices().nth(MAX_CHARS_SHOWN);
+    end.map_or(line, |(end, _)| &line[..end])
+}

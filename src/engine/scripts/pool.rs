@@ -1,0 +1,115 @@
+//! A few checkouts that the engine's threads share. Filling one costs far more than moving it to
+//! a neighbouring tree, so each is used again and again.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+
+use super::ForkScripts;
+use super::checkout::Checkout;
+use crate::config::ScriptCommand;
+use crate::error::Result;
+use crate::sandbox::Program;
+
+const MAX_CHECKOUTS: usize = 4;
+
+/// As deep as git follows borrowed object folders.
+const MAX_ALTERNATES_DEPTH: usize = 6;
+
+/// What every checkout is given.
+pub(super) struct Resources {
+    /// By the name that a command uses.
+    pub programs: BTreeMap<String, Program>,
+    /// The engine's own objects.
+    pub object_dir: PathBuf,
+    pub readable: Vec<PathBuf>,
+}
+
+pub(in crate::engine) struct Checkouts {
+    resources: Arc<Resources>,
+    /// The one used last is lent first.
+    idle: Mutex<Vec<Checkout>>,
+    returned: Condvar,
+}
+
+impl Checkouts {
+    /// Starts nothing, and writes nothing.
+    pub fn new(scripts: &ForkScripts, scratch: &Path, borrowed: &[PathBuf]) -> Self {
+        let mut names: Vec<_> = scripts.commands().map(ScriptCommand::program).collect();
+        let (mut count, mut readable) = (0, Vec::new());
+        if !names.is_empty() {
+            // A script may start either, so their versions count too.
+            names.extend(["git", "python3"]);
+            count = std::thread::available_parallelism().map_or(1, usize::from);
+            readable = with_alternates(borrowed);
+        }
+        let programs: BTreeMap<_, _> = (names.into_iter())
+            .filter(|name| is_installed_program(name))
+            .filter_map(|name| Some((name.to_owned(), Program::find(name)?)))
+            .collect();
+        let object_dir = scratch.join("objects");
+        readable.push(object_dir.clone());
+        readable.extend(programs.values().flat_map(Program::files));
+        let resources = Arc::new(Resources {
+            programs,
+            object_dir,
+            readable,
+        });
+        let checkout = |number| {
+            Checkout::new(
+                scratch.join(format!("checkout-{number}")),
+                resources.clone(),
+            )
+        };
+        Self {
+            idle: Mutex::new((0..count.min(MAX_CHECKOUTS)).map(checkout).collect()),
+            returned: Condvar::new(),
+            resources,
+        }
+    }
+
+    /// For a process that is about to confine itself, and can start no supervisor afterwards.
+    pub fn start_supervisors(&mut self) -> Result<()> {
+        let idle = self.idle.get_mut().unwrap_or_else(PoisonError::into_inner);
+        idle.iter_mut().try_for_each(|it| it.supervisor().map(drop))
+    }
+
+    pub(super) fn programs(&self) -> &BTreeMap<String, Program> {
+        &self.resources.programs
+    }
+
+    pub(super) fn lend<T>(&self, work: impl FnOnce(&mut Checkout) -> T) -> T {
+        let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut checkout = loop {
+            match idle.pop() {
+                Some(checkout) => break checkout,
+                None => idle = (self.returned.wait(idle)).unwrap_or_else(PoisonError::into_inner),
+            }
+        };
+        drop(idle);
+        let result = work(&mut checkout);
+        let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        idle.push(checkout);
+        self.returned.notify_one();
+        result
+    }
+}
+
+/// As opposed to a file of `{scripts}` or of the checkout.
+pub(super) fn is_installed_program(name: &str) -> bool {
+    name.starts_with('/') || !name.contains('/')
+}
+
+/// `dirs`, and every object folder that they borrow from.
+fn with_alternates(dirs: &[PathBuf]) -> Vec<PathBuf> {
+    let (mut all, mut next) = (Vec::new(), dirs.to_vec());
+    for _ in 0..MAX_ALTERNATES_DEPTH {
+        for dir in std::mem::take(&mut next) {
+            let listed = std::fs::read_to_string(dir.join("info/alternates")).unwrap_or_default();
+            let lines = (listed.lines()).filter(|line| !line.is_empty() && !line.starts_with('#'));
+            next.extend(lines.map(|line| dir.join(line)));
+            all.push(dir);
+        }
+    }
+    all
+}
