@@ -57,6 +57,19 @@ impl ConnectionArgs {
         self.source(mirror, self.online())
     }
 
+    /// For a git-aggregator file, which needs no clone around it.
+    pub fn for_lists(&self, offline: bool) -> Result<Source> {
+        let mirror = self.mirror("lists", self.github_git.as_bytes())?;
+        self.source(
+            mirror,
+            if offline {
+                Access::Offline
+            } else {
+                self.online()
+            },
+        )
+    }
+
     pub fn for_clone(&self, clone: UserClone, offline: bool) -> Result<Source> {
         // Borrowing from a shallow or partial clone would have git fetch less than it needs.
         let mirror = match clone.is_whole() {

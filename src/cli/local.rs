@@ -1,12 +1,14 @@
 //! Finds the configuration and the set in the user's clone, with any edits not yet committed.
 
+use std::path::Path;
+
 use crate::collect::{Options, SetLocation};
 use crate::config::{CONFIG_PATH, Config};
 use crate::engine::{Document, SetFiles};
 use crate::error::Result;
 use crate::git::UserClone;
 use crate::model::RepoName;
-use crate::pinfile::PIN_FILE_NAME;
+use crate::pinfile::{AGGREGATOR_PATHS, FOREIGN_FILES, Format, PIN_FILE_NAME};
 
 /// Fills in whichever of the two `options` lacks.
 pub fn subject(
@@ -31,7 +33,8 @@ pub fn subject(
             .map(|file| (file.path.as_str(), file.bytes.as_slice()));
         let path =
             match Config::resolve(file, options.preset.as_deref(), repo.map(RepoName::name))?.set {
-                None => SetFiles::only_one(clone.files_named(PIN_FILE_NAME)?)?,
+                None => SetFiles::only_one(clone.files_named(PIN_FILE_NAME)?)?
+                    .or_else(|| other_file(root)),
                 configured => configured,
             };
         if let Some(path) = path {
@@ -39,4 +42,22 @@ pub fn subject(
         }
     }
     Ok(subject(None))
+}
+
+/// git-aggregator's file, or else that of a tool which pinset can only name.
+pub fn other_file(root: &Path) -> Option<String> {
+    let has_lists = |path: &&str| {
+        let file = Document::load(&root.join(path), path);
+        file.is_ok_and(|file| Format::is_evidently_aggregator(path, &file.bytes))
+    };
+    let foreign = || {
+        FOREIGN_FILES
+            .into_iter()
+            .find(|path| root.join(path).exists())
+    };
+    (AGGREGATOR_PATHS
+        .into_iter()
+        .find(has_lists)
+        .or_else(foreign))
+    .map(Into::into)
 }

@@ -3,10 +3,12 @@
 mod commands;
 mod connection;
 mod format;
+mod list_args;
 mod local;
 mod progress;
 mod set_args;
 mod terminal;
+mod working_lists;
 mod working_set;
 
 use std::process::ExitCode;

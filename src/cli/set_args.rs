@@ -6,13 +6,15 @@ use super::connection::ConnectionArgs;
 use super::local;
 use super::progress::Progress;
 use super::working_set::{WorkingSet, no_pin_file};
-use crate::collect::{self, Against, Collected, Options, SetLocation, Snapshot, Source, TagWord};
+use crate::collect::{
+    self, Against, Collected, ListOptions, Options, SetLocation, Snapshot, Source, TagWord,
+};
 use crate::config::CONFIG_PATH;
 use crate::engine::{Document, SetFiles};
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::UserClone;
 use crate::model::{CommitId, PrNumber, RepoName};
-use crate::pinfile::PIN_FILE_NAME;
+use crate::pinfile::{Format, PIN_FILE_NAME};
 
 #[derive(Debug, Clone, clap::Args)]
 pub struct SetArgs {
@@ -36,7 +38,7 @@ pub struct SetArgs {
     #[arg(long, value_name = "ID", requires = "commit")]
     pub target: Option<CommitId>,
 
-    /// The pin file [default: the configured one, or the only pr-set.json]
+    /// The pin file [default: the configured one, the only pr-set.json, or a git-aggregator file]
     #[arg(long, value_name = "FILE")]
     pub set: Option<PathBuf>,
 
@@ -67,6 +69,10 @@ pub struct SetArgs {
 
     #[command(flatten)]
     pub connection: ConnectionArgs,
+
+    /// Set by the commands that work on a git-aggregator file.
+    #[arg(skip)]
+    pub lists: Option<ListOptions>,
 }
 
 impl SetArgs {
@@ -122,12 +128,25 @@ impl SetArgs {
         if let (Some(repo), None) = (&self.repo, &self.dir) {
             return Ok((self.connection.for_repo(repo)?, Some(repo.clone())));
         }
-        let clone = UserClone::open(self.dir.as_deref().unwrap_or(".".as_ref()))?;
+        let clone = match UserClone::open(self.dir.as_deref().unwrap_or(".".as_ref())) {
+            Err(_) if self.dir.is_none() && self.names_other_format()? => {
+                return Ok((self.connection.for_lists(self.offline)?, None));
+            }
+            clone => clone?,
+        };
         let repo = match &self.repo {
             Some(repo) => Some(repo.clone()),
             None => clone.remotes()?.remove("origin"),
         };
         Ok((self.connection.for_clone(clone, self.offline)?, repo))
+    }
+
+    fn names_other_format(&self) -> Result<bool> {
+        let Some(file) = &self.set else {
+            return Ok(false);
+        };
+        let Document { path, bytes } = Document::load(file, &file.to_string_lossy())?;
+        Ok(Format::of(&path, &bytes) != Format::PrSet)
     }
 
     async fn snapshot(
@@ -141,6 +160,7 @@ impl SetArgs {
             options.tags = self.tags.clone();
         }
         options.with = self.with.clone();
+        options.lists = self.lists.clone();
         options.even_if_unrelated = true;
         options.preset = self.preset.clone();
         options.config = self
@@ -156,6 +176,10 @@ impl SetArgs {
             (Some(clone), None) if self.commit.is_none() => {
                 local::subject(clone, repo, &mut options)?
             }
+            (None, None) if repo.is_none() => SetLocation::Local {
+                repo: None,
+                commit: None,
+            },
             _ => self.on_github(source, repo).await?,
         };
         match collect::collect(source, &subject, &options).await? {
@@ -167,7 +191,7 @@ impl SetArgs {
                 .problem
                 .map_or_else(|| Error::bug("a broken set has no problem"), Error::from)),
             Collected::Exempt(_) => Err(Error::input(
-                format!("there is no {PIN_FILE_NAME} to check"),
+                format!("there is no {PIN_FILE_NAME} to check, and no git-aggregator file"),
                 format!("name the pin file with --set, or with `set` in {CONFIG_PATH}"),
             )),
         }

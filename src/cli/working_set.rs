@@ -7,7 +7,9 @@ use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
 use super::connection::ConnectionArgs;
+use super::list_args::ListArgs;
 use super::local;
+use super::working_lists::WorkingLists;
 use crate::collect::Options;
 use crate::config::Config;
 use crate::engine::{Document, SetFiles};
@@ -16,7 +18,7 @@ use crate::git::UserClone;
 use crate::model::text::quoted;
 use crate::model::{CommitId, RepoName};
 use crate::pinfile::{
-    EditableSet, MANIFEST_NAME, ManifestFile, PIN_FILE_NAME, PinFile, PinLookup, PullLink,
+    EditableSet, Format, MANIFEST_NAME, ManifestFile, PIN_FILE_NAME, PinFile, PinLookup, PullLink,
     commit_digits,
 };
 
@@ -26,7 +28,7 @@ pub struct CloneArgs {
     #[arg(short = 'C', value_name = "DIR")]
     dir: Option<PathBuf>,
 
-    /// The pin file [default: the configured one, or the only pr-set.json]
+    /// The pin file [default: the configured one, the only pr-set.json, or a git-aggregator file]
     #[arg(long, value_name = "FILE")]
     set: Option<PathBuf>,
 
@@ -37,6 +39,26 @@ pub struct CloneArgs {
 
 impl CloneArgs {
     pub fn open(&self) -> Result<WorkingSet> {
+        let (pin_file, config, clone) = self.find()?;
+        let mut set = WorkingSet::open(&pin_file, &config.host)?;
+        if let Some(clone) = clone {
+            set.fork = clone.remotes()?.remove("origin");
+            set.clone = Some(clone);
+        }
+        Ok(set)
+    }
+
+    /// `None` unless the file is git-aggregator's, or `--list` says that it should be.
+    pub fn open_lists(&self, args: &ListArgs) -> Result<Option<WorkingLists>> {
+        let (file, config, _) = self.find()?;
+        let is_meant = args.list.is_some()
+            || Format::of(&file.to_string_lossy(), &read(&file)?) == Format::Aggregator;
+        is_meant
+            .then(|| WorkingLists::open(&file, &config, args))
+            .transpose()
+    }
+
+    fn find(&self) -> Result<(PathBuf, Config, Option<UserClone>)> {
         let shown = |path: &Path| path.display().to_string();
         let mut options = Options::default();
         if let Some(file) = &self.config {
@@ -62,12 +84,7 @@ impl CloneArgs {
         };
         let pin_file = (self.set.clone().or(found)).ok_or_else(no_pin_file)?;
         let config = (options.config.as_ref()).map(|file| (file.path.as_str(), &*file.bytes));
-        let mut set = WorkingSet::open(&pin_file, &Config::resolve(config, None, None)?.host)?;
-        if let Ok(clone) = clone {
-            set.fork = clone.remotes()?.remove("origin");
-            set.clone = Some(clone);
-        }
-        Ok(set)
+        Ok((pin_file, Config::resolve(config, None, None)?, clone.ok()))
     }
 }
 
@@ -94,10 +111,7 @@ pub struct WorkingSet {
 
 impl WorkingSet {
     pub fn open(pin_file: &Path, host: &str) -> Result<Self> {
-        let folder = folder_of(pin_file);
-        let lock = File::open(folder)
-            .and_then(|lock| lock.lock().map(|()| lock))
-            .doing(format_args!("lock the folder of {}", pin_file.display()))?;
+        let lock = lock_folder_of(pin_file)?;
         let bytes = read(pin_file)?;
         let pins = PinFile::parse(&pin_file.to_string_lossy(), &bytes, host)?;
         let mut originals = vec![(pin_file.into(), bytes)];
@@ -186,10 +200,7 @@ impl WorkingSet {
         let mut ready = Vec::new();
         for (path, original, bytes) in self.versions() {
             if read(path)? != *original {
-                return Err(Error::trouble(
-                    format!("{} changed while pinset was editing it", path.display()),
-                    "nothing was written; run the command again",
-                ));
+                return Err(changed_meanwhile(path));
             }
             if bytes != *original {
                 ready.push((
@@ -208,6 +219,19 @@ impl WorkingSet {
         }
         Ok(())
     }
+}
+
+pub fn lock_folder_of(file: &Path) -> Result<File> {
+    File::open(folder_of(file))
+        .and_then(|lock| lock.lock().map(|()| lock))
+        .doing(format_args!("lock the folder of {}", file.display()))
+}
+
+pub fn changed_meanwhile(path: &Path) -> Error {
+    Error::trouble(
+        format!("{} changed while pinset was editing it", path.display()),
+        "nothing was written; run the command again",
+    )
 }
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {

@@ -3,6 +3,7 @@
 use chrono::{DateTime, Utc};
 
 use super::bases::Bases;
+use super::lists;
 use super::pins::Pins;
 use super::scripts;
 use super::{Access, Against, Options, PinnedPulls, SetLocation, Snapshot, Source};
@@ -13,6 +14,7 @@ use crate::engine::calls::{
 };
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Exemption, RepoName};
+use crate::pinfile::Format;
 use crate::report::{Report, ReportMeta};
 
 pub enum Collected {
@@ -35,7 +37,22 @@ pub async fn collect(
             meta.set_path = sides.set.pins.path.clone();
             meta.on_github_com = sides.config.host == "github.com";
             meta.with = options.with.clone();
-            read_sides(source, meta.clone(), options, *sides, started).await?
+            let (meta, mut sides) = (meta.clone(), *sides);
+            match Format::of(&sides.set.pins.path, &sides.set.pins.bytes) {
+                Format::Aggregator => {
+                    let against = against(source, options, &sides.config).await?;
+                    sides.baseline = against.or(sides.baseline);
+                    lists::read(source, location, options, sides, meta, started).await?
+                }
+                Format::PrSet if options.lists.as_ref().is_some_and(|it| it.only.is_some()) => {
+                    return Err(Error::input(
+                        format!("{} is one set, with no lists", meta.set_path),
+                        "leave out --list, which is for git-aggregator's files",
+                    ));
+                }
+                Format::PrSet => read_sides(source, meta, options, sides, started).await?,
+                Format::Foreign(tool) => Err(Format::foreign(&meta.set_path, tool)),
+            }
         }
         Err(problem) => Err(problem),
     };
@@ -73,6 +90,7 @@ async fn locate(
                 set,
                 baseline: None,
                 new_base: None,
+                new_variables: None,
                 fork_ids: Default::default(),
                 scripts: ForkScripts::default(),
                 scripts_changed: Vec::new(),
@@ -218,6 +236,7 @@ async fn read_sides(
         scripts_changed,
         not_covered,
         started,
+        lists: None,
     };
     Ok(Ok(snapshot.with_distinct_names()))
 }

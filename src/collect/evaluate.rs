@@ -8,6 +8,9 @@ use crate::error::{ErrorKind, Result};
 use crate::report::{Parts, Report, ReportMeta};
 
 pub async fn evaluate(source: &Source, snapshot: &Snapshot) -> Result<Report> {
+    if let Some(lists) = &snapshot.lists {
+        return super::lists::evaluate(source, snapshot, lists).await;
+    }
     match evaluate_as_it_is(source, snapshot).await {
         // A script that hangs must not block the change that stops using it.
         Err(error) if matches!(error.kind, ErrorKind::Input | ErrorKind::TimedOut) => {
@@ -32,18 +35,8 @@ async fn evaluate_as_it_is(source: &Source, snapshot: &Snapshot) -> Result<Repor
         ),
         false => "Auditing the set".into(),
     });
-    let request = options.sim.then(|| engine::Request {
-        bases: snapshot.bases.clone(),
-        entries: snapshot.entries.clone(),
-        baseline: snapshot.baseline_entries.clone(),
-        aged: snapshot.aged.clone(),
-        fallback_tags: snapshot.fallback_tags(),
-        upstream: snapshot.meta.upstream.clone(),
-        known_tags: snapshot.known_tags.clone(),
-        blame_budget: options.blame.then_some(config.blame.budget),
-    });
     let evaluation = Evaluation {
-        request,
+        request: snapshot.request(),
         facts: snapshot.audit_facts()?,
         whole_audit: options.audit,
     };
@@ -90,4 +83,20 @@ async fn evaluate_as_it_is(source: &Source, snapshot: &Snapshot) -> Result<Repor
         report.tags.iter_mut().for_each(|tag| tag.ok = false);
     }
     Ok(report)
+}
+
+impl Snapshot {
+    /// `None` for an audit alone.
+    pub(super) fn request(&self) -> Option<engine::Request> {
+        self.options.sim.then(|| engine::Request {
+            bases: self.bases.clone(),
+            entries: self.entries.clone(),
+            baseline: self.baseline_entries.clone(),
+            aged: self.aged.clone(),
+            fallback_tags: self.fallback_tags(),
+            upstream: self.meta.upstream.clone(),
+            known_tags: self.known_tags.clone(),
+            blame_budget: self.options.blame.then_some(self.config.blame.budget),
+        })
+    }
 }

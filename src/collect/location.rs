@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::TagWord;
+use super::{ListOptions, TagWord};
 use crate::engine::{Document, SetFiles};
 use crate::error::{IoContext, Result};
 use crate::model::{CommitId, PrNumber, RepoName};
@@ -62,6 +62,9 @@ pub struct Options {
     /// Where `set` was read, and so where its scripts are.
     pub set_folder: Option<PathBuf>,
     pub against: Option<Against>,
+    /// `None` if the caller cannot work on a git-aggregator file.
+    #[serde(skip)]
+    pub lists: Option<ListOptions>,
 }
 
 impl Default for Options {
@@ -80,6 +83,7 @@ impl Default for Options {
             set: None,
             set_folder: None,
             against: None,
+            lists: Some(ListOptions::default()),
         }
     }
 }

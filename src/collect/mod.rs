@@ -10,6 +10,7 @@ mod candidates;
 mod collector;
 mod evaluate;
 mod fallback;
+mod lists;
 mod location;
 mod online;
 mod pins;
@@ -23,6 +24,7 @@ mod with;
 
 pub use collector::{Collected, collect};
 pub use evaluate::evaluate;
+pub use lists::ListOptions;
 pub use location::{Against, Options, SetLocation};
 pub use online::Online;
 pub use recheck::{fetch_again, is_current};

@@ -22,15 +22,11 @@ pub async fn is_current(
         access: Access::Online(online.afresh()),
         ..source.clone()
     };
-    let options = Options {
-        audit: false,
-        membership: false,
-        ..snapshot.options.clone()
+    let bases_stand = match &snapshot.lists {
+        Some(lists) => lists.are_current(&fresh).await?,
+        None => has_the_same_bases(&fresh, snapshot).await?,
     };
-    let mut rules = snapshot.config.base.clone();
-    rules.repo = snapshot.meta.upstream.clone();
-    let bases = Bases::choose(&fresh, snapshot.meta.repo.as_ref(), &rules, &options).await?;
-    if (&bases.described, &bases.aged) != (&snapshot.meta.bases, &snapshot.aged) {
+    if !bases_stand {
         return Ok(false);
     }
     let recent = online.since(source.clock.now() - tolerance);
@@ -42,6 +38,18 @@ pub async fn is_current(
     let now = try_join_all(reads).await?;
     Ok((known.iter().zip(now))
         .all(|((_, then), now)| now.as_ref().map(standing) == Some(standing(then))))
+}
+
+async fn has_the_same_bases(source: &Source, snapshot: &Snapshot) -> Result<bool> {
+    let options = Options {
+        audit: false,
+        membership: false,
+        ..snapshot.options.clone()
+    };
+    let mut rules = snapshot.config.base.clone();
+    rules.repo = snapshot.meta.upstream.clone();
+    let bases = Bases::choose(source, snapshot.meta.repo.as_ref(), &rules, &options).await?;
+    Ok((&bases.described, &bases.aged) == (&snapshot.meta.bases, &snapshot.aged))
 }
 
 /// Brings a stored snapshot's commits into this machine's mirror. It asks nothing of the network

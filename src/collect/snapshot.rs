@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::Options;
+use super::lists::Lists;
 use crate::build_id::build_id;
 use crate::config::Config;
 use crate::engine::audit::{Entries, PullFacts, PullState};
@@ -13,11 +14,11 @@ use crate::engine::{Entry, ForkScripts, KnownTag, ModelledEdit, Rules, audit};
 use crate::error::{Error, Result};
 use crate::github::Pull;
 use crate::model::{Base, Candidate, CommitId, Pin, RepoName};
-use crate::pinfile::{PIN_FILE_NAME, PinLookup, PullLink};
+use crate::pinfile::{Format, PIN_FILE_NAME, PinLookup, PullLink};
 use crate::report::ReportMeta;
 
 /// It is stored with its run, so a new field needs a default.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Snapshot {
     pub meta: ReportMeta,
     pub options: Options,
@@ -49,12 +50,16 @@ pub struct Snapshot {
     pub scripts_changed: Vec<ModelledEdit>,
     pub not_covered: Vec<String>,
     pub(super) started: DateTime<Utc>,
+    /// For a git-aggregator file. It then has no pins or bases of its own.
+    #[serde(default)]
+    pub(super) lists: Option<Lists>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub enum PinnedPulls {
     /// Those that exist: all for an audit, otherwise the optional ones.
     Read(Vec<(RepoName, Pull)>),
+    #[default]
     Offline,
 }
 
@@ -89,6 +94,7 @@ impl Snapshot {
             (self.options.sim, self.options.audit, self.options.blame),
             (pulls, &self.not_covered),
             (&self.scripts, &self.scripts_changed),
+            self.lists.as_ref().map(Lists::fingerprints).transpose()?,
         );
         Ok(hex::encode(Sha256::digest(
             serde_json::to_vec(&all).map_err(Error::bug)?,
@@ -114,11 +120,20 @@ impl Snapshot {
             checks: self.config.checks.clone(),
             pin_file_name: configured.unwrap_or(PIN_FILE_NAME).into(),
             scripts: self.scripts.clone(),
+            default_conflict_style: self.meta.list.is_some(),
+        }
+    }
+
+    pub fn require_pr_set(&self) -> Result<()> {
+        match self.lists {
+            Some(_) => Err(Format::only_for_pr_set(&self.meta.set_path).into()),
+            None => Ok(()),
         }
     }
 
     /// An error if a pin was left out for its repository: the mix is then not the set's.
     pub fn require_whole_set(&self) -> Result<()> {
+        self.require_pr_set()?;
         let allows = |pin: &Pin| audit::allows(self.allowed.as_deref(), &pin.repo);
         match self.set.pins.pins.iter().find(|pin| !allows(pin)) {
             None => Ok(()),
@@ -134,6 +149,9 @@ impl Snapshot {
 
     /// The entry that a person means by `text`, such as `#70`.
     pub fn find(&self, text: &str) -> Result<&Entry> {
+        if self.meta.list.is_some() {
+            return self.find_in_list(text);
+        }
         let lookup = PinLookup {
             links: self
                 .entries

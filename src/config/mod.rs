@@ -36,7 +36,8 @@ const NO_PRESET: &str = "none";
 pub struct Config {
     /// Built-in defaults for one project, or "none". By default, the one named like the repository.
     pub preset: Option<String>,
-    /// The pin file's path from the repository's root. By default, the only `pr-set.json`.
+    /// The pin file's path from the repository's root. By default, the only `pr-set.json`, or
+    /// else a git-aggregator file at one of its usual paths.
     #[serde(deserialize_with = "checked::repository_path")]
     pub set: Option<String>,
     /// When false, every pull request passes and nothing is watched.
@@ -53,6 +54,7 @@ pub struct Config {
     pub platforms: Vec<String>,
     pub base: BaseRules,
     pub nightly: NightlyRules,
+    pub lists: ListRules,
     pub policy: Policy,
     pub blame: Blame,
     pub contract: ContractRules,
@@ -78,6 +80,7 @@ impl Default for Config {
             platforms: Vec::new(),
             base: BaseRules::default(),
             nightly: NightlyRules::default(),
+            lists: ListRules::default(),
             policy: Policy::default(),
             blame: Blame::default(),
             contract: ContractRules::default(),

@@ -1,5 +1,6 @@
 //! The configuration's small tables.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use schemars::JsonSchema;
@@ -59,6 +60,17 @@ pub enum BaseSource {
     Tags,
     /// The head of one branch.
     Branch,
+}
+
+/// The `[lists]` table, for a git-aggregator file.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ListRules {
+    /// The folders whose lists are not checked.
+    #[serde(deserialize_with = "checked::words")]
+    pub skip: Vec<String>,
+    /// The values of the file's `$NAME`s. For a command, the environment outranks them.
+    pub variables: BTreeMap<String, String>,
 }
 
 /// The `[policy]` table: which failures block a pull request.

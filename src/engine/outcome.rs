@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{CommitId, PinName, PrNumber, TagName, TreeId};
+use crate::model::{Base, CommitId, PinName, PrNumber, TagName, TreeId};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct TagOutcome {
@@ -44,6 +44,22 @@ pub struct ScriptNote {
     pub crashed: bool,
     /// The last lines that the script printed.
     pub output: Vec<String>,
+}
+
+impl TagOutcome {
+    /// A base onto which nothing is merged.
+    pub fn bare(base: &Base, tree: TreeId) -> Self {
+        Self {
+            tag: base.tag.clone(),
+            commit: base.commit,
+            tree,
+            mix_tag: base.tag.to_string(),
+            ok: true,
+            pins: Vec::new(),
+            findings: Vec::new(),
+            not_covered: Vec::new(),
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -227,6 +243,10 @@ pub enum NoticeKind {
     LostInRename,
     /// A line is gone from its place, and passes only because the same text stands elsewhere.
     LostButMatchedElsewhere,
+    /// In a git-aggregator list, what the contract would fail.
+    LostWork,
+    /// In a git-aggregator list, a conflict that the resolver would settle.
+    OnlyAdditions,
 }
 
 /// A mistake that merged cleanly.

@@ -21,6 +21,8 @@ pub struct Rules {
     /// What the pin file is called. A pin that adds such a file carries the fork's own branch.
     pub pin_file_name: String,
     pub scripts: ForkScripts,
+    /// git-aggregator merges with git's default conflict style, and the nightly with diff3.
+    pub default_conflict_style: bool,
 }
 
 /// Clones share everything, so one can judge a baseline by other scripts at no cost.

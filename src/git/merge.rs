@@ -32,13 +32,33 @@ impl Objects {
         self.merge_under(&self.attributes(self.tree_of(ours)?)?, ours, theirs)
     }
 
+    /// The tree, if the merge is clean with git's default conflict style. Unlike diff3, that one
+    /// dissolves a conflict whose two sides turn out to be the same.
+    pub fn merge_in_default_style(
+        &self,
+        ours: CommitId,
+        theirs: CommitId,
+    ) -> Result<Option<TreeId>> {
+        let mut git = self.git_with(&self.attributes(self.tree_of(ours)?)?)?;
+        git.args(["-c", "merge.conflictStyle=merge"]);
+        let merge = Self::merge_with(git, ours, theirs)?;
+        Ok(merge.clean.then_some(merge.tree))
+    }
+
     fn merge_under(
         &self,
         attributes: &Attributes,
         ours: CommitId,
         theirs: CommitId,
     ) -> Result<TreeMerge> {
-        let mut git = self.git_with(attributes)?;
+        Self::merge_with(self.git_with(attributes)?, ours, theirs)
+    }
+
+    fn merge_with(
+        mut git: std::process::Command,
+        ours: CommitId,
+        theirs: CommitId,
+    ) -> Result<TreeMerge> {
         git.args(["merge-tree", "--write-tree", "-z", "--no-messages"]);
         let output = command::output(git.args([ours.to_string(), theirs.to_string()]), b"")?;
         let mut fields = output.stdout.split(|&byte| byte == 0);

@@ -3,11 +3,14 @@
 //! Commits are fetched by id, each under a ref named after it. So two processes never disagree
 //! about a ref, and a fetch that was killed leaves nothing that the next one trips over.
 
+mod follow;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::time::Duration;
 
+pub use self::follow::{RefQuery, Tip, Tips};
 use super::remote::{TRANSFER_TIMEOUT, remote_failure, run_to_end};
 use super::{Remote, command};
 use crate::error::{Error, IoContext, Result};
@@ -256,13 +259,17 @@ impl Mirror {
         }
     }
 
-    async fn repack_if_needed(&self) -> Result<()> {
+    fn pack_count(&self) -> Result<usize> {
         let files =
             std::fs::read_dir(self.dir.join("objects/pack")).doing("list the mirror's packs")?;
         let packs = files
             .flatten()
             .filter(|file| file.file_name().as_encoded_bytes().ends_with(b".pack"));
-        if packs.count() > MAX_PACKS {
+        Ok(packs.count())
+    }
+
+    async fn repack_if_needed(&self) -> Result<()> {
+        if self.pack_count()? > MAX_PACKS {
             // Joins the small packs and drops no object. If it fails, reads are only slower.
             for arguments in [
                 &["repack", "-d", "-q", "-l", "-n", "--geometric=2"][..],

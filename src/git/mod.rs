@@ -25,7 +25,7 @@ pub use clone::UserClone;
 pub use command::version;
 pub use diff::{FileChange, LineDiff};
 pub use merge::{FileVersions, TreeMerge};
-pub use mirror::Mirror;
+pub use mirror::{Mirror, RefQuery, Tip, Tips};
 pub use objects::{Commit, Objects};
 pub use patch::unified_diff;
 pub use push::{Push, PushOutcome};

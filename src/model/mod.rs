@@ -1,11 +1,13 @@
 //! Names, pins and bases: one type for each concept, and no I/O.
 
 mod base;
+mod location;
 mod names;
 mod pin;
 pub mod text;
 
 pub use base::{Base, Candidate, SelectedBase};
+pub use location::{Location, Shallow};
 pub use names::*;
 #[cfg(test)]
 pub use pin::assert_problem;

@@ -199,6 +199,30 @@ impl FromStr for PrNumber {
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct RefName(String);
 
+impl RefName {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn is_commit(&self) -> bool {
+        self.0.parse::<CommitId>().is_ok()
+    }
+
+    /// A commit by its short id, and any ref as it is.
+    pub fn abbreviated(&self) -> Self {
+        (self.0.parse()).map_or_else(|_| self.clone(), |commit: CommitId| Self(commit.short()))
+    }
+
+    /// The pull request whose head it is.
+    pub fn pull(&self) -> Option<PrNumber> {
+        let name = self.0.strip_prefix("refs/").unwrap_or(&self.0);
+        name.strip_prefix("pull/")?
+            .strip_suffix("/head")?
+            .parse()
+            .ok()
+    }
+}
+
 impl FromStr for RefName {
     type Err = Error;
 

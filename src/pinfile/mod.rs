@@ -1,7 +1,9 @@
-//! The pin file and the manifest: reading, editing and merging them.
+//! The pin file, the manifest and git-aggregator's file: reading, editing and merging them.
 
+pub mod aggregator;
 mod diff;
 mod edit;
+mod format;
 mod json;
 mod link;
 mod lookup;
@@ -14,6 +16,7 @@ mod tests;
 
 pub use diff::{PinDiff, diff};
 pub use edit::{EditableSet, ManifestFile};
+pub use format::{AGGREGATOR_PATHS, FOREIGN_FILES, Format};
 pub use link::{PullLink, commit_digits, entry_url};
 pub use lookup::PinLookup;
 pub use manifest::{MANIFEST_NAME, Manifest, Probe, Unchecked};

@@ -51,6 +51,7 @@ impl PinFile {
     /// `host` is where the entries' URLs must point.
     pub fn parse(path: &str, bytes: &[u8], host: &str) -> Result<Self, FileProblem> {
         let source = TextFile::decode(path, bytes)?;
+        super::Format::of(path, bytes).require_pr_set(path)?;
         let json::Document { root, form } = json::parse(&source, EXAMPLE)?;
         json::refuse_misspelling(&source, &root, "prs")?;
         let fix = format!("write it like {EXAMPLE}");

@@ -38,6 +38,15 @@ impl Annotation {
 impl Report {
     /// Gravest first.
     pub fn annotations(&self) -> Vec<Annotation> {
+        if let Some(lists) = &self.lists {
+            let mut all: Vec<_> = lists
+                .iter()
+                .flat_map(|it| it.report.annotations())
+                .collect();
+            all.sort_by_key(|annotation| annotation.level);
+            all.truncate(MOST);
+            return all;
+        }
         if let Some(problem) = &self.problem {
             let place = (problem.path.as_str(), problem.line);
             let message = format!("{}; {}", problem.cause, problem.fix);

@@ -2,6 +2,7 @@
 
 mod annotations;
 mod builds;
+mod lists;
 mod markup;
 mod meta;
 mod notes;
@@ -22,6 +23,7 @@ use serde::{Deserialize, Serialize};
 pub use crate::decide::{Conclusion, Failure, Fault};
 pub use annotations::Annotation;
 pub use builds::Builds;
+pub use lists::Advice;
 pub use markup::{Block, Part, Table, Text, fill};
 pub use meta::{Entry, ReportMeta};
 pub use notes::Note;

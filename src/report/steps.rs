@@ -39,6 +39,9 @@ impl Report {
 
     /// A step without its time.
     pub fn step_words(&self, step: &Step) -> String {
+        if let Some(words) = self.list_step_words(step) {
+            return words;
+        }
         match &step.action {
             Action::Merge { pins, tag } => {
                 let pins = pins.iter().map(|pin| self.as_left(pin, step));
@@ -83,6 +86,9 @@ impl Report {
 
     /// The command that does a step, where there is one.
     pub fn step_command(&self, step: &Step) -> Option<String> {
+        if self.is_about_lists() {
+            return self.list_step_command(step);
+        }
         let pin = step.pin.as_ref()?;
         Some(match &step.action {
             Action::Merge { .. } => format!("pinset fix '{pin}'"),

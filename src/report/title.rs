@@ -25,7 +25,9 @@ pub fn verdict(report: &Report) -> Verdict {
 
 fn title(report: &Report, ruling: &Ruling) -> String {
     let (gravest, more) = match ruling {
-        Ruling::Passes => return passing_title(report),
+        Ruling::Passes => {
+            return (report.passing_list_title()).unwrap_or_else(|| passing_title(report));
+        }
         Ruling::Unexplained(tag) => return format!("The set fails on {tag}"),
         Ruling::Gravest(gravest, more) => (gravest, *more),
     };

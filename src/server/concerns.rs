@@ -10,6 +10,7 @@ use super::bodies::ROOM;
 use super::records::watch::LastRepin;
 use crate::collect::Snapshot;
 use crate::engine::ModelledEdit;
+use crate::engine::audit::Level;
 use crate::error::{Error, Result};
 use crate::github::redact;
 use crate::model::{Candidate, TagName};
@@ -87,6 +88,9 @@ impl Alert {
         repin: Option<&LastRepin>,
         offers: Vec<Part>,
     ) -> Result<Option<Self>> {
+        if report.is_about_lists() {
+            return Self::of_lists(report);
+        }
         let failures = report.failures();
         let mut concerns: Vec<_> = (failures.iter())
             .map(|failure| concern(failure, report, snapshot, archived))
@@ -126,6 +130,28 @@ impl Alert {
         let has_builds = report.verify.is_some() || !report.compare.is_empty();
         let evidence = Some(report).filter(|_| !failures.is_empty() || has_builds);
         Self::new(title, concerns, parts, evidence).map(Some)
+    }
+
+    /// An entry that was merged or closed needs a person too, though the list still builds.
+    fn of_lists(report: &Report) -> Result<Option<Self>> {
+        let mut advice = report.list_advice();
+        advice.retain(|it| it.level == Level::Error || it.suggests_a_drop());
+        let failing: Vec<_> = report.each_list().filter(|list| !list.ok).collect();
+        let title = match failing[..] {
+            _ if advice.is_empty() => return Ok(None),
+            [] => format!(
+                "{} has entries that were merged or closed",
+                report.about.set_path
+            ),
+            [list] if list.problem.is_some() => format!("{} cannot be checked", list.list_name()),
+            [list] => format!("{} cannot be built", list.list_name()),
+            _ => format!("{} lists cannot be built or checked", failing.len()),
+        };
+        let concerns = advice.into_iter().map(|it| {
+            let key = format!("{} {}", it.kind, it.subject().plain());
+            (key, it.subject().then(": ").and(it.seen).then("."))
+        });
+        Self::new(title, concerns.collect(), Vec::new(), Some(report)).map(Some)
     }
 
     fn new(

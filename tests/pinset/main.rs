@@ -5,6 +5,7 @@ mod decisions;
 mod engine;
 mod evidence;
 mod files;
+mod lists;
 mod onboarding;
 mod packaging;
 mod proposals;

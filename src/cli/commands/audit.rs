@@ -1,6 +1,7 @@
 //! `pinset audit`
 
 use crate::cli::format::Format;
+use crate::cli::list_args::{ListArgs, exit_for};
 use crate::cli::set_args::SetArgs;
 use crate::cli::{Exit, block_on};
 use crate::collect::{self, Options, TagWord};
@@ -11,12 +12,16 @@ pub struct Args {
     #[command(flatten)]
     set_args: SetArgs,
 
+    #[command(flatten)]
+    lists: ListArgs,
+
     /// How to print the report
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
 
-pub fn run(args: Args) -> Result<Exit> {
+pub fn run(mut args: Args) -> Result<Exit> {
+    args.set_args.lists = Some(args.lists.options()?);
     let options = Options {
         sim: false,
         tags: vec![TagWord::Aged],
@@ -25,9 +30,10 @@ pub fn run(args: Args) -> Result<Exit> {
     let report = block_on(
         args.set_args
             .collect_and(options, async |source, snapshot| {
-                collect::evaluate(&source, &snapshot).await
+                args.lists
+                    .narrow(collect::evaluate(&source, &snapshot).await?)
             }),
     )?;
     args.format.print(&report)?;
-    Ok(Exit::passed_if(report.ok))
+    exit_for(&report)
 }

@@ -1,6 +1,7 @@
 //! `pinset bump`
 
 use crate::cli::connection::ConnectionArgs;
+use crate::cli::list_args::ListArgs;
 use crate::cli::working_set::{CloneArgs, WorkingSet, commit_of};
 use crate::cli::{Exit, terminal};
 use crate::error::Result;
@@ -14,6 +15,9 @@ pub struct Args {
     words: Vec<String>,
 
     #[command(flatten)]
+    lists: ListArgs,
+
+    #[command(flatten)]
     clone: CloneArgs,
 
     #[command(flatten)]
@@ -21,6 +25,12 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
+    if let Some(mut lists) = args.clone.open_lists(&args.lists)? {
+        let said = lists.bump(&args.words, &args.connection)?;
+        lists.save()?;
+        terminal::print(&terminal::plain(&said))?;
+        return Ok(Exit::Passed);
+    }
     let mut set = args.clone.open()?;
     let mut said = String::new();
     let mut words = args.words.iter().peekable();

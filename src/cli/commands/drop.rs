@@ -1,5 +1,6 @@
 //! `pinset drop`
 
+use crate::cli::list_args::ListArgs;
 use crate::cli::working_set::CloneArgs;
 use crate::cli::{Exit, terminal};
 use crate::error::Result;
@@ -14,10 +15,19 @@ pub struct Args {
     with_features: bool,
 
     #[command(flatten)]
+    lists: ListArgs,
+
+    #[command(flatten)]
     clone: CloneArgs,
 }
 
 pub fn run(args: Args) -> Result<Exit> {
+    if let Some(mut lists) = args.clone.open_lists(&args.lists)? {
+        let said = lists.drop_entry(&args.pin)?;
+        lists.save()?;
+        terminal::print(&terminal::plain(&said))?;
+        return Ok(Exit::Passed);
+    }
     let mut set = args.clone.open()?;
     let (index, entry) = set.find(&args.pin)?;
     let mut said = format!("Dropped {}.\n", entry.name());

@@ -1,5 +1,6 @@
 //! `pinset init`
 
+mod lists;
 mod nightly;
 
 use std::cmp::Reverse;
@@ -10,13 +11,13 @@ use regex::Regex;
 
 use crate::cli::connection::ConnectionArgs;
 use crate::cli::working_set::read;
-use crate::cli::{Exit, block_on, terminal};
+use crate::cli::{Exit, block_on, local, terminal};
 use crate::collect::{Access, Online, Source};
 use crate::config::{CONFIG_PATH, Config, DEFAULT_HOST};
 use crate::error::{Error, IoContext, Result};
 use crate::git::UserClone;
 use crate::model::RepoName;
-use crate::pinfile::{PIN_FILE_NAME, PinFile};
+use crate::pinfile::{Format, PIN_FILE_NAME, PinFile};
 
 const HEADER: &str =
     "# Only what differs from pinset's defaults; `pinset schema config` lists every key.\n";
@@ -28,7 +29,7 @@ pub struct Args {
     #[arg(short = 'C', value_name = "DIR")]
     dir: Option<PathBuf>,
 
-    /// The pin file, created empty if it is missing [default: the only pr-set.json]
+    /// The pin file, created empty if it is missing [default: the only pr-set.json, or a git-aggregator file]
     #[arg(long, value_name = "FILE")]
     set: Option<PathBuf>,
 
@@ -89,12 +90,26 @@ pub fn run(args: Args) -> Result<Exit> {
         keys.top += &line("set", set.as_str());
     }
     let has_set = root.join(&set).exists();
-    let mut pinned = Vec::new();
-    if has_set {
-        let file = PinFile::parse(&set, &read(&root.join(&set))?, &args.host)?;
-        pinned.extend(file.links().map(|link| link.repo.clone()));
-    }
-    let found = block_on(args.survey(&clone, pinned, &mut keys))?;
+    let bytes = has_set.then(|| read(&root.join(&set))).transpose()?;
+    let found = match bytes {
+        Some(bytes) if Format::of(&set, &bytes) == Format::Aggregator => {
+            if args.host != DEFAULT_HOST {
+                keys.top += &line("host", args.host.as_str());
+            }
+            let (tables, found) = lists::survey(&set, &bytes, &args.host)?;
+            keys.top += &tables;
+            found
+        }
+        bytes => {
+            let file = bytes.map(|bytes| PinFile::parse(&set, &bytes, &args.host));
+            let file = file.transpose()?;
+            let pinned = file
+                .iter()
+                .flat_map(PinFile::links)
+                .map(|link| link.repo.clone());
+            block_on(args.survey(&clone, pinned.collect(), &mut keys))?
+        }
+    };
 
     let table = if keys.base.is_empty() {
         ""
@@ -126,7 +141,10 @@ impl Args {
         let found = clone.files_named(PIN_FILE_NAME)?;
         let path = match (&self.set, found.as_slice()) {
             (Some(file), _) => from_root(file, root)?,
-            (None, []) => PIN_FILE_NAME.into(),
+            (None, []) => match local::other_file(root) {
+                Some(path) => return Ok((path, true)),
+                None => PIN_FILE_NAME.into(),
+            },
             (None, [only]) => only.clone(),
             (None, several) => {
                 let cause = format!("there are several pin files: {}", several.join(", "));

@@ -4,9 +4,10 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use crate::cli::list_args::ListArgs;
 use crate::cli::set_args::SetArgs;
 use crate::cli::{Exit, block_on, terminal};
-use crate::collect::{Options, Snapshot, Source, TagWord};
+use crate::collect::{ListOptions, Options, Snapshot, Source, TagWord};
 use crate::engine::Entry;
 use crate::engine::calls::{Mixing, Settled};
 use crate::error::{Error, IoContext, Result};
@@ -18,6 +19,9 @@ use crate::model::CommitId;
 pub struct Args {
     #[command(flatten)]
     set_args: SetArgs,
+
+    #[command(flatten)]
+    lists: ListArgs,
 
     /// Write the merged commit to this branch or ref of the clone
     #[arg(long = "ref", value_name = "REF", group = "destination")]
@@ -36,7 +40,11 @@ pub struct Args {
     force: bool,
 }
 
-pub fn run(args: Args) -> Result<Exit> {
+pub fn run(mut args: Args) -> Result<Exit> {
+    args.set_args.lists = Some(ListOptions {
+        needs_one: true,
+        ..args.lists.options()?
+    });
     if let Some(dir) = args
         .worktree
         .as_ref()
@@ -54,7 +62,11 @@ pub fn run(args: Args) -> Result<Exit> {
     };
     let (said, ok) = block_on(
         args.set_args
-            .collect_and(options, async |source, snapshot| {
+            .collect_and(options, async |mut source, snapshot| {
+                let snapshot = snapshot.into_one_list()?;
+                // A list's history has no place in the deployment's clone, unless --ref asks.
+                (source.clone)
+                    .take_if(|_| snapshot.meta.list.is_some() && args.reference.is_none());
                 args.write(&source, &snapshot).await
             }),
     )?;
@@ -162,7 +174,7 @@ impl Args {
                 };
             }
         }
-        if let Some(entry) = open.filter(|_| !ok) {
+        if let Some(entry) = open.filter(|_| !ok && snapshot.meta.list.is_none()) {
             said += &format!(
                 "This tree holds the earlier pins too, so do not pin it. Make the same resolution when you\n\
                  merge {} (or the pin that it collides with) into the pull request's own branch, push that,\n\

@@ -1,6 +1,7 @@
 //! `pinset sim`
 
 use crate::cli::format::Format;
+use crate::cli::list_args::{ListArgs, exit_for};
 use crate::cli::set_args::SetArgs;
 use crate::cli::{Exit, block_on, terminal};
 use crate::collect::{self, Options};
@@ -12,6 +13,9 @@ use crate::report::{PullRequestText, Report};
 pub struct Args {
     #[command(flatten)]
     set_args: SetArgs,
+
+    #[command(flatten)]
+    lists: ListArgs,
 
     /// Do not trace refusals to their causes
     #[arg(long)]
@@ -33,6 +37,7 @@ enum SimFormat {
 }
 
 pub fn run(mut args: Args) -> Result<Exit> {
+    args.set_args.lists = Some(args.lists.options()?);
     if args.format == SimFormat::Pr && args.set_args.pr.is_none() {
         args.set_args.against.get_or_insert_with(|| "HEAD".into());
     }
@@ -46,7 +51,8 @@ pub fn run(mut args: Args) -> Result<Exit> {
     let report = block_on(
         args.set_args
             .collect_and(options, async |source, snapshot| {
-                collect::evaluate(&source, &snapshot).await
+                args.lists
+                    .narrow(collect::evaluate(&source, &snapshot).await?)
             }),
     )?;
     match args.format {
@@ -55,7 +61,7 @@ pub fn run(mut args: Args) -> Result<Exit> {
         SimFormat::Json => Format::Json.print(&report)?,
         SimFormat::Pr => print_pull_request(&report)?,
     }
-    Ok(Exit::passed_if(report.ok))
+    exit_for(&report)
 }
 
 fn print_pull_request(report: &Report) -> Result<()> {

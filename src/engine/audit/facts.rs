@@ -30,7 +30,7 @@ pub struct Facts {
 }
 
 /// A pin file, and the manifest from the same commit.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Entries {
     pub pins: PinSet,
     pub manifest: Option<Manifest>,

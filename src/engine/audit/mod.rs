@@ -6,6 +6,7 @@ mod entries;
 mod facts;
 mod history;
 mod lost_lines;
+mod lists;
 mod outcome;
 mod pulls;
 mod reasons;
@@ -16,6 +17,7 @@ mod work;
 
 pub use changes::changes;
 pub use facts::{Entries, Facts, PullFacts, PullState, allows};
+pub use lists::of_list;
 pub use outcome::*;
 pub use upstream::retirements;
 

@@ -12,7 +12,7 @@ use crate::engine::{Engine, ForkScripts, ModelledEdit};
 use crate::error::{Error, Result};
 use crate::git::{Objects, TreePath};
 use crate::model::{CommitId, Exemption, FileProblem, TreeId};
-use crate::pinfile::{self, MANIFEST_NAME, PIN_FILE_NAME};
+use crate::pinfile::{self, AGGREGATOR_PATHS, MANIFEST_NAME, PIN_FILE_NAME};
 
 /// How far back to look for a readable configuration.
 const MAX_COMMITS_SEARCHED: usize = 5000;
@@ -85,6 +85,8 @@ pub struct Sides {
     pub config: Config,
     /// The `[base]` that the change brings, if it differs.
     pub new_base: Option<crate::config::BaseRules>,
+    /// The variables of a git-aggregator file are part of what a change changes.
+    pub new_variables: Option<std::collections::BTreeMap<String, String>>,
     pub set: SetFiles,
     pub baseline: Option<SetFiles>,
     pub fork_ids: ForkIds,
@@ -127,7 +129,9 @@ impl EngineCall for Locate {
             None => pin_files(objects, target_tree)?,
         };
         let concerns_set = |path: &String| {
+            let is_usual = |path: &String| AGGREGATOR_PATHS.contains(&path.as_str());
             path == CONFIG_PATH
+                || (config.set.is_none() && is_usual(path) && old_paths.iter().all(is_usual))
                 || (config.set.is_none()
                     && TreePath::from(path.as_str()).file_name() == PIN_FILE_NAME.as_bytes())
                 || old_paths
@@ -233,6 +237,7 @@ impl EngineCall for Locate {
         let fork_ids = ForkIds::read(objects, trees, &config, &set.pins.path)?;
         let baseline = old_set.ok().flatten().filter(|_| self.head.is_some());
         Ok(Ok(Located::Set(Box::new(Sides {
+            new_variables: Some(new_config.lists.variables),
             new_base: Some(new_config.base).filter(|base| *base != config.base),
             config,
             set,

@@ -6,6 +6,7 @@
 mod commits;
 mod evaluation;
 mod fork_files;
+mod lists;
 mod locate;
 mod mixing;
 mod read_edit;
@@ -21,6 +22,7 @@ use serde_json::Value;
 pub use commits::{CommitDates, Contains, FindCommits};
 pub use evaluation::Evaluation;
 pub use fork_files::{ForkCommits, ForkIds, fork_folder, fork_path};
+pub use lists::{ListEvaluation, ListQuery};
 pub use locate::{ConfigChoice, Locate, Located, Sides, no_baseline};
 pub use mixing::{Mixing, Settled};
 pub use read_edit::ReadEdit;
@@ -80,6 +82,7 @@ engine_requests! {
     Drafting,
     Evaluation,
     FindCommits,
+    ListEvaluation,
     Locate,
     Mixing,
     Offering,

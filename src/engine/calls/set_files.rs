@@ -11,7 +11,7 @@ use crate::engine::Engine;
 use crate::error::{IoContext, Result};
 use crate::git::{Node, Objects};
 use crate::model::{CommitId, FileProblem, MAX_FILE_BYTES, TreeId};
-use crate::pinfile::{self, MANIFEST_NAME, PIN_FILE_NAME};
+use crate::pinfile::{self, AGGREGATOR_PATHS, Format, MANIFEST_NAME, PIN_FILE_NAME};
 
 /// Either a file's contents or what is wrong with it, which is the set's fault and not pinset's.
 pub type Found<T> = std::result::Result<T, FileProblem>;
@@ -116,12 +116,22 @@ impl SetFiles {
     }
 }
 
+/// Every `pr-set.json` or, if there is none, git-aggregator's file.
 pub(super) fn pin_files(objects: &Objects, tree: TreeId) -> Result<Vec<String>> {
     let paths = objects.files(tree)?.into_iter().map(|(path, _)| path);
-    Ok(paths
+    let mut found: Vec<_> = paths
         .filter(|path| path.file_name() == PIN_FILE_NAME.as_bytes())
         .map(|path| path.to_string())
-        .collect())
+        .collect();
+    for path in AGGREGATOR_PATHS {
+        if found.is_empty()
+            && let Ok(Some(file)) = Document::in_tree(objects, tree, path)?
+            && Format::is_evidently_aggregator(path, &file.bytes)
+        {
+            found.push(file.path);
+        }
+    }
+    Ok(found)
 }
 
 /// A problem with a whole file.

@@ -107,6 +107,13 @@ impl Engine {
                 Some(merged) => merged,
                 None => self.merge_whole(ours, theirs)?,
             };
+            if self.rules.default_conflict_style
+                && !merged.conflicts.is_empty()
+                && let tree @ Some(_) = self.objects.merge_in_default_style(ours, theirs)?
+            {
+                let conflicts = Vec::new();
+                return self.conclude(ours, theirs, Merged { tree, conflicts, ..merged });
+            }
             self.conclude(ours, theirs, self.apply_resolver(ours, theirs, merged)?)
         };
         let question = (self.scripts.resolver_key(), ours, theirs);

@@ -113,6 +113,7 @@ impl Viewer<'_> {
             .with
             .iter()
             .for_each(|pr| flag("--with", pr.to_string()));
+        (about.list.iter()).for_each(|list| flag("--list", list.clone()));
         flag("--tags", tag.to_string());
         flag("--stop-at", outcome.pin.to_string());
         flag("--worktree", CONFLICT_DIR.into());

@@ -7,6 +7,7 @@ mod broken;
 mod builds;
 mod changes;
 mod hunks;
+mod lists;
 mod plan;
 mod proof;
 mod reasons;
@@ -225,6 +226,9 @@ impl Report {
     }
 
     pub fn view(&self, detail: Detail) -> View {
+        if self.is_about_lists() {
+            return self.view_of_lists(detail);
+        }
         let viewer = self.viewer(detail);
         let failures = self.failures();
         let mut advice = vec![

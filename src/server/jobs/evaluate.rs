@@ -11,7 +11,7 @@ use crate::collect::{self, Collected, Options, Snapshot};
 use crate::config::CONFIG_PATH;
 use crate::error::{Error, Result};
 use crate::model::Exemption;
-use crate::pinfile::PIN_FILE_NAME;
+use crate::pinfile::{AGGREGATOR_PATHS, PIN_FILE_NAME};
 use crate::report::Report;
 use crate::server::job::{SIM, Task};
 use crate::server::job_context::JobContext;
@@ -272,8 +272,11 @@ async fn may_hold_set(job: &JobContext, head: &Head) -> Result<bool> {
     if default_branch.is_some_and(|it| matches!(it.decision, Some(Decision::Run { .. }))) {
         return Ok(true);
     }
-    let concerns_set =
-        |path: &str| path == CONFIG_PATH || path.rsplit('/').next() == Some(PIN_FILE_NAME);
+    let concerns_set = |path: &str| {
+        path == CONFIG_PATH
+            || AGGREGATOR_PATHS.contains(&path)
+            || path.rsplit('/').next() == Some(PIN_FILE_NAME)
+    };
     for commit in [head.target, head.commit] {
         let ask = job
             .github()?

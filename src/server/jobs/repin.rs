@@ -66,6 +66,7 @@ async fn attempt(job: &JobContext, asked: Option<&CommandRef>) -> Result<Ending>
             "see the `pinset` check on its head",
         )
     })?;
+    snapshot.require_pr_set()?;
     if !job.may_simulate() {
         return Ok(Ending::Move(SIM.into()));
     }

@@ -10,6 +10,7 @@
 
 #![allow(dead_code, unused_imports)]
 
+pub mod aggregator;
 pub mod binary;
 pub mod fixture;
 pub mod github;

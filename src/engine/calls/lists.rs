@@ -1,0 +1,107 @@
+//! The simulations and audits of a git-aggregator file's lists. They are one call because lists on
+//! one repository ask git the same questions.
+
+use std::time::Instant;
+
+use serde::{Deserialize, Serialize};
+
+use crate::engine::audit::{self, Audit, Facts, PinChange};
+use crate::engine::{
+    Engine, EngineCall, Merge, Notice, NoticeKind, PinOutcome, Request, Simulation,
+};
+use crate::error::{Error, Result};
+use crate::model::{PrNumber, Shallow};
+
+#[derive(Serialize, Deserialize)]
+pub struct ListEvaluation(pub Vec<ListQuery>);
+
+#[derive(Serialize, Deserialize)]
+pub struct ListQuery {
+    pub request: Option<Request>,
+    pub facts: Facts,
+    pub shallow: Option<Shallow>,
+}
+
+type Answer = (Simulation, Audit, Vec<PinChange>);
+
+impl EngineCall for ListEvaluation {
+    type Reply = Vec<Answer>;
+    const KEEPS_OBJECTS: bool = false;
+
+    fn perform(self, engine: &Engine) -> Result<Self::Reply> {
+        let started = Instant::now();
+        let answer = |query: ListQuery| query.remembered(engine, started);
+        self.0.into_iter().map(answer).collect()
+    }
+}
+
+impl ListQuery {
+    /// Most lists are as they were on the last run, so whole answers are kept.
+    fn remembered(mut self, engine: &Engine, started: Instant) -> Result<Answer> {
+        let question = serde_json::to_vec(&(&engine.rules, &self)).map_err(Error::bug)?;
+        let key = engine.memo.key("list", &question)?;
+        let known = key.and_then(|key| engine.memo.load_bytes(&key));
+        if let Some(answer) = known.and_then(|json| serde_json::from_slice(&json).ok()) {
+            return Ok(answer);
+        }
+        // One budget serves the whole file.
+        if let Some(budget) = (self.request.as_mut()).and_then(|it| it.blame_budget.as_mut()) {
+            *budget = budget.saturating_sub(started.elapsed());
+        }
+        let answer = self.work_out(engine)?;
+        let budget = self.request.and_then(|request| request.blame_budget);
+        let was_hurried = budget.is_some_and(|budget| started.elapsed() >= budget);
+        if let Some(key) = key.filter(|_| !was_hurried) {
+            let json = serde_json::to_vec(&answer).map_err(Error::bug)?;
+            engine.memo.save_bytes(&key, &json);
+        }
+        Ok(answer)
+    }
+
+    fn work_out(&self, engine: &Engine) -> Result<Answer> {
+        let simulation = self.request.as_ref().map(|it| engine.simulate(it));
+        let mut simulation = simulation.transpose()?.unwrap_or_default();
+        let baseline = simulation.baseline.iter_mut().flatten();
+        for tag in simulation.tags.iter_mut().chain(baseline) {
+            tag.pins.iter_mut().for_each(as_git_aggregator_has_it);
+            tag.ok = !tag.pins.iter().any(PinOutcome::failed);
+        }
+        Ok((
+            simulation,
+            audit::of_list(engine, &self.facts, self.shallow)?,
+            audit::changes(engine, &self.facts)?,
+        ))
+    }
+}
+
+/// git-aggregator has no contract and no resolver, so what they would say is a notice.
+fn as_git_aggregator_has_it(pin: &mut PinOutcome) {
+    pin.notices.clear();
+    pin.contract.intact = None;
+    for problem in pin.contract.problems.drain(..) {
+        pin.notices.push(Notice {
+            kind: NoticeKind::LostWork,
+            path: Some(problem.path),
+            message: format!("it merges, but {}", problem.message),
+        });
+    }
+    for file in pin.conflicts.iter().filter(|_| pin.merge == Merge::Refused) {
+        if !file.hunks.is_empty() && file.hunks.iter().all(|hunk| hunk.decision.resolves()) {
+            pin.notices.push(Notice {
+                kind: NoticeKind::OnlyAdditions,
+                path: Some(file.path.clone()),
+                message: "both sides only added lines, so keeping both may settle it".into(),
+            });
+        }
+    }
+    for commit in pin.cause.iter_mut().flat_map(|cause| &mut cause.commits) {
+        commit.pr = commit.pr.or_else(|| merged_pull(&commit.subject));
+    }
+}
+
+/// The number in the subject of a merge by GitHub or by the OCA's bot.
+fn merged_pull(subject: &str) -> Option<PrNumber> {
+    let rest =
+        (subject.strip_prefix("Merge pull request #")).or(subject.strip_prefix("Merge PR #"));
+    rest?.split(' ').next()?.parse().ok()
+}
