@@ -19,3 +19,4 @@ default_events:
   - merge_group
   - pull_request
   - push
+  - repository

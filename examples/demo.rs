@@ -1,11 +1,12 @@
 //! pinset's main job, with no account and no network: `cargo run --example demo`.
 //!
 //! It starts the real server against the tests' stand-in GitHub and real git repositories, opens
-//! a pull request that breaks the set, and then mends it.
+//! a pull request that breaks the set, mends it, and then serves the repository's page.
 
 #[path = "../tests/pinset/support/mod.rs"]
 mod support;
 
+use std::io::{IsTerminal, stdin};
 use std::process::ExitCode;
 
 use support::server::Server;
@@ -62,6 +63,34 @@ fn main() -> ExitCode {
     let repinned = show_check(&world, head);
 
     assert_eq!([refused, repinned], ["failure", "success"]);
+
+    step("That is merged. Upstream then tags b4, which edits the same line as beta");
+    world.fork.merge_pull(pr.number);
+    let b4 = (world.upstream.on("master"))
+        .replace("src/b.c", "int b5;", "long b5;")
+        .commit("Widen b5 (#103)");
+    world.upstream.release("b4", b4, 0);
+    world.schedule_nightly(3 * 60);
+    world.propose(
+        "add-gamma",
+        &[alpha, beta, &clashing.at(mended), &world.gamma],
+    );
+    server.settle(&world.github);
+    for alert in world.fork.issues() {
+        println!("Issue #{}: {}", alert.number, alert.title);
+    }
+
+    let page = format!("/repos/{FORK}");
+    assert_eq!(server.get(&page).0, 200);
+    let stays = stdin().is_terminal() || std::env::var_os("PINSET_DEMO_STAYS").is_some();
+    step(match stays {
+        true => "Will the next nightly build? The server answers here until you press Enter",
+        false => "Will the next nightly build? In a terminal, the server stays up to answer here",
+    });
+    println!("{}{page}", server.url);
+    if stays {
+        stdin().lines().next();
+    }
     ExitCode::SUCCESS
 }
 

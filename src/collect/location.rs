@@ -106,7 +106,7 @@ impl Options {
 }
 
 impl SetLocation {
-    pub(super) fn about(&self) -> ReportMeta {
+    pub fn about(&self) -> ReportMeta {
         let nothing = ReportMeta::default();
         match self.clone() {
             Self::Change {

@@ -1,4 +1,4 @@
-//! The `[nightly]` table: which of the fork's own scripts decide.
+//! The `[nightly]` table: when it runs, and which of the fork's own scripts decide.
 
 use std::borrow::Cow;
 use std::time::Duration;
@@ -8,13 +8,14 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::checked;
+use crate::model::{Cron, TimeZone};
 
 /// In a command, the folder that holds the regular files beside the pin file.
 pub const SCRIPTS_FOLDER: &str = "{scripts}";
 
 const EXAMPLE: &str = r#"["python3", "{scripts}/check.py"]"#;
 
-/// The `[nightly]` table: what the nightly runs besides git.
+/// The `[nightly]` table: when the nightly starts, and what it runs besides git.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(rename = "Nightly")]
@@ -40,6 +41,18 @@ pub struct NightlyRules {
     /// as is an edit to any workflow that names the pin file.
     #[serde(deserialize_with = "checked::globs")]
     pub modelled: Vec<String>,
+    /// When the nightly starts, as five fields of cron. By default, its workflow's schedule.
+    pub schedule: Option<Cron>,
+    /// The time zone of `schedule`. By default, UTC.
+    pub timezone: Option<TimeZone>,
+    /// The nightly's file in `.github/workflows`. By default, the scheduled one that looks like it.
+    pub workflow: Option<String>,
+    /// Compare each night's release with the prediction, and alert when they differ.
+    pub score: bool,
+    /// How long after its start a nightly may take to publish.
+    #[serde(with = "checked::duration")]
+    #[schemars(with = "String")]
+    pub release_within: Duration,
 }
 
 impl Default for NightlyRules {
@@ -52,6 +65,11 @@ impl Default for NightlyRules {
             resolver_timeout: Duration::from_secs(30),
             check_timeout: Duration::from_secs(120),
             modelled: Vec::new(),
+            schedule: None,
+            timezone: None,
+            workflow: None,
+            score: true,
+            release_within: Duration::from_secs(12 * 3600),
         }
     }
 }

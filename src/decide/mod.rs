@@ -2,14 +2,20 @@
 //! Everything here is a pure function of the engine's results.
 
 mod failures;
+mod forecast;
+mod pin_history;
 mod plan;
 mod planner;
+mod score;
 mod standings;
 mod verdict;
 
 pub use failures::{Failure, Fault, Weight};
+pub use forecast::{Forecast, Outlook};
+pub use pin_history::{Breaks, PinAge};
 pub use plan::{Action, DropReason, Due, Plan, Step};
 pub use planner::{Footing, plan};
+pub use score::{MAX_DELAY, Night, NightOutcome, NightlyRun, RunEnding, Score, Seen};
 pub use standings::{BaselineTag, Fixed, judge_audit, judge_tags};
 pub use verdict::{Conclusion, Ruling, Verdict};
 

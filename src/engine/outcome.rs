@@ -80,6 +80,14 @@ pub struct PinOutcome {
     pub standing: Option<Standing>,
 }
 
+impl TagOutcome {
+    /// Whether the pin is refused, loses work, or has a part in a finding that the bare tag lacks.
+    pub fn is_failed_by(&self, outcome: &PinOutcome) -> bool {
+        let involves = |it: &Finding| !it.upstream && it.pins.contains(&outcome.pin);
+        outcome.failed() || self.findings.iter().any(involves)
+    }
+}
+
 impl PinOutcome {
     pub fn failed(&self) -> bool {
         self.merge == Merge::Refused || self.contract.intact == Some(false)
@@ -133,9 +141,9 @@ pub struct Conflict {
     /// Whether the resolver could settle this file, even if another refused the pin.
     pub resolved: bool,
     pub reason: String,
-    /// Those that were refused, or all if the file was resolved. Long ones are cut.
+    /// Those that were refused, or all if the file was resolved. Each is whole.
     pub hunks: Vec<Hunk>,
-    /// How many more there are than `hunks` holds.
+    /// How many more there are than `hunks` has room for.
     pub hunks_left_out: usize,
 }
 

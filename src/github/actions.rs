@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::convert::identity;
 
 use base64::prelude::*;
+use chrono::{DateTime, SecondsFormat, Utc};
 use http::{Method, StatusCode};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -24,6 +25,7 @@ pub struct WorkflowRun {
     /// Such as `queued`, `in_progress` or `completed`.
     pub status: Option<String>,
     pub conclusion: Option<String>,
+    pub created_at: DateTime<Utc>,
     display_title: String,
     actor: Option<User>,
 }
@@ -55,6 +57,11 @@ pub struct WorkflowStep {
 pub struct Notice {
     pub title: Option<String>,
     pub message: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Runs {
+    workflow_runs: Vec<WorkflowRun>,
 }
 
 impl WorkflowRun {
@@ -130,18 +137,29 @@ impl Client {
         file: &str,
         id: &str,
     ) -> Result<Option<WorkflowRunId>> {
-        #[derive(Serialize, Deserialize)]
-        struct Page {
-            workflow_runs: Vec<WorkflowRun>,
-        }
         let request = (workflow(repo, file).path("runs")).query("event", "workflow_dispatch");
-        let newest_first = self.pages(&request, SEARCHED_PAGES, |page: Page| page.workflow_runs);
+        let newest_first = self.pages(&request, SEARCHED_PAGES, |page: Runs| page.workflow_runs);
         let (runs, _) = newest_first.await?;
         let login = self.app()?.login().await?;
         let is_ours = |run: &&WorkflowRun| {
             run.display_title.contains(id) && run.actor.as_ref().is_some_and(|it| it.login == login)
         };
         Ok(runs.iter().filter(is_ours).map(|run| run.id).min())
+    }
+
+    /// Those that `event` started at or after `since`.
+    pub async fn workflow_runs(
+        &self,
+        repo: &RepoName,
+        file: &str,
+        event: &str,
+        since: DateTime<Utc>,
+    ) -> Result<Vec<WorkflowRun>> {
+        let since = since.to_rfc3339_opts(SecondsFormat::Secs, true);
+        let request = (workflow(repo, file).path("runs"))
+            .query("event", event)
+            .query("created", format_args!(">={since}"));
+        self.list(request, |page: Runs| page.workflow_runs).await
     }
 
     pub async fn workflow_run(
@@ -152,8 +170,8 @@ impl Client {
         self.find(run(repo, id)).await
     }
 
-    /// The jobs of its latest attempt.
-    pub async fn workflow_jobs(
+    /// The jobs of its latest attempt, without their notices.
+    pub async fn bare_workflow_jobs(
         &self,
         repo: &RepoName,
         id: WorkflowRunId,
@@ -163,7 +181,16 @@ impl Client {
             jobs: Vec<WorkflowJob>,
         }
         let request = run(repo, id).path("jobs");
-        let mut jobs = self.list(request, |page: Page| page.jobs).await?;
+        self.list(request, |page: Page| page.jobs).await
+    }
+
+    /// The jobs of its latest attempt.
+    pub async fn workflow_jobs(
+        &self,
+        repo: &RepoName,
+        id: WorkflowRunId,
+    ) -> Result<Vec<WorkflowJob>> {
+        let mut jobs = self.bare_workflow_jobs(repo, id).await?;
         let has_run = |job: &&mut WorkflowJob| {
             matches!(job.conclusion.as_deref(), Some("success" | "failure"))
         };

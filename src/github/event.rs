@@ -67,6 +67,8 @@ pub enum Event {
         button: Option<String>,
         sender: Option<String>,
     },
+    /// The repository turned private or public, or got another name or owner.
+    Changed { is_private: bool },
     /// A merge queue wants `head`, the tip of its own `branch`, checked for `target`; or no longer does.
     MergeGroup {
         head: CommitId,
@@ -123,6 +125,9 @@ impl Webhook {
                 action @ ("opened" | "reopened" | "synchronize" | "ready_for_review" | "closed"
                 | "edited" | "stacked"),
             ) => payload.pull(action)?,
+            ("repository", "privatized" | "publicized" | "renamed" | "transferred") => {
+                Some(payload.changed()?)
+            }
             ("push", _) => payload.push()?,
             ("issue_comment", "created") => payload.comment()?,
             ("check_run", "rerequested" | "requested_action") | ("check_suite", "rerequested") => {
@@ -166,6 +171,19 @@ impl Payload<'_> {
             repository: RepoRef,
         }
         Ok(self.read::<Body>()?.repository)
+    }
+
+    fn changed(&self) -> Result<Event> {
+        #[derive(Deserialize)]
+        struct Body {
+            repository: Repository,
+        }
+        #[derive(Deserialize)]
+        struct Repository {
+            private: bool,
+        }
+        let is_private = self.read::<Body>()?.repository.private;
+        Ok(Event::Changed { is_private })
     }
 
     fn removed(&self) -> Result<Vec<RepoRef>> {

@@ -3,12 +3,14 @@
 mod base;
 mod location;
 mod names;
+mod nightly;
 mod pin;
 pub mod text;
 
 pub use base::{Base, Candidate, SelectedBase};
 pub use location::{Location, Shallow};
 pub use names::*;
+pub use nightly::{Cron, MergingJob, Nightly, Schedule, TimeZone, Timer, Workflow};
 #[cfg(test)]
 pub use pin::assert_problem;
 pub use pin::{FileProblem, FormProblem, Pin, PinSet};

@@ -8,6 +8,7 @@ mod meta;
 mod notes;
 mod pull_request;
 mod render;
+mod status;
 mod steps;
 #[cfg(test)]
 mod tests;
@@ -28,6 +29,10 @@ pub use markup::{Block, Part, Table, Text, fill};
 pub use meta::{Entry, ReportMeta};
 pub use notes::Note;
 pub use pull_request::PullRequestText;
+pub use status::{
+    NightlyState, PIN_COLUMNS, PullStatus, PullVerdict, Record, RunFacts, Status,
+    night_text,
+};
 pub use view::{Detail, View};
 pub use wording::State;
 
@@ -200,6 +205,12 @@ impl Report {
     /// Empty for a `pr-set.json`.
     pub fn lists(&self) -> &[ListReport] {
         self.lists.as_deref().unwrap_or_default()
+    }
+
+    /// The reports that hold tags and pins, with their lists' names: its lists', or else itself.
+    pub fn sets(&self) -> impl Iterator<Item = (Option<&str>, &Self)> + Clone {
+        let lists = (self.lists().iter()).map(|list| (Some(&*list.name), &list.report));
+        lists.chain(self.lists.is_none().then_some((None, self)))
     }
 
     pub fn verdict(&self) -> &Verdict {

@@ -4,10 +4,11 @@ use anstyle::Style;
 use askama::Template;
 use sha2::{Digest, Sha256};
 
-use super::Report;
 use super::markup::{Text, fill};
 use super::view::{Detail, View};
+use super::{Report, ReportMeta};
 use crate::error::Result;
+use crate::model::CommitId;
 
 #[derive(Template)]
 #[template(path = "report/report.md")]
@@ -91,14 +92,22 @@ impl Report {
     }
 
     pub(super) fn inputs(&self) -> Text {
-        let about = &self.about;
-        let head = about.head.map(|head| ("head".to_owned(), head));
-        let branch = about.target_branch.as_deref().unwrap_or("target");
-        let target = about.target.map(|target| (branch.to_owned(), target));
         let ends = (self.tags.first().into_iter()).chain(self.tags.iter().skip(1).next_back());
-        let tags = ends.map(|tag| (tag.tag.to_string(), tag.commit));
-        let commits = (head.into_iter().chain(target).chain(tags))
-            .map(|(name, commit)| Text::new(name).then(" ").and(Text::code(commit.short())));
-        Text::join(commits, " · ")
+        let tags = ends.map(|tag| named_commit(tag.tag.as_str(), tag.commit));
+        Text::join([self.about.commits()].into_iter().chain(tags), " · ")
     }
+}
+
+impl ReportMeta {
+    /// The head and the target.
+    pub fn commits(&self) -> Text {
+        let head = self.head.map(|head| named_commit("head", head));
+        let branch = self.target_branch.as_deref().unwrap_or("target");
+        let target = self.target.map(|target| named_commit(branch, target));
+        Text::join(head.into_iter().chain(target), " · ")
+    }
+}
+
+fn named_commit(name: &str, commit: CommitId) -> Text {
+    Text::new(name).then(" ").and(Text::code(commit.short()))
 }

@@ -2,9 +2,11 @@
 
 use std::fmt::Display;
 
+use serde::Serialize;
+
 use super::Report;
 use crate::decide::{Failure, Fault};
-use crate::engine::{BlamedCommit, Cause, Merge, NextStep, PinOutcome};
+use crate::engine::{BlamedCommit, Cause, Merge, NextStep, PinOutcome, TagOutcome};
 use crate::model::{PinName, PrNumber, TagName};
 
 /// `1 pin`, `2 pins`.
@@ -46,12 +48,21 @@ pub fn clip(text: &str, bytes: usize) -> String {
     line
 }
 
+/// Harmless lines, uncut, with spaces for tabs.
+pub fn harmless_lines(text: &str) -> String {
+    let line = |line: &str| clip(&line.replace('\t', "    "), usize::MAX);
+    text.lines().map(line).collect::<Vec<_>>().join("\n")
+}
+
 /// How one pin fared on one tag, worst first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum State {
     Refused,
     /// It merged, but its contract is broken.
     Broken,
+    /// It merged intact, but has a part in a merge check's finding.
+    Finding,
     Additive,
     Skipped,
     /// The mix already held it.
@@ -60,16 +71,25 @@ pub enum State {
 }
 
 impl State {
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 7] = [
         Self::Refused,
         Self::Broken,
+        Self::Finding,
         Self::Additive,
         Self::Skipped,
         Self::Noop,
         Self::Clean,
     ];
 
-    pub fn of(outcome: &PinOutcome) -> Self {
+    pub fn on(tag: &TagOutcome, outcome: &PinOutcome) -> Self {
+        match Self::of_merge(outcome) {
+            Self::Additive | Self::Noop | Self::Clean if tag.is_failed_by(outcome) => Self::Finding,
+            state => state,
+        }
+    }
+
+    /// For a table that shows the merge checks apart.
+    pub(super) fn of_merge(outcome: &PinOutcome) -> Self {
         match outcome.merge {
             Merge::Refused => Self::Refused,
             Merge::Skipped => Self::Skipped,
@@ -84,6 +104,7 @@ impl State {
         match self {
             Self::Refused => "refused",
             Self::Broken => "loses work",
+            Self::Finding => "fails a check",
             Self::Additive => "additive",
             Self::Skipped => "skipped",
             Self::Noop => "already in",

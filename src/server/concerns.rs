@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, HashSet};
 
 use askama::Template;
-use chrono::DateTime;
+use chrono::{DateTime, Utc};
 use sha2::{Digest, Sha256};
 
 use super::bodies::ROOM;
+use super::records::nightly::NightlyRecord;
 use super::records::watch::LastRepin;
 use crate::collect::Snapshot;
 use crate::engine::ModelledEdit;
@@ -14,7 +15,7 @@ use crate::engine::audit::Level;
 use crate::error::{Error, Result};
 use crate::github::redact;
 use crate::model::{Candidate, TagName};
-use crate::report::{Failure, Fault, Part, Report, Text, fill};
+use crate::report::{Failure, Fault, Part, Report, Text, fill, night_text};
 use crate::upkeep::{Archived, Proposal};
 
 pub const ALERT_MARKER: &str = "<!-- pinset alert -->";
@@ -29,6 +30,24 @@ pub struct Alert {
     pub digest: String,
     /// The set could not be tried, so earlier faults may still be there.
     pub hides_others: bool,
+}
+
+/// The nightly's schedule and its record.
+#[derive(Clone, Copy)]
+pub struct Nights<'a> {
+    pub record: &'a NightlyRecord,
+    pub now: DateTime<Utc>,
+}
+
+impl Nights<'_> {
+    /// The start of the first nightly that meets a failure, which `arrives` with a young tag or
+    /// has already.
+    fn first_hit(self, arrives: Option<&Candidate>, snapshot: &Snapshot) -> Option<DateTime<Utc>> {
+        let published = arrives.and_then(|tag| DateTime::from_timestamp(tag.published?, 0));
+        let aged = published.map(|published| published + snapshot.config.base.min_age);
+        let schedule = &self.record.nightly.schedule;
+        schedule.next_after(aged.unwrap_or(self.now).max(self.now))
+    }
 }
 
 #[derive(Template)]
@@ -87,6 +106,7 @@ impl Alert {
         archived: &Archived,
         repin: Option<&LastRepin>,
         offers: Vec<Part>,
+        nights: Nights,
     ) -> Result<Option<Self>> {
         if report.is_about_lists() {
             return Self::of_lists(report);
@@ -106,6 +126,11 @@ impl Alert {
             let line = format!("The automatic repin is stuck: {}.", error.cause);
             concerns.push(("repin".into(), Text::new(line)));
         }
+        let bad_night = nights.record.bad_night();
+        concerns.extend(bad_night.map(|(start, score)| {
+            let key = format!("night {start} {:?}", score.outcome);
+            (key, night_text(start, score))
+        }));
         if concerns.is_empty() {
             return Ok(None);
         }
@@ -122,7 +147,19 @@ impl Alert {
             _ if concerns.len() == snapshot.scripts_changed.len() => {
                 "The nightly has changed where pinset only models it".into()
             }
-            _ => "The pin set's upkeep needs attention".into(),
+            _ => match bad_night {
+                Some((start, score)) => {
+                    let night = Text::time(start).plain();
+                    format!("The nightly of {night}: {}", score.outcome.word())
+                }
+                None => "The pin set's upkeep needs attention".into(),
+            },
+        };
+        let title = match nights.first_hit(next.copied(), snapshot) {
+            Some(start) if on_tags().next().is_some() => {
+                format!("{title} (nightly of {})", Text::time(start).plain())
+            }
+            _ => title,
         };
         let mut parts =
             (repin.filter(|last| !last.found_nothing())).map_or_else(Vec::new, LastRepin::parts);

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use quick_cache::sync::Cache;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
+use url::Url;
 
 use super::metrics::Metrics;
 use super::permits::Permits;
@@ -24,6 +25,8 @@ const MAX_KNOWN_COMMITS: usize = 16_384;
 pub struct Context {
     pub settings: Settings,
     pub machine: Machine,
+    /// Where people see GitHub.
+    pub web_root: Url,
     pub store: Store,
     pub metrics: Metrics,
     pub clock: Clock,
@@ -48,6 +51,7 @@ impl Context {
         workspace::create_data_dir(&settings.data_dir)?;
         Ok(Self {
             store: Store::open(&settings.database()).await?,
+            web_root: api.web_root(),
             metrics: Metrics::new(),
             simulations: Permits::new(settings.simulations),
             clock: Clock::system(),

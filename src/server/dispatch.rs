@@ -3,8 +3,7 @@
 use super::job::{BuildTask, Task, WatchTask};
 use super::job_context::JobContext;
 use super::jobs::{
-    alert, announce, answer, archive, build, command, evaluate, expire, offer, plan_builds,
-    publish, reconcile, repin, reply, rerun, workflow,
+alert, announce, answer, archive, build, command, evaluate, expire, forecast, offer, plan_builds, publish, reconcile, repin, reply, rerun, visibility, workflow,
 };
 use crate::error::Result;
 use crate::store::Ending;
@@ -16,6 +15,7 @@ pub async fn run(job: &JobContext, task: Task) -> Result<Ending> {
     match task {
         Task::Announce(announcement) => announce::run(job, announcement).await.map(done),
         Task::BranchMoved(branch) => announce::branch_moved(job, &branch).await.map(done),
+        Task::Visibility { is_private } => visibility::run(job, is_private).await.map(done),
         Task::Reconcile => reconcile::run(job).await.map(done),
         Task::Rerun(head) => rerun::run(job, head).await.map(done),
         Task::Evaluate(target) => evaluate::run(job, target).await,
@@ -27,6 +27,7 @@ pub async fn run(job: &JobContext, task: Task) -> Result<Ending> {
         Task::Reply { to, markdown } => reply::run(job, &to, &markdown).await,
         Task::Watch(WatchTask::Alert) => alert::run(job).await,
         Task::Watch(WatchTask::Archive) => archive::run(job).await.map(done),
+        Task::Watch(WatchTask::Forecast) => forecast::run(job).await.map(done),
         Task::Watch(WatchTask::Repin(asked)) => repin::run(job, asked.as_ref()).await,
         Task::Watch(WatchTask::Accept { asked, id }) => repin::accept::run(job, &asked, id).await,
         Task::Verify(BuildTask::Plan(target)) => plan_builds::run(job, target).await.map(done),

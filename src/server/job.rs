@@ -33,6 +33,10 @@ pub enum Task {
     Announce(Announcement),
     /// As stored format 1 queued a push: evaluates what targets this branch.
     BranchMoved(String),
+    /// Notes what a webhook said of who can see the repository.
+    Visibility {
+        is_private: bool,
+    },
     /// Finds what webhooks missed.
     Reconcile,
     /// Evaluates afresh whatever has this head.
@@ -69,6 +73,7 @@ pub enum Task {
 pub enum WatchTask {
     Alert,
     Archive,
+    Forecast,
     /// With the command to answer, if there was one.
     Repin(Option<CommandRef>),
     /// Pushes the proposal with this id, and has the rolling pull request bump it.
@@ -124,7 +129,7 @@ impl Task {
             CheckTarget::MergeGroup { .. } => return Vec::new(),
             CheckTarget::DefaultBranch => (
                 CommandTarget::DefaultBranch,
-                vec![WatchTask::Archive, WatchTask::Repin(None), WatchTask::Alert],
+                vec![WatchTask::Archive, WatchTask::Repin(None), WatchTask::Forecast],
             ),
         };
         let readers = [Self::Verify(BuildTask::Plan(target)), Self::Offer(target)];
@@ -162,6 +167,7 @@ impl Task {
         match self {
             Self::Announce(announcement) => format!("announce/{}", announcement.key()),
             Self::BranchMoved(branch) => format!("moved/{}", branch.escape_debug()),
+            Self::Visibility { .. } => "visibility".into(),
             Self::Reconcile => "reconcile".into(),
             Self::Rerun(head) => format!("rerun/{head}"),
             Self::Evaluate(target) => format!("check/{}", target.key()),
@@ -174,6 +180,7 @@ impl Task {
             Self::Reply { to, .. } => format!("reply/{}", to.key()),
             Self::Watch(WatchTask::Alert) => "watch/alert".into(),
             Self::Watch(WatchTask::Archive) => "watch/archive".into(),
+            Self::Watch(WatchTask::Forecast) => "watch/forecast".into(),
             Self::Watch(WatchTask::Repin(None)) => "watch/repin".into(),
             Self::Watch(WatchTask::Repin(Some(asked))) => format!("watch/repin/{}", asked.key()),
             Self::Verify(BuildTask::Plan(target)) => format!("verify/{target}"),
@@ -202,9 +209,11 @@ impl Task {
         match self {
             Self::Evaluate(_) => "check",
             Self::Publish(_) => "publish",
-            Self::Announce(_) | Self::BranchMoved(_) | Self::Rerun(_) | Self::Reconcile => {
-                "reconcile"
-            }
+            Self::Announce(_)
+            | Self::BranchMoved(_)
+            | Self::Visibility { .. }
+            | Self::Rerun(_)
+            | Self::Reconcile => "reconcile",
             Self::Command { .. } | Self::Answer { .. } | Self::Reply { .. } => "command",
             Self::Offer(_) | Self::Fix { .. } => "fix",
             Self::Watch(_) => "watch",

@@ -11,6 +11,8 @@ use super::commands::CommandRef;
 use super::context::Context;
 use super::job::Task;
 use super::permits::Permit;
+use super::records::listing::Listing;
+use super::target::CheckTarget;
 use super::workspace::Workspace;
 use crate::collect::{Access, Online, Source};
 use crate::engine::EngineRunner;
@@ -140,7 +142,8 @@ impl JobContext {
 
     pub async fn repo(&self) -> Result<&Repository> {
         let read = async || {
-            let found = self.online().await?.repository(&self.queued_as).await?;
+            let online = self.online().await?;
+            let found = online.repository(&self.queued_as).await?;
             // A name can pass to another repository, whose data must not mix with this one's.
             if found.id.0 != self.scope.repo {
                 return Err(Error::trouble(
@@ -149,6 +152,10 @@ impl JobContext {
                 ));
             }
             self.app.store.remember(self.scope).await?;
+            if Listing::note(&self.app.store, self.scope, &found, online.as_of()).await? {
+                // That check holds the page's address.
+                (self.queue([Task::Publish(CheckTarget::DefaultBranch)])).await?;
+            }
             Ok(found)
         };
         self.repo.get_or_try_init(read).await

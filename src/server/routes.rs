@@ -27,7 +27,7 @@ pub fn router(app: &Arc<Context>, public: bool) -> Router {
         true => operations
             .merge(webhook::router(app.clone()))
             .merge(remote::router(app.clone()))
-            .merge(pages::routes(app.store.clone())),
+            .merge(pages::routes(app.clone())),
         false => operations,
     }
 }

@@ -186,7 +186,11 @@ impl Settings {
 
     /// Where a run's page is, if the operator has said where pages are reached.
     pub fn run_url(&self, id: &str) -> Option<String> {
-        (self.public_url.as_ref()).map(|root| format!("{root}/runs/{id}"))
+        self.url(&format!("runs/{id}"))
+    }
+
+    pub fn url(&self, path: &str) -> Option<String> {
+        (self.public_url.as_ref()).map(|root| format!("{root}/{path}"))
     }
 }
 

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
 
 use super::job::{SIM, Task};
 use super::job_context::JobContext;
@@ -10,9 +11,10 @@ use super::records::check::{CheckRecord, Decision};
 use super::target::{CheckTarget, Head};
 use crate::collect::Snapshot;
 use crate::error::{Error, Result};
+use crate::github::redact;
 use crate::model::Exemption;
-use crate::report::Report;
-use crate::store::Records;
+use crate::report::{Report, ReportMeta};
+use crate::store::{Records, Run, Store};
 
 /// The kind of the records that hold snapshots, each under its run's id.
 const SNAPSHOTS: &str = "snapshot";
@@ -26,6 +28,37 @@ pub struct StoredRun {
     pub report: Report,
     /// `None` if the set could not be read.
     pub snapshot: Option<Snapshot>,
+}
+
+/// In a run's place, for a check that ended without a report.
+#[derive(Serialize, Deserialize)]
+pub struct TroubleRun {
+    pub about: ReportMeta,
+    pub error: Error,
+}
+
+impl TroubleRun {
+    /// Before the target's key, in the subject that it is stored under.
+    const PREFIX: &str = "trouble/";
+
+    /// Stores it, and gives its id.
+    pub async fn add(job: &JobContext, head: &Head, error: &Error) -> Result<String> {
+        let run = Self {
+            about: head.set_location(job.name()).about(),
+            error: Error::new(error.kind, redact(&error.cause), redact(&error.hint)),
+        };
+        let subject = format!("{}{}", Self::PREFIX, head.of.key());
+        job.app.store.add_run(job.scope, &subject, &run).await
+    }
+
+    /// Its subject is the target's key, as a report's is.
+    pub async fn load(store: &Store, id: &str) -> Result<Option<Run<Self>>> {
+        let run = store.run_of(Self::PREFIX, id).await?;
+        Ok(run.map(|run| Run {
+            subject: run.subject.replacen(Self::PREFIX, "", 1),
+            ..run
+        }))
+    }
 }
 
 /// Where a check stands.

@@ -212,6 +212,7 @@ fn task_for(app: &Context, event: Event) -> Result<Option<Task>> {
             commit: head,
             is_default,
         }),
+        Event::Changed { is_private } => Task::Visibility { is_private },
         Event::Comment {
             id, author, body, ..
         } if !parse::commands(&body).is_empty() => Task::Command { id, author },

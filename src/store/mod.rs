@@ -83,7 +83,7 @@ impl fmt::Display for Scope {
 }
 
 /// 128 random bits as hex: it cannot be guessed, and never repeats.
-fn random_id() -> Result<String> {
+pub fn random_id() -> Result<String> {
     let mut bytes = [0; 16];
     getrandom::fill(&mut bytes).map_err(|error| {
         Error::trouble(

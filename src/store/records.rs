@@ -25,6 +25,19 @@ impl Store {
             scope,
         }
     }
+
+    /// Repositories that have a record of this kind and key.
+    pub async fn scopes_with(&self, kind: &str, key: &str, limit: u32) -> Result<Vec<Scope>> {
+        let sql = "SELECT installation, repo FROM repos WHERE EXISTS (
+                       SELECT 1 FROM records WHERE records.installation = repos.installation
+                       AND records.repo = repos.repo AND kind = $1 AND key = $2)
+                   ORDER BY added_at LIMIT $3";
+        let query = sqlx::query(sql).bind(kind).bind(key).bind(i64::from(limit));
+        let rows = query.fetch_all(&self.db.reader).await?;
+        rows.iter()
+            .map(|row| Ok(Scope::from_columns(row.try_get(0)?, row.try_get(1)?)))
+            .collect()
+    }
 }
 
 impl Records {
@@ -59,6 +72,18 @@ impl Records {
 
     pub async fn put(&self, kind: &str, key: &str, value: &impl Serialize) -> Result<()> {
         self.write(kind, key, to_json(value)?, 0).await
+    }
+
+    /// Of several writers at once, one wins, and all then read its value.
+    pub async fn put_if_absent(&self, kind: &str, key: &str, value: &impl Serialize) -> Result<()> {
+        let db = &self.store.db;
+        let sql = format!(
+            "INSERT INTO records (installation, repo, kind, key, value, bulk, updated_at)
+             VALUES ($1, $2, $3, $4, $5, 0, {}) ON CONFLICT DO NOTHING",
+            db.now
+        );
+        let query = self.query(&sql, kind).bind(key).bind(to_json(value)?);
+        db.write(query).await.map(drop)
     }
 
     /// For logs and the like, which are pruned with the runs, oldest first, to make room.

@@ -13,14 +13,16 @@ use crate::error::Result;
 pub struct Run<R> {
     pub id: String,
     pub scope: Scope,
+    /// What it is a run of, such as `pull/12`.
+    pub subject: String,
     pub created: DateTime<Utc>,
     pub report: R,
 }
 
-const SELECT: &str = "SELECT id, installation, repo, created_at, report FROM runs";
+const SELECT: &str = "SELECT id, installation, repo, subject, created_at, report FROM runs";
 
 impl Store {
-    /// Returns the new run's id. `subject`, such as `pull/12`, is for whoever reads the database.
+    /// Returns the new run's id.
     pub async fn add_run(
         &self,
         scope: Scope,
@@ -40,29 +42,57 @@ impl Store {
     }
 
     pub async fn run<R: DeserializeOwned>(&self, id: &str) -> Result<Option<Run<R>>> {
+        self.run_of("", id).await
+    }
+
+    /// `None` also if the run's subject does not start with `prefix`.
+    pub async fn run_of<R: DeserializeOwned>(
+        &self,
+        prefix: &str,
+        id: &str,
+    ) -> Result<Option<Run<R>>> {
         // The id comes from a URL, and PostgreSQL calls some text an error.
         if !id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
             return Ok(None);
         }
-        let sql = format!("{SELECT} WHERE id = $1");
-        let query = sqlx::query(&sql).bind(id);
+        let sql = format!("{SELECT} WHERE id = $1 AND subject LIKE $2");
+        let query = sqlx::query(&sql).bind(id).bind(format!("{prefix}%"));
         let row = query.fetch_optional(&self.db.reader).await?;
         row.as_ref().map(read).transpose()
     }
 
-    /// A repository's runs up to a time, newest first.
+    /// The runs of either subject up to a time, newest first.
     pub async fn recent_runs<R: DeserializeOwned>(
         &self,
         scope: Scope,
+        [one, other]: [&str; 2],
         not_after: DateTime<Utc>,
         limit: u32,
     ) -> Result<Vec<Run<R>>> {
         let sql = format!(
             "{SELECT} WHERE installation = $1 AND repo = $2 AND created_at <= $3
-             ORDER BY created_at DESC LIMIT $4"
+             AND subject IN ($5, $6) ORDER BY created_at DESC LIMIT $4"
         );
         let query = scope.query(&sql).bind(not_after.timestamp_millis());
-        let query = query.bind(i64::from(limit));
+        let query = query.bind(i64::from(limit)).bind(one).bind(other);
+        let rows = query.fetch_all(&self.db.reader).await?;
+        rows.iter().map(read).collect()
+    }
+
+    /// The runs of a subject after a time, oldest first.
+    pub async fn runs_after<R: DeserializeOwned>(
+        &self,
+        scope: Scope,
+        subject: &str,
+        after: DateTime<Utc>,
+        limit: u32,
+    ) -> Result<Vec<Run<R>>> {
+        let sql = format!(
+            "{SELECT} WHERE installation = $1 AND repo = $2 AND created_at > $3
+             AND subject = $5 ORDER BY created_at LIMIT $4"
+        );
+        let query = scope.query(&sql).bind(after.timestamp_millis());
+        let query = query.bind(i64::from(limit)).bind(subject);
         let rows = query.fetch_all(&self.db.reader).await?;
         rows.iter().map(read).collect()
     }
@@ -75,6 +105,7 @@ fn read<R: DeserializeOwned>(row: &AnyRow) -> Result<Run<R>> {
     let what = format!("run of {scope} from {created}");
     Ok(Run {
         id: row.try_get("id")?,
+        subject: row.try_get("subject")?,
         report: from_json(&row.try_get::<String, _>("report")?, what)?,
         scope,
         created,

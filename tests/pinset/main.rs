@@ -8,6 +8,7 @@ mod files;
 mod lists;
 mod onboarding;
 mod packaging;
+mod pages;
 mod proposals;
 mod scripts;
 mod server;

@@ -20,6 +20,7 @@ mod schema;
 mod serve;
 mod setup;
 mod sim;
+mod status;
 mod swap;
 mod verify;
 mod worker;
@@ -31,6 +32,8 @@ use crate::error::Result;
 pub enum Command {
     /// Simulate the merge loop, pin contract and merge checks on each tag
     Sim(sim::Args),
+    /// Say whether the next nightly builds, when, and on which tag
+    Status(status::Args),
     /// Check the entries themselves
     Audit(audit::Args),
     /// Build and test the merged tree in the sandbox
@@ -82,6 +85,7 @@ impl Command {
     pub fn run(self) -> Result<Exit> {
         match self {
             Self::Sim(args) => sim::run(args),
+            Self::Status(args) => status::run(args),
             Self::Audit(args) => audit::run(args),
             Self::Verify(args) => verify::run(args),
             Self::Compare(args) => compare::run(args),

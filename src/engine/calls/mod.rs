@@ -9,6 +9,7 @@ mod fork_files;
 mod lists;
 mod locate;
 mod mixing;
+mod nightly;
 mod read_edit;
 mod set_files;
 mod tree_query;
@@ -25,6 +26,7 @@ pub use fork_files::{ForkCommits, ForkIds, fork_folder, fork_path};
 pub use lists::{ListEvaluation, ListQuery};
 pub use locate::{ConfigChoice, Locate, Located, Sides, no_baseline};
 pub use mixing::{Mixing, Settled};
+pub use nightly::{FindWorkflow, HeldSince, WORKFLOWS};
 pub use read_edit::ReadEdit;
 pub use set_files::{Document, Found, ReadSet, SetFiles};
 pub use tree_query::{FoundFile, Mixed, Recipe, TreeQuery, UpstreamCommit};
@@ -82,6 +84,8 @@ engine_requests! {
     Drafting,
     Evaluation,
     FindCommits,
+    FindWorkflow,
+    HeldSince,
     ListEvaluation,
     Locate,
     Mixing,

@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use super::markers::{self, Piece, Sides};
 use crate::engine::{Conflict, Decision, Hunk};
 
-const MAX_HUNKS: usize = 12;
-const MAX_LINES_SHOWN: usize = 40;
-const MAX_CHARS_SHOWN: usize = 240;
+/// For the hunks of one file. A run stores them for each of its tags.
+const MAX_HUNKS: usize = 100;
+const MAX_HUNK_BYTES: usize = 256 << 10;
 
 pub struct Resolution {
     /// The file without its markers, if every hunk was settled.
@@ -43,19 +43,26 @@ pub fn resolve(path: &str, file: &[u8]) -> Resolution {
             "it has no hunks to resolve: deleted, moved, binary or not a file on one side",
         );
     };
-    let shown = hunks.iter().take(MAX_HUNKS).map(|&(sides, decision)| Hunk {
+    let mut room = MAX_HUNK_BYTES;
+    let fitting = hunks.iter().filter(|(sides, _)| {
+        let left = room.checked_sub(sides.ours.len() + sides.base.len() + sides.theirs.len());
+        room = left.unwrap_or(room);
+        left.is_some()
+    });
+    let shown = fitting.take(MAX_HUNKS).map(|&(sides, decision)| Hunk {
         line: sides.line,
-        ours: excerpt(sides.ours),
-        base: excerpt(sides.base),
-        theirs: excerpt(sides.theirs),
+        ours: text(sides.ours),
+        base: text(sides.base),
+        theirs: text(sides.theirs),
         decision,
     });
+    let shown: Vec<_> = shown.collect();
     let conflict = Conflict {
         path: path.into(),
         resolved,
         reason: first.reason().into(),
-        hunks: shown.collect(),
-        hunks_left_out: hunks.len().saturating_sub(MAX_HUNKS),
+        hunks_left_out: hunks.len() - shown.len(),
+        hunks: shown,
     };
     Resolution {
         content: resolved.then_some(content),
@@ -137,22 +144,8 @@ fn is_label(line: &[u8]) -> bool {
         .is_some_and(|rest| rest.trim_start().starts_with(':'))
 }
 
-fn excerpt(section: &[u8]) -> String {
-    let section = String::from_utf8_lossy(section);
-    let mut shown = String::new();
-    for line in section.lines().take(MAX_LINES_SHOWN) {
-        let mut chars = line.chars();
-        shown.extend(chars.by_ref().take(MAX_CHARS_SHOWN));
-        shown += if chars.next().is_some() {
-            "…\n"
-        } else {
-            "\n"
-        };
-    }
-    match section.lines().count().saturating_sub(MAX_LINES_SHOWN) {
-        0 => shown,
-        more => format!("{shown}… and {more} more\n"),
-    }
+fn text(section: &[u8]) -> String {
+    String::from_utf8_lossy(section).into()
 }
 
 #[cfg(test)]
@@ -250,6 +243,15 @@ mod tests {
                 .collect::<Vec<_>>(),
             [10]
         );
+    }
+
+    #[test]
+    fn a_hunk_is_kept_whole_or_counted_as_left_out() {
+        let (long, huge) = ("x".repeat(2000) + "\n", "y\n".repeat(MAX_HUNK_BYTES));
+        let text = file(&huge, "a\n", "b\n") + &file(&long.repeat(60), "a\n", "b\n");
+        let conflict = resolve("f", text.as_bytes()).conflict;
+        assert_eq!(conflict.hunks[0].ours, long.repeat(60));
+        assert_eq!(conflict.hunks_left_out, 1);
     }
 
     #[test]

@@ -134,6 +134,13 @@ impl Nightly {
 }
 
 impl ForkScripts {
+    /// For a list that plain git merges.
+    pub fn without_resolver() -> Self {
+        let mut scripts = Self::default();
+        scripts.nightly.rules.resolver = NightlyRule::Off;
+        scripts
+    }
+
     /// Those of a pin file in the folder `dir` of this machine.
     pub fn on_disk(config: &Config, dir: &Path, set_path: &str) -> Result<Found<Self>> {
         let has = |name: &str| dir.join(name).symlink_metadata().is_ok();

@@ -1,7 +1,7 @@
 //! Several lines, shown as they are.
 
 use super::text::longest_tick_run;
-use crate::report::wording::clip;
+use crate::report::wording::{clip, harmless_lines};
 
 const LINE_BYTES: usize = 1000;
 
@@ -18,6 +18,16 @@ impl Block {
             language,
             lines: text.as_ref().lines().map(line).collect(),
         }
+    }
+
+    /// With no line cut.
+    pub fn whole(language: &'static str, text: &str) -> Self {
+        let lines = harmless_lines(text).lines().map(Into::into).collect();
+        Self { language, lines }
+    }
+
+    pub(super) fn is_command(&self) -> bool {
+        self.language == "sh"
     }
 
     /// A fence that nothing inside it can close. It must start a line.

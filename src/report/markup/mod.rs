@@ -2,11 +2,13 @@
 //! no caller has to know which text came from outside.
 
 mod block;
+mod hunk;
 mod part;
 mod table;
 mod text;
 
 pub use block::Block;
+pub use hunk::sides;
 pub use part::{Part, Section};
 pub use table::Table;
 pub use text::{Text, Tone};

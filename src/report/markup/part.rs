@@ -2,6 +2,7 @@
 
 use askama::Template;
 
+use super::hunk::Side;
 use super::text::Span;
 use super::{Block, Table, Text};
 
@@ -18,6 +19,8 @@ pub enum Part {
     List(Vec<Text>),
     Table(Table),
     Block(Block),
+    /// A conflict, for a web page. The other forms have it as a block.
+    Sides(Vec<Side>),
     /// A summary, and what it opens.
     Fold(Text, Vec<Part>),
 }

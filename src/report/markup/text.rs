@@ -4,11 +4,14 @@
 //! stop them; only code is left alone. Hence any word that is not plainly harmless becomes code.
 
 use anstyle::{AnsiColor, Style};
+use chrono::{DateTime, Utc};
 
 use crate::report::wording::clip;
 
 const PROSE_BYTES: usize = 1500;
 const CODE_BYTES: usize = 300;
+/// Code up to this long, such as the name of a pin or a release, is not wrapped on a web page.
+const NAME_BYTES: usize = 24;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Text(Vec<Span>);
@@ -58,6 +61,12 @@ impl Text {
         let mut text = Self::default();
         text.push(Span::Code(clip(&code.to_string(), CODE_BYTES)));
         text
+    }
+
+    /// `Sun 27 Dec 20:13 UTC`.
+    pub fn time(time: DateTime<Utc>) -> Self {
+        let words = time.format("%a %-d %b %H:%M UTC").to_string();
+        Self(vec![Span::Words(words)])
     }
 
     /// A word of pinset's own that carries a result.
@@ -253,6 +262,16 @@ impl Text {
 }
 
 impl Span {
+    /// How a web page treats it.
+    pub(super) fn class(&self) -> Option<&'static str> {
+        let words: Vec<_> = self.text().split(' ').collect();
+        match words[..] {
+            ["pinset" | "/pinset", _, _, ..] => Some("command"),
+            [name] if name.len() <= NAME_BYTES => Some("name"),
+            _ => None,
+        }
+    }
+
     fn text(&self) -> &str {
         match self {
             Self::Words(text) | Self::Code(text) | Self::Link(text, _) => text,

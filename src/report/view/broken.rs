@@ -107,7 +107,13 @@ impl Viewer<'_> {
         let mut flag = |name: &str, value: String| words.extend([name.into(), value]);
         if let (None, Some(repo)) = (&about.local_flags, &about.repo) {
             flag("--repo", repo.to_string());
-            about.pr.iter().for_each(|pr| flag("--pr", pr.to_string()));
+            match about.head.filter(|_| self.detail.names_commits) {
+                Some(head) => {
+                    flag("--commit", head.to_string());
+                    (about.target.iter()).for_each(|it| flag("--target", it.to_string()));
+                }
+                None => about.pr.iter().for_each(|pr| flag("--pr", pr.to_string())),
+            }
         }
         about
             .with

@@ -2,7 +2,7 @@
 
 use super::{Viewer, place};
 use crate::engine::{Conflict, Decision, Hunk, PinOutcome, ProblemKind};
-use crate::report::markup::{Block, Part, Text};
+use crate::report::markup::{Block, Part, Text, sides};
 use crate::report::wording::{clip, count};
 
 const LINE_BYTES: usize = 200;
@@ -63,7 +63,14 @@ impl Viewer<'_> {
             let text = format!(
                 "<<<<<<< the mix so far\n{ours}||||||| merge base\n{base}=======\n{theirs}>>>>>>> the pin"
             );
-            Block::new("text", text)
+            let block = Part::Block(self.block("text", text));
+            match self.detail.whole_hunks {
+                true => vec![
+                    Part::Sides(sides(&hunk.ours, &hunk.base, &hunk.theirs)),
+                    Part::Fold(Text::new("With git's markers"), vec![block]),
+                ],
+                false => vec![block],
+            }
         })
     }
 
@@ -74,14 +81,15 @@ impl Viewer<'_> {
         }
         self.hunks(file, |hunk| {
             let kept = self.excerpt(" ", hunk.ours.lines());
-            match hunk.decision {
-                Decision::SameOnBothSides => Block::new("diff", kept),
-                _ => Block::new("diff", self.excerpt("+", hunk.theirs.lines()) + &kept),
-            }
+            let diff = match hunk.decision {
+                Decision::SameOnBothSides => kept,
+                _ => self.excerpt("+", hunk.theirs.lines()) + &kept,
+            };
+            vec![Part::Block(self.block("diff", diff))]
         })
     }
 
-    fn hunks(self, file: &Conflict, show: impl Fn(&Hunk) -> Block) -> Vec<Part> {
+    fn hunks(self, file: &Conflict, show: impl Fn(&Hunk) -> Vec<Part>) -> Vec<Part> {
         let mut parts = Vec::new();
         let shown = file.hunks.len().min(self.detail.hunks);
         for (index, hunk) in file.hunks.iter().take(shown).enumerate() {
@@ -95,14 +103,22 @@ impl Viewer<'_> {
             if all > shown {
                 line = line.then(format!(" (hunk {} of {all})", index + 1));
             }
-            parts.extend([Part::Line(line), Part::Block(show(hunk))]);
+            parts.push(Part::Line(line));
+            parts.extend(show(hunk));
         }
         parts
     }
 
     pub(super) fn lost(self, lines: &[String]) -> Part {
         let lines = self.excerpt("-", lines.iter().map(String::as_str));
-        Part::Block(Block::new("diff", lines))
+        Part::Block(self.block("diff", lines))
+    }
+
+    fn block(self, language: &'static str, text: String) -> Block {
+        match self.detail.whole_hunks {
+            true => Block::whole(language, &text),
+            false => Block::new(language, text),
+        }
     }
 
     /// The first lines, each after `prefix` and with its line end.
@@ -111,12 +127,11 @@ impl Viewer<'_> {
         prefix: &str,
         mut lines: impl Iterator<Item = &'a str>,
     ) -> String {
-        let line = |line: &str| {
-            format!(
-                "{prefix}{}\n",
-                clip(&line.replace('\t', "    "), LINE_BYTES)
-            )
+        let bytes = match self.detail.whole_hunks {
+            true => usize::MAX,
+            false => LINE_BYTES,
         };
+        let line = |line: &str| format!("{prefix}{}\n", clip(&line.replace('\t', "    "), bytes));
         let mut text: String = lines.by_ref().take(self.detail.lines).map(line).collect();
         if let more @ 1.. = lines.count() {
             text.push_str(&format!("… {}\n", count(more, "more line")));

@@ -5,6 +5,7 @@ mod alert;
 mod audit;
 mod broken;
 mod builds;
+mod cell;
 mod changes;
 mod hunks;
 mod lists;
@@ -16,13 +17,15 @@ mod tags;
 
 use super::markup::{Part, Section, Table, Text, Tone};
 use super::wording::list;
-use super::{Conclusion, Report, ReportMeta};
+use super::{Conclusion, Note, Report, ReportMeta};
 use crate::engine::audit::Level;
 use crate::engine::{Finding, PinOutcome};
+use crate::error::Error;
 use crate::model::{FileProblem, PinName, PrNumber, RepoName};
 
 pub struct View {
     pub tone: Tone,
+    word: &'static str,
     pub title: Text,
     /// What to do.
     pub advice: Vec<Section>,
@@ -41,6 +44,11 @@ impl View {
         proof.retain(|section| !section.parts.is_empty());
         Self {
             tone,
+            word: match tone {
+                Tone::Good => "Passed",
+                Tone::Warning => "Warning",
+                Tone::Bad => "Failed",
+            },
             title,
             advice,
             proof,
@@ -60,11 +68,23 @@ impl View {
     }
 
     pub fn word(&self) -> &'static str {
-        match self.tone {
-            Tone::Good => "Passed",
-            Tone::Warning => "Warning",
-            Tone::Bad => "Failed",
-        }
+        self.word
+    }
+
+    /// Puts another word for the result in place of the tone's own.
+    pub(super) fn called(self, word: &'static str) -> Self {
+        Self { word, ..self }
+    }
+
+    /// For a check that ended without a report.
+    pub fn of_trouble(error: &Error) -> Self {
+        let lines = [
+            Part::Line(Text::new("Cause: ").then(&error.cause)),
+            Part::Line(Text::new("Next step: ").then(&error.hint)),
+            Part::line("To try again, press Re-run on the check or comment `/pinset sim`."),
+        ];
+        let title = Text::new(Note::Trouble(error).title());
+        Self::new(Tone::Bad, title, vec![section("", lines)], Vec::new()).called("No verdict")
     }
 }
 
@@ -83,6 +103,10 @@ pub struct Detail {
     files: usize,
     hunks: usize,
     lines: usize,
+    /// Nothing is cut from a line, and the words that differ are marked.
+    whole_hunks: bool,
+    /// Commands name the commits that were checked, for a reader who comes after they have moved.
+    names_commits: bool,
 }
 
 impl Detail {
@@ -93,14 +117,26 @@ impl Detail {
         failures: 50,
         files: 50,
         hunks: 50,
-        lines: 500,
+        lines: 40,
+        whole_hunks: false,
+        names_commits: true,
     };
+    const CELL: Self = Self {
+        files: 500,
+        hunks: usize::MAX,
+        lines: usize::MAX,
+        whole_hunks: true,
+        ..Self::PAGE
+    };
+    /// The plan and the failures, without their hunks.
+    pub(super) const STATUS: Self = Self::failures_only(50);
     const COMMENT: Self = Self {
         rows: 50,
         failures: 6,
         files: 3,
         hunks: 2,
         lines: 15,
+        names_commits: false,
         ..Self::PAGE
     };
     /// A terminal cannot fold, so it gets less.

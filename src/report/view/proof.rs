@@ -1,12 +1,10 @@
 //! The folded record: every pin on every tag, the trees, and each additive resolution.
 
-use super::hunks::in_file;
-use super::tags::owed;
-use super::{Detail, View, Viewer, place, section};
+use super::Viewer;
 use crate::engine::{Conflict, Merge, PinOutcome, TagOutcome};
 use crate::model::PinName;
 use crate::report::Report;
-use crate::report::markup::{Part, Text, Tone};
+use crate::report::markup::{Part, Text};
 use crate::report::wording::{State, count};
 
 impl Viewer<'_> {
@@ -35,12 +33,10 @@ impl Viewer<'_> {
 
     /// Neighbouring tags with the same results share a column.
     fn grid(self, report: &Report) -> Option<Part> {
-        let alike = |a: &TagOutcome, b: &TagOutcome| {
-            a.pins
-                .iter()
-                .map(State::of)
-                .eq(b.pins.iter().map(State::of))
+        let states = |tag: &TagOutcome| -> Vec<_> {
+            tag.pins.iter().map(|pin| State::on(tag, pin)).collect()
         };
+        let alike = |a: &TagOutcome, b: &TagOutcome| states(a) == states(b);
         let columns: Vec<_> = (report.tags.chunk_by(alike))
             .filter_map(|tags| Some((tags.first()?, tags.last()?, tags.len())))
             .collect();
@@ -50,9 +46,10 @@ impl Viewer<'_> {
             .chain(tags);
         let pins = report.tags.first()?.pins.iter().enumerate();
         let rows = pins.map(|(index, outcome)| {
-            let outcomes = columns.iter().filter_map(|(tag, ..)| tag.pins.get(index));
+            let states =
+                (columns.iter()).filter_map(|(tag, ..)| Some(State::on(tag, tag.pins.get(index)?)));
             let mut row = vec![self.pin(&outcome.pin), Text::code(outcome.sha.short())];
-            row.extend(outcomes.map(|outcome| State::of(outcome).text()));
+            row.extend(states.map(State::text));
             row
         });
         self.table(header, rows)
@@ -104,71 +101,5 @@ impl Viewer<'_> {
         }
         let summary = format!("Additive resolutions in {}", count(distinct.len(), "file"));
         (!parts.is_empty()).then(|| Part::Fold(Text::new(summary), parts))
-    }
-}
-
-impl Report {
-    /// All that is known about one pin on one tag.
-    pub fn cell_view(&self, tag: &TagOutcome, outcome: &PinOutcome) -> View {
-        let (about, detail) = (&self.about, Detail::PAGE);
-        let viewer = Viewer { about, detail };
-        let state = State::of(outcome);
-
-        let mut advice = Vec::new();
-        if let Some(failure) = self.evidence().failure_of(tag, outcome) {
-            advice.extend(viewer.broken_table(self, &[&failure]));
-        }
-        advice.extend(viewer.reproduce(outcome, &tag.tag));
-
-        let contract = &outcome.contract;
-        let verdict = match contract.intact {
-            Some(true) => format!("Intact: {} accounted for.", owed(outcome)),
-            Some(false) => format!("Broken: {}.", count(contract.problems.len(), "problem")),
-            None if about.contract_off => "Not checked, as the nightly has no contract.".into(),
-            None => "Not checked, as the pin was not merged.".into(),
-        };
-        let in_base = format!(
-            "The bare tag has {}/{} of its lines.",
-            contract.in_base, contract.lines
-        );
-        let mut contract = vec![Part::line(format!("{verdict} {in_base}"))];
-        contract.extend(
-            viewer.list(
-                outcome
-                    .notices
-                    .iter()
-                    .map(|it| in_file(it.path.as_deref(), &it.message)),
-            ),
-        );
-
-        let resolved = outcome.conflicts.iter().filter(|file| file.resolved);
-        let resolved = resolved
-            .take(detail.files)
-            .flat_map(|file| viewer.resolution(file));
-        let findings = (tag
-            .findings
-            .iter()
-            .filter(|it| it.pins.contains(&outcome.pin)))
-        .map(|it| place(&it.path, it.line).then(": ").then(&it.message));
-        let sections = vec![
-            section("", advice),
-            section("What broke", viewer.damage(outcome)),
-            section("Pin contract", contract),
-            section("Additive resolutions", resolved),
-            section("Merge checks", viewer.list(findings)),
-        ];
-        let tone = if outcome.failed() {
-            Tone::Bad
-        } else {
-            Tone::Good
-        };
-        let title = (viewer.linked_pin(self, &outcome.pin).then(" at "))
-            .and(Text::code(outcome.sha.short()))
-            .then(format!(
-                " on {}: {}",
-                about.tag_label(&tag.tag),
-                state.word()
-            ));
-        View::new(tone, title, sections, Vec::new())
     }
 }

@@ -9,11 +9,13 @@ use crate::report::wording::{State, count};
 
 /// More pins than this in one state are counted rather than named.
 const NAMED: usize = 3;
+/// More changed pins than this are summed up, with a table under the sum.
+const PINS_IN_A_LINE: usize = 4;
 
 impl State {
-    pub(super) fn text(self) -> Text {
+    pub(in crate::report) fn text(self) -> Text {
         match self {
-            Self::Refused | Self::Broken => Text::toned(Tone::Bad, self.word()),
+            Self::Refused | Self::Broken | Self::Finding => Text::toned(Tone::Bad, self.word()),
             _ => Text::new(self.word()),
         }
     }
@@ -125,7 +127,7 @@ impl Viewer<'_> {
         let clauses = State::ALL.into_iter().filter_map(|state| {
             let pins = outcomes
                 .iter()
-                .filter(|outcome| State::of(outcome) == state);
+                .filter(|outcome| State::of_merge(outcome) == state);
             let pins: Vec<_> = pins.map(|outcome| self.pin(&outcome.pin)).collect();
             let all = pins.len() == outcomes.len();
             let subject = match pins.len() {
@@ -147,10 +149,24 @@ impl Viewer<'_> {
             let mut outcomes = report.tags.iter().rev().flat_map(|tag| &tag.pins);
             let held =
                 outcomes.find(|it| it.pin == change.pin && it.contract.intact == Some(true))?;
-            (held.contract.lines > 0).then(|| self.pin(&change.pin).then(" ").then(owed(held)))
+            (held.contract.lines > 0).then_some(held)
         });
         let pins: Vec<_> = pins.collect();
-        let line = Text::list(pins.into_iter(), self.detail.rows);
+        if pins.len() > PINS_IN_A_LINE {
+            let lines: usize = pins.iter().map(|held| held.contract.lines).sum();
+            let summary = format!(
+                "Accounted for: {lines}/{lines} lines of {} pins",
+                pins.len()
+            );
+            let row = |held: &&PinOutcome| vec![self.pin(&held.pin), Text::new(owed(held))];
+            let table = self.table(["pin", "accounted for"], pins.iter().map(row));
+            return Some(match table.filter(|_| self.detail.proof) {
+                Some(table) => Part::Fold(Text::new(summary), vec![table]),
+                None => Part::line(summary + "."),
+            });
+        }
+        let clause = |held: &&PinOutcome| self.pin(&held.pin).then(" ").then(owed(held));
+        let line = Text::join(pins.iter().map(clause), ", ");
         (!line.is_empty()).then(|| Part::Line(Text::new("Accounted for: ").and(line).then(".")))
     }
 

@@ -10,10 +10,11 @@ use crate::model::CommitId;
 use crate::report::Part;
 use crate::server::builds::ledger::Ledger;
 use crate::server::builds::matrix::BuildMatrix;
-use crate::server::concerns::{self, ALERT_MARKER, Alert};
+use crate::server::concerns::{self, ALERT_MARKER, Alert, Nights};
 use crate::server::job::{Task, WatchTask};
 use crate::server::job_context::JobContext;
 use crate::server::publishing::late_writes;
+use crate::server::records::nightly::NightlyRecord;
 use crate::server::records::offers::OffersRecord;
 use crate::server::records::watch::{AlertRecord, LastArchive, LastRepin, Raised, WatchCheck};
 use crate::server::stored_run::{Outcome, StoredRun};
@@ -90,7 +91,11 @@ async fn alert_for(
     );
     let matrix = BuildMatrix::of(snapshot, &run.report)?;
     matrix.attach(&records, &ledger, &mut report).await?;
-    Alert::of_report(snapshot, &report, &archived, repin.as_ref(), offers)
+    let nights = Nights {
+        record: &NightlyRecord::load(&records).await?.unwrap_or_default(),
+        now: job.now(),
+    };
+    Alert::of_report(snapshot, &report, &archived, repin.as_ref(), offers, nights)
 }
 
 struct Keeper<'a> {

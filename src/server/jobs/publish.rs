@@ -98,7 +98,7 @@ impl Publisher<'_> {
         job.ensure_not_crashing()?;
         let outcome = Outcome::of(job, record).await?;
         let runs = CheckRuns::read(job, head).await?;
-        let Some(publication) = Publication::of(job, head, &outcome).await? else {
+        let Some(publication) = Publication::of(job, record, &outcome).await? else {
             if record.decision.is_none() {
                 let state = match record.simulating {
                     true => CheckState::InProgress,
@@ -119,8 +119,10 @@ impl Publisher<'_> {
         }
         let is_new = record.revision.is_some() && !self.published.shows(record);
         let (conclusion, title) = (publication.required.0, publication.required.1.title.clone());
-        runs.conclude(REQUIRED, publication.required, is_new)
+        let has_moved = self.published.page.is_some() && self.published.page != publication.page;
+        runs.conclude(REQUIRED, publication.required, is_new || has_moved)
             .await?;
+        self.published.page = publication.page;
         if is_new {
             self.published.revision = record.revision;
             self.save().await?;

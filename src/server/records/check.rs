@@ -58,9 +58,20 @@ pub struct Trouble {
     #[serde(rename = "inputs")]
     pub fingerprint: Option<String>,
     pub at: DateTime<Utc>,
+    /// The id of the page that tells of it.
+    #[serde(default)]
+    pub page: Option<String>,
 }
 
 impl Decision {
+    pub fn page(&self) -> Option<&String> {
+        match self {
+            Self::Run { id, .. } => Some(id),
+            Self::Trouble(trouble) => trouble.page.as_ref(),
+            Self::Exempt(_) => None,
+        }
+    }
+
     /// Whether a reader would be told the same by both.
     pub fn says_the_same_as(&self, other: &Self) -> bool {
         match (self, other) {
@@ -85,7 +96,11 @@ impl CheckRecord {
     }
 
     pub async fn load(records: &Records, target: &CheckTarget) -> Result<Option<Self>> {
-        records.get(KIND, &target.key()).await
+        Self::with_key(records, &target.key()).await
+    }
+
+    pub async fn with_key(records: &Records, key: &str) -> Result<Option<Self>> {
+        records.get(KIND, key).await
     }
 
     pub async fn all(records: &Records) -> Result<Vec<Self>> {

@@ -7,6 +7,8 @@ pub mod approval;
 pub mod check;
 pub mod offers;
 pub mod nightly_edits;
+pub mod listing;
+pub mod nightly;
 pub mod polled;
 pub mod published;
 pub mod watch;

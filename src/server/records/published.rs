@@ -20,6 +20,9 @@ pub struct Published {
     /// Digests of what `pinset verify` and `pinset watch` last said.
     pub verify: String,
     pub watch: String,
+    /// The link to the repository's page that the required check holds.
+    #[serde(default)]
+    pub page: Option<String>,
     pub comment: Option<Evidence>,
     /// When GitHub was last compared with the check record.
     pub compared_at: Option<DateTime<Utc>>,
@@ -49,6 +52,7 @@ impl Published {
             revision: None,
             verify: String::new(),
             watch: String::new(),
+            page: None,
             comment: None,
             compared_at: None,
         }))

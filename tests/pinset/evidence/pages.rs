@@ -1,12 +1,10 @@
 //! The run page.
 
-use std::process::Command;
-
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{checked, set_on_master};
 use crate::support::server::{PUBLIC_URL, Server};
-use crate::support::{FORK, Fixture, Pr, node_modules, numbered_lines};
+use crate::support::{FORK, Fixture, Pr};
 
 /// The link from a pull request's check.
 fn page_of(world: &Fixture, pr: &Pr) -> String {
@@ -116,111 +114,4 @@ fn a_pins_history_holds_the_branchs_runs_and_not_other_prs() {
         !history.contains(&format!("{FORK} #{}", other.number)),
         "{history}"
     );
-}
-
-/// 43 pins on 16 tags. Upstream breaks three of the pins along the way, one of them in a file whose
-/// name and text are markup.
-fn large_world() -> (Fixture, Vec<Pr>) {
-    const MARKUP: &str = "<img src=x onerror=alert(1)>";
-    let world = Fixture::new();
-    let odd_file = format!("src/{MARKUP}.c");
-    let start =
-        (world.upstream).commit("master", "Add a file (#103)", &[(&odd_file, "int odd;\n")]);
-    world.upstream.release("b4", start, 0);
-    world.upstream.pass_hours(7);
-
-    world.upstream.next_number(25_700);
-    let pins = (0..43).map(|index| {
-        let name = format!("model{index}");
-        let mut change = (world.upstream.branch_off(&name, start))
-            .write(&format!("src/{name}.c"), numbered_lines(&name, 5));
-        change = match index {
-            3 | 20 => change.replace(
-                "src/a.c",
-                "int a30;\n",
-                &format!("int a30;\nint register_{name};\n"),
-            ),
-            7 => change.replace("src/b.c", "int b10;", "int b10 = 7;"),
-            30 => change.replace("src/b.c", "int b20;", "int b20 = 30;"),
-            42 => change.write(
-                &odd_file,
-                format!("</pre><script>alert(1)</script>{MARKUP}\n"),
-            ),
-            _ => change,
-        };
-        change.commit(&format!("Add {name}"));
-        world.upstream.open_pull(&name, "master")
-    });
-    let pins: Vec<_> = pins.collect();
-
-    for build in 11_701..=11_715 {
-        let change = world.upstream.on("master");
-        let change = match build {
-            11_705 => change.write(&odd_file, "long odd;\n"),
-            11_709 => change.replace("src/b.c", "int b10;", "long b10;"),
-            11_714 => change.replace("src/b.c", "int b20;", "long b20;"),
-            _ => change.write("README.md", format!("Build {build}.\n")),
-        };
-        let commit = change.commit(&format!("Widen {MARKUP} (#{build})"));
-        world.upstream.release(&format!("b{build}"), commit, 1);
-    }
-    (world, pins)
-}
-
-#[test]
-#[ignore = "needs Chromium and playwright-core"]
-fn forty_three_pins_by_sixteen_tags_read_well_in_a_browser() {
-    let (world, pins) = large_world();
-    let pins: Vec<_> = pins.iter().collect();
-    set_on_master(&world, &pins[..42]);
-    let server = Server::start(&world.github);
-    let pr = world.propose("add", &pins);
-    server.settle(&world.github);
-
-    let path = std::env::var_os("PATH").unwrap();
-    let mut places = std::env::split_paths(&path).map(|dir| dir.join("chromium"));
-    let browser = Command::new("node")
-        .arg(concat!(
-            env!("CARGO_MANIFEST_DIR"),
-            "/tests/pinset/evidence/pages.js"
-        ))
-        .arg(
-            places
-                .find(|file| file.exists())
-                .expect("chromium is not on PATH"),
-        )
-        .arg(page_of(&world, &pr).replace(PUBLIC_URL, &server.url))
-        .args(std::env::var_os("PINSET_TEST_SCREENSHOTS"))
-        .env("NODE_PATH", node_modules())
-        .output()
-        .unwrap();
-    assert!(
-        browser.status.success(),
-        "{}",
-        String::from_utf8_lossy(&browser.stderr)
-    );
-
-    let seen: Vec<Value> = serde_json::from_slice(&browser.stdout).unwrap();
-    assert_eq!(seen.len(), 4);
-    for view in &seen {
-        assert_eq!(view["cells"], 43 * 16, "{view}");
-        assert_eq!(
-            view["signs"],
-            json!({"clean": ["✓"], "additive": ["+"], "refused": ["×"]})
-        );
-        assert_eq!(view["allTagsInSight"], true, "{view}");
-        assert_eq!(view["pageScrollsSideways"], json!([false, false]), "{view}");
-        assert_eq!(view["pinStaysInSight"], true, "{view}");
-        assert_eq!(view["darkBackground"], view["scheme"] == "dark", "{view}");
-        assert!(view["lowestContrast"].as_f64().unwrap() >= 4.5, "{view}");
-        assert!(
-            view["hunk"]
-                .as_str()
-                .unwrap()
-                .contains("</pre><script>alert(1)</script>")
-        );
-        assert_eq!(view["foreignElements"], json!([0, 0]), "{view}");
-        assert_eq!(view["download"], "pinset-report.json");
-        assert_eq!(view["complaints"], json!([]), "{view}");
-    }
 }

@@ -20,8 +20,9 @@ const { chromium } = require("playwright-core");
     await page.getByRole("button", { name: "Continue to GitHub" }).click();
     await page.getByRole("button", { name: "Create GitHub App" }).click();
     await read("done", "The App is registered");
-    await page.getByRole("link").click();
-    await read("install", "Install pinset");
+    const [tab] = await Promise.all([page.waitForEvent("popup"), page.getByRole("link").click()]);
+    await tab.getByRole("heading", { name: "Install pinset" }).waitFor();
+    await read("afterwards", "The App is registered");
     console.log(JSON.stringify(seen));
   } finally {
     await browser.close();

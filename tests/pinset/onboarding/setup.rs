@@ -7,7 +7,7 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::support::github::WEBHOOK_SECRET;
+use crate::support::github::{APP_ID, WEBHOOK_SECRET};
 use crate::support::*;
 
 const PUBLIC_URL: &str = "https://pinset.example";
@@ -210,6 +210,30 @@ fn a_wrong_state_is_turned_away_and_a_failed_exchange_can_be_repeated() {
 }
 
 #[test]
+fn no_key_is_lost_to_another_writer_of_the_folder() {
+    let github = GitHub::start();
+    let pinset = github.pinset();
+    let mut setup = Setup::start(&pinset, &[]);
+    let dir = setup.dir.to_str().unwrap();
+    let second = pinset.run(&["setup", "--url", PUBLIC_URL, "--dir", dir]);
+    second.expect(2).says("another `pinset setup`");
+
+    let read = |path| std::fs::read_to_string(path).unwrap();
+    std::fs::write(setup.dir.join("private-key.pem"), "another's").unwrap();
+    setup.follow(&setup.register(&github));
+    let spare = format!("app-{APP_ID}");
+    assert!(setup.finish().contains(&format!("{spare}/ruleset.json")));
+    assert_eq!(read(setup.dir.join("private-key.pem")), "another's");
+    let spare = setup.dir.join(spare);
+    assert_eq!(read(spare.join("private-key.pem")), read(github.key_file()));
+    let ruleset: Value = serde_json::from_str(&read(spare.join("ruleset.json"))).unwrap();
+    assert_eq!(
+        ruleset["rules"][0]["parameters"]["required_status_checks"],
+        json!([{"context": "pinset", "integration_id": APP_ID}])
+    );
+}
+
+#[test]
 fn mistakes_are_caught_before_an_app_exists() {
     let pinset = Pinset::new();
     std::fs::write(pinset.home().join("file"), "").unwrap();
@@ -281,12 +305,14 @@ fn an_organisation_registers_in_a_real_browser() {
         seen["start"].as_str().unwrap().contains("contents\twrite"),
         "{seen}"
     );
+    let steps = seen["afterwards"].as_str().unwrap();
+    assert!(steps.contains("Require the pinset check"), "{steps}");
     let (path, manifest) = github.posted_manifest().unwrap();
     assert_eq!(path, "/organizations/downstream/settings/apps/new");
     assert_eq!(manifest["name"], "pinset for downstream");
     assert_eq!(manifest["default_permissions"]["contents"], "write");
     assert_eq!(manifest["default_permissions"]["workflows"], "write");
     assert_eq!(manifest["default_permissions"]["actions"], "write");
-    assert_eq!(manifest["default_events"][6], "workflow_run");
+    assert_eq!(manifest["default_events"][7], "workflow_run");
     assert!(setup.dir.join("private-key.pem").exists());
 }

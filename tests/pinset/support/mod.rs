@@ -14,6 +14,7 @@ pub mod aggregator;
 pub mod binary;
 pub mod fixture;
 pub mod github;
+pub mod nightly;
 pub mod repo;
 pub mod server;
 

@@ -94,6 +94,12 @@ fn events(profile: &Profile) -> Result<&'static str> {
     let implied = ["check_run", "check_suite"];
     let mut wanted = AppManifest::built_in()?.events;
     wanted.retain(|event| !profile.events.contains(event) && !implied.contains(&event.as_str()));
+    if wanted == ["repository"] {
+        return Ok(
+            "enough to check; without the repository event, a repository that turns \
+                   private keeps its page until the next poll",
+        );
+    }
     if !wanted.is_empty() {
         return Err(Error::input(
             format!("the App is not subscribed to {}", wanted.join(", ")),

@@ -1,6 +1,6 @@
 //! The files that a registration leaves, readable only by their owner.
 
-use std::fs::{DirBuilder, OpenOptions};
+use std::fs::{DirBuilder, File, OpenOptions, TryLockError};
 use std::io::Write;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
@@ -13,8 +13,15 @@ pub const SECRET: &str = "webhook-secret";
 /// For systemd and Compose, which hand over the two secrets in their own way.
 const SETTINGS: &str = "settings";
 pub const SHELL: &str = "env.sh";
+/// Requires the check, from this App.
+pub const RULESET: &str = "ruleset.json";
+const RULESET_FOR_ANY_APP: &str = include_str!("../../../../deploy/ruleset.json");
 
-pub struct Folder(PathBuf);
+pub struct Folder {
+    dir: PathBuf,
+    /// Keeps a second `setup` out for as long as this one runs.
+    _lock: File,
+}
 
 pub struct Credentials<'a> {
     pub id: AppId,
@@ -32,19 +39,35 @@ impl Folder {
         (DirBuilder::new().recursive(true).mode(0o700).create(&dir))
             .and_then(|()| tempfile::tempfile_in(&dir))
             .doing(format_args!("write in {shown}"))?;
+        let lock = File::open(&dir).doing(format_args!("open {shown}"))?;
+        lock.try_lock().map_err(|error| match error {
+            TryLockError::WouldBlock => Error::input(
+                format!("another `pinset setup` is about to save an App in {shown}"),
+                "finish or stop that one, or give another folder with --dir",
+            ),
+            TryLockError::Error(error) => Error::io(format_args!("lock {shown}"), &error),
+        })?;
         let is_taken = |name: &&str| dir.join(name).symlink_metadata().is_ok();
-        if let Some(name) = [KEY, SECRET, SETTINGS, SHELL].into_iter().find(is_taken) {
+        if let Some(name) = [KEY, SECRET, SETTINGS, SHELL, RULESET]
+            .into_iter()
+            .find(is_taken)
+        {
             return Err(Error::input(
                 format!("{shown} already holds {name}"),
                 "to register another App, give an empty folder with --dir",
             ));
         }
-        Ok(Self(dir))
+        Ok(Self { dir, _lock: lock })
+    }
+
+    /// A new folder inside this one, for when something else has taken a file's place.
+    pub fn spare(&self, id: AppId) -> Result<Self> {
+        Self::prepare(&self.dir.join(format!("app-{id}")))
     }
 
     /// A file's path, quoted for a shell.
     pub fn quoted(&self, name: &str) -> String {
-        quote(&self.0.join(name).to_string_lossy())
+        quote(&self.dir.join(name).to_string_lossy())
     }
 
     pub fn save(&self, app: &Credentials) -> Result<()> {
@@ -68,11 +91,14 @@ impl Folder {
             "set -a\n. {settings}\nPINSET_PRIVATE_KEY_FILE={key}\n\
              PINSET_WEBHOOK_SECRET_FILE={secret}\nset +a\n"
         );
-        self.write(SHELL, &script)
+        self.write(SHELL, &script)?;
+        let source = |id| format!("\"integration_id\": {id}");
+        let ruleset = RULESET_FOR_ANY_APP.replace(&source(AppId(0)), &source(app.id));
+        self.write(RULESET, &ruleset)
     }
 
     fn write(&self, name: &str, content: &str) -> Result<()> {
-        let path = self.0.join(name);
+        let path = self.dir.join(name);
         (OpenOptions::new()
             .write(true)
             .create_new(true)

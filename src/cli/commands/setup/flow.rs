@@ -19,7 +19,7 @@ use tokio::sync::Mutex;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use super::credentials::{Credentials, Folder, SECRET, SHELL};
+use super::credentials::{Credentials, Folder, RULESET, SECRET, SHELL};
 use crate::cli::terminal;
 use crate::error::{Error, ErrorKind, Result};
 use crate::github::{Api, AppManifest, Client, Registered};
@@ -207,13 +207,20 @@ impl Flow {
             public_url,
             api,
         };
-        folder.save(&credentials).map_err(|error| Error {
+        // GitHub hands out the key only once, so a second place is tried.
+        let save_in_spare = |_| {
+            let spare = folder.spare(app.id)?;
+            spare.save(&credentials).map(|()| Some(spare))
+        };
+        let spare = (folder.save(&credentials).map(|()| None)).or_else(save_in_spare);
+        let spare = spare.map_err(|error| Error {
             hint: format!(
                 "the App exists, but its key is lost: delete {} and start over",
                 app.html_url
             ),
             ..error
         })?;
+        let folder = spare.as_ref().unwrap_or(folder);
         let with_settings = |command| format!(". {} && pinset {command}", folder.quoted(SHELL));
         let paste_secret = app.webhook_secret.is_none().then(|| Step {
             what: "GitHub set no webhook secret. Paste this one into the App's settings:",
@@ -224,6 +231,13 @@ impl Flow {
             (
                 "Install the App on your fork:",
                 format!("{}/installations/new", app.html_url),
+            ),
+            (
+                "Require the pinset check on the fork's default branch. Put in the fork's name:",
+                format!(
+                    "gh api repos/OWNER/REPO/rulesets --input {}",
+                    folder.quoted(RULESET)
+                ),
             ),
             ("Check the installation:", with_settings("doctor")),
         ];

@@ -7,6 +7,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::server::job_context::JobContext;
 use crate::server::locate::presume;
 use crate::server::records::check::{Decision, Trouble};
+use crate::server::stored_run::TroubleRun;
 
 /// Gives the error back if the job should be tried again. `fingerprint` is that of the snapshot
 /// whose simulation failed, if one did.
@@ -44,8 +45,13 @@ pub async fn handle(
         return Ok(());
     }
     tracing::warn!(cause = error.cause, hint = error.hint, "cannot tell");
+    let page = match &record.decision {
+        Some(Decision::Trouble(before)) if before.error == error => before.page.clone(),
+        _ => Some(TroubleRun::add(job, &head, &error).await?),
+    };
     let trouble = Trouble {
         error,
+        page,
         fingerprint,
         at: job.now(),
     };

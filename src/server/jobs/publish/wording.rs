@@ -6,13 +6,15 @@ use crate::engine::audit::Level;
 use crate::error::{Error, ErrorKind, Result};
 use crate::github::{Annotation, AnnotationLevel, CheckOutput, Conclusion, redact};
 use crate::model::Exemption;
-use crate::report::{self, Builds, Note};
+use crate::report::{self, Builds, Note, Text};
 use crate::server::bodies;
 use crate::server::builds::ledger::{BuildCommand, Ledger};
 use crate::server::builds::matrix::BuildMatrix;
 use crate::server::concerns;
 use crate::server::job_context::JobContext;
 use crate::server::records::offers::OffersRecord;
+use crate::server::records::check::{CheckRecord, Decision};
+use crate::server::records::listing::Listing;
 use crate::server::records::published::Evidence;
 use crate::server::records::watch::WatchCheck;
 use crate::server::stored_run::{Outcome, StoredRun};
@@ -25,6 +27,8 @@ pub struct Publication {
     /// The default branch has none.
     pub verify: Option<Check>,
     pub comment: Comment,
+    /// The address of the repository's page, if the required check links to it.
+    pub page: Option<String>,
 }
 
 pub struct Comment {
@@ -35,7 +39,12 @@ pub struct Comment {
 
 impl Publication {
     /// `None` while there is no decision.
-    pub async fn of(job: &JobContext, head: &Head, outcome: &Outcome) -> Result<Option<Self>> {
+    pub async fn of(
+        job: &JobContext,
+        record: &CheckRecord,
+        outcome: &Outcome,
+    ) -> Result<Option<Self>> {
+        let head = &record.head;
         let mut publication = match outcome {
             Outcome::Pending => return Ok(None),
             Outcome::Run(run) => Self::of_run(job, head, run).await?,
@@ -43,6 +52,7 @@ impl Publication {
                 required: trouble(error)?,
                 verify: Some(nothing_to_build()),
                 comment: Comment::note(Note::Trouble(error))?,
+                page: None,
             },
             Outcome::Unapproved(edited) => Self {
                 required: (
@@ -62,11 +72,28 @@ impl Publication {
                     required: check.clone(),
                     verify: Some(check),
                     comment: Comment::note(in_comment)?,
+                    page: None,
                 }
             }
         };
         (publication.verify).take_if(|_| head.of == CheckTarget::DefaultBranch);
+        if let Some(id) = record.decision.as_ref().and_then(Decision::page) {
+            publication.link_pages(job, id).await?;
+        }
         Ok(Some(publication))
+    }
+
+    /// A private repository's page is reached only by this link.
+    async fn link_pages(&mut self, job: &JobContext, run: &str) -> Result<()> {
+        let (settings, output) = (&job.app.settings, &mut self.required.1);
+        output.details_url = settings.run_url(run);
+        let path = Listing::path(&job.records(), job.now()).await?;
+        self.page = path.and_then(|path| settings.url(&path));
+        if let Some(url) = &self.page {
+            let link = Text::link("Will the next nightly build?", url);
+            output.summary += &format!("\n{}\n", link.markdown());
+        }
+        Ok(())
     }
 
     async fn of_run(job: &JobContext, head: &Head, run: &StoredRun) -> Result<Self> {
@@ -109,7 +136,7 @@ impl Publication {
             summary: run.report.markdown(bodies::ROOM, url.as_deref())?,
             annotations: (run.report.annotations().into_iter().map(annotation)).collect(),
             buttons: vec![bodies::RERUN],
-            details_url: url,
+            details_url: None,
         };
         Ok(Self {
             required: (conclusion, output),
@@ -118,6 +145,7 @@ impl Publication {
                 is_evidence: true,
                 evidence,
             },
+            page: None,
         })
     }
 }

@@ -12,6 +12,7 @@ use super::state::{State, Time};
 pub struct WorkflowRun {
     pub id: u64,
     pub file: String,
+    pub event: &'static str,
     pub title: String,
     pub actor: String,
     pub branch: String,
@@ -64,6 +65,24 @@ impl Hosted {
         (self.shared.lock()).end_workflow_run(&self.name, id, conclusion, jobs);
     }
 
+    /// Lists a run that the workflow's schedule started `hours_ago`, and that has ended.
+    pub fn scheduled_run(&self, file: &str, hours_ago: i64, conclusion: &str, jobs: Vec<Job>) {
+        let run = WorkflowRun {
+            id: self.shared.lock().next_id(),
+            file: file.into(),
+            event: "schedule",
+            title: file.into(),
+            actor: "maintainer".into(),
+            branch: "master".into(),
+            head: self.rev("master").to_string(),
+            inputs: BTreeMap::new(),
+            created: super::state::now() - chrono::TimeDelta::hours(hours_ago),
+            conclusion: Some(conclusion.into()),
+            jobs,
+        };
+        self.with(|repo| repo.workflow_runs.push(run));
+    }
+
     /// Has a person start a run with these inputs, and gives its id.
     pub fn dispatch(&self, login: &str, file: &str, inputs: &BTreeMap<String, String>) -> u64 {
         let mut state = self.shared.lock();
@@ -85,7 +104,7 @@ impl State {
 
     pub fn workflow_run_json(&self, repo: &str, run: &WorkflowRun) -> Value {
         let json = json!({
-            "id": run.id, "display_title": run.title, "event": "workflow_dispatch",
+            "id": run.id, "display_title": run.title, "event": run.event,
             "status": if run.conclusion.is_some() { "completed" } else { "queued" },
             "conclusion": run.conclusion, "head_branch": run.branch, "head_sha": run.head,
             "path": format!(".github/workflows/{}", run.file), "created_at": run.created,

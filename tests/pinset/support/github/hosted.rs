@@ -145,7 +145,7 @@ impl Hosted {
         });
     }
 
-    /// Makes every release this much older.
+    /// Makes every release and workflow run this much older.
     pub fn pass_hours(&self, hours: i64) {
         self.with(|repo| {
             for published in repo
@@ -154,6 +154,9 @@ impl Hosted {
                 .filter_map(|r| r.published.as_mut())
             {
                 *published -= TimeDelta::hours(hours);
+            }
+            for run in &mut repo.workflow_runs {
+                run.created -= TimeDelta::hours(hours);
             }
         });
     }
@@ -181,6 +184,19 @@ impl Hosted {
 
     pub fn make_private(&self) {
         self.with(|repo| repo.private = true);
+    }
+
+    /// As its owner would, which raises an event.
+    pub fn set_private(&self, private: bool) {
+        self.with(|repo| repo.private = private);
+        let action = if private { "privatized" } else { "publicized" };
+        let mut state = self.shared.lock();
+        state.announce(
+            &self.name,
+            "repository",
+            "maintainer",
+            |_| json!({"action": action}),
+        );
     }
 
     pub fn disable_issues(&self) {

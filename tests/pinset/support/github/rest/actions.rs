@@ -97,6 +97,7 @@ impl State {
         let run = WorkflowRun {
             id: self.next_id(),
             file: file.into(),
+            event: "workflow_dispatch",
             title: expand(workflow["run-name"].as_str().unwrap_or(file), &context),
             actor: actor.into(),
             branch: branch.into(),
@@ -113,8 +114,14 @@ impl State {
 }
 
 fn list(state: &State, call: &Call, file: &str) -> Outcome {
+    let since = call.param("created").map(|range| {
+        let time = range.strip_prefix(">=").and_then(|time| time.parse().ok());
+        time.ok_or_else(|| invalid("created is not a range"))
+    });
+    let since: Option<Time> = since.transpose()?;
     let runs: Vec<_> = (state.repo(&call.repo).workflow_runs.iter().rev())
-        .filter(|run| run.file == file)
+        .filter(|run| run.file == file && since.is_none_or(|since| run.created >= since))
+        .filter(|run| call.param("event").is_none_or(|event| event == run.event))
         .collect();
     let wrap = |page| json!({"total_count": runs.len(), "workflow_runs": page});
     let shape = |run: &&WorkflowRun| state.workflow_run_json(&call.repo, run);

@@ -1,0 +1,58 @@
+//! `pinset status`
+
+use crate::cli::format::Format;
+use crate::cli::set_args::SetArgs;
+use crate::cli::{Exit, block_on, terminal};
+use crate::collect::{self, Options, Snapshot, Source};
+use crate::error::{Error, Result};
+use crate::report::{NightlyState, RunFacts, Status};
+
+#[derive(clap::Args)]
+#[command(mut_arg("tags", |arg| arg.hide(true)), mut_arg("against", |arg| arg.hide(true)))]
+pub struct Args {
+    #[command(flatten)]
+    set_args: SetArgs,
+
+    /// How to print the answer
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+pub fn run(args: Args) -> Result<Exit> {
+    if !args.set_args.tags.is_empty() {
+        return Err(Error::input(
+            "the nightly chooses its own tag, so `status` takes no --tags",
+            "use `pinset sim --tags` to try others",
+        ));
+    }
+    let status = block_on(args.set_args.collect_and(Options::default(), status))?;
+    terminal::print(&match args.format {
+        Format::Json => serde_json::to_string_pretty(&status).map_err(Error::bug)? + "\n",
+        Format::Text => status.text(terminal::columns())?,
+        _ => status.markdown()?,
+    })?;
+    match status.state {
+        NightlyState::Builds => Ok(Exit::Passed),
+        NightlyState::FallsBack | NightlyState::Fails => Ok(Exit::Failed),
+        NightlyState::Unknown => Err(Error::input(
+            "the next nightly's tag was not among those simulated",
+            "raise base.max_tags, or ask again once that tag has aged",
+        )),
+    }
+}
+
+async fn status(source: Source, snapshot: Snapshot) -> Result<Status> {
+    let report = collect::evaluate(&source, &snapshot).await?;
+    let commit = match (snapshot.meta.head, &source.clone) {
+        (None, Some(clone)) => clone.resolve("HEAD")?,
+        (head, _) => head,
+    };
+    let nightly = collect::nightly(&source, &snapshot, commit).await?;
+    let run = RunFacts {
+        report: &report,
+        outlook: Some(snapshot.outlook(&report)),
+        ages: &collect::pin_ages(&source, &report, commit).await?,
+        breaks: None,
+    };
+    Ok(Status::new(&nightly, Some(run), source.clock.now()))
+}

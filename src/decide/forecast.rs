@@ -1,0 +1,148 @@
+//! What a nightly will publish, given the time at which it starts.
+
+use std::time::Duration;
+
+use chrono::{DateTime, TimeDelta, Utc};
+use serde::{Deserialize, Serialize};
+
+use crate::engine::TagOutcome;
+use crate::engine::audit::{AuditRow, Level};
+use crate::model::{Candidate, TagName};
+
+/// The audit's errors at which the nightly stops before it merges anything.
+const STOPPING_RULES: [&str; 3] = ["entry-form", "repo-not-allowed", "not-in-pr"];
+
+/// `tag` is the one that the nightly tries first.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "outcome", rename_all = "kebab-case")]
+pub enum Forecast {
+    Builds {
+        tag: TagName,
+        release: String,
+    },
+    FallsBack {
+        tag: TagName,
+        to: TagName,
+        release: String,
+    },
+    /// For a list, whose build has no name.
+    Merges {
+        tag: TagName,
+    },
+    /// It publishes nothing. There is no tag if the set cannot be read.
+    Fails {
+        tag: Option<TagName>,
+    },
+    /// The answer rests on a tag that was not simulated.
+    Untried {
+        tag: TagName,
+    },
+}
+
+impl Forecast {
+    /// For a list, which has one base and no fallback. It has no tag if it cannot be read.
+    pub fn of_list(tags: &[TagOutcome]) -> Self {
+        match tags.first().map(|it| (it.ok, it.tag.clone())) {
+            Some((true, tag)) => Self::Merges { tag },
+            other => Self::Fails {
+                tag: other.map(|(_, tag)| tag),
+            },
+        }
+    }
+
+    pub fn tag(&self) -> Option<&TagName> {
+        match self {
+            Self::Builds { tag, .. }
+            | Self::FallsBack { tag, .. }
+            | Self::Merges { tag }
+            | Self::Untried { tag } => Some(tag),
+            Self::Fails { tag } => tag.as_ref(),
+        }
+    }
+
+    pub fn release(&self) -> Option<&str> {
+        match self {
+            Self::Builds { release, .. } | Self::FallsBack { release, .. } => Some(release),
+            Self::Merges { .. } | Self::Fails { .. } | Self::Untried { .. } => None,
+        }
+    }
+}
+
+/// A run of the default branch, with what is needed to look ahead from it.
+#[derive(Clone, Copy)]
+pub struct Outlook<'a> {
+    /// Oldest first.
+    pub candidates: &'a [Candidate],
+    pub aged: Option<&'a TagName>,
+    pub min_age: Duration,
+    pub max_fallback: usize,
+    pub tags: &'a [TagOutcome],
+    pub audit: &'a [AuditRow],
+    /// What the nightly falls back to from the aged tag.
+    pub fallback_tag: Option<&'a TagName>,
+}
+
+impl Outlook<'_> {
+    /// For a nightly that starts at `start`, if upstream publishes nothing more.
+    pub fn at(self, start: DateTime<Utc>) -> Forecast {
+        let Some(aged) = self.aged.and_then(|tag| self.position(tag)) else {
+            return Forecast::Fails { tag: None };
+        };
+        let has_aged = |it: &Candidate| self.aged_at(it).is_some_and(|at| at <= start);
+        let first = self.candidates.iter().rposition(has_aged);
+        let first = first.unwrap_or(aged).max(aged);
+        let tag = self.candidates[first].base.tag.clone();
+        let stops =
+            |row: &AuditRow| row.level == Level::Error && STOPPING_RULES.contains(&&*row.rule);
+        if self.audit.iter().any(stops) {
+            return Forecast::Fails { tag: Some(tag) };
+        }
+
+        let lowest = first.saturating_sub(self.max_fallback);
+        let mut release_on = String::new();
+        for index in (aged.max(lowest)..=first).rev() {
+            let tried = &self.candidates[index].base.tag;
+            let Some(outcome) = self.tags.iter().find(|it| it.tag == *tried) else {
+                return Forecast::Untried { tag };
+            };
+            let release = outcome.mix_tag.clone();
+            match (outcome.ok, index == first) {
+                (true, true) => return Forecast::Builds { tag, release },
+                (true, false) => {
+                    let to = tried.clone();
+                    return Forecast::FallsBack { tag, to, release };
+                }
+                (false, _) => release_on = release.replacen(tried.as_str(), "", 1),
+            }
+        }
+        let in_reach = |to: &&TagName| first == aged || self.position(to) >= Some(lowest);
+        match self.fallback_tag.filter(in_reach) {
+            Some(to) => Forecast::FallsBack {
+                tag,
+                to: to.clone(),
+                release: format!("{to}{release_on}"),
+            },
+            None => Forecast::Fails { tag: Some(tag) },
+        }
+    }
+
+    /// The times at which the known tags become old enough, in order.
+    pub fn arrivals(self) -> impl Iterator<Item = DateTime<Utc>> {
+        (self.candidates.iter()).filter_map(move |candidate| self.aged_at(candidate))
+    }
+
+    /// A tag that is published up to this time still changes what the nightly at `start` builds.
+    pub fn cutoff(self, start: DateTime<Utc>) -> Option<DateTime<Utc>> {
+        self.candidates.last()?.published?;
+        start.checked_sub_signed(TimeDelta::from_std(self.min_age).ok()?)
+    }
+
+    fn aged_at(self, candidate: &Candidate) -> Option<DateTime<Utc>> {
+        let published = DateTime::from_timestamp(candidate.published?, 0)?;
+        published.checked_add_signed(TimeDelta::from_std(self.min_age).ok()?)
+    }
+
+    fn position(self, tag: &TagName) -> Option<usize> {
+        self.candidates.iter().rposition(|it| it.base.tag == *tag)
+    }
+}

@@ -1,0 +1,241 @@
+//! Whether the next nightly builds. The repository's page, its `status.json` and `pinset status`
+//! are all rendered from this.
+
+mod nights;
+mod view;
+
+use chrono::{DateTime, Utc};
+use serde::Serialize;
+
+pub use nights::{Record, night_text};
+pub use view::PIN_COLUMNS;
+
+use super::markup::Section;
+use super::{Detail, Report, State};
+use crate::decide::{Breaks, Forecast, Outlook, PinAge, Plan};
+use crate::model::{CommitId, Nightly, PinName, PrNumber, RepoName, Schedule, TagName};
+
+/// Raised only when a field is removed or changes its meaning.
+const SCHEMA: u32 = 1;
+
+#[derive(Serialize)]
+pub struct Status {
+    schema: u32,
+    pub repo: Option<RepoName>,
+    pub branch: Option<String>,
+    pub commit: Option<CommitId>,
+    /// The worst of the lists', or `unknown` while there is a doubt.
+    pub state: NightlyState,
+    pub headline: String,
+    /// Why the rest may be out of date.
+    pub doubt: Option<String>,
+    pub checked_at: Option<DateTime<Utc>>,
+    pub starts_at: Option<DateTime<Utc>>,
+    schedule: Schedule,
+    pub lists: Vec<ListStatus>,
+    /// Only the server knows these two.
+    pub pulls: Option<Vec<PullStatus>>,
+    pub record: Option<Record>,
+    /// The plan, and the failures that it answers.
+    #[serde(skip)]
+    pub advice: Vec<Section>,
+    /// Where the schedule is from, or why there is none.
+    #[serde(skip)]
+    origin: String,
+    #[serde(skip)]
+    pub now: DateTime<Utc>,
+}
+
+/// Best first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum NightlyState {
+    Builds,
+    Unknown,
+    FallsBack,
+    Fails,
+}
+
+#[derive(Serialize)]
+pub struct ListStatus {
+    /// `None` for a file that holds one list.
+    pub name: Option<String>,
+    pub forecast: Forecast,
+    /// A tag that upstream publishes up to this time takes the forecast's place.
+    pub open_until: Option<DateTime<Utc>>,
+    /// The first later nightly that a known tag keeps from building.
+    pub ahead: Option<Ahead>,
+    pub plan: Plan,
+    pub tags: Vec<TagName>,
+    pub pins: Vec<PinStatus>,
+}
+
+#[derive(Serialize)]
+pub struct Ahead {
+    pub tag: TagName,
+    /// Without a schedule, the time at which the tag is old enough.
+    pub starts_at: DateTime<Utc>,
+}
+
+#[derive(Serialize)]
+pub struct PinStatus {
+    pub pin: PinName,
+    pub sha: CommitId,
+    /// On each of the list's `tags`.
+    pub states: Vec<State>,
+    pub added_at: Option<DateTime<Utc>>,
+    pub pinned_at: Option<DateTime<Utc>>,
+    /// Only the server counts them.
+    pub breaks: Option<usize>,
+    /// How many lines the pin is owed, and how many of those the newest tag has.
+    pub lines: usize,
+    pub in_base: usize,
+    #[serde(skip)]
+    label: String,
+}
+
+/// An open pull request that touches the set.
+#[derive(Serialize)]
+pub struct PullStatus {
+    pub number: PrNumber,
+    pub head: CommitId,
+    pub target_branch: String,
+    pub verdict: PullVerdict,
+    pub title: String,
+    /// The id of its run's page.
+    #[serde(skip)]
+    pub page: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum PullVerdict {
+    Success,
+    Neutral,
+    Failure,
+    Pending,
+    /// pinset could not tell.
+    Trouble,
+}
+
+/// A run of the default branch, and what is known of its pins' past.
+#[derive(Clone, Copy)]
+pub struct RunFacts<'a> {
+    pub report: &'a Report,
+    /// `None` if the set could not be read.
+    pub outlook: Option<Outlook<'a>>,
+    pub ages: &'a [PinAge],
+    pub breaks: Option<&'a Breaks>,
+}
+
+impl Status {
+    pub fn new(nightly: &Nightly, run: Option<RunFacts>, now: DateTime<Utc>) -> Self {
+        let about = run.map(|run| &run.report.about);
+        let (mut lists, mut advice) = (Vec::new(), Vec::new());
+        if let Some(run @ RunFacts { report, .. }) = run {
+            let list = |(name, set)| ListStatus::new(name, set, run, &nightly.schedule, now);
+            lists.extend(report.sets().map(list));
+            advice = report.view(Detail::STATUS).advice;
+            // The lead speaks of the aged tag, which need not be the next nightly's.
+            advice.retain(|section| !section.title.is_empty() || report.problem.is_some());
+        }
+        let states = lists.iter().map(|list| NightlyState::of(&list.forecast));
+        let mut status = Self {
+            schema: SCHEMA,
+            repo: about.and_then(|about| about.repo.clone()),
+            branch: about.and_then(|about| about.target_branch.clone()),
+            commit: about.and_then(|about| about.head),
+            state: states.max().unwrap_or(NightlyState::Unknown),
+            headline: String::new(),
+            doubt: None,
+            checked_at: Some(now),
+            starts_at: nightly.schedule.next_after(now),
+            schedule: nightly.schedule.clone(),
+            lists,
+            pulls: None,
+            record: None,
+            advice,
+            origin: nightly.origin.clone(),
+            now,
+        };
+        status.headline = status.summary();
+        status
+    }
+
+    /// Withdraws the answer. `headline` says why in a few words.
+    pub fn doubt(&mut self, headline: &str, why: String) {
+        self.state = NightlyState::Unknown;
+        self.headline = headline.into();
+        self.doubt = Some(why);
+    }
+}
+
+impl NightlyState {
+    pub fn of(forecast: &Forecast) -> Self {
+        match forecast {
+            Forecast::Builds { .. } | Forecast::Merges { .. } => Self::Builds,
+            Forecast::FallsBack { .. } => Self::FallsBack,
+            Forecast::Fails { .. } => Self::Fails,
+            Forecast::Untried { .. } => Self::Unknown,
+        }
+    }
+}
+
+impl ListStatus {
+    fn new(
+        name: Option<&str>,
+        report: &Report,
+        facts: RunFacts,
+        schedule: &Schedule,
+        now: DateTime<Utc>,
+    ) -> Self {
+        let outlook = facts.outlook.filter(|_| name.is_none());
+        let start = schedule.next_after(now).unwrap_or(now);
+        let forecast = outlook.map_or_else(|| Forecast::of_list(&report.tags), |it| it.at(start));
+        let builds = matches!(forecast, Forecast::Builds { .. });
+        let newest = report.tags.last().into_iter().flat_map(|tag| &tag.pins);
+        let pins = newest.enumerate().map(|(index, outcome)| {
+            let age = facts
+                .ages
+                .iter()
+                .find(|age| age.list.as_deref() == name && age.pin == outcome.pin);
+            let tags = report.tags.iter();
+            PinStatus {
+                pin: outcome.pin.clone(),
+                sha: outcome.sha,
+                states: (tags.filter_map(|tag| Some(State::on(tag, tag.pins.get(index)?))))
+                    .collect(),
+                added_at: age.and_then(|age| age.added_at),
+                pinned_at: age.and_then(|age| age.pinned_at),
+                breaks: facts.breaks.map(|it| it.count(name, &outcome.pin, now)),
+                lines: outcome.contract.lines,
+                in_base: outcome.contract.in_base,
+                label: report.about.pin_label(&outcome.pin),
+            }
+        });
+        Self {
+            name: name.map(Into::into),
+            forecast,
+            open_until: (outlook.and_then(|it| it.cutoff(start))).filter(|cutoff| *cutoff > now),
+            ahead: (outlook.filter(|_| builds)).and_then(|it| Ahead::of(it, schedule, start)),
+            plan: report.plan.clone(),
+            tags: report.tags.iter().map(|tag| tag.tag.clone()).collect(),
+            pins: pins.collect(),
+        }
+    }
+}
+
+impl Ahead {
+    fn of(outlook: Outlook, schedule: &Schedule, start: DateTime<Utc>) -> Option<Self> {
+        let mut arrivals = outlook.arrivals().filter(|arrival| *arrival > start);
+        arrivals.find_map(|arrival| {
+            let starts_at = schedule.next_after(arrival).unwrap_or(arrival);
+            match outlook.at(starts_at) {
+                Forecast::FallsBack { tag, .. } | Forecast::Fails { tag: Some(tag) } => {
+                    Some(Self { tag, starts_at })
+                }
+                _ => None,
+            }
+        })
+    }
+}

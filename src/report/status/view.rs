@@ -1,0 +1,224 @@
+//! The status in words.
+
+use chrono::{DateTime, TimeDelta, Utc};
+
+use super::{ListStatus, NightlyState, PinStatus, PullVerdict, Status};
+use crate::decide::Forecast;
+use crate::error::Result;
+use crate::report::markup::{Part, Section, Table, Text, Tone};
+use crate::report::render;
+use crate::report::view::View;
+use crate::report::wording::{State, count};
+
+/// The headings of `PinStatus::cells`.
+pub const PIN_COLUMNS: [&str; 4] = ["in the set", "at this commit", "broke", "upstream has"];
+
+impl NightlyState {
+    pub fn tone(self) -> Tone {
+        match self {
+            Self::Builds => Tone::Good,
+            Self::Unknown | Self::FallsBack => Tone::Warning,
+            Self::Fails => Tone::Bad,
+        }
+    }
+
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Builds => "Builds",
+            Self::Unknown => "Unknown",
+            Self::FallsBack => "Falls back",
+            Self::Fails => "Fails",
+        }
+    }
+}
+
+impl PullVerdict {
+    pub fn text(self) -> Text {
+        match self {
+            Self::Success => Text::toned(Tone::Good, "Passed"),
+            Self::Neutral => Text::toned(Tone::Warning, "Warning"),
+            Self::Failure => Text::toned(Tone::Bad, "Failed"),
+            Self::Trouble => Text::toned(Tone::Bad, "No verdict"),
+            Self::Pending => Text::new("Running"),
+        }
+    }
+}
+
+impl Status {
+    pub(super) fn summary(&self) -> String {
+        let subject = match self.starts_at {
+            Some(_) => "The next nightly",
+            None => "A build that starts now",
+        };
+        let lists = count(self.lists.len(), "list");
+        let is_bad = |list: &&ListStatus| NightlyState::of(&list.forecast) != NightlyState::Builds;
+        match (&self.lists[..], self.lists.iter().filter(is_bad).count()) {
+            ([only], _) => format!("{subject} {}", only.predicate()),
+            ([], _) => String::new(),
+            (_, 0) => format!("{subject} merges all {lists}"),
+            (_, bad) => format!("{subject} does not merge {bad} of {lists}"),
+        }
+    }
+
+    /// What stands under the headline, each with its name.
+    pub fn facts(&self) -> Vec<(&'static str, Text)> {
+        let starts = match self.starts_at {
+            Some(start) => Text::time(start).then(format!(", in {}", span(start - self.now))),
+            None if self.lists.iter().all(|list| list.name.is_some()) => Text::default(),
+            None => Text::new(format!(
+                "Not known: {}. Set `schedule` or `workflow` under `[nightly]`.",
+                self.origin
+            )),
+        };
+        let mut facts = vec![("Starts", starts)];
+        if let ([only @ ListStatus { name: None, .. }], None) = (&self.lists[..], &self.doubt) {
+            facts.extend(only.facts(self.starts_at.is_some()));
+        }
+        let record = self.record.as_ref();
+        facts.extend(record.map(|record| ("Record", Text::new(&record.summary))));
+        facts.retain(|(_, text)| !text.is_empty());
+        facts
+    }
+
+    /// Where the answer comes from.
+    pub fn footer(&self) -> Text {
+        let branch = Text::new(self.branch.as_deref().unwrap_or_default());
+        let commit = self.commit.map(|commit| Text::code(commit.short()));
+        let head = Text::join([branch].into_iter().chain(commit), " ");
+        let checked = (self.checked_at).map(|at| Text::new("checked ").and(Text::time(at)));
+        let timers = self.schedule.0.iter().map(Text::code);
+        let schedule = self.starts_at.map(|_| {
+            let timers = Text::new("schedule ").and(Text::list(timers, 3));
+            timers.then(" from ").and(Text::code(&self.origin))
+        });
+        Text::join([head].into_iter().chain(checked).chain(schedule), " · ")
+    }
+
+    /// With colour codes, which the caller drops unless a terminal shows them.
+    pub fn text(&self, columns: usize) -> Result<String> {
+        render::terminal(&self.view(), &self.footer(), columns)
+    }
+
+    pub fn markdown(&self) -> Result<String> {
+        render::markdown(|_| self.view(), &self.footer(), usize::MAX)
+    }
+
+    fn view(&self) -> View {
+        let fact = |(name, text): (&str, Text)| Text::new(name).then(": ").and(text);
+        let untitled = |part| Section {
+            title: "",
+            parts: vec![part],
+        };
+        let facts = self.facts().into_iter().map(fact);
+        let mut sections = vec![untitled(Part::List(facts.collect()))];
+        sections.extend(self.advice.iter().cloned());
+        let pins = self.lists.iter().flat_map(|list| {
+            let name = (list.name.as_ref()).map(|name| Text::code(name).then(" "));
+            let line = name.map(|name| Part::Line(name.then(list.predicate()).then(".")));
+            line.into_iter().chain(list.pin_table(self.now))
+        });
+        sections.push(Section {
+            title: "Pins",
+            parts: pins.collect(),
+        });
+        let (tone, title) = (self.state.tone(), Text::new(&self.headline));
+        View::new(tone, title, sections, Vec::new()).called(self.state.word())
+    }
+}
+
+impl ListStatus {
+    /// What a build does with it.
+    fn predicate(&self) -> String {
+        match &self.forecast {
+            Forecast::Builds { tag, .. } | Forecast::Merges { tag } => format!("merges on {tag}"),
+            Forecast::FallsBack { tag, to, .. } => {
+                format!("fails on {tag}, and falls back to {to}")
+            }
+            Forecast::Fails { tag: Some(tag) } if self.name.is_some() => format!("fails on {tag}"),
+            Forecast::Fails { tag: Some(tag) } => {
+                format!("fails on {tag}, and no fallback was found")
+            }
+            Forecast::Fails { tag: None } => "fails, as the set cannot be used".into(),
+            Forecast::Untried { tag } => format!("meets {tag}, for which there is no answer yet"),
+        }
+    }
+
+    fn facts(&self, is_scheduled: bool) -> Vec<(&'static str, Text)> {
+        let mut tag = Text::default();
+        if let Some(first) = self.forecast.tag() {
+            tag = Text::code(first);
+            if let Some(cutoff) = self.open_until {
+                tag = (tag.then(", or a newer one that comes by ")).and(Text::time(cutoff));
+            }
+        }
+        let release = match (&self.forecast, self.forecast.release()) {
+            (_, Some(release)) => Text::code(release),
+            (Forecast::Untried { .. }, _) => Text::new(
+                "Not known: the window was sampled. A higher `base.max_tags` tries every tag.",
+            ),
+            _ => Text::toned(Tone::Bad, "Nothing"),
+        };
+        let ahead = self.ahead.as_ref().map(|ahead| {
+            let words = match is_scheduled {
+                true => ", which reaches the nightly of ",
+                false => ", which is old enough from ",
+            };
+            (Text::toned(Tone::Warning, "The set fails").then(" on "))
+                .and(Text::code(&ahead.tag))
+                .then(words)
+                .and(Text::time(ahead.starts_at))
+        });
+        vec![
+            ("Tag", tag),
+            ("Publishes", release),
+            ("Later", ahead.unwrap_or_default()),
+        ]
+    }
+
+    fn pin_table(&self, now: DateTime<Utc>) -> Option<Part> {
+        let first = self.forecast.tag();
+        let shown = (self.tags.iter().enumerate())
+            .filter(|(index, tag)| Some(*tag) == first || index + 1 == self.tags.len());
+        let shown: Vec<_> = shown.collect();
+        let tags = shown.iter().map(|(_, tag)| format!("on {tag}"));
+        let header =
+            (["pin".to_owned()].into_iter().chain(tags)).chain(PIN_COLUMNS.map(Into::into));
+        let rows = self.pins.iter().map(|pin| {
+            let states = shown.iter().filter_map(|(index, _)| pin.states.get(*index));
+            let cells = states.copied().map(State::text);
+            let cells = cells.chain(pin.cells(now).map(Text::new));
+            [Text::code(&pin.label)].into_iter().chain(cells).collect()
+        });
+        (!self.pins.is_empty()).then(|| Part::Table(Table::new(header, rows)))
+    }
+}
+
+impl PinStatus {
+    /// What is not known is empty.
+    pub fn cells(&self, now: DateTime<Utc>) -> [String; 4] {
+        let age = |since: Option<_>| since.map(|since| span(now - since)).unwrap_or_default();
+        let breaks = self.breaks.map(|breaks| match breaks {
+            0 => "never".into(),
+            1 => "once".into(),
+            more => format!("{more} times"),
+        });
+        let taken = (self.in_base * 100).checked_div(self.lines);
+        [
+            age(self.added_at),
+            age(self.pinned_at),
+            breaks.unwrap_or_default(),
+            taken.map(|share| format!("{share}%")).unwrap_or_default(),
+        ]
+    }
+}
+
+/// `40 minutes`, `5 hours`, `12 days`.
+fn span(time: TimeDelta) -> String {
+    let minutes = usize::try_from(time.num_minutes()).unwrap_or(0);
+    match minutes {
+        0 => "under a minute".into(),
+        1..120 => count(minutes, "minute"),
+        120..2880 => count((minutes + 30) / 60, "hour"),
+        _ => count(minutes / 1440, "day"),
+    }
+}

@@ -1,0 +1,133 @@
+//! `/repos/OWNER/REPO`: whether the next nightly builds, as a page, as JSON and as a badge.
+
+use std::sync::Arc;
+
+use askama::Template;
+use axum::extract::{FromRequestParts, Path};
+use axum::http::header::CONTENT_TYPE;
+use axum::http::request::Parts;
+use axum::response::IntoResponse;
+
+use super::frame::{self, Answer, NoPage};
+use super::grid::Grid;
+use super::status::{Gathered, gather};
+use crate::decide::NightOutcome;
+use crate::model::RepoName;
+use crate::report::{NightlyState, Part, Report, Status, Text, fill};
+use crate::server::context::Context;
+use crate::server::records::listing::Listing;
+use crate::store::Run;
+
+/// A repository that the request may see. One that it may not is answered like an unknown one.
+pub struct Visit {
+    name: RepoName,
+    /// What links to the repository's other addresses must end in.
+    query: String,
+    /// The repository on GitHub.
+    url: String,
+    gathered: Gathered,
+}
+
+impl FromRequestParts<Arc<Context>> for Visit {
+    type Rejection = NoPage;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<Context>) -> Result<Self, NoPage> {
+        let path = Path::<(String, String)>::from_request_parts(parts, app).await;
+        let Path((owner, repo)) = path.map_err(|_| NoPage::Unknown)?;
+        let name = (format!("{owner}/{repo}").parse()).map_err(|_| NoPage::Unknown)?;
+        let found = Listing::find(&app.store, &name).await?;
+        let (scope, listing) = found.ok_or(NoPage::Unknown)?;
+
+        let query = parts.uri.query().unwrap_or_default();
+        let key = query.split('&').find_map(|pair| pair.strip_prefix("key="));
+        let records = app.store.records(scope);
+        // Asked again at the end: the repository may turn private, and be pushed to, meanwhile.
+        let admitted = async || match listing.audience(&records, app.clock.now()).await? {
+            audience if audience.admits(key) => Ok(audience),
+            _ => Err(NoPage::Unknown),
+        };
+        admitted().await?;
+        let gathered = gather(app, scope, &listing.name).await?;
+        let web_root = app.web_root.as_str().trim_end_matches('/');
+        Ok(Self {
+            query: admitted().await?.query(),
+            url: format!("{web_root}/{}", listing.name),
+            name: listing.name,
+            gathered,
+        })
+    }
+}
+
+#[derive(Template)]
+#[template(path = "pages/repository.html")]
+struct RepositoryPage<'a> {
+    visit: &'a Visit,
+    status: &'a Status,
+    run: Option<&'a str>,
+    proposal: &'a [Part],
+    grid: Option<Grid>,
+}
+
+pub async fn page(visit: Visit) -> Answer {
+    let Gathered { status, run, .. } = &visit.gathered;
+    let grid = |run: &Run<Report>| {
+        Grid::new(&run.report, &format!("../../runs/{}", run.id)).with_status(status)
+    };
+    frame::show(&RepositoryPage {
+        visit: &visit,
+        status,
+        run: run.as_ref().map(|run| &*run.id),
+        proposal: &visit.gathered.proposal,
+        grid: run.as_ref().map(grid),
+    })
+}
+
+pub async fn json(visit: Visit) -> Answer {
+    Ok(axum::Json(visit.gathered.status).into_response())
+}
+
+#[derive(Template)]
+#[template(path = "pages/badge.svg", escape = "html")]
+struct Badge {
+    message: String,
+    colour: &'static str,
+    /// Of the message's half, in pixels.
+    width: usize,
+}
+
+pub async fn badge(visit: Visit) -> Answer {
+    let state = visit.gathered.status.state;
+    let message = state.word().to_lowercase();
+    let badge = Badge {
+        width: 14 + 6 * message.len(),
+        message,
+        colour: match state {
+            NightlyState::Builds => "#1a7f37",
+            NightlyState::FallsBack => "#9a6700",
+            NightlyState::Fails => "#cf222e",
+            NightlyState::Unknown => "#656d76",
+        },
+    };
+    Ok(([(CONTENT_TYPE, "image/svg+xml")], fill(&badge)?).into_response())
+}
+
+impl NightOutcome {
+    fn sign(self) -> char {
+        match self {
+            Self::AsPredicted => '✓',
+            Self::Wrong => '×',
+            Self::BuildFailed => '!',
+            Self::NoRelease => '?',
+            Self::NotPredicted => '–',
+        }
+    }
+
+    fn class(self) -> &'static str {
+        match self {
+            Self::AsPredicted => "passed",
+            Self::Wrong => "failed",
+            Self::BuildFailed | Self::NoRelease => "additive",
+            Self::NotPredicted => "quiet",
+        }
+    }
+}
