@@ -45,7 +45,10 @@ services:
       - seccomp=unconfined
       - apparmor=unconfined
       - systempaths=unconfined
-    environment: *shared
+    environment:
+      <<: *shared
+      # Read-only access to a private repository.
+      PINSET_GIT_TOKEN: ${PINSET_GIT_TOKEN:-}
     volumes: [builder:/var/lib/pinset]
 
   postgres:

@@ -1,7 +1,7 @@
 //! Printing a report.
 
 use super::terminal;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::report::Report;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -17,7 +17,7 @@ impl Format {
         terminal::print(&match self {
             Self::Text => report.text(terminal::columns())?,
             Self::Markdown => report.markdown(usize::MAX, None)?,
-            Self::Json => serde_json::to_string_pretty(report).map_err(Error::bug)? + "\n",
+            Self::Json => terminal::json(report)?,
         })
     }
 }

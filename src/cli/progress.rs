@@ -21,7 +21,7 @@ impl Progress {
 
     pub fn reporter(&self) -> Arc<dyn Fn(String) + Send + Sync> {
         let spinner = self.0.clone();
-        Arc::new(move |step| spinner.set_message(step))
+        Arc::new(move |step| spinner.set_message(super::terminal::plain(&step)))
     }
 }
 

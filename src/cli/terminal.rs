@@ -3,12 +3,27 @@
 use std::io::Write;
 
 use anstyle::{AnsiColor, Style};
+use serde::Serialize;
 
 use crate::error::{Error, IoContext, Result};
+use crate::report::is_disruptive;
 
 /// Writes a result. Colour codes are dropped unless a terminal shows them.
 pub fn print(text: &str) -> Result<()> {
+    let text = text.replace(|c| is_unsafe(c) && c != '\u{1b}', "\u{fffd}");
     write(anstream::stdout().lock(), text.as_bytes())
+}
+
+/// JSON that a terminal can show, and that reads back as the same value.
+pub fn json(value: &impl Serialize) -> Result<String> {
+    let mut escaped = String::new();
+    for c in (serde_json::to_string_pretty(value).map_err(Error::bug)?).chars() {
+        match is_unsafe(c) {
+            true => escaped += &format!("\\u{:04x}", u32::from(c)),
+            false => escaped.push(c),
+        }
+    }
+    Ok(escaped + "\n")
 }
 
 /// Writes a file's contents unchanged.
@@ -45,8 +60,9 @@ pub fn print_error(error: &Error) {
 
 /// Makes outside text unable to drive the terminal.
 pub fn plain(text: &str) -> String {
-    text.replace(
-        |c: char| c.is_control() && c != '\n' && c != '\t',
-        "\u{fffd}",
-    )
+    text.replace(is_unsafe, "\u{fffd}")
+}
+
+fn is_unsafe(c: char) -> bool {
+    is_disruptive(c) && c != '\n' && c != '\t'
 }

@@ -3,7 +3,8 @@
 use std::any::Any;
 use std::collections::HashMap;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde::{Serialize, de::DeserializeOwned};
 use sha2::{Digest, Sha256};
@@ -17,10 +18,19 @@ pub type Key = [u8; 32];
 /// Locked while its answer is worked out, so that other threads wait for it and don't repeat it.
 type Slot = Arc<Mutex<Option<Arc<dyn Any + Send + Sync>>>>;
 
+#[derive(Default)]
+struct Slots(Mutex<HashMap<Key, Slot>>);
+
+/// Past this size on disk, the answers that can be read from there again leave memory.
+const MAX_SAVED_BYTES: usize = 12 << 20;
+
 pub struct Memo {
     /// `None` when shortcuts are off.
     versions: Option<Sha256>,
-    slots: Mutex<HashMap<Key, Slot>>,
+    /// Answers that only this run has.
+    unsaved: Slots,
+    saved: Slots,
+    saved_bytes: AtomicUsize,
     disk: Option<DiskCache>,
 }
 
@@ -29,7 +39,9 @@ impl Memo {
     pub fn off() -> Self {
         Self {
             versions: None,
-            slots: Mutex::default(),
+            unsaved: Slots::default(),
+            saved: Slots::default(),
+            saved_bytes: AtomicUsize::new(0),
             disk: None,
         }
     }
@@ -48,7 +60,9 @@ impl Memo {
         );
         Ok(Self {
             versions: Some(Sha256::new_with_prefix(versions)),
-            slots: Mutex::default(),
+            unsaved: Slots::default(),
+            saved: Slots::default(),
+            saved_bytes: AtomicUsize::new(0),
             disk: Some(DiskCache::new(dir, most_bytes)),
         })
     }
@@ -75,9 +89,23 @@ impl Memo {
         let Some(key) = self.key(kind, question)? else {
             return compute().map(Arc::new);
         };
-        self.in_slot(key, || match self.load(&key) {
-            Some(answer) => Ok(answer),
-            None => compute().inspect(|answer| self.save(&key, answer)),
+        self.saved.get_or(key, || {
+            let known = self.load_bytes(&key);
+            let known = known.and_then(|bytes| Some((postcard::from_bytes(&bytes).ok()?, bytes)));
+            let (answer, bytes) = match known {
+                Some(known) => known,
+                None => {
+                    let answer = compute()?;
+                    let bytes = postcard::to_stdvec(&answer).map_err(Error::bug)?;
+                    self.save_bytes(&key, &bytes);
+                    (answer, bytes)
+                }
+            };
+            if self.saved_bytes.fetch_add(bytes.len(), Relaxed) > MAX_SAVED_BYTES {
+                self.saved_bytes.store(0, Relaxed);
+                self.saved.locked().clear();
+            }
+            Ok(answer)
         })
     }
 
@@ -92,7 +120,7 @@ impl Memo {
         V: Send + Sync + 'static,
     {
         match self.key(kind, question)? {
-            Some(key) => self.in_slot(key, compute),
+            Some(key) => self.unsaved.get_or(key, compute),
             None => compute().map(Arc::new),
         }
     }
@@ -129,19 +157,19 @@ impl Memo {
             disk.write(key, bytes);
         }
     }
+}
 
-    fn in_slot<V: Send + Sync + 'static>(
+impl Slots {
+    fn locked(&self) -> MutexGuard<'_, HashMap<Key, Slot>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn get_or<V: Send + Sync + 'static>(
         &self,
         key: Key,
         compute: impl FnOnce() -> Result<V>,
     ) -> Result<Arc<V>> {
-        let slot = Arc::clone(
-            self.slots
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .entry(key)
-                .or_default(),
-        );
+        let slot = Arc::clone(self.locked().entry(key).or_default());
         let mut slot = slot.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(known) = slot.clone().and_then(|known| known.downcast().ok()) {
             return Ok(known);

@@ -63,7 +63,11 @@ impl Engine {
             .iter_mut()
             .zip(keys)
             .filter(|(known, _)| known.is_none());
-        for ((place, key), outcome) in empty_places.zip(self.work_out(&unknown, entries)?) {
+        for ((place, key), mut outcome) in empty_places.zip(self.work_out(&unknown, entries)?) {
+            if outcome.pins.iter().any(|pin| pin.merge.in_mix()) {
+                let unread = (self.checks).not_covered(&self.objects, &self.memo, outcome.tree)?;
+                outcome.not_covered.extend(unread);
+            }
             if let Some(key) = key {
                 self.memo.save(&key, &outcome);
             }

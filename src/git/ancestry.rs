@@ -8,7 +8,7 @@ use crate::model::CommitId;
 impl Objects {
     /// The best common ancestors, latest first; none for unrelated histories.
     pub fn merge_bases(&self, one: CommitId, other: CommitId) -> Result<Vec<CommitId>> {
-        self.flush_for([one.0, other.0])?;
+        self.flush_history([one, other])?;
         let action = format_args!(
             "follow the history of {} and {}",
             one.short(),
@@ -36,7 +36,7 @@ impl Objects {
 
     /// The commits of `head` that none of `hidden` has, latest first.
     pub fn commits_only_in(&self, head: CommitId, hidden: &[CommitId]) -> Result<Vec<CommitId>> {
-        self.flush_for(hidden.iter().chain([&head]).map(|commit| commit.0))?;
+        self.flush_history(hidden.iter().copied().chain([head]))?;
         self.with_repo(
             format_args!("follow the history of {}", head.short()),
             |repo| {

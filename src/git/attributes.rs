@@ -95,9 +95,9 @@ impl Objects {
         Ok(attributes)
     }
 
-    /// git, in a work tree that holds `attributes`.
+    /// git, in a work tree that holds `attributes`. Nothing is flushed for it.
     pub(super) fn git_with(&self, attributes: &Attributes) -> Result<Command> {
-        let mut git = self.git()?;
+        let mut git = self.git_unflushed();
         if attributes.is_empty() {
             return Ok(git);
         }

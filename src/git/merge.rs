@@ -41,7 +41,7 @@ impl Objects {
     ) -> Result<Option<TreeId>> {
         let mut git = self.git_with(&self.attributes(self.tree_of(ours)?)?)?;
         git.args(["-c", "merge.conflictStyle=merge"]);
-        let merge = Self::merge_with(git, ours, theirs)?;
+        let merge = self.merge_with(git, ours, theirs)?;
         Ok(merge.clean.then_some(merge.tree))
     }
 
@@ -51,14 +51,16 @@ impl Objects {
         ours: CommitId,
         theirs: CommitId,
     ) -> Result<TreeMerge> {
-        Self::merge_with(self.git_with(attributes)?, ours, theirs)
+        self.merge_with(self.git_with(attributes)?, ours, theirs)
     }
 
     fn merge_with(
+        &self,
         mut git: std::process::Command,
         ours: CommitId,
         theirs: CommitId,
     ) -> Result<TreeMerge> {
+        self.flush_for_merge(ours, theirs)?;
         git.args(["merge-tree", "--write-tree", "-z", "--no-messages"]);
         let output = command::output(git.args([ours.to_string(), theirs.to_string()]), b"")?;
         let mut fields = output.stdout.split(|&byte| byte == 0);

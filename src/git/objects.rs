@@ -4,12 +4,13 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
+use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 
 use git2::{ObjectType, Oid, Repository};
 
+use super::tree::KeptTrees;
 use super::writing::{EMAIL, Written};
-use super::{Attributes, Tree, command};
+use super::{Attributes, command};
 use crate::error::{IoContext, Result};
 use crate::model::{BlobId, CommitId, TreeId};
 
@@ -24,7 +25,7 @@ pub struct Objects {
     idle_handles: Mutex<Vec<Repository>>,
     pub(super) written: Mutex<Written>,
     next_temporary: AtomicU64,
-    pub(super) trees: Mutex<HashMap<TreeId, Arc<Tree>>>,
+    pub(super) trees: Mutex<KeptTrees>,
     pub(super) attributes: Mutex<HashMap<TreeId, Attributes>>,
 }
 
@@ -59,11 +60,16 @@ impl Objects {
         &self.dir
     }
 
+    /// git, which can read all that was written.
     pub(super) fn git(&self) -> Result<Command> {
-        self.flush()?;
+        self.flush().map(|()| self.git_unflushed())
+    }
+
+    /// git, for a caller that has flushed what it will read.
+    pub(super) fn git_unflushed(&self) -> Command {
         let mut git = command::isolated();
         git.current_dir(&self.dir).env("GIT_DIR", &self.dir);
-        Ok(git)
+        git
     }
 
     /// A path in the git directory that no other thread is given.
@@ -127,7 +133,7 @@ impl Objects {
     }
 
     pub fn has_commit(&self, id: CommitId) -> Result<bool> {
-        self.flush_for([id.0])?;
+        self.flush_history([id])?;
         self.with_repo(format_args!("look for the commit {id}"), |repo| match repo
             .find_commit(oid(id.0)?)
         {

@@ -1,5 +1,6 @@
 //! Reading and writing trees.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
@@ -11,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::model::{BlobId, TreeId};
 
 /// Keeps a long walk through history from holding every tree that it passed.
-const MAX_TREES_KEPT: usize = 8192;
+const MAX_ENTRIES_KEPT: usize = 400_000;
 
 /// Walks recurse once for each folder, so a deeper tree could overflow the stack.
 const DEEPEST_PATH: usize = 256;
@@ -195,14 +196,60 @@ impl Tree {
             (Err(_), None) => {}
         }
     }
+
+    /// The tree as git stores it.
+    pub(super) fn to_bytes(&self) -> Vec<u8> {
+        // git sorts a folder as if its name ended in a slash.
+        fn sort_key(entry: &Entry) -> impl Iterator<Item = &u8> {
+            entry.name.iter().chain(entry.node.folder().map(|_| &b'/'))
+        }
+        let mut entries: Vec<_> = self.entries.iter().collect();
+        entries.sort_by(|a, b| sort_key(a).cmp(sort_key(b)));
+        let mut bytes = Vec::with_capacity(entries.len() * 48);
+        for entry in entries {
+            let (mode, id) = entry.node.mode_and_id();
+            for part in [mode.as_bytes(), b" ", &entry.name, b"\0", &id] {
+                bytes.extend_from_slice(part);
+            }
+        }
+        bytes
+    }
+}
+
+/// The trees that were lately read or written.
+#[derive(Default)]
+pub(super) struct KeptTrees {
+    by_id: HashMap<TreeId, Arc<Tree>>,
+    entries: usize,
 }
 
 impl Objects {
     pub fn tree(&self, id: TreeId) -> Result<Arc<Tree>> {
-        if let Some(tree) = locked(&self.trees).get(&id) {
-            return Ok(Arc::clone(tree));
+        let (mut deltas, mut next) = (Vec::new(), Some(id));
+        let start = loop {
+            let Some(id) = next else {
+                break Arc::default();
+            };
+            if let Some(tree) = locked(&self.trees).by_id.get(&id) {
+                break Arc::clone(tree);
+            }
+            let Some(delta) = self.waiting_tree(id) else {
+                break self.read_tree(id)?;
+            };
+            next = delta.from;
+            deltas.push(delta);
+        };
+        if deltas.is_empty() {
+            return Ok(start);
         }
-        self.flush_for([id.0])?;
+        let mut tree = Tree::clone(&start);
+        for (name, node) in deltas.iter().rev().flat_map(|delta| &delta.edits) {
+            tree.put(name, *node);
+        }
+        Ok(self.keep_tree(id, tree))
+    }
+
+    fn read_tree(&self, id: TreeId) -> Result<Arc<Tree>> {
         let entries = self.with_repo(format_args!("read the tree {id}"), |repo| {
             Ok(repo
                 .find_tree(oid(id.0)?)?
@@ -213,13 +260,15 @@ impl Objects {
         Ok(self.keep_tree(id, Tree::new(entries)))
     }
 
-    fn keep_tree(&self, id: TreeId, tree: Tree) -> Arc<Tree> {
+    pub(super) fn keep_tree(&self, id: TreeId, tree: Tree) -> Arc<Tree> {
         let tree = Arc::new(tree);
         let mut kept = locked(&self.trees);
-        if kept.len() >= MAX_TREES_KEPT {
-            kept.clear();
+        if kept.entries >= MAX_ENTRIES_KEPT {
+            *kept = KeptTrees::default();
         }
-        kept.insert(id, Arc::clone(&tree));
+        if kept.by_id.insert(id, Arc::clone(&tree)).is_none() {
+            kept.entries += 1 + tree.entries.len();
+        }
         tree
     }
 
@@ -257,22 +306,7 @@ impl Objects {
     }
 
     pub fn write_tree(&self, tree: Tree) -> Result<TreeId> {
-        // git sorts a folder as if its name ended in a slash.
-        fn sort_key(entry: &Entry) -> impl Iterator<Item = &u8> {
-            entry.name.iter().chain(entry.node.folder().map(|_| &b'/'))
-        }
-        let mut entries: Vec<_> = tree.entries.iter().collect();
-        entries.sort_by(|a, b| sort_key(a).cmp(sort_key(b)));
-        let mut bytes = Vec::with_capacity(entries.len() * 48);
-        for entry in entries {
-            let (mode, id) = entry.node.mode_and_id();
-            for part in [mode.as_bytes(), b" ", &entry.name, b"\0", &id] {
-                bytes.extend_from_slice(part);
-            }
-        }
-        let id = TreeId(self.write_later(git2::ObjectType::Tree, bytes)?);
-        self.keep_tree(id, tree);
-        Ok(id)
+        self.write_edited(None, tree)
     }
 
     /// `root` with each path set to its node, or removed. Folders come and go as needed.
@@ -282,7 +316,7 @@ impl Objects {
             .map(|(path, node)| (&path.0[..], *node))
             .collect();
         edits.sort_by_key(|&(path, _)| path);
-        self.write_tree(self.edited(Some(root), &edits)?)
+        self.write_edited(Some(root), self.edited(Some(root), &edits)?)
     }
 
     fn edited(&self, folder: Option<TreeId>, edits: &[(&[u8], Option<Node>)]) -> Result<Tree> {
@@ -306,11 +340,12 @@ impl Objects {
                 }
             }
             if !below.is_empty() {
-                let inner = self.edited(tree.get(name).and_then(Node::folder), &below)?;
+                let earlier = tree.get(name).and_then(Node::folder);
+                let inner = self.edited(earlier, &below)?;
                 let inner = if inner.entries.is_empty() {
                     None
                 } else {
-                    Some(self.write_tree(inner)?)
+                    Some(self.write_edited(earlier, inner)?)
                 };
                 tree.put(name, inner.map(Node::Folder));
             }

@@ -1,29 +1,38 @@
 //! Writing objects to the scratch git directory.
 //!
 //! Most trees and commits of a simulation are only ever read back by pinset itself. So they wait
-//! in memory until git, or anything else that reads the directory, could need them.
+//! in memory until git, or anything else that reads the directory, needs them. A tree waits as its
+//! difference from an earlier one, since each step changes a few entries of large folders.
 
 use std::collections::{HashMap, HashSet};
 use std::io::Write;
+use std::sync::Arc;
 
 use flate2::{Compression, write::ZlibEncoder};
 use git2::{ObjectType, Oid};
 
 use super::objects::{locked, raw};
-use super::{Commit, Objects};
+use super::{Commit, Node, Objects, Tree};
 use crate::error::{Error, IoContext, Result};
 use crate::model::{BlobId, CommitId, TreeId};
 
 pub(super) const EMAIL: &str = "pinset@localhost";
 
-/// Bounds the memory that waiting objects take.
-const MAX_WAITING: usize = 8192;
-
 #[derive(Default)]
 pub(super) struct Written {
+    /// Blobs and trees, in the scratch directory or in a borrowed one. A tree here has all of its
+    /// folders there too.
     on_disk: HashSet<[u8; 20]>,
-    waiting: HashMap<[u8; 20], (ObjectType, Vec<u8>)>,
+    waiting_trees: HashMap<TreeId, Arc<TreeDelta>>,
+    waiting_commits: HashMap<CommitId, Arc<str>>,
     pub commits: HashMap<CommitId, Commit>,
+}
+
+pub(super) struct TreeDelta {
+    /// `None` is the empty tree.
+    pub from: Option<TreeId>,
+    /// Each entry to set or remove.
+    pub edits: Vec<(Box<[u8]>, Option<Node>)>,
 }
 
 impl Objects {
@@ -57,7 +66,7 @@ impl Objects {
         }
         let signature = format!("pinset <{EMAIL}> {time} +0000");
         text += &format!("author {signature}\ncommitter {signature}\n\n{message}\n");
-        let id = CommitId(self.write_later(ObjectType::Commit, text.into())?);
+        let id = CommitId(hash(ObjectType::Commit, text.as_bytes())?);
         let subject = message.lines().next().unwrap_or_default().into();
         let commit = Commit {
             tree,
@@ -66,45 +75,102 @@ impl Objects {
             subject,
             by_pinset: true,
         };
-        locked(&self.written).commits.insert(id, commit);
+        let mut written = locked(&self.written);
+        if written.commits.insert(id, commit).is_none() {
+            written.waiting_commits.insert(id, text.into());
+        }
         Ok(id)
     }
 
-    pub(super) fn write_later(&self, kind: ObjectType, content: Vec<u8>) -> Result<[u8; 20]> {
-        let id = hash(kind, &content)?;
+    /// Writes `tree`, which was made by editing `from`.
+    pub(super) fn write_edited(&self, from: Option<TreeId>, tree: Tree) -> Result<TreeId> {
+        let id = TreeId(hash(ObjectType::Tree, &tree.to_bytes())?);
+        let earlier = from.map(|from| self.tree(from)).transpose()?;
+        let earlier = earlier.unwrap_or_default();
+        let edits = (earlier.differences(&tree).into_iter())
+            .map(|(name, _, node)| (name.into(), node))
+            .collect();
         let mut written = locked(&self.written);
-        if !written.on_disk.contains(&id) {
-            written.waiting.insert(id, (kind, content));
+        // Otherwise an edit that is undone would make two trees wait for each other.
+        if let Some(from) = from.filter(|from| !written.waiting_trees.contains_key(from)) {
+            written.on_disk.insert(from.0);
         }
-        let crowded = written.waiting.len() > MAX_WAITING;
+        if !written.on_disk.contains(&id.0) {
+            let delta = || Arc::new(TreeDelta { from, edits });
+            written.waiting_trees.entry(id).or_insert_with(delta);
+        }
         drop(written);
-        if crowded {
-            self.flush()?;
-        }
+        self.keep_tree(id, tree);
         Ok(id)
+    }
+
+    pub(super) fn waiting_tree(&self, id: TreeId) -> Option<Arc<TreeDelta>> {
+        locked(&self.written).waiting_trees.get(&id).cloned()
     }
 
     /// Puts every object that was written so far on disk.
     pub fn flush(&self) -> Result<()> {
-        // Held throughout, so that no thread takes an object for stored before it is.
-        let mut written = locked(&self.written);
-        let Written {
-            on_disk, waiting, ..
-        } = &mut *written;
-        for (id, (kind, content)) in waiting.iter() {
-            self.store(*id, *kind, content)?;
+        let written = locked(&self.written);
+        let trees: Vec<_> = written.waiting_trees.keys().copied().collect();
+        let commits: Vec<_> = written.waiting_commits.keys().copied().collect();
+        drop(written);
+        (trees.into_iter()).try_for_each(|tree| self.flush_tree(tree))?;
+        self.flush_history(commits)
+    }
+
+    /// Puts on disk all that a merge of `theirs` into `ours` reads.
+    pub(super) fn flush_for_merge(&self, ours: CommitId, theirs: CommitId) -> Result<()> {
+        self.flush_tree(self.tree_of(ours)?)?;
+        // Any ancestor of theirs may be a merge base.
+        let (mut pending, mut seen) = (vec![theirs], HashSet::new());
+        while let Some(id) = pending.pop() {
+            let own = locked(&self.written).commits.get(&id).cloned();
+            if let Some(commit) = own.filter(|_| seen.insert(id)) {
+                self.flush_tree(commit.tree)?;
+                pending.extend(commit.parents);
+            }
         }
-        on_disk.extend(waiting.drain().map(|(id, _)| id));
+        self.flush_history([ours, theirs])
+    }
+
+    /// Two threads may store one object at once, which does no harm.
+    fn flush_tree(&self, root: TreeId) -> Result<()> {
+        let mut pending = vec![root];
+        while let Some(&id) = pending.last() {
+            if self.waiting_tree(id).is_some() {
+                let tree = self.tree(id)?;
+                let folders = tree.entries().iter().filter_map(|it| it.node.folder());
+                pending.extend(folders.filter(|&inner| self.waiting_tree(inner).is_some()));
+                if pending.last() != Some(&id) {
+                    continue;
+                }
+                self.store(id.0, ObjectType::Tree, &tree.to_bytes())?;
+                let mut written = locked(&self.written);
+                written.on_disk.insert(id.0);
+                written.waiting_trees.remove(&id);
+            }
+            pending.pop();
+        }
         Ok(())
     }
 
-    /// Before git2 is asked about `ids`, or follows them.
-    pub(super) fn flush_for(&self, ids: impl IntoIterator<Item = [u8; 20]>) -> Result<()> {
-        let needed = {
-            let written = locked(&self.written);
-            ids.into_iter().any(|id| written.waiting.contains_key(&id))
-        };
-        if needed { self.flush() } else { Ok(()) }
+    /// Puts `heads` and their ancestors on disk, without their trees.
+    pub(super) fn flush_history(&self, heads: impl IntoIterator<Item = CommitId>) -> Result<()> {
+        let waiting = |id| locked(&self.written).waiting_commits.get(&id).cloned();
+        let mut pending: Vec<_> = heads.into_iter().collect();
+        while let Some(&id) = pending.last() {
+            if let Some(text) = waiting(id) {
+                let parents = self.commit(id)?.parents.into_iter();
+                pending.extend(parents.filter(|&parent| waiting(parent).is_some()));
+                if pending.last() != Some(&id) {
+                    continue;
+                }
+                self.store(id.0, ObjectType::Commit, text.as_bytes())?;
+                locked(&self.written).waiting_commits.remove(&id);
+            }
+            pending.pop();
+        }
+        Ok(())
     }
 
     /// git2 would compress the object and touch any borrowed copy of it.
@@ -134,4 +200,40 @@ pub fn blob_id(content: &[u8]) -> Result<BlobId> {
 
 fn hash(kind: ObjectType, content: &[u8]) -> Result<[u8; 20]> {
     Oid::hash_object(kind, content).map(raw).map_err(Error::bug)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::git::{File, Mode, TreePath};
+
+    #[test]
+    fn a_merge_puts_on_disk_only_the_trees_that_git_reads() {
+        let scratch = tempfile::tempdir().unwrap();
+        let objects = Objects::create(scratch.path(), &[]).unwrap();
+        let blob = objects.write_blob(b"text\n").unwrap();
+        let mode = Mode::Plain;
+        let add = |tree, path: &str| {
+            let edit = (TreePath::from(path), Some(Node::File(File { mode, blob })));
+            objects.edit_tree(tree, &[edit]).unwrap()
+        };
+        let start = add(objects.write_tree(Tree::default()).unwrap(), "src/start");
+        let base = objects.write_commit(start, &[], "").unwrap();
+        let mut steps = vec![start];
+        for step in 0..100 {
+            steps.push(add(steps[step], &format!("src/{step}")));
+        }
+        let undone = objects.edit_tree(steps[1], &[("src/0".into(), None)]);
+        assert_eq!(undone.unwrap(), start);
+        *locked(&objects.trees) = Default::default();
+
+        let ours = objects.write_commit(steps[100], &[base], "").unwrap();
+        let theirs = (objects.write_commit(add(start, "theirs"), &[base], "")).unwrap();
+        let merged = objects.merge(ours, theirs).unwrap();
+        assert_eq!(merged.tree, add(steps[100], "theirs"));
+        let stored = walkdir::WalkDir::new(scratch.path().join("objects")).into_iter();
+        let stored = stored.flatten().filter(|it| it.file_type().is_file());
+        assert!(stored.count() < 15);
+        assert_eq!(objects.files(steps[50]).unwrap().len(), 51);
+    }
 }

@@ -30,11 +30,10 @@ pub use meta::{Entry, ReportMeta};
 pub use notes::Note;
 pub use pull_request::PullRequestText;
 pub use status::{
-    NightlyState, PIN_COLUMNS, PullStatus, PullVerdict, Record, RunFacts, Status,
-    night_text,
+    NightlyState, PIN_COLUMNS, PullStatus, PullVerdict, Record, RunFacts, Status, night_text,
 };
 pub use view::{Detail, View};
-pub use wording::State;
+pub use wording::{State, is_disruptive};
 
 use crate::builds::{ComparisonRun, Verification};
 use crate::config::Policy;

@@ -3,7 +3,8 @@
 use super::job::{BuildTask, Task, WatchTask};
 use super::job_context::JobContext;
 use super::jobs::{
-alert, announce, answer, archive, build, command, evaluate, expire, forecast, offer, plan_builds, publish, reconcile, repin, reply, rerun, visibility, workflow,
+    alert, announce, answer, archive, build, command, evaluate, expire, forecast, offer,
+    plan_builds, publish, reconcile, repin, reply, rerun, visibility, workflow,
 };
 use crate::error::Result;
 use crate::store::Ending;

@@ -129,7 +129,11 @@ impl Task {
             CheckTarget::MergeGroup { .. } => return Vec::new(),
             CheckTarget::DefaultBranch => (
                 CommandTarget::DefaultBranch,
-                vec![WatchTask::Archive, WatchTask::Repin(None), WatchTask::Forecast],
+                vec![
+                    WatchTask::Archive,
+                    WatchTask::Repin(None),
+                    WatchTask::Forecast,
+                ],
             ),
         };
         let readers = [Self::Verify(BuildTask::Plan(target)), Self::Offer(target)];

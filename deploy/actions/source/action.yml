@@ -29,10 +29,11 @@ inputs:
 runs:
   using: composite
   steps:
-    # From this action's own commit, and never from a cache, which a pin's build may have written.
-    - name: Build pinset, unless the runner has it
+    - name: Install pinset
       shell: bash
-      run: command -v pinset || cargo install --locked --path "$GITHUB_ACTION_PATH/../../.."
+      env:
+        ACTION_REPOSITORY: ${{ github.action_repository }}
+      run: bash "$GITHUB_ACTION_PATH/../install.sh"
 
     - name: Make the tree
       shell: bash

@@ -202,7 +202,7 @@ impl BuildArgs {
         terminal::print(&match self.format {
             Format::Text => builds.text(terminal::columns())?,
             Format::Markdown => builds.markdown(usize::MAX)?,
-            Format::Json => serde_json::to_string_pretty(builds).map_err(Error::bug)? + "\n",
+            Format::Json => terminal::json(builds)?,
         })?;
         if let Some(path) = log {
             // The result is out; a closed standard error must not change the exit status.

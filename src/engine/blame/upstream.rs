@@ -116,6 +116,9 @@ impl Tracer<'_> {
             if touching.is_empty() {
                 break;
             }
+            if self.out_of_time() {
+                return Ok(None);
+            }
             let parents: Vec<_> = touching
                 .iter()
                 .filter_map(|index| stretch.commits.get(index + 1).copied())

@@ -28,6 +28,9 @@ use paths::Paths;
 /// Less source than this is read again sooner than a cache entry is written.
 const BYTES_WORTH_SAVING: usize = 24_000;
 
+/// A syntax tree takes tens of times the memory of its source.
+const MAX_SOURCE_MIB: usize = 4;
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Fault {
     pub rule: String,
@@ -52,6 +55,7 @@ struct Spot {
 struct Reading {
     faults: Vec<Fault>,
     counts: Vec<(String, Counts)>,
+    too_large: Vec<String>,
     bytes_read: usize,
 }
 
@@ -79,6 +83,26 @@ impl Checks {
 
     /// Every fault in `tree`, by path and line.
     pub fn run(&self, objects: &Objects, memo: &Memo, tree: TreeId) -> Result<Vec<Fault>> {
+        let reading = self.read(objects, memo, tree)?;
+        let mut faults = enum_count::mismatches(&reading.counts);
+        faults.extend_from_slice(&reading.faults);
+        faults.sort_by(|a, b| (&a.path, a.line).cmp(&(&b.path, b.line)));
+        Ok(faults)
+    }
+
+    /// A sentence for each file of `tree` that the rules would read if it were smaller.
+    pub fn not_covered(&self, objects: &Objects, memo: &Memo, tree: TreeId) -> Result<Vec<String>> {
+        let mut paths = self.read(objects, memo, tree)?.too_large.clone();
+        paths.sort();
+        let sentence = |path| {
+            format!(
+                "{path} is larger than {MAX_SOURCE_MIB} MiB, so the merge checks did not read it"
+            )
+        };
+        Ok(paths.into_iter().map(sentence).collect())
+    }
+
+    fn read(&self, objects: &Objects, memo: &Memo, tree: TreeId) -> Result<Arc<Reading>> {
         let walk = Walk {
             checks: self,
             objects,
@@ -86,11 +110,7 @@ impl Checks {
             rules_key: memo.key("check rules", &self.rules)?,
             backwards: self.backwards.fetch_not(Ordering::Relaxed),
         };
-        let reading = walk.folder(&TreePath::default(), tree)?;
-        let mut faults = enum_count::mismatches(&reading.counts);
-        faults.extend_from_slice(&reading.faults);
-        faults.sort_by(|a, b| (&a.path, a.line).cmp(&(&b.path, b.line)));
-        Ok(faults)
+        walk.folder(&TreePath::default(), tree)
     }
 }
 
@@ -125,6 +145,7 @@ impl Walk<'_> {
                 };
                 all.faults.extend_from_slice(&reading.faults);
                 all.counts.extend_from_slice(&reading.counts);
+                all.too_large.extend_from_slice(&reading.too_large);
                 all.bytes_read += reading.bytes_read;
             }
             Ok(all)
@@ -139,6 +160,10 @@ impl Walk<'_> {
             ..Reading::default()
         };
         let path = path.to_string();
+        if source.len() > MAX_SOURCE_MIB << 20 {
+            reading.too_large.push(path);
+            return Ok(reading);
+        }
         let mut note = |rule: &str, spots: Vec<Spot>| {
             reading.faults.extend(spots.into_iter().map(|spot| Fault {
                 rule: rule.into(),

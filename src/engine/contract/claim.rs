@@ -4,9 +4,9 @@ use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
+use super::search::found_in;
 use super::text::is_owed;
 use crate::engine::Engine;
 use crate::error::Result;
@@ -66,7 +66,7 @@ impl Engine {
                         0
                     }) += 1;
                 }
-                let before = Presence::of(&texts, &names, old);
+                let before = Presence::of(&texts, &names, old)?;
                 let counts = before.lines.iter().zip(whole_lines(&texts, &text(new)));
                 let lines = texts
                     .iter()
@@ -77,12 +77,12 @@ impl Engine {
                         before: before.unwrap_or(0),
                         after,
                     });
-                Claim {
+                Ok(Claim {
                     lines: lines.collect(),
                     names,
                     before: Arc::new(before),
-                }
-            })
+                })
+            })?
         })
     }
 
@@ -112,22 +112,26 @@ impl Engine {
         self.memo.get_or("presence", &question, || {
             let content = file.map_or(Ok(Vec::new()), |file| self.objects.content(file))?;
             let texts: Vec<_> = claim.lines.iter().map(|line| line.text.as_str()).collect();
-            Ok(Presence::of(&texts, &claim.names, &content))
+            Presence::of(&texts, &claim.names, &content)
         })
     }
 }
 
 impl Presence {
-    fn of(lines: &[&str], names: &[String], content: &[u8]) -> Self {
+    fn of(lines: &[&str], names: &[String], content: &[u8]) -> Result<Self> {
         let content = text(content);
-        let has = |part: &str| memmem::find(content.as_bytes(), part.as_bytes()).is_some();
-        let counts = lines.iter().zip(whole_lines(lines, &content));
-        Self {
-            lines: counts
-                .map(|(line, count)| (count > 0 || has(line)).then_some(count))
+        let counts = whole_lines(lines, &content);
+        let not_whole = lines.iter().zip(&counts).filter(|(_, count)| **count == 0);
+        let sought: Vec<_> = (not_whole.map(|(line, _)| *line))
+            .chain(names.iter().map(String::as_str))
+            .collect();
+        let mut found = found_in(content.as_bytes(), &sought)?.into_iter();
+        Ok(Self {
+            lines: (counts.iter())
+                .map(|&count| (count > 0 || found.next() == Some(true)).then_some(count))
                 .collect(),
-            names: names.iter().map(|name| has(name)).collect(),
-        }
+            names: found.collect(),
+        })
     }
 }
 

@@ -145,10 +145,8 @@ impl Engine {
             return Ok(true);
         };
         let content = self.objects.content(file)?;
-        Ok(problem
-            .missing
-            .iter()
-            .any(|text| memchr::memmem::find(&content, text.as_bytes()).is_none()))
+        let missing: Vec<_> = problem.missing.iter().map(String::as_str).collect();
+        Ok(super::search::found_in(&content, &missing)?.contains(&false))
     }
 }
 

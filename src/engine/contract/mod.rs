@@ -4,6 +4,7 @@ mod claim;
 mod judge;
 mod landed;
 mod notices;
+mod search;
 mod text;
 
 use std::sync::Arc;

@@ -112,7 +112,15 @@ impl Engine {
                 && let tree @ Some(_) = self.objects.merge_in_default_style(ours, theirs)?
             {
                 let conflicts = Vec::new();
-                return self.conclude(ours, theirs, Merged { tree, conflicts, ..merged });
+                return self.conclude(
+                    ours,
+                    theirs,
+                    Merged {
+                        tree,
+                        conflicts,
+                        ..merged
+                    },
+                );
             }
             self.conclude(ours, theirs, self.apply_resolver(ours, theirs, merged)?)
         };

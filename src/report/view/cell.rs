@@ -64,7 +64,9 @@ impl Viewer<'_> {
         let mut line = match contract.intact {
             Some(true) => format!("Intact: {} accounted for.", owed(outcome)),
             Some(false) => format!("Broken: {}.", count(contract.problems.len(), "problem")),
-            None if self.about.contract_off => "Not checked, as the nightly has no contract.".into(),
+            None if self.about.contract_off => {
+                "Not checked, as the nightly has no contract.".into()
+            }
             None => "Not checked, as the pin was not merged.".into(),
         };
         if contract.lines > 0 {

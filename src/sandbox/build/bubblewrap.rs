@@ -202,6 +202,8 @@ pub(super) fn unavailable(why: &str) -> Error {
     Error::new(
         ErrorKind::Denied,
         format!("builds cannot be confined on this machine: {why}"),
-        "on Linux, install bubblewrap 0.8 or later and allow it to make user namespaces",
+        "on Linux, install bubblewrap 0.8 or later and allow it to make user namespaces; on \
+         Ubuntu, load deploy/apparmor-profile or set the sysctl \
+         kernel.apparmor_restrict_unprivileged_userns=0",
     )
 }

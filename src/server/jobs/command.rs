@@ -62,11 +62,12 @@ impl Place {
                 let pull = github.pull(name, pr).await?;
                 let pull = pull.ok_or_else(|| not_shown_yet("pull request"))?;
                 Some(Self {
-                thread: pr.into(),
-                is_alert: false,
-                is_open: pull.is_open(),
-                head: pull.head.sha,
-            })}
+                    thread: pr.into(),
+                    is_alert: false,
+                    is_open: pull.is_open(),
+                    head: pull.head.sha,
+                })
+            }
             Some(Thread::Issue(thread)) => {
                 let alerts = github.own_issues(name, ALERT_MARKER).await?;
                 let is_alert = alerts.iter().any(|alert| alert.number == thread);

@@ -5,10 +5,10 @@
 pub mod announced;
 pub mod approval;
 pub mod check;
-pub mod offers;
-pub mod nightly_edits;
 pub mod listing;
 pub mod nightly;
+pub mod nightly_edits;
+pub mod offers;
 pub mod polled;
 pub mod published;
 pub mod watch;

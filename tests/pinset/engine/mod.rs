@@ -8,5 +8,6 @@ pub mod lab;
 mod merging;
 mod mix;
 pub mod properties;
+mod proportion;
 mod sources;
 mod tags;

@@ -1,5 +1,7 @@
 //! What ships beside the binary: completions, schemas and the command reference.
 
+mod deployment;
+
 use std::path::Path;
 use std::process::Command;
 

@@ -124,7 +124,7 @@ fn a_timer_that_cannot_read_leaves_a_verdict_alone() {
 #[test]
 fn a_verdict_that_cannot_be_confirmed_expires() {
     for route in ["GET /releases", "GET /repos/downstream/engine$"] {
-        let mut world = World::with(|pinset| pinset.env("PINSET_VERDICT_MAX_AGE", "1ms"));
+        let mut world = World::with(|pinset| pinset.env("PINSET_VERDICT_MAX_AGE", "10ms"));
         let (pr, notes) = (world.passing("topic"), world.unrelated("notes"));
         world.settle();
         world.github.fail(route, usize::MAX, Fault::Status(403));

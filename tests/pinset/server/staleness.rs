@@ -1,7 +1,8 @@
 //! A verdict belongs to its inputs.
 
 use super::World;
-use crate::support::server::EVIDENCE;
+use crate::support::Fixture;
+use crate::support::server::{EVIDENCE, Server};
 
 /// Gives upstream a tag on which `gamma` is refused.
 fn break_gamma(world: &World) {
@@ -101,7 +102,12 @@ fn a_pass_is_never_published_if_a_tag_broke_it_meanwhile() {
 
 #[test]
 fn the_timer_notices_a_new_tag_with_nobody_looking() {
-    let world = World::with(|pinset| pinset.env("PINSET_RECONCILE_INTERVAL", "1s"));
+    let fixture = Fixture::new();
+    let pinset = Server::settings(&fixture.github).env("PINSET_RECONCILE_INTERVAL", "1s");
+    // On a busy machine this server is never idle, so nothing waits for that.
+    let server = Server::spawn(pinset, &["serve"]);
+    fixture.github.set_webhook(&server.webhook());
+    let world = World { server, fixture };
     let pr = world.passing("topic");
     world.github.deliver();
     world.fork.concluded(pr.head, "pinset");

@@ -25,7 +25,9 @@ pub struct Run {
 
 /// An example has no binary built for it, and plays that part itself.
 pub fn program() -> PathBuf {
-    option_env!("CARGO_BIN_EXE_pinset").map_or_else(|| std::env::current_exe().unwrap(), Into::into)
+    let chosen = std::env::var_os("PINSET_TEST_BINARY");
+    let built = option_env!("CARGO_BIN_EXE_pinset").map(Into::into);
+    (chosen.or(built)).map_or_else(|| std::env::current_exe().unwrap(), Into::into)
 }
 
 impl Pinset {

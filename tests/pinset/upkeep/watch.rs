@@ -210,7 +210,12 @@ fn a_quiet_poll_of_forty_pins_spends_at_most_five_primary_requests() {
     world.pin(&pins.iter().collect::<Vec<_>>());
     world.configure("[repin]\nauto = true\n[mirror]\nenabled = true\n");
     let settings = Server::settings(github).env("PINSET_RECONCILE_INTERVAL", "1s");
-    let _server = Server::start_with(github, settings);
+    // On a busy machine this server is never idle, so nothing waits for that.
+    let server = Server::spawn(settings, &["serve"]);
+    world.fork.concluded(world.fork.rev("master"), "pinset");
+    wait_for("the first polls", || {
+        (server.log().matches("watch/archive").count() >= 2).then_some(())
+    });
 
     // Each poll reads the last pin once, so from one such read to the next is one whole poll.
     let landmark = format!("GET /repos/upstream/engine/pulls/{}$", pins[39].number);

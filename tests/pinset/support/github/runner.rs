@@ -76,6 +76,7 @@ impl GitHub {
         fs::create_dir_all(&workspace).unwrap();
         fs::create_dir_all(&temp).unwrap();
         context.insert("runner.temp".into(), temp.display().to_string());
+        context.insert("github.action_repository".into(), "OWNER/pinset".into());
         context.insert("github.token".into(), self.token_for("reader"));
         let pinset = super::super::binary::program();
         let path = std::env::var("PATH").unwrap();

@@ -1,0 +1,38 @@
+name: pinset check
+description: >-
+  Simulates and audits the pin set of a pull request, or else of the default branch, and writes the
+  evidence to the job's summary. It needs no checkout, no secret and no server.
+
+inputs:
+  pr:
+    description: The pull request's number. Empty checks the default branch.
+    default: ${{ github.event.pull_request.number }}
+  token:
+    description: A token that can read the repository's contents and pull requests.
+    default: ${{ github.token }}
+
+runs:
+  using: composite
+  steps:
+    - name: Install pinset
+      shell: bash
+      env:
+        ACTION_REPOSITORY: ${{ github.action_repository }}
+      run: bash "$GITHUB_ACTION_PATH/../install.sh"
+
+    - name: Check the set
+      shell: bash
+      env:
+        GH_TOKEN: ${{ inputs.token }}
+        PR: ${{ inputs.pr }}
+      run: |
+        export PINSET_GITHUB_API=$GITHUB_API_URL PINSET_GITHUB_GIT=$GITHUB_SERVER_URL
+        status=0
+        for command in sim audit; do
+          # Not to the log, where a line of a pin's code could pass for a workflow command.
+          pinset "$command" --repo "$GITHUB_REPOSITORY" ${PR:+--pr "$PR"} --format markdown \
+            >>"$GITHUB_STEP_SUMMARY" || status=$?
+          echo >>"$GITHUB_STEP_SUMMARY"
+        done
+        echo "The evidence is in this job's summary."
+        exit "$status"
