@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::shortage::Shortage;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
@@ -56,11 +58,10 @@ impl Error {
 
     /// A failure to `action`, such as "write the cache", on this machine.
     pub fn io(action: impl Display, error: &std::io::Error) -> Self {
-        use std::io::ErrorKind::{NotFound, QuotaExceeded, StorageFull};
-        let hint = match error.kind() {
-            StorageFull | QuotaExceeded => "free some disk space and try again",
-            NotFound => "check that the path exists",
-            _ => "check the path and its permissions, then try again",
+        let hint = match (Shortage::named_in(&error.to_string()), error.kind()) {
+            (Some(shortage), _) => shortage.hint(),
+            (None, std::io::ErrorKind::NotFound) => "check that the path exists",
+            (None, _) => "check the path and its permissions, then try again",
         };
         Self::trouble(format!("cannot {action}: {error}"), hint)
     }

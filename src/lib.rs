@@ -7,6 +7,8 @@
     not(test),
     warn(clippy::unwrap_used, clippy::expect_used, clippy::panic)
 )]
+// The commands share their modules with the server, and use only a part of each.
+#![cfg_attr(not(feature = "server"), allow(dead_code, unused_imports))]
 
 mod build_id;
 mod builds;
@@ -25,7 +27,10 @@ mod pinfile;
 mod process;
 mod report;
 mod sandbox;
+#[cfg(feature = "server")]
 mod server;
+mod shortage;
+#[cfg(feature = "server")]
 mod store;
 mod upkeep;
 

@@ -48,9 +48,9 @@ impl ListArgs {
 
 /// If no list fails but one could not be checked, pinset cannot tell.
 pub fn exit_for(report: &Report) -> Result<Exit> {
-    let mut failed = report.each_list().filter(|list| !list.ok);
-    let problem = failed.clone().find_map(|list| list.problem.clone());
-    match problem.filter(|_| failed.all(|list| list.problem.is_some())) {
+    let failed = || report.each_list().filter(|list| !list.ok);
+    let problem = failed().find_map(|list| list.problem.clone());
+    match problem.filter(|_| failed().all(|list| list.problem.is_some())) {
         Some(problem) => Err(problem.into()),
         None => Ok(Exit::passed_if(report.ok)),
     }

@@ -27,6 +27,6 @@ pub use merge::{CHECKOUT_RULE, Step, resolve};
 pub use mix::{Entry, Mix};
 pub use outcome::*;
 pub use runner::{ChildInput, Confinement, DEFAULT_CACHE_BYTES, EngineRunner, Limits, Scratch};
-pub use scripts::{ForkScripts, ModelledEdit, TryScripts};
+pub use scripts::{ForkScripts, ModelledEdit};
 pub use simulate::{KnownTag, Request};
 pub use state::{Engine, Rules};

@@ -57,7 +57,10 @@ impl TagOutcome {
             ok: true,
             pins: Vec::new(),
             findings: Vec::new(),
+            unmatched_patterns: Vec::new(),
             not_covered: Vec::new(),
+            decided_by: DecidedBy::Model,
+            script_notes: Vec::new(),
         }
     }
 }

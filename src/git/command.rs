@@ -7,6 +7,7 @@ use std::sync::OnceLock;
 
 use crate::error::{Error, ErrorKind, IoContext, Result};
 use crate::process;
+use crate::shortage::Shortage;
 
 /// `merge-tree --write-tree` came in 2.38, and 2.39 is the oldest that pinset is tested with.
 const OLDEST_SUPPORTED: (u32, u32) = (2, 39);
@@ -42,7 +43,9 @@ pub(super) fn output(git: &mut Command, input: &[u8]) -> Result<Output> {
     std::thread::scope(|scope| {
         if let Some(mut stdin) = child.stdin.take() {
             // If git stops reading, its exit status says why.
-            scope.spawn(move || stdin.write_all(input));
+            std::thread::Builder::new()
+                .spawn_scoped(scope, move || stdin.write_all(input))
+                .doing("start a thread")?;
         }
         child.wait_with_output().doing("wait for git")
     })
@@ -59,10 +62,12 @@ pub(super) fn stdout(git: &mut Command, input: &[u8], action: &str) -> Result<Ve
 }
 
 pub(super) fn cannot_start(error: &std::io::Error) -> Error {
-    Error::trouble(
-        format!("cannot start git: {error}"),
+    let cause = format!("cannot start git: {error}");
+    let hint = Shortage::named_in(&cause).map_or(
         "install git 2.39 or later and put it on PATH",
-    )
+        Shortage::hint,
+    );
+    Error::trouble(cause, hint)
 }
 
 /// git's own words for a failure. They don't tell whether a mirror is damaged: a cut connection
@@ -81,20 +86,17 @@ pub(super) fn failure(action: &str, output: &Output) -> Error {
         said.join("; ")
     };
     let cause = format!("cannot {action}: git says: {}", without_own_folders(&said));
-    if disk_is_full(output) {
-        Error::trouble(cause, "free some disk space and try again")
-    } else {
-        Error::trouble(
-            cause,
-            "try again; if it persists, git's message names what to mend",
-        )
-    }
+    let hint = shortage(output).map_or(
+        "try again; if it persists, git's message names what to mend",
+        Shortage::hint,
+    );
+    Error::trouble(cause, hint)
 }
 
 /// The failure of a command that only reads and writes local objects.
 pub(super) fn local_failure(action: &str, output: &Output) -> Error {
     let error = failure(action, output);
-    if output.status.code().is_none() || disk_is_full(output) {
+    if output.status.code().is_none() || shortage(output).is_some() {
         return error;
     }
     damaged(error.cause)
@@ -110,11 +112,8 @@ pub(super) fn local_stdout(git: &mut Command, input: &[u8], action: &str) -> Res
     }
 }
 
-pub(super) fn disk_is_full(output: &Output) -> bool {
-    let stderr = String::from_utf8_lossy(&output.stderr).to_lowercase();
-    ["no space left", "quota exceeded", "out of diskspace"]
-        .iter()
-        .any(|sign| stderr.contains(sign))
+pub(super) fn shortage(output: &Output) -> Option<Shortage> {
+    Shortage::named_in(&String::from_utf8_lossy(&output.stderr))
 }
 
 /// Errors are shown on public check runs, which need not tell how the server is laid out.
@@ -128,7 +127,11 @@ pub(super) fn without_own_folders(message: &str) -> String {
     words.collect::<Vec<_>>().join(" ")
 }
 
+/// Objects could not be read. That is put down to them unless the machine ran out of something.
 pub(super) fn damaged(cause: String) -> Error {
+    if let Some(shortage) = Shortage::named_in(&cause).or_else(Shortage::of_descriptors) {
+        return Error::trouble(cause, shortage.hint());
+    }
     Error::new(
         ErrorKind::Damaged,
         cause,

@@ -28,8 +28,10 @@ impl Mirror {
             b"",
         );
         let (spoiled, walk) = tokio::join!(checksums, walk);
-        spoiled.unwrap_or(false)
-            || walk.is_ok_and(|walk| walk.status.code().is_some_and(|code| code != 0))
+        let found_a_gap = |walk: Output| {
+            walk.status.code().is_some_and(|code| code != 0) && command::shortage(&walk).is_none()
+        };
+        spoiled.unwrap_or(false) || walk.is_ok_and(found_a_gap)
     }
 
     /// The error for a git command that failed in this mirror; `action` completes "cannot …".

@@ -4,6 +4,7 @@
 //! about a ref, and a fetch that was killed leaves nothing that the next one trips over.
 
 mod follow;
+mod tidy;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -15,13 +16,11 @@ use super::remote::{TRANSFER_TIMEOUT, remote_failure, run_to_end};
 use super::{Remote, command};
 use crate::error::{Error, IoContext, Result};
 use crate::model::{CommitId, RepoName};
+use crate::shortage::Shortage;
 
 /// A pack appears whole or not at all, so a commit that is present has all of its history.
 const CONFIG: &str = "[fetch]\n\tunpackLimit = 1\n[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n\
                       [protocol]\n\tversion = 2\n";
-
-/// Each fetch adds a pack, and every read searches them all.
-const MAX_PACKS: usize = 40;
 
 #[derive(Debug, Clone)]
 pub struct Mirror {
@@ -153,6 +152,7 @@ impl Mirror {
                 return Err(self.failure(&format!("fetch from {repo}"), &output).await);
             }
         }
+        self.forget_old_refs().await?;
         self.repack_if_needed().await?;
         Ok(absent)
     }
@@ -216,30 +216,10 @@ impl Mirror {
         let output = remote
             .read(|| self.git(&arguments), refspecs.as_bytes())
             .await?;
-        if command::disk_is_full(&output) {
+        if command::shortage(&output) == Some(Shortage::Disk) {
             self.remove_unfinished_packs(Duration::ZERO);
         }
         Ok(output)
-    }
-
-    /// git leaves behind whatever a failed or stopped fetch had received.
-    fn remove_unfinished_packs(&self, idle_for: Duration) {
-        for file in std::fs::read_dir(self.dir.join("objects/pack"))
-            .into_iter()
-            .flatten()
-            .flatten()
-        {
-            let idle = file
-                .metadata()
-                .and_then(|file| file.modified())
-                .map(|time| time.elapsed().unwrap_or_default());
-            if file.file_name().as_encoded_bytes().starts_with(b"tmp_")
-                && idle.is_ok_and(|idle| idle >= idle_for)
-            {
-                // Another process may be removing it too.
-                let _ = std::fs::remove_file(file.path());
-            }
-        }
     }
 
     /// Keeps two jobs from downloading one history at once. The lock goes with its process.
@@ -257,31 +237,6 @@ impl Mirror {
                 }
             }
         }
-    }
-
-    fn pack_count(&self) -> Result<usize> {
-        let files =
-            std::fs::read_dir(self.dir.join("objects/pack")).doing("list the mirror's packs")?;
-        let packs = files
-            .flatten()
-            .filter(|file| file.file_name().as_encoded_bytes().ends_with(b".pack"));
-        Ok(packs.count())
-    }
-
-    async fn repack_if_needed(&self) -> Result<()> {
-        if self.pack_count()? > MAX_PACKS {
-            // Joins the small packs and drops no object. If it fails, reads are only slower.
-            for arguments in [
-                &["repack", "-d", "-q", "-l", "-n", "--geometric=2"][..],
-                &["pack-refs", "--all"],
-            ] {
-                let output = run_to_end(self.git(arguments), b"").await?;
-                if !output.status.success() {
-                    tracing::warn!("{}", command::failure("repack the mirror", &output));
-                }
-            }
-        }
-        Ok(())
     }
 
     /// The commit of each ref of `repo` that matches one of `patterns`, such as `refs/pins/*`.

@@ -9,7 +9,7 @@ use landlock::{
     RulesetCreatedAttr, RulesetError, Scope, make_bitflags, path_beneath_rules,
 };
 
-use super::programs::SYSTEM;
+use super::programs::{Program, SYSTEM};
 use super::{EngineSandbox, find_program, syscalls, unavailable};
 use crate::error::{Error, IoContext, Result};
 
@@ -50,7 +50,9 @@ pub fn check_simulation() -> Result<()> {
 }
 
 pub(super) fn confine_thread(sandbox: &EngineSandbox) -> Result<()> {
-    let programs = Vec::from_iter(find_program("git"));
+    // The first git on PATH may be a script that wraps the real one.
+    let mut programs = Vec::from_iter(find_program("git"));
+    programs.extend(Program::find("git").iter().flat_map(Program::files));
     file_rules(&programs, &sandbox.read, &sandbox.write)
         .and_then(RulesetCreated::restrict_self)
         .map_err(unavailable)?;

@@ -4,6 +4,7 @@ mod app;
 mod machine;
 mod repository;
 mod scripts;
+mod upstream;
 mod workflows;
 
 use std::fmt::{self, Display};
@@ -35,10 +36,10 @@ pub fn run(args: Args) -> Result<Exit> {
     let mut findings = vec![machine::git()];
     match &settings {
         Ok(settings) => {
-            findings.extend(machine::sandboxes(settings));
-            findings.extend(machine::webhook_settings(settings));
             findings.extend(block_on(async {
-                let mut found = vec![machine::database(settings).await];
+                let mut found = Vec::from(machine::sandboxes(settings).await);
+                found.extend(machine::webhook_settings(settings));
+                found.push(machine::database(settings).await);
                 found.extend(app::examine(settings, &args.api, args.repo.as_ref()).await);
                 Ok(found)
             })?);

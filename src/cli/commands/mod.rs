@@ -6,6 +6,7 @@ mod bump;
 mod compare;
 mod completions;
 mod confined;
+#[cfg(feature = "server")]
 mod doctor;
 mod drop;
 mod export;
@@ -17,12 +18,15 @@ mod move_pin;
 mod repin;
 mod resolve;
 mod schema;
+#[cfg(feature = "server")]
 mod serve;
+#[cfg(feature = "server")]
 mod setup;
 mod sim;
 mod status;
 mod swap;
 mod verify;
+#[cfg(feature = "server")]
 mod worker;
 
 use super::Exit;
@@ -65,12 +69,16 @@ pub enum Command {
     /// Write the smallest configuration that works for this clone
     Init(init::Args),
     /// Check an installation
+    #[cfg(feature = "server")]
     Doctor(doctor::Args),
     /// Register the GitHub App
+    #[cfg(feature = "server")]
     Setup(setup::Args),
     /// Run the webhook server, with built-in workers
+    #[cfg(feature = "server")]
     Serve(serve::Args),
     /// Run a worker alone
+    #[cfg(feature = "server")]
     Worker(worker::Args),
     /// Print the JSON Schema of the configuration or the report
     Schema(schema::Args),
@@ -101,9 +109,13 @@ impl Command {
             Self::Fix(args) => fix::run(args),
             Self::MergeDriver(args) => merge_driver::run(args),
             Self::Init(args) => init::run(args),
+            #[cfg(feature = "server")]
             Self::Doctor(args) => doctor::run(args),
+            #[cfg(feature = "server")]
             Self::Setup(args) => setup::run(args),
+            #[cfg(feature = "server")]
             Self::Serve(args) => serve::run(args),
+            #[cfg(feature = "server")]
             Self::Worker(args) => worker::run(args),
             Self::Schema(args) => schema::run(args),
             Self::Completions(args) => completions::run(args),

@@ -171,8 +171,9 @@ fn fill_in(
     }
     let all_pins = [Some(&snapshot.set), snapshot.baseline.as_ref()];
     let all_pins = all_pins.into_iter().flatten().flat_map(|it| &it.pins.pins);
+    let all_pins = Vec::from_iter(all_pins.cloned());
     let own_pulls = (fetched.pulls.iter())
-        .filter(|(repo, pull)| all_pins.clone().any(|pin| pin.is_of(repo, pull.number)));
+        .filter(|(repo, pull)| all_pins.iter().any(|pin| pin.is_of(repo, pull.number)));
     snapshot.pulls = PinnedPulls::Read(own_pulls.cloned().collect());
     snapshot.not_covered = chosen.not_covered.clone();
     snapshot.meta = ReportMeta {

@@ -13,6 +13,7 @@ mod nightly;
 mod read_edit;
 mod set_files;
 mod tree_query;
+mod trial;
 
 use std::path::Path;
 
@@ -30,11 +31,11 @@ pub use nightly::{FindWorkflow, HeldSince, WORKFLOWS};
 pub use read_edit::ReadEdit;
 pub use set_files::{Document, Found, ReadSet, SetFiles};
 pub use tree_query::{FoundFile, Mixed, Recipe, TreeQuery, UpstreamCommit};
+pub use trial::Trial;
 
 use super::Engine;
 use super::propose::Proposing;
 use super::repin::{ChoosingBase, Drafting, Offering, Opening, Planning, Remaking, Reviewing};
-use super::scripts::TryScripts;
 use crate::error::{Error, Result};
 
 /// A call that is missing from `EngineRequest` does not compile.
@@ -98,7 +99,7 @@ engine_requests! {
     Remaking,
     Reviewing,
     TreeQuery,
-    TryScripts,
+    Trial,
 }
 
 pub(super) fn perform<C: EngineCall>(call: C, engine: &Engine) -> Result<C::Reply> {

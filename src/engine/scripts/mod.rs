@@ -12,7 +12,6 @@ mod output;
 mod pool;
 mod resolver;
 mod settled;
-mod trial;
 
 use std::sync::{Arc, OnceLock};
 
@@ -23,7 +22,6 @@ pub(super) use change::Side;
 pub use choice::{ForkScripts, Nightly};
 pub use folder::{Origin, ScriptFolder};
 pub(super) use pool::Checkouts;
-pub use trial::TryScripts;
 
 use self::checkout::Checkout;
 use super::Engine;

@@ -9,7 +9,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::{MAX_PACKS, Mirror, TRANSFER_TIMEOUT, command, run_to_end, transfer_failure};
+use super::tidy::MAX_PACKS;
+use super::{Mirror, TRANSFER_TIMEOUT, command, run_to_end};
 use crate::error::{Error, Result};
 use crate::git::Remote;
 use crate::model::{CommitId, Location, RefName, TreeId};
@@ -96,7 +97,11 @@ impl Mirror {
                         format!("there is no repository {location}, or it is private"),
                         "correct the remote's URL, or use a token that can read it",
                     ),
-                    false => transfer_failure(&format!("fetch from {location}"), &output),
+                    false => {
+                        store
+                            .failure(&format!("fetch from {location}"), &output)
+                            .await
+                    }
                 });
             }
         }

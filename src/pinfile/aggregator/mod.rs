@@ -240,6 +240,7 @@ impl ListEntry {
     pub fn name(&self) -> PinName {
         PinName {
             owner: self.location.repo.owner().into(),
+            repo: None,
             source: self.source(),
         }
     }
@@ -253,6 +254,7 @@ impl ListEntry {
             follows: self.fixed_at().is_none(),
             required: true,
             line: self.line,
+            has_namesake: false,
         }
     }
 

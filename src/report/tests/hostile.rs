@@ -8,7 +8,7 @@ use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use regex::Regex;
 
 use super::*;
-use crate::engine::audit::{ChangeKind, LostLines, PinChange};
+use crate::engine::audit::{ChangeKind, LostLines, PinChange, RewrittenLine};
 use crate::engine::{BlamedCommit, Cause, CauseKind, NextStep, Notice, NoticeKind};
 use crate::error::Error;
 use crate::report::wording::is_disruptive;
@@ -82,7 +82,7 @@ pub fn report_full_of(text: &str) -> Report {
     let mut parts = parts(vec![tag], None);
     parts.about.target = Some(CommitId([8; 20]));
     parts.about.target_branch = Some(owned());
-    parts.simulation.fallback_tag = Some(odd_tag);
+    parts.simulation.fallback = Some(crate::engine::Fallback::To(odd_tag.clone()));
     parts.not_covered = vec![owned()];
     let row = AuditRow {
         message: owned(),
@@ -107,6 +107,17 @@ pub fn report_full_of(text: &str) -> Report {
             path: owned(),
             lines: vec![owned()],
         }],
+        rewritten_lines: vec![RewrittenLine {
+            path: owned(),
+            old: owned(),
+            new: owned(),
+        }],
+        repo: None,
+        replaces: None,
+        merged_upstream: None,
+        merged_tag: Some(odd_tag),
+        fast_forward: None,
+        in_upstream: None,
     });
     let mut report = Report::assemble(parts);
     report.verify = Some(builds::verification(text));

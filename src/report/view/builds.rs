@@ -170,10 +170,10 @@ fn gate_row(gate: &GateRun, steps: &[&str]) -> Vec<Text> {
     let not_run = |reason| status_text(gate.status).then(": ").then(reason);
     row.push(gate.reason.as_ref().map(not_run).unwrap_or_default());
     let was_built = gate.commit.is_some() || gate.device.is_some();
+    let tree = was_built.then(|| Text::code(format!("{:.7}", gate.tree.to_string())));
     row.extend([
         (gate.commit.map(|commit| Text::code(commit.short()))).unwrap_or_default(),
-        (was_built.then(|| Text::code(format!("{:.7}", gate.tree.to_string()))))
-            .unwrap_or_default(),
+        tree.unwrap_or_default(),
         Text::new(gate.device.as_deref().unwrap_or_default()),
     ]);
     row

@@ -31,11 +31,6 @@ impl Report {
         View::new(tone(self.verdict.conclusion), title, advice, proof)
     }
 
-    fn viewer(&self, detail: Detail) -> Viewer<'_> {
-        let about = &self.about;
-        Viewer { about, detail }
-    }
-
     /// Where a pin conflicts, and since which commit or with which other pins.
     pub(in crate::report) fn conflict_words(&self, fault: Fault) -> Text {
         let viewer = self.viewer(Detail::COMMENT);
@@ -197,7 +192,7 @@ impl Viewer<'_> {
                     Text::code(list.list_name()),
                     list.viewer(self.detail).linked_pin(list, &outcome.pin),
                     Text::code(outcome.sha.short()).then(if follows { "" } else { ", fixed" }),
-                    State::of(outcome).text(),
+                    State::of_merge(outcome).text(),
                 ]
             });
             let table = self.table(["list", "entry", "commit", "merge"], rows);

@@ -45,7 +45,9 @@ async fn follow(job: &JobContext) -> Result<Option<NightlyRecord>> {
         Outcome::Exempt(_) if saved.is_some() => {
             return NightlyRecord::delete(records).await.map(|()| None);
         }
-        Outcome::Exempt(_) | Outcome::Pending | Outcome::Trouble(_) => return Ok(saved),
+        Outcome::Exempt(_) | Outcome::Pending | Outcome::Trouble(_) | Outcome::Unapproved(_) => {
+            return Ok(saved);
+        }
     };
     let mut record = saved.unwrap_or_default();
     if record.run != run.id {

@@ -87,7 +87,7 @@ pub async fn gather(app: &Context, scope: Scope, name: &RepoName) -> Result<Gath
                 status.doubt("The last answer is out of date", format!("{why}{earlier}"));
             }
         }
-        Some(Decision::Run { .. }) | None => status.doubt(
+        Some(Decision::Run { .. } | Decision::Unapproved(_)) | None => status.doubt(
             "The default branch is being checked",
             format!("Reload in a moment.{earlier}"),
         ),
@@ -131,6 +131,10 @@ async fn pulls(app: &Context, checks: &[CheckRecord]) -> Result<Vec<PullStatus>>
                 let title = Note::Trouble(&trouble.error).title();
                 (PullVerdict::Trouble, title.into())
             }
+            Some(Decision::Unapproved(edited)) => (
+                PullVerdict::Trouble,
+                Note::Unapproved(edited).title().into(),
+            ),
             Some(Decision::Run { id, .. }) => match app.store.run::<Headline>(id).await? {
                 Some(run) => {
                     let Verdict { conclusion, title } = run.report.verdict;

@@ -68,7 +68,7 @@ impl Decision {
         match self {
             Self::Run { id, .. } => Some(id),
             Self::Trouble(trouble) => trouble.page.as_ref(),
-            Self::Exempt(_) => None,
+            Self::Unapproved(_) | Self::Exempt(_) => None,
         }
     }
 

@@ -187,3 +187,50 @@ fn it_tries_postgresql_and_bubblewrap() {
     database.set_reachable(false);
     pinset.run(&["doctor"]).expect(1).says("FAIL  database");
 }
+
+/// Settings whose PATH starts with `PREFIX/bin`, after `install` has run in that prefix.
+fn with_git_of_its_own(github: &GitHub, install: &str) -> Pinset {
+    let pinset = Server::settings(github);
+    let prefix = pinset.home().join("prefix");
+    std::fs::create_dir(&prefix).unwrap();
+    let mut shell = std::process::Command::new("sh");
+    let script = format!("mkdir bin lib; real=$(command -v git); {install}");
+    let status = shell.args(["-ec", &script]).current_dir(&prefix).status();
+    assert!(status.unwrap().success());
+    let path = std::env::var("PATH").unwrap();
+    pinset.env("PATH", format!("{}/bin:{path}", prefix.display()))
+}
+
+#[test]
+fn a_git_with_libraries_in_its_own_prefix_works_in_the_sandbox() {
+    let (github, ..) = installed();
+    let install = r#"
+        echo "const char *real = \"$real\";" | cc -shared -fPIC -xc - -o lib/libreal.so
+        echo '#include <unistd.h>
+        extern const char *real;
+        int main(int n, char **words) { return execv(real, words); }' |
+            cc -xc - -Llib -lreal -Wl,-rpath,"$PWD/lib" -o bin/git"#;
+    let run = with_git_of_its_own(&github, install).run(&["doctor"]);
+    run.expect(0).says("ok    simulation sandbox: git merges");
+}
+
+#[test]
+fn a_git_that_works_only_outside_the_sandbox_fails() {
+    let (github, ..) = installed();
+    let install = r#"
+        echo "exec $real \"\$@\"" >choice
+        printf '#!/bin/sh\n. %s/choice\n' "$PWD" >bin/git; chmod +x bin/git"#;
+    let run = with_git_of_its_own(&github, install).run(&["doctor"]);
+    (run.expect(1).says("ok    git: ")).says("FAIL  simulation sandbox: a trial merge failed");
+}
+
+#[test]
+fn it_reads_upstream_with_the_forks_token() {
+    let world = Fixture::new();
+    world.github.record_delivery(&ping(), 202);
+    (doctor(&world.github).expect(0))
+        .says("upstream: upstream/engine lists its releases and serves");
+
+    let elsewhere = Server::settings(&world.github).env("PINSET_GITHUB_GIT", "file:///nowhere");
+    (elsewhere.run(&["doctor"])).says("upstream: cannot fetch from upstream/engine");
+}

@@ -123,3 +123,21 @@ fn a_superseded_fetch_leaves_no_helper_behind() {
         (!helpers().iter().any(|helper| first.contains(helper))).then_some(())
     });
 }
+
+#[test]
+fn old_refs_leave_the_mirror_and_the_newest_stay() {
+    let world = Fixture::new();
+    let pinset = world.github.pinset();
+    sim(&pinset, &[]).expect(0);
+    let pack = ending_in("pack", &pinset.cache()).remove(0);
+    let kept = pack.ancestors().nth(3).unwrap().join("refs/kept");
+    let old = fs::read(files(&kept).remove(0)).unwrap();
+    for n in 0..300 {
+        fs::write(kept.join(format!("{n:040}")), &old).unwrap();
+    }
+
+    let head = world.fork.commit("master", "Add news", &[("NEWS", "x")]);
+    sim(&pinset, &[]).expect(0);
+    assert_eq!(files(&kept).len(), 256);
+    assert!(kept.join(head.to_string()).exists());
+}

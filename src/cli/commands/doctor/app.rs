@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Finding, Health, repository, scripts, workflows};
+use super::{Finding, Health, repository, scripts, upstream, workflows};
 use crate::error::{Error, Result};
 use crate::github::{Api, App, AppManifest, Delivery, Installation, Permissions, Profile};
 use crate::model::RepoName;
@@ -210,6 +210,10 @@ async fn examine_installation(
         if !repo.archived && only.is_none_or(|only| *only == repo.name) {
             findings.extend(repository::examine(app, *id, &repo).await);
             let github = app.installation(*id, &repo.name);
+            match upstream::examine(settings, &github, &repo).await {
+                Ok(found) => findings.extend(found),
+                Err(error) => findings.push(Finding::broken(&repo.name, &error)),
+            }
             findings.extend(scripts::examine(settings, &github, &repo).await);
             match workflows::examine(&github, profile, &repo.name).await {
                 Ok(found) => findings.extend(found),

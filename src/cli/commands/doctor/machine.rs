@@ -2,8 +2,12 @@
 
 use std::path::Path;
 
+use tempfile::TempDir;
+
 use super::{Finding, Health};
-use crate::error::{IoContext, Result};
+use crate::engine::EngineRunner;
+use crate::engine::calls::Trial;
+use crate::error::{Error, IoContext, Result};
 use crate::server::Settings;
 use crate::store::{Location, Store};
 use crate::{git, sandbox};
@@ -12,7 +16,7 @@ pub fn git() -> Finding {
     Finding::of("git", git::version())
 }
 
-pub fn sandboxes(settings: &Settings) -> [Finding; 2] {
+pub async fn sandboxes(settings: &Settings) -> [Finding; 2] {
     let subject = "simulation sandbox";
     let simulations = if settings.unconfined {
         Finding::ailing(
@@ -22,10 +26,7 @@ pub fn sandboxes(settings: &Settings) -> [Finding; 2] {
             "unset PINSET_UNCONFINED",
         )
     } else {
-        Finding::of(
-            subject,
-            sandbox::check_simulation().map(|()| "Landlock and seccomp work"),
-        )
+        Finding::of(subject, try_simulation(settings).await)
     };
     let builds = match sandbox::check_builds() {
         Ok(()) => Finding::sound("build sandbox", "bubblewrap works"),
@@ -35,6 +36,24 @@ pub fn sandboxes(settings: &Settings) -> [Finding; 2] {
         }
     };
     [simulations, builds]
+}
+
+async fn try_simulation(settings: &Settings) -> Result<&'static str> {
+    sandbox::check_simulation()?;
+    let folder = TempDir::with_prefix("pinset-").doing("create a temporary folder")?;
+    let engine = EngineRunner {
+        object_dirs: Vec::new(),
+        cache: folder.path().into(),
+        cache_bytes: None,
+        confinement: settings.confinement(),
+    };
+    match engine.ask(Trial).await {
+        Ok(_) => Ok("git merges under Landlock and seccomp"),
+        Err(error) => Err(Error::trouble(
+            format!("a trial merge failed in it: {}", error.cause),
+            "put a git first on PATH that needs only the system's folders and the lib and libexec beside its bin",
+        )),
+    }
 }
 
 pub fn webhook_settings(settings: &Settings) -> [Finding; 2] {

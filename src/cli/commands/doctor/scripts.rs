@@ -4,8 +4,8 @@ use tempfile::TempDir;
 
 use super::{Finding, Health};
 use crate::config::{CONFIG_PATH, Config};
-use crate::engine::calls::{ConfigChoice, Locate, Located};
-use crate::engine::{EngineRunner, Merge, Rules, TagOutcome, TryScripts};
+use crate::engine::calls::{ConfigChoice, Locate, Located, Trial};
+use crate::engine::{EngineRunner, Merge, Rules, TagOutcome};
 use crate::error::{IoContext, Result};
 use crate::git::{Mirror, Remote};
 use crate::github::{Client, Repository};
@@ -96,5 +96,5 @@ async fn try_scripts(
         scripts,
         ..Rules::default()
     };
-    Ok(Some((names, engine.perform(&rules, TryScripts).await?.0)))
+    Ok(Some((names, engine.perform(&rules, Trial).await?.0)))
 }

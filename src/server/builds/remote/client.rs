@@ -3,30 +3,26 @@
 use std::error::Error as StdError;
 use std::time::Duration;
 
-use bytes::Bytes;
-use http::header::{AUTHORIZATION, CONTENT_TYPE};
-use http::{HeaderValue, Request, StatusCode};
-use http_body_util::{BodyExt, Full, Limited};
-use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
-use hyper_util::client::legacy::Client;
-use hyper_util::client::legacy::connect::HttpConnector;
-use hyper_util::rt::TokioExecutor;
+use http::StatusCode;
+use http::header::CONTENT_TYPE;
+use http_body_util::{BodyExt, Limited};
+use reqwest::{Client, redirect};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use url::Url;
 
 use super::protocol::MAX_BODY_BYTES;
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, Result};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// It follows no redirect, so the token goes nowhere but to the address given.
 pub struct ServerClient {
-    http: Client<HttpsConnector<HttpConnector>, Full<Bytes>>,
+    http: Client,
     /// Without a final slash.
     root: String,
-    bearer: HeaderValue,
+    token: SecretString,
 }
 
 pub enum Answer<T> {
@@ -39,17 +35,17 @@ pub enum Answer<T> {
 
 impl ServerClient {
     pub fn new(server: &Url, token: &SecretString) -> Result<Self> {
-        let provider = rustls::crypto::aws_lc_rs::default_provider();
-        let tls = HttpsConnectorBuilder::new().with_provider_and_native_roots(provider);
-        let tls = tls.doing("read the system's CA certificates")?;
-        let mut bearer = HeaderValue::try_from(format!("Bearer {}", token.expose_secret()))
-            .map_err(|_| Error::bug("a worker's token was not checked"))?;
-        bearer.set_sensitive(true);
+        let http = Client::builder().redirect(redirect::Policy::none());
+        let http = http.build().map_err(|error| {
+            Error::trouble(
+                format!("cannot set up TLS: {error}"),
+                "install the system's CA certificates, or name a bundle in SSL_CERT_FILE",
+            )
+        })?;
         Ok(Self {
-            http: Client::builder(TokioExecutor::new())
-                .build(tls.https_or_http().enable_http1().build()),
+            http,
             root: server.as_str().trim_end_matches('/').into(),
-            bearer,
+            token: token.clone(),
         })
     }
 
@@ -59,13 +55,12 @@ impl ServerClient {
         path: &str,
         body: &impl Serialize,
     ) -> Result<Answer<T>> {
-        let request = Request::post(format!("{}{path}", self.root))
-            .header(AUTHORIZATION, &self.bearer)
+        let request = (self.http.post(format!("{}{path}", self.root)))
+            .bearer_auth(self.token.expose_secret())
             .header(CONTENT_TYPE, "application/json")
-            .body(serde_json::to_vec(body).map_err(Error::bug)?.into())
-            .map_err(|error| Error::input(error, "check --server"))?;
+            .body(serde_json::to_vec(body).map_err(Error::bug)?);
         let exchange = async {
-            let (head, body) = self.http.request(request).await?.into_parts();
+            let (head, body) = http::Response::from(request.send().await?).into_parts();
             let body = Limited::new(body, MAX_BODY_BYTES).collect().await?;
             Ok::<_, Box<dyn StdError + Send + Sync>>((head.status, body.to_bytes()))
         };

@@ -40,8 +40,8 @@ struct Worker {
 
 /// Runs until SIGTERM or SIGINT, or until the server refuses this worker.
 pub async fn run(server: Url, machine: Machine) -> Result<()> {
-    logging::start()?;
     let settings = Settings::from_env()?;
+    logging::start(&settings)?;
     let [token] = &settings.worker_tokens[..] else {
         return Err(Error::input(
             "PINSET_WORKER_TOKEN must hold one token",

@@ -109,7 +109,7 @@ async fn runs_since(
 
 async fn describe(job: &JobContext, workflow: &Workflow, run: &WorkflowRun) -> Result<NightlyRun> {
     let (ending, failed_job) = match run.conclusion.as_deref() {
-        _ if !run.has_ended() => (RunEnding::Running, None),
+        _ if !run.has_ended(&[]) => (RunEnding::Running, None),
         Some("success") => (RunEnding::Succeeded, None),
         _ => {
             let jobs = job.github()?.bare_workflow_jobs(job.name(), run.id).await?;

@@ -61,6 +61,7 @@ impl Publication {
                 ),
                 verify: Some(nothing_to_build()),
                 comment: Comment::note(Note::Unapproved(edited))?,
+                page: None,
             },
             Outcome::Exempt(why) => {
                 let (in_check, in_comment) = match why {

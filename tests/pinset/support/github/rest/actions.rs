@@ -9,7 +9,7 @@ use super::super::actions::{WorkflowRun, job_json, run_page};
 use super::super::http::Reply;
 use super::super::runner::{Context, expand};
 use super::super::shapes::{UNUSED, padded};
-use super::super::state::{State, now};
+use super::super::state::{State, Time, now};
 use super::{Call, Outcome, invalid, number, required};
 
 pub fn route(state: &mut State, call: &Call, method: &str, path: &[&str]) -> Outcome {

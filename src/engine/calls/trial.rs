@@ -1,4 +1,4 @@
-//! Tries the fork's scripts in their sandbox, for `pinset doctor`.
+//! Tries git and the fork's scripts in their sandbox, for `pinset doctor`.
 
 use serde::{Deserialize, Serialize};
 
@@ -8,11 +8,11 @@ use crate::git::{File, Mode, Node, Tree};
 use crate::model::{Base, Pin, PinSource};
 
 /// Merges two made-up pins, which add different lines at one place, onto a made-up tag. That takes
-/// the resolver and every check.
+/// git, the resolver and every check.
 #[derive(Serialize, Deserialize)]
-pub struct TryScripts;
+pub struct Trial;
 
-impl EngineCall for TryScripts {
+impl EngineCall for Trial {
     type Reply = TagOutcome;
     const KEEPS_OBJECTS: bool = false;
 
@@ -37,6 +37,7 @@ impl EngineCall for TryScripts {
                 commit: commit(&format!("The line of pin {number}.\n"), &[base.commit])?,
                 required: true,
                 line: 1,
+                has_namesake: false,
             };
             Ok(Entry {
                 pin,
