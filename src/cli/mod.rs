@@ -70,7 +70,12 @@ fn parse() -> Result<Cli, clap::Error> {
 /// one thread when it confines itself.
 fn block_on<T>(work: impl Future<Output = crate::error::Result<T>>) -> crate::error::Result<T> {
     use crate::error::IoContext;
-    let runtime = tokio::runtime::Runtime::new().doing("start pinset's threads")?;
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .enable_all()
+        // An unoptimised build copies a job's nested futures onto the stack, past the usual 2 MiB.
+        .thread_stack_size(16 << 20)
+        .build()
+        .doing("start pinset's threads")?;
     let result = runtime.block_on(work);
     runtime.shutdown_background();
     result

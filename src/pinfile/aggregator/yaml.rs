@@ -3,8 +3,9 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
+use regex::Regex;
 use saphyr_parser::{Event, Parser, ScalarStyle};
 
 use crate::model::FileProblem;
@@ -114,9 +115,12 @@ pub fn parse(file: &TextFile, text: &str) -> Result<Option<Node>, FileProblem> {
             problem(&cause, "flatten it")
         };
         let (node, anchor) = match event {
-            Event::Scalar(text, style, anchor, _) => {
-                total_bytes += text.len() + 1;
-                (scalar(&text, style, span.clone()), anchor)
+            Event::Scalar(value, style, anchor, _) => {
+                total_bytes += value.len() + 1;
+                (
+                    scalar(&value, style, to_closing_quote(text, span.clone())),
+                    anchor,
+                )
             }
             Event::Alias(anchor) => {
                 let known = anchors.get(&anchor).cloned().ok_or_else(|| {
@@ -164,6 +168,14 @@ pub fn parse(file: &TextFile, text: &str) -> Result<Option<Node>, FileProblem> {
         }
     }
     Ok(root.filter(|root| !root.is_null()))
+}
+
+/// The parser's span of a quoted scalar runs on over a comment after it.
+fn to_closing_quote(text: &str, span: Range<usize>) -> Range<usize> {
+    static QUOTED: LazyLock<Result<Regex, regex::Error>> =
+        LazyLock::new(|| Regex::new(r#"(?s)^('([^']|'')*'|"([^"\\]|\\.)*")"#));
+    let quoted = || QUOTED.as_ref().ok()?.find(text.get(span.clone())?);
+    span.start..quoted().map_or(span.end, |it| span.start + it.end())
 }
 
 fn scalar(text: &str, style: ScalarStyle, span: Range<usize>) -> Node {

@@ -142,7 +142,7 @@ pub fn skeleton(markdown: &str) -> Vec<String> {
     static LIVE: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?i)@|#\d|\bgh-\d|://|www\.").unwrap());
     static HTML_CODE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"<code>[^<>]*</code>|&#3[49];").unwrap());
+        LazyLock::new(|| Regex::new(r#"<code( class="name")?>[^<>]*</code>|&#3[49];"#).unwrap());
     static OWN_HTML: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"^(<details><summary>[^<>]*</summary>|</details>|</?sub>)\n?$").unwrap()
     });

@@ -36,6 +36,11 @@ impl Report {
     }
 
     fn alert_view(&self, detail: Detail) -> View {
+        if self.is_about_lists() {
+            let viewer = self.viewer(detail);
+            let sections = vec![viewer.advice(self), viewer.conflicts(self)];
+            return View::new(Tone::Bad, Text::default(), sections, Vec::new());
+        }
         let (viewer, failures) = (self.viewer(detail), self.failures());
         let details = viewer.broken_details(self, &Vec::from_iter(&failures));
         let sections = vec![

@@ -97,7 +97,7 @@ impl Viewer<'_> {
         (!sentences.is_empty()).then(|| Part::Line(Text::join(sentences, " ")))
     }
 
-    fn advice(self, report: &Report) -> Section {
+    pub(super) fn advice(self, report: &Report) -> Section {
         let mut advice = report.list_advice();
         advice.retain(|it| self.detail.context || it.level == Level::Error);
         let items = advice.into_iter().map(|it| {
@@ -121,7 +121,7 @@ impl Viewer<'_> {
         section("What to do", self.list(items))
     }
 
-    fn conflicts(self, report: &Report) -> Section {
+    pub(super) fn conflicts(self, report: &Report) -> Section {
         let refused = report.each_list().flat_map(|list| {
             let on_base =
                 (list.tags.iter()).flat_map(|tag| tag.pins.iter().map(move |it| (tag, it)));

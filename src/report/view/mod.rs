@@ -97,6 +97,8 @@ pub struct Detail {
     context: bool,
     /// Rows of a table, or items of a list.
     rows: usize,
+    /// Rows of the plan, which repeats what the failures' own rows say.
+    steps: usize,
     /// Failures whose hunks or output are shown.
     failures: usize,
     /// For each of those: files, then hunks of a file, then lines of one side.
@@ -114,6 +116,7 @@ impl Detail {
         proof: true,
         context: true,
         rows: 500,
+        steps: 500,
         failures: 50,
         files: 50,
         hunks: 50,
@@ -129,7 +132,10 @@ impl Detail {
         ..Self::PAGE
     };
     /// The plan and the failures, without their hunks.
-    pub(super) const STATUS: Self = Self::failures_only(50);
+    pub(super) const STATUS: Self = Self {
+        steps: 50,
+        ..Self::failures_only(50)
+    };
     const COMMENT: Self = Self {
         rows: 50,
         failures: 6,
@@ -168,6 +174,7 @@ impl Detail {
         Self {
             context: false,
             rows,
+            steps: 3,
             ..Self::TABLES
         }
     }

@@ -1,6 +1,6 @@
 //! The plan, as numbered steps.
 
-use super::{Viewer, section};
+use super::{Detail, Viewer, section};
 use crate::decide::{Action, Due, Step};
 use crate::report::Report;
 use crate::report::markup::{Part, Section, Text};
@@ -28,7 +28,13 @@ impl Viewer<'_> {
                     .unwrap_or_default(),
             ]
         });
-        let mut parts = Vec::from_iter(self.table(["step", "when", "pin", "do", "with"], rows));
+        let detail = Detail {
+            rows: self.detail.rows.min(self.detail.steps),
+            ..self.detail
+        };
+        let mut parts = Vec::from_iter(
+            Self { detail, ..self }.table(["step", "when", "pin", "do", "with"], rows),
+        );
         if report.tags.is_empty() && !parts.is_empty() {
             parts.push(Part::line(
                 "The audit merges nothing; `pinset sim` adds the steps for conflicts.",

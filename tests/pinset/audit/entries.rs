@@ -166,7 +166,7 @@ fn offline_the_rules_that_need_github_are_named_and_the_others_run() {
             &format!("{}/{SET}", clone.dir()),
         ],
     )
-    .finds(&["error stack-order upstream#4"]);
+    .finds(&["warning stack-order upstream#4"]);
     for rule in ["not-in-pr", "dropped-early", "head-moved", "closed"] {
         assert!(audit.0["not_covered"].to_string().contains(rule), "{rule}");
     }

@@ -226,7 +226,8 @@ fn following_the_plan_ends_green_with_all_work_and_no_unaged_commit() {
             fork.run(aged, &["mix", "--ref", "refs/heads/mix"])
                 .expect(0);
             let released = parse(&repo.read("mix", CODE).unwrap());
-            assert!(released.is_superset(&fork.work), "work is lost: {story}");
+            let lost = &fork.work - &released;
+            assert!(lost.is_empty(), "{lost:?} is lost: {story}");
         }
     }
     assert!(seen.contains("merge") && seen.contains("drop"), "{seen:?}");

@@ -57,12 +57,14 @@ fn one_check_and_one_comment_cover_the_lists_that_a_pull_request_changes() {
     let (evidence, replies): (Vec<_>, Vec<_>) =
         comments.partition(|it| it.body.starts_with(EVIDENCE));
     assert_eq!(evidence.len(), 1);
-    for words in ["ask its author to merge", "this is a git-aggregator file"] {
-        assert!(
-            replies.iter().any(|it| it.body.contains(words)),
-            "{replies:#?}"
-        );
-    }
+    assert!(
+        evidence[0].body.contains("ask its author to merge"),
+        "{evidence:#?}"
+    );
+    assert!(
+        replies[0].body.contains("this is a git-aggregator file"),
+        "{replies:#?}"
+    );
 
     // The ref moves, and nothing in the deployment's repository does.
     world

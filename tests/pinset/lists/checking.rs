@@ -9,6 +9,7 @@ const JSON: [&str; 3] = ["sim", "--format", "json"];
 fn every_list_is_checked_with_one_fetch_of_each_repository() {
     let world = Deployment::new();
     let (clone, pinset) = world.checkout();
+    let pinset = pinset.env("PINSET_GITHUB_GIT", world.github.site());
     let again =
         "./again:\n  remotes: {o: https://github.com/Vendor/web}\n  merges: [o 16.0, o rival]\n";
     clone.write(PATH, format!("{FILE}{again}"));
