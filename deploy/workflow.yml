@@ -4,9 +4,13 @@ name: pinset
 
 on:
   pull_request:
+    # Add the folder of your release scripts, if pinset runs them.
     paths:
       - "**/pr-set.json"
       - "**/feature-checks.json"
+      - "**/repos.yaml"
+      - gitaggregate.yaml
+      - odoo/spec.yaml
       - .github/pinset.toml
   schedule:
     - cron: "17 */3 * * *"

@@ -4,7 +4,7 @@
 use chrono::DateTime;
 
 use super::{Snapshot, Source};
-use crate::config::CONFIG_PATH;
+use crate::config::{CONFIG_PATH, ScriptCommand};
 use crate::decide::{Outlook, PinAge};
 use crate::engine::calls::{FindWorkflow, HeldSince, WORKFLOWS};
 use crate::error::Result;
@@ -22,7 +22,12 @@ pub async fn nightly(
     let find = commit.map(|commit| FindWorkflow {
         commit,
         pin_file: path.rsplit('/').next().unwrap_or(path).into(),
-        scripts: config.scripts.clone(),
+        scripts: (rules
+            .commands()
+            .flat_map(ScriptCommand::scripts)
+            .map(String::from))
+        .chain(config.scripts.clone())
+        .collect(),
         configured: rules.workflow.clone(),
     });
     let workflow = match find {

@@ -151,17 +151,18 @@ impl<'a> Evidence<'a> {
 
     fn weigh(self, fault: Fault, tag: Option<&TagName>) -> Weight {
         let after_aged = tag.is_some_and(|tag| self.is_after_aged(tag));
-        if after_aged && self.mends_aged_tag() {
-            return Weight::AfterRepair;
-        }
         let only_warns = self.policy.tags == TagPolicy::Aged && after_aged;
         let blocks_inherited = self.policy.inherited == Inherited::Block;
-        match (fault.standing() == Some(Standing::Inherited), only_warns) {
+        let weight = match (fault.standing() == Some(Standing::Inherited), only_warns) {
             (false, false) => Weight::Blocks,
             (false, true) => Weight::AfterAged,
             (true, false) if blocks_inherited => Weight::BlocksByPolicy,
             // A policy that lets a new failure through on this tag lets an old one through too.
             (true, _) => Weight::Inherited,
+        };
+        match weight.blocks() && after_aged && self.mends_aged_tag() {
+            true => Weight::AfterRepair,
+            false => weight,
         }
     }
 }

@@ -153,6 +153,18 @@ impl<'a> Planner<'a> {
         }
     }
 
+    /// Orders steps in time. A tag that was not tried comes last.
+    fn turn(&self, due: &Due) -> usize {
+        let tags = self.evidence.tags;
+        match due {
+            Due::Tonight => 0,
+            Due::Anytime => 1,
+            Due::OnceAged { wait_for } => {
+                2 + tags.iter().take_while(|it| it.tag != *wait_for).count()
+            }
+        }
+    }
+
     fn finish(self) -> Plan {
         let mut steps = self.steps.clone();
         // An entry that goes needs no correcting.
@@ -162,11 +174,17 @@ impl<'a> Planner<'a> {
             }
             _ => true,
         });
-        steps.sort_by_key(|step| match step.due {
-            Due::Tonight => 0,
-            Due::Anytime => 1,
-            Due::OnceAged { .. } => 2,
+        // Nor does it need repinning for a tag that comes after its drop.
+        steps.retain(|step| {
+            let goes_before = |it: &Step| it.drops() && self.turn(&it.due) < self.turn(&step.due);
+            !(step.repins()
+                && step.waits()
+                && step
+                    .pin
+                    .as_ref()
+                    .is_some_and(|pin| self.has(pin, goes_before)))
         });
+        steps.sort_by_key(|step| self.turn(&step.due));
         Plan {
             tag: self.tonights_tag().cloned(),
             steps,

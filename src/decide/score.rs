@@ -125,8 +125,14 @@ impl Night {
         let is_current = self.start - self.confirmed_at <= MAX_FORECAST_AGE;
         let predicted = (plausible.first().map(|(_, forecast)| forecast))
             .filter(|it| is_current && !matches!(it, Forecast::Untried { .. }));
-        let is_tonights =
-            |(name, at): &&&(String, _)| *at < seen.next_start && Some(&**name) != seen.taken;
+        // Only an empty set ships under a plain tag's name, which a fork's other releases may have too.
+        let is_mix = |name: &str| name.contains("-mix-");
+        let is_empty = predicted
+            .and_then(Forecast::release)
+            .is_some_and(|it| !is_mix(it));
+        let is_tonights = |(name, at): &&&(String, _)| {
+            *at < seen.next_start && Some(&**name) != seen.taken && (is_empty || is_mix(name))
+        };
         if let Some((name, _)) = since.iter().find(is_tonights) {
             return score(
                 predicted.map_or(NotPredicted, |_| Wrong),

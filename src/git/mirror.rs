@@ -152,7 +152,7 @@ impl Mirror {
                 return Err(self.failure(&format!("fetch from {repo}"), &output).await);
             }
         }
-        self.forget_old_refs().await?;
+        self.forget_old_refs("refs/kept").await?;
         self.repack_if_needed().await?;
         Ok(absent)
     }

@@ -1,6 +1,7 @@
 //! `pinset status`
 
 use crate::cli::format::Format;
+use crate::cli::list_args::ListArgs;
 use crate::cli::set_args::SetArgs;
 use crate::cli::{Exit, block_on, terminal};
 use crate::collect::{self, Options, Snapshot, Source};
@@ -13,12 +14,16 @@ pub struct Args {
     #[command(flatten)]
     set_args: SetArgs,
 
+    #[command(flatten)]
+    lists: ListArgs,
+
     /// How to print the answer
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
 
-pub fn run(args: Args) -> Result<Exit> {
+pub fn run(mut args: Args) -> Result<Exit> {
+    args.set_args.lists = Some(args.lists.options()?);
     if !args.set_args.tags.is_empty() {
         return Err(Error::input(
             "the nightly chooses its own tag, so `status` takes no --tags",

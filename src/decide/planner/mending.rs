@@ -28,11 +28,9 @@ impl<'a> Planner<'a> {
                 let this_tag = self.steps.get(first_of_tag..).unwrap_or_default();
                 (!waits).then(|| self.mending(tag, outcome, this_tag))?
             });
-            self.steps.extend(step.map(|(due, action)| Step {
-                pin: Some(pin.clone()),
-                due,
-                action,
-            }));
+            if let Some((due, action)) = step {
+                self.add(pin, due, action);
+            }
         }
         for finding in &tag.findings {
             let pin = finding.pins.last();
@@ -50,6 +48,39 @@ impl<'a> Planner<'a> {
                 });
             }
         }
+    }
+
+    /// A pin that upstream has taken will be dropped, and with it whatever it had merged. So a
+    /// rival that stays merges it, and not the other way round.
+    fn add(&mut self, pin: &PinName, due: Due, mut action: Action) {
+        let mut staying = Vec::new();
+        if let Action::Merge { pins, .. } = &mut action
+            && self.is_taken(pin)
+        {
+            let stays =
+                |other: &&PinName| !self.is_taken(other) && !self.parents(pin).contains(other);
+            staying.extend(pins.iter().filter(stays).cloned());
+            pins.retain(|other| !staying.contains(other));
+        }
+        let is_empty = matches!(&action, Action::Merge { pins, tag: None } if pins.is_empty());
+        let own = (!is_empty).then_some((pin.clone(), action));
+        let merging_it = staying.into_iter().map(|rival| {
+            let pins = vec![pin.clone()];
+            (rival, Action::Merge { pins, tag: None })
+        });
+        self.steps
+            .extend(own.into_iter().chain(merging_it).map(|(pin, action)| Step {
+                pin: Some(pin),
+                due: due.clone(),
+                action,
+            }));
+    }
+
+    fn is_taken(&self, pin: &PinName) -> bool {
+        matches!(
+            self.retirement(pin),
+            Some(Retirement::Now | Retirement::OnceAged(_))
+        )
     }
 
     /// The set's order, but with each pin after those that it contains or collides with.

@@ -159,7 +159,8 @@ fn squash_of(history: &History, pin: &Pin, fork_point: CommitId) -> Result<Optio
     for commit in first_parents(history, facts.upstream_head(), fork_point)? {
         let subject = history.objects.commit(commit)?.subject;
         if commit != fork_point && PrNumber::in_subject(&subject) == pin.pull() {
-            return Ok(Some(commit));
+            let fits = history.engine.could_be_squash_of(commit, pin.commit)?;
+            return Ok(fits.then_some(commit));
         }
     }
     Ok(None)

@@ -147,7 +147,10 @@ impl<'a> Tracer<'a> {
         let (in_base, lines) = (pin.contract.in_base, pin.contract.lines);
         let share = pin.contract.share_in_base().unwrap_or(0.0);
         let squashed = match cause.commits.iter().find(|commit| commit.own_squash) {
-            Some(squash) => self.engine.still_has(squash.sha, tag.commit)?,
+            Some(squash) => {
+                self.engine.could_be_squash_of(squash.sha, pin.sha)?
+                    && self.engine.still_has(squash.sha, tag.commit)?
+            }
             None => false,
         };
         // First, because a stacked pin's share of lines is mostly that of the pins under it.

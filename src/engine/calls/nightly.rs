@@ -120,12 +120,18 @@ impl FindWorkflow {
             (self.scripts.iter().chain([&self.pin_file])).any(|name| mentions(step, name))
         };
         let mut steps = job["steps"].as_sequence().into_iter().flatten();
-        let last_step = steps.rfind(merges).and_then(|step| step["name"].as_str());
         Some(MergingJob {
             name: job["name"].as_str().or(id.as_str())?.into(),
-            last_step: last_step.map(Into::into),
+            last_step: steps.rfind(merges).and_then(step_name),
         })
     }
+}
+
+/// GitHub calls a step that has no name by the first line of its script, or by its action.
+fn step_name(step: &Value) -> Option<String> {
+    let script = step["run"].as_str().or(step["uses"].as_str());
+    let default = script.and_then(|it| Some(format!("Run {}", it.trim_start().lines().next()?)));
+    step["name"].as_str().map(String::from).or(default)
 }
 
 fn mentions(value: &Value, words: &str) -> bool {

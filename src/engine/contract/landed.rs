@@ -12,6 +12,11 @@ use crate::model::CommitId;
 const MIN_MOVED_LINE: usize = 12;
 
 impl Engine {
+    /// A pin that moved on after its squash may hold work that upstream never had.
+    pub fn could_be_squash_of(&self, squash: CommitId, pin: CommitId) -> Result<bool> {
+        Ok(self.objects.commit(pin)?.time <= self.objects.commit(squash)?.time)
+    }
+
     /// Whether `tag` has at least half of what the upstream commit `landing` did to its first
     /// parent. A revert undoes all of it, while later work rewrites or moves a part.
     pub fn still_has(&self, landing: CommitId, tag: CommitId) -> Result<bool> {

@@ -70,6 +70,8 @@ impl Mirror {
             store.create()?;
         }
         store.remove_ref_locks(query);
+        // The fetch below restores any that is still followed.
+        store.forget_old_refs(&query.folder()).await?;
         store.remove_unfinished_packs(TRANSFER_TIMEOUT);
 
         let mut arguments = vec!["fetch", "--quiet", "--no-tags", "--no-write-fetch-head"];

@@ -59,13 +59,13 @@ impl Mirror {
         Ok(())
     }
 
-    /// Their commits stay, since nothing ever prunes a mirror.
-    pub(super) async fn forget_old_refs(&self) -> Result<()> {
+    /// Thins out the refs under `folder`. Their commits stay, since nothing ever prunes a mirror.
+    pub(super) async fn forget_old_refs(&self, folder: &str) -> Result<()> {
         let newest_first = self.git(&[
             "for-each-ref",
             "--sort=-committerdate",
             "--format=delete %(refname)",
-            "refs/kept",
+            folder,
         ]);
         let listing = run_to_end(newest_first, b"").await?.stdout;
         let lines = listing.split_inclusive(|byte| *byte == b'\n');

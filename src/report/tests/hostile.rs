@@ -193,15 +193,15 @@ fn html_tags(report: &Report) -> Vec<String> {
     static TAG: LazyLock<Regex> = LazyLock::new(|| Regex::new("<[^>]*>?").unwrap());
     static NAME: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#"^<td data-name="[^"]*">$"#).unwrap());
+    static CODE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"^</?code( class="[a-z]+")?>$"#).unwrap());
     let view = report.view(Detail::PAGE);
     let parts = view.sections().flat_map(|section| &section.parts);
     let html: String = parts.map(|part| part.html().unwrap()).collect();
     let tags = TAG.find_iter(&html).map(|tag| tag.as_str().to_owned());
     // A cell repeats its column's name, which may be outside text, in an attribute.
     let name = |tag: String| NAME.replace(&tag, "<td>").into_owned();
-    tags.filter(|tag| !tag.ends_with("code>"))
-        .map(name)
-        .collect()
+    tags.filter(|tag| !CODE.is_match(tag)).map(name).collect()
 }
 
 proptest! {

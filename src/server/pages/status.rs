@@ -12,9 +12,10 @@ use crate::report::{Note, Part, PullStatus, PullVerdict, Record, Report, RunFact
 use crate::server::context::Context;
 use crate::server::records::check::{CheckRecord, Decision};
 use crate::server::records::nightly::NightlyRecord;
+use crate::server::records::offers::OffersRecord;
 use crate::server::records::watch::LastRepin;
 use crate::server::stored_run::snapshot_of;
-use crate::server::target::CheckTarget;
+use crate::server::target::{CheckTarget, CommandTarget};
 use crate::store::{Run, Scope};
 
 pub struct Gathered {
@@ -104,9 +105,12 @@ pub async fn gather(app: &Context, scope: Scope, name: &RepoName) -> Result<Gath
 }
 
 async fn proposal(app: &Context, scope: Scope, snapshot: &Snapshot) -> Result<Vec<Part>> {
-    let repin = LastRepin::load(&app.store.records(scope)).await?;
+    let (records, target) = (app.store.records(scope), CommandTarget::DefaultBranch);
+    let mut parts = OffersRecord::parts(&records, target, &snapshot.fingerprint()?).await?;
+    let repin = LastRepin::load(&records).await?;
     let repin = repin.filter(|last| last.is_about(snapshot) && !last.found_nothing());
-    Ok(repin.map(|last| last.parts()).unwrap_or_default())
+    parts.extend(repin.iter().flat_map(LastRepin::parts));
+    Ok(parts)
 }
 
 /// Newest first.

@@ -76,7 +76,9 @@ impl Fork {
             for _ in 0..random.u8(1..=2) {
                 edits.insert((random.usize(..SLOTS), format!("pin{number}")));
             }
-            let head = lab.pin(parent, |change| change.write(CODE, render(&edits)));
+            let head = lab.pin(parent, |change| {
+                change.write(CODE, render(&edits)).at(FIRST_DAY)
+            });
             let repo = "ggml-org/llama.cpp".into();
             pins.push(Pr { repo, number, head });
             work.extend(edits);
@@ -141,6 +143,8 @@ impl Fork {
                     resolved.with_a_pin |= self.merge(place, self.pins[self.place(other)].head);
                 }
                 if let Some(tag) = step["tag"].as_str() {
+                    resolved.needs_a_person = step["action"] == "restore"
+                        && self.lab.repo.contains(self.pins[place].head, tag);
                     resolved.with_upstream |= self.merge(place, self.lab.repo.rev(tag));
                 }
             }
@@ -158,6 +162,7 @@ impl Fork {
             let merge = repo.branch_off("pin", head).merge(other);
             self.pins[place].head = merge
                 .write(CODE, render(&(&ours | &theirs)))
+                .at(FIRST_DAY + DAY * (TAGS as i64 + 1))
                 .commit("Merge");
         }
         let lines = |edits: Edits| -> BTreeSet<_> {
@@ -175,17 +180,20 @@ impl Fork {
 struct Resolved {
     with_a_pin: bool,
     with_upstream: bool,
+    /// Work is to be restored, and merging the tag brings none back.
+    needs_a_person: bool,
 }
 
 #[test]
 fn following_the_plan_ends_green_with_all_work_and_no_unaged_commit() {
-    let mut seen = BTreeSet::new();
-    for seed in seeds(0..20) {
+    let (mut seen, mut plans, mut unforeseen) = (BTreeSet::new(), 0, 0);
+    'seeds: for seed in seeds(0..20) {
         let mut fork = Fork::generate(seed);
+        let mut story = format!("seed {seed}");
         for aged in 2..=TAGS {
-            let mut story = format!("seed {seed}, b{aged}");
-            let mut plans_allowed = 1;
-            loop {
+            story += &format!("\nb{aged}");
+            let mut is_foreseen = true;
+            for round in 1.. {
                 let report = fork.run(aged, &["sim", "--format", "json"]).json();
                 assert_eq!(report["plan"]["tag"], format!("b{aged}"));
                 let steps = report["plan"]["steps"].as_array().unwrap();
@@ -200,20 +208,21 @@ fn following_the_plan_ends_green_with_all_work_and_no_unaged_commit() {
                         break;
                     }
                 } else {
-                    assert!(plans_allowed > 0, "the plan did not end green: {story}");
+                    (plans, unforeseen) = (plans + 1, unforeseen + usize::from(!is_foreseen));
                     assert!(
                         now.first().is_some_and(|it| it["due"] == "tonight"),
                         "{story}"
                     );
-                    plans_allowed -= 1;
+                    is_foreseen = false;
                 }
-                assert!(story.lines().count() < 10, "the plan never ends: {story}");
+                assert!(round < 9, "the plan never ends: {story}");
                 for step in now {
                     seen.insert(step["action"].as_str().unwrap().to_owned());
                     // What a person writes for a real conflict cannot be foreseen.
                     let resolved = fork.follow(step);
-                    if resolved.with_a_pin || resolved.with_upstream {
-                        plans_allowed = 1;
+                    is_foreseen |= resolved.with_a_pin || resolved.with_upstream;
+                    if resolved.needs_a_person {
+                        continue 'seeds;
                     }
                 }
             }
@@ -230,5 +239,8 @@ fn following_the_plan_ends_green_with_all_work_and_no_unaged_commit() {
             assert!(lost.is_empty(), "{lost:?} is lost: {story}");
         }
     }
+    println!("{unforeseen} of {plans} plans followed one that met no real conflict");
+    // A plan is made from the pins as they are, and a repin or a drop can uncover another conflict.
+    assert!(unforeseen * 10 <= plans);
     assert!(seen.contains("merge") && seen.contains("drop"), "{seen:?}");
 }

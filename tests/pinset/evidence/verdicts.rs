@@ -82,6 +82,11 @@ fn the_targets_policy_can_block_on_inherited_failures() {
     world.fork.commit("master", "Block", &[(CONFIG, block)]);
     let [_, clashing, mended] = two_broken_pins(&world);
     let pr = world.propose("mend", &[&mended, &clashing]);
+    let title = "Mends the aged tag, and fails only after it: upstream#3 is refused on b3";
+    concludes(&world, &pr, "neutral", title);
+
+    set_on_master(&world, &[&mended, &clashing]);
+    let pr = world.propose("add", &[&mended, &clashing, &world.gamma]);
     let title = "Inherited, and blocked by policy: upstream#3 is refused on b3";
     concludes(&world, &pr, "failure", title);
 }

@@ -320,3 +320,12 @@ fn other_commands_and_other_tools_files_are_refused_by_name() {
     );
     pinset.run(&["sim"]).expect(2).says("a file of patchy");
 }
+
+#[test]
+fn status_answers_for_the_lists_too() {
+    let world = Deployment::new();
+    let (_clone, pinset) = world.checkout();
+    pinset.run(&["status"]).expect(0).says("./src/tools");
+    world.break_fix();
+    pinset.run(&["status"]).expect(1).says("vendor#1");
+}

@@ -62,6 +62,7 @@ fn a_force_push_stops_the_older_run_and_no_other() {
     let head = change.write("NOTES.md", "x").commit("Only notes after all");
     world.github.deliver();
     world.fork.concluded(head, "pinset");
+    world.fork.concluded(pr.head, "pinset");
     assert_eq!(world.verdict(pr.head), "cancelled");
     assert_eq!(world.verdict(other.head), "in_progress");
 

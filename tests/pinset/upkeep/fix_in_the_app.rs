@@ -48,6 +48,8 @@ fn a_proposal_on_the_alert_is_pushed_only_once_accepted_and_its_stack_follows() 
     let [accept] = accept_commands(&alert.body)[..] else {
         panic!("the child must wait for its parent:\n{}", alert.body)
     };
+    let (_, page) = server.get("/repos/downstream/engine");
+    assert_says(&page, &["+long b5 = 2;", accept]);
     let answer = ask("maintainer", "/pinset fix '#1'").unwrap();
     assert_eq!(accept_commands(&answer), [accept]);
     assert_eq!(ask("stranger", accept), None);

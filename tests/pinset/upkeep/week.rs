@@ -145,7 +145,8 @@ fn a_break_is_mended_a_squash_is_retired_and_a_force_push_is_survived() {
         &alert.body,
         &["force-push", &format!("refs/pins/{}", gamma.head)],
     );
-    // A machine that has never seen the commit still builds the set.
-    github.pinset().run(&["sim", "--repo", FORK]).expect(0);
+    // A machine that has never seen the commit still merges the set, but the nightly would stop.
+    let sim = github.pinset().run(&["sim", "--repo", FORK]);
+    sim.expect(1).says("2 intact").says("not-in-pr");
     assert_eq!((fork.issues().len(), world.rolling_pulls().len()), (2, 2));
 }

@@ -179,7 +179,11 @@ fn carry_on(name: &str, create: fn() -> Option<Postgres>) -> (World, Pulls, Opti
         .fork
         .check(pulls.repair.head, "pinset verify")
         .unwrap();
-    assert!(built.summary.contains("passed"), "{}", built.summary);
+    assert!(
+        built.summary.contains("| b2 (aged) | cpu | ok |"),
+        "{}",
+        built.summary
+    );
     (world, pulls, postgres)
 }
 
