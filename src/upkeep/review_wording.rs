@@ -49,6 +49,7 @@ impl FileReview {
             (true, _, false) => "partly proposed",
             (false, true, true) => "your edit",
             (false, true, false) => "proposed, and edited since",
+            (false, false, true) if self.diff.is_empty() => "merged by git, but fails a check",
             (false, false, _) => "proposed",
         };
         let mut parts = vec![Part::Line(

@@ -112,7 +112,7 @@ pub fn run(args: Args) -> Result<Exit> {
             block_on(Fix::new(args, clone, file, session).run())
         }
         None if args.push => block_on(push::run(&args.set_args, &clone)),
-        None if args.abort => say(&[Part::line("No fix is in progress.")]).map(|()| Exit::Passed),
+        None if args.abort => say(&[Part::line("No fix is in progress. To undo one that has ended, restore the pin file with git, and delete the branches under `pinset/fix/`.")]).map(|()| Exit::Passed),
         None if args.proceed => Err(Error::input(
             "no fix is in progress in this clone",
             "begin one with `pinset fix`",

@@ -43,7 +43,7 @@ pub fn run(mut args: Args) -> Result<Exit> {
     }
     // A pull request gets what its check would: the audit too.
     let options = Options {
-        audit: args.set_args.pr.is_some(),
+        audit: args.set_args.pr.is_some() || args.format == SimFormat::Pr,
         membership: true,
         blame: !args.no_blame,
         ..Options::default()

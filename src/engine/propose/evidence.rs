@@ -34,6 +34,7 @@ pub struct Histories<'a> {
     base: CommitId,
     merged: TreeId,
     trees: [OnceCell<Vec<TreeId>>; 2],
+    fork_points: OnceCell<Vec<TreeId>>,
     changed: RefCell<HashMap<(Side, Language), Option<Files>>>,
 }
 
@@ -52,6 +53,7 @@ impl<'a> Histories<'a> {
             base,
             merged,
             trees: Default::default(),
+            fork_points: OnceCell::new(),
             changed: RefCell::default(),
         }
     }
@@ -63,6 +65,7 @@ impl<'a> Histories<'a> {
             path,
             files,
             versions: Default::default(),
+            inherited: OnceCell::new(),
         }
     }
 
@@ -75,15 +78,31 @@ impl<'a> Histories<'a> {
         fits.then(|| self.objects.blob(file.blob).ok())?
     }
 
+    fn commits(&self, side: Side) -> Vec<CommitId> {
+        let [head, other] = [side, side.other()].map(|side| self.heads[side as usize]);
+        (self.objects.commits_only_in(head, &[other])).unwrap_or_default()
+    }
+
+    /// The trees of the upstream commits that the pin began from or has merged.
+    fn fork_points(&self) -> &[TreeId] {
+        self.fork_points.get_or_init(|| {
+            let commits = self.commits(Side::Pin);
+            let own: HashSet<_> = commits.iter().collect();
+            let commits = commits.iter().take(MAX_COMMITS);
+            let parents = commits
+                .filter_map(|it| self.objects.commit(*it).ok())
+                .flat_map(|it| it.parents);
+            let shared = parents.filter(|parent| !own.contains(parent));
+            shared
+                .filter_map(|it| self.objects.tree_of(it).ok())
+                .collect()
+        })
+    }
+
     /// The trees of the commits that only `side` has, latest first.
     fn trees(&self, side: Side) -> &[TreeId] {
         self.trees[side as usize].get_or_init(|| {
-            let [head, other] = [side, side.other()].map(|side| self.heads[side as usize]);
-            let commits = self
-                .objects
-                .commits_only_in(head, &[other])
-                .unwrap_or_default();
-            let commits = commits.into_iter().take(MAX_COMMITS);
+            let commits = self.commits(side).into_iter().take(MAX_COMMITS);
             commits
                 .filter_map(|commit| self.objects.tree_of(commit).ok())
                 .collect()
@@ -124,6 +143,7 @@ pub struct FileEvidence<'a> {
     path: &'a TreePath,
     files: [File; 2],
     versions: [OnceCell<Vec<Vec<u8>>>; 2],
+    inherited: OnceCell<Vec<Vec<u8>>>,
 }
 
 impl FileEvidence<'_> {
@@ -142,7 +162,7 @@ impl FileEvidence<'_> {
         )
     }
 
-    fn read_history(&self, side: Side) -> Option<Vec<Vec<u8>>> {
+    fn read_history(&self, side: Side, trees: &[TreeId]) -> Option<Vec<Vec<u8>>> {
         let histories = self.histories;
         let path = self.path_on(side)?;
         let base = histories.objects.tree_of(histories.base).ok()?;
@@ -153,7 +173,7 @@ impl FileEvidence<'_> {
             .into_iter()
             .collect();
         let (mut versions, mut bytes) = (Vec::new(), 0);
-        for &tree in histories.trees(side) {
+        for &tree in trees {
             if versions.len() == MAX_VERSIONS || bytes > MAX_HISTORY_BYTES || !histories.has_time()
             {
                 break;
@@ -172,7 +192,13 @@ impl FileEvidence<'_> {
 
 impl Evidence for FileEvidence<'_> {
     fn history(&self, side: Side) -> &[Vec<u8>] {
-        self.versions[side as usize].get_or_init(|| self.read_history(side).unwrap_or_default())
+        let read = || self.read_history(side, self.histories.trees(side));
+        self.versions[side as usize].get_or_init(|| read().unwrap_or_default())
+    }
+
+    fn inherited(&self) -> &[Vec<u8>] {
+        let read = || self.read_history(Side::Pin, self.histories.fork_points());
+        self.inherited.get_or_init(|| read().unwrap_or_default())
     }
 
     fn changed_files(&self, side: Side) -> Option<Files> {

@@ -64,6 +64,9 @@ pub trait Evidence {
     /// The versions that the file had on `side` since the two sides parted, latest first.
     fn history(&self, side: Side) -> &[Vec<u8>];
 
+    /// The versions that both sides shared before their merge base, where one forked from the other.
+    fn inherited(&self) -> &[Vec<u8>];
+
     /// The other files in this language that `side` added or changed, if all could be read.
     fn changed_files(&self, side: Side) -> Option<Vec<Rc<ChangedFile>>>;
 }

@@ -21,6 +21,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 pub use outcome::{HunkOutcome, ProposedFile, ProposedHunk, ProposedMerge};
+pub use review::repeated_definitions;
 pub use rules::Rule;
 pub use syntax::syntax_problems;
 

@@ -19,7 +19,7 @@ pub(super) struct DraftMerge {
     pub unresolved: TreeId,
     /// The files that the nightly's resolver settles.
     pub settled: Vec<String>,
-    /// The files that it refuses.
+    /// The other conflicted files.
     pub files: Vec<ProposedFile>,
     /// A conflict that is in no one file.
     pub problem: Option<String>,
@@ -50,8 +50,11 @@ impl DraftMerge {
             ));
         }
         let proposed = Proposing::new(other, pin).perform(engine)?;
+        // The proposer objects to some of the nightly's resolutions, and a person must see those.
+        let is_settled =
+            |file: &ProposedFile| settled.contains(&file.path.to_string()) && file.is_additive();
         let (by_nightly, files): (Vec<_>, Vec<_>) =
-            (proposed.files.into_iter()).partition(|file| settled.contains(&file.path.to_string()));
+            proposed.files.into_iter().partition(is_settled);
         let put = |file: &ProposedFile, version: Option<File>| {
             (file.path.clone(), version.map(Node::File))
         };
@@ -61,14 +64,14 @@ impl DraftMerge {
         Ok(Self {
             tree: proposed.tree,
             unresolved: objects.edit_tree(objects.merge(other, pin)?.tree, &edits)?,
-            settled,
+            settled: (by_nightly.iter().map(|file| file.path.to_string())).collect(),
             files,
             problem: proposed.problem,
         })
     }
 }
 
-/// Opens the first merge, in the order of the set, that a task asks for and a pin still lacks.
+/// Opens the first merge, in the order of the tasks, that one asks for and a pin still lacks.
 #[derive(Serialize, Deserialize)]
 pub struct Opening {
     pub entries: Vec<Entry>,
@@ -99,7 +102,15 @@ impl EngineCall for Opening {
     type Reply = Option<Opened>;
 
     fn perform(self, engine: &Engine) -> Result<Option<Opened>> {
-        for Entry { pin, .. } in self.entries.iter().filter(|entry| !entry.skipped) {
+        let mut entries = Vec::from_iter(self.entries.iter().filter(|entry| !entry.skipped));
+        entries.sort_by_key(|it| {
+            (self
+                .tasks
+                .iter()
+                .take_while(|task| task.pin != it.pin.name()))
+            .count()
+        });
+        for Entry { pin, .. } in entries {
             let Some((start, source)) = self.next_merge(engine, pin)? else {
                 continue;
             };

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::opening::DraftMerge;
 use super::trial::{self, Effects};
-use crate::engine::propose::{HunkOutcome, syntax_problems};
+use crate::engine::propose::{HunkOutcome, repeated_definitions, syntax_problems};
 use crate::engine::{Engine, EngineCall, Entry};
 use crate::error::Result;
 use crate::git::{File, Node, TreePath, unified_diff};
@@ -17,7 +17,7 @@ use crate::model::{Base, CommitId, Pin, TreeId};
 pub struct Review {
     /// The files that the nightly's resolver settles.
     pub settled: Vec<String>,
-    /// Each file that it refuses, and each other that a proposal or a person changed.
+    /// Each file that it refuses, and each other that a proposal or a person changed or that fails a check.
     pub files: Vec<FileReview>,
     /// A conflict that is in no one file, which no check can see resolved.
     pub problem: Option<String>,
@@ -141,8 +141,15 @@ impl DraftMerge {
             .chain(self.files.iter().map(|file| file.path.clone()))
             .collect();
         let base = engine.fork_point(pin, other)?.unwrap_or(other);
+        let mut merged_by_git = BTreeSet::new();
+        for change in objects.changes(objects.tree_of(other)?, result)? {
+            let of_pin = objects.file(objects.tree_of(pin)?, &change.path)?;
+            if change.new != of_pin && !paths.contains(&change.path) {
+                merged_by_git.insert(change.path);
+            }
+        }
         let mut files = Vec::new();
-        for path in paths {
+        for path in &paths | &merged_by_git {
             let conflict = self.files.iter().find(|file| file.path == path);
             let at = |commit| objects.file(objects.tree_of(commit)?, &path);
             let [base, pin, upstream] = match conflict {
@@ -186,7 +193,13 @@ impl DraftMerge {
                 ..FileReview::default()
             };
             if !file.is_left() {
-                file.syntax = syntax_problems(&file.path, &text, &upstream, &pin)?;
+                file.syntax = repeated_definitions(&file.path, &text, &upstream, &pin);
+                if merged_by_git.contains(&path) {
+                    files.extend((!file.syntax.is_empty()).then_some(file));
+                    continue;
+                }
+                file.syntax
+                    .extend(syntax_problems(&file.path, &text, &upstream, &pin)?);
                 file.gone_from_pin = gone_lines(&base, &pin, &text);
                 file.gone_from_upstream = gone_lines(&base, &upstream, &text);
             }

@@ -44,3 +44,14 @@ fn a_text_that_both_once_had_is_the_better_base() {
     .pin(|it| it.write("a.c", call("width, rows")))
     .proposes("history (not sure)", "a.c", &call("columns, rows"));
 }
+
+#[test]
+fn a_text_that_the_pin_only_inherited_does_not_undo_upstreams_revert() {
+    let skip = |names: &str| body(&format!("    skip({names});\n"));
+    Sides::parting_at(|it| it.write("a.c", skip("first, last")))
+        .pin(|it| it.write("a.c", format!("{}int more;\n", skip("first, last"))))
+        .upstream(|it| it.write("a.c", skip("broken, first, last")))
+        .pin(|it| (it.merge("master")).write("a.c", skip("broken, first, last, own")))
+        .upstream(|it| it.write("a.c", skip("first, last")))
+        .proposes("tokens (not sure)", "a.c", &skip("first, last, own"));
+}

@@ -1,6 +1,7 @@
 //! Watching, repinning, retiring and mirroring.
 
 mod fix;
+mod fix_checks;
 mod fix_in_the_app;
 mod fix_recovery;
 mod repin;

@@ -68,7 +68,7 @@ impl Fix {
             report,
         } = now;
         let onto = self.onto_tag(snapshot)?;
-        if let Some(tag) = onto.as_ref().filter(|_| self.session.tasks.is_empty()) {
+        if let Some(tag) = onto.as_ref() {
             self.require_aged(now, tag).await?;
         }
         let tag = onto
@@ -81,8 +81,9 @@ impl Fix {
             })
             .collect();
 
+        // The plan's tasks are not kept: a merge that is made can leave another one needless.
         let mut edit = None;
-        if self.args.pins.is_empty() {
+        let tasks = if self.args.pins.is_empty() {
             if matches!(self.onto()?, Some(Onto::Pin(_))) {
                 let hint = "name the pin to stack: pinset fix PIN --onto OTHER";
                 return Err(Error::input("--onto a pin needs two pins", hint));
@@ -90,19 +91,19 @@ impl Fix {
             let is_edit = |step: &&Step| self.is_new_edit(step);
             edit = steps.iter().copied().find(is_edit);
             let before_edit = steps.iter().take_while(|step| Some(**step) != edit);
-            self.add_tasks(before_edit.filter_map(|step| task_of(step, snapshot, onto.as_ref())));
+            (before_edit.filter_map(|step| task_of(step, snapshot, onto.as_ref()))).collect()
         } else {
             if self.session.tasks.is_empty() {
                 self.add_named(now, &steps, &tag)?;
             }
-            self.add_planned(&steps, snapshot, onto.as_ref());
-        }
+            self.with_planned(&steps, snapshot, onto.as_ref())
+        };
 
         let heads = (snapshot.entries.iter())
             .filter_map(|entry| Some((entry.pin.name(), snapshot.pull(&entry.pin)?.head.sha)));
         let opening = Opening {
             entries: snapshot.entries.clone(),
-            tasks: self.session.tasks.clone(),
+            tasks,
             repinned: (self.session.commits.iter().map(|it| it.pin.name())).collect(),
             heads: heads.collect(),
             tag: tag.clone(),
@@ -138,14 +139,6 @@ impl Fix {
                 shown: false,
             }),
         })
-    }
-
-    fn add_tasks(&mut self, tasks: impl IntoIterator<Item = Task>) {
-        for task in tasks {
-            if !self.session.tasks.contains(&task) {
-                self.session.tasks.push(task);
-            }
-        }
     }
 
     /// A pin that the plan has no merge for gets the tag, unless the plan has something else.
@@ -185,21 +178,24 @@ impl Fix {
                     },
                 },
             };
-            self.add_tasks([Task { pin, pins, tag }]);
+            self.session.tasks.push(Task { pin, pins, tag });
         }
         Ok(())
     }
 
-    /// Adds the plan's merges for the pins that are being mended, and for those that they need.
-    fn add_planned(&mut self, steps: &[&Step], snapshot: &Snapshot, onto: Option<&Base>) {
+    /// The plan's merges for the pins that are being mended and for those that they need, and then
+    /// the named tasks.
+    fn with_planned(&self, steps: &[&Step], snapshot: &Snapshot, onto: Option<&Base>) -> Vec<Task> {
+        let mut tasks = self.session.tasks.clone();
         // A pin's step comes after those of the pins that it merges.
         for task in (steps.iter().rev()).filter_map(|step| task_of(step, snapshot, onto)) {
             let concerns = |other: &Task| other.pin == task.pin || other.pins.contains(&task.pin);
             let is_mended = (self.session.commits.iter()).any(|it| it.pin.name() == task.pin);
-            if is_mended || self.session.tasks.iter().any(concerns) {
-                self.add_tasks([task]);
+            if is_mended || tasks.iter().any(concerns) {
+                tasks.insert(0, task);
             }
         }
+        tasks
     }
 
     fn is_new_edit(&self, step: &Step) -> bool {

@@ -28,7 +28,7 @@ pub struct Session {
     pub arguments: Vec<OsString>,
     pub folder: PathBuf,
     pub work_tree: PathBuf,
-    /// The merges that were asked for or planned. One that a pin already has is passed over.
+    /// The merges that were asked for by name. One that a pin already has is passed over.
     pub tasks: Vec<Task>,
     pub open: Option<OpenMerge>,
     pub commits: Vec<Committed>,

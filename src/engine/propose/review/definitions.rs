@@ -141,3 +141,21 @@ pub fn defined_twice(
     }
     repeated.into_keys().collect()
 }
+
+/// What `merged` defines more often than either side does. git merges that without a word when the
+/// sides put it in different places, as when upstream took a pin's work in another form.
+pub fn repeated_definitions(path: &str, merged: &[u8], upstream: &[u8], pin: &[u8]) -> Vec<String> {
+    let sides = Versions {
+        upstream,
+        base: b"",
+        pin,
+    };
+    let names = defined_twice(Language::of(path), sides, merged, merged).into_iter();
+    let problem = |name: Vec<u8>| {
+        format!(
+            "it defines {} twice; remove one",
+            String::from_utf8_lossy(&name)
+        )
+    };
+    names.map(problem).collect()
+}

@@ -3,7 +3,7 @@
 mod definitions;
 mod nesting;
 
-pub use definitions::{defined_names, defined_twice};
+pub use definitions::{defined_names, defined_twice, repeated_definitions};
 pub use nesting::{KINDS as NESTING_KINDS, Nesting};
 
 use super::Rule;

@@ -22,6 +22,11 @@ pub fn propose(hunk: &Hunk<'_>) -> Option<Candidate> {
     let meaning = |text| hunk.file.language.meaning(text);
     let past = Side::BOTH.map(|side| earlier_texts(hunk, side));
     let base = meaning(hunk.text.base);
+    // A pin also once had whatever upstream had then, and upstream may have gone back to that.
+    let is_inherited = |wanted: &_| {
+        let mut versions = hunk.file.evidence.inherited().iter();
+        versions.any(|version| locate(hunk, version).is_some_and(|text| meaning(text) == *wanted))
+    };
     let once_had = |side: Side| {
         let theirs = &hunk.text[side.other()];
         let wanted = meaning(theirs);
@@ -30,6 +35,7 @@ pub fn propose(hunk: &Hunk<'_>) -> Option<Candidate> {
                 .iter()
                 .any(|text| meaning(text) == wanted)
                 || had_anywhere(hunk, side, theirs))
+            && !(side == Side::Pin && is_inherited(&wanted))
     };
     match Side::BOTH.map(once_had) {
         [true, false] => return Some(Candidate::new(Rule::History, true, hunk.text.upstream)),
@@ -41,7 +47,7 @@ pub fn propose(hunk: &Hunk<'_>) -> Option<Candidate> {
     let of_pin: Vec<_> = past[1].iter().map(|text| meaning(text)).collect();
     let shared = past[0].iter().find(|text| {
         let text = meaning(text);
-        text != base && !text.is_empty() && of_pin.contains(&text)
+        text != base && !text.is_empty() && of_pin.contains(&text) && !is_inherited(&text)
     })?;
     let text = Versions {
         base: shared,

@@ -58,7 +58,7 @@ impl Rule {
             Self::Spacing => ("spacing", "one side changed only white space"),
             Self::Contained => ("contained", "one side already has the other's change"),
             Self::Adjacent => ("adjacent", "the sides edited different lines"),
-            Self::Additive => ("additive", "the nightly's resolver settles this file"),
+            Self::Additive => ("additive", "both sides only added lines, so both are kept"),
             Self::Insertions => ("insertions", "both sides added different things here"),
             Self::Tokens => ("tokens", "the sides edited different parts of a line"),
             Self::List => ("list", "both sides edited one list or condition"),
