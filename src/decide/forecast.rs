@@ -83,6 +83,12 @@ pub struct Outlook<'a> {
 }
 
 impl Outlook<'_> {
+    pub fn stops_at_an_entry(self) -> bool {
+        let stops =
+            |row: &AuditRow| row.level == Level::Error && STOPPING_RULES.contains(&&*row.rule);
+        self.audit.iter().any(stops)
+    }
+
     /// For a nightly that starts at `start`, if upstream publishes nothing more.
     pub fn at(self, start: DateTime<Utc>) -> Forecast {
         let Some(aged) = self.aged.and_then(|tag| self.position(tag)) else {
@@ -92,9 +98,7 @@ impl Outlook<'_> {
         let first = self.candidates.iter().rposition(has_aged);
         let first = first.unwrap_or(aged).max(aged);
         let tag = self.candidates[first].base.tag.clone();
-        let stops =
-            |row: &AuditRow| row.level == Level::Error && STOPPING_RULES.contains(&&*row.rule);
-        if self.audit.iter().any(stops) {
+        if self.stops_at_an_entry() {
             return Forecast::Fails { tag: Some(tag) };
         }
 

@@ -97,5 +97,5 @@ fn problem(path: &str, cause: String, fix: &str) -> FileProblem {
 }
 
 fn has_merges(text: &str) -> bool {
-    text.contains("remotes") && text.contains("merges")
+    text.contains("remotes") && text.contains("merge")
 }

@@ -30,7 +30,8 @@ pub use meta::{Entry, ReportMeta};
 pub use notes::Note;
 pub use pull_request::PullRequestText;
 pub use status::{
-    NightlyState, PIN_COLUMNS, PullStatus, PullVerdict, Record, RunFacts, Status, night_text,
+    NightlyState, PIN_COLUMNS, PullStatus, PullVerdict, Record, RunFacts, Status, UnderWay,
+    night_text,
 };
 pub use view::{Detail, View};
 pub use wording::{State, is_disruptive};

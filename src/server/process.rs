@@ -19,6 +19,7 @@ use crate::builds::Machine;
 use crate::error::Result;
 use crate::github::Api;
 use crate::sandbox;
+use crate::store::Location;
 
 const DEFAULT_ADDRESS: SocketAddr =
     SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 3000);
@@ -42,6 +43,13 @@ pub async fn run(role: Role, api: Api) -> Result<()> {
     }
     if role.serves && settings.webhook_secret.is_none() {
         return Err(missing("PINSET_WEBHOOK_SECRET"));
+    }
+    if settings.identity.is_none()
+        && matches!(settings.database(), Location::Sqlite(file) if !file.exists())
+    {
+        tracing::warn!(
+            "this worker starts a new database, so no job will reach it; give --server or PINSET_DATABASE_URL"
+        );
     }
     let mut signals = StopSignals::listen()?;
 

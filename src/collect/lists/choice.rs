@@ -99,6 +99,12 @@ impl Choice {
 
         let old =
             |list: &List| (before.as_ref()?.lists.iter()).find(|old| old.is_called(&list.name));
+        if let Some(line) = file.unexpandable_lines().first() {
+            not_covered.push(format!(
+                "Line {line} has a `$` that names no variable known here. `gitaggregate --expand-env` \
+                 stops at that, even in a comment or a command; `$$` is a plain `$`."
+            ));
+        }
         let mut lists = candidates(&file, wanted, &config.lists.skip, &mut not_covered)?;
         if is_change && wanted.only.is_none() {
             let (same, changed): (Vec<_>, Vec<_>) = (lists.iter())

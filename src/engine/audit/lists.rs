@@ -64,7 +64,9 @@ fn why_needless(history: &History, pin: &Pin) -> Result<Option<String>> {
         _ => false,
     };
     // A share of lines is weak evidence, so it does not count against a pin that merges.
+    // One that was merged and no longer merges has been reworked since: a revert would not conflict.
     let is_in_base = changes_nothing
+        || has_landed && !alone.merge.in_mix()
         || (has_landed || !alone.merge.in_mix()) && Work::of(history, pin)?.is_in(base.commit)?;
     Ok(
         is_in_base.then(|| match (is_merged || alone.noop, changes_nothing) {

@@ -112,6 +112,17 @@ impl ListFile {
         })
     }
 
+    /// If the lists use variables, git-aggregator expands the whole text, comments and commands too.
+    /// Gives the lines on which that would fail with these variables.
+    pub fn unexpandable_lines(&self) -> Vec<usize> {
+        let is_expanded =
+            (self.lists.iter()).any(|list| !reader::variables_in(&list.node).is_empty());
+        match is_expanded {
+            true => variables::unexpandable(&self.source.text, &self.variables),
+            false => Vec::new(),
+        }
+    }
+
     pub fn path(&self) -> &str {
         &self.source.path
     }

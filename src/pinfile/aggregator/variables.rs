@@ -105,6 +105,17 @@ impl Variables {
     }
 }
 
+/// Each `$` in `text` that `--expand-env` would stop at, by its line.
+pub(super) fn unexpandable(text: &str, variables: &Variables) -> Vec<usize> {
+    let stops = |line: &str| {
+        names(line).any(|name| variables.lacks(name))
+            || PATTERNS[1].replace_all(line, "").contains('$')
+    };
+    let masked = mask(text);
+    let lines = (1..).zip(masked.lines()).filter(|(_, line)| stops(line));
+    lines.map(|(number, _)| number).collect()
+}
+
 /// git-aggregator expands the text before it reads it as YAML, so `[up ${VERSION}]` is valid there.
 /// `$<VERSION>` is valid YAML as it stands, and moves no other character.
 pub(super) fn mask(text: &str) -> Cow<'_, str> {

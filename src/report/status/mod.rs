@@ -12,7 +12,8 @@ pub use view::PIN_COLUMNS;
 
 use super::markup::Section;
 use super::{Detail, Report, State};
-use crate::decide::{Breaks, Forecast, Outlook, PinAge, Plan};
+use crate::config::CONFIG_PATH;
+use crate::decide::{Breaks, Forecast, Night, Outlook, PinAge, Plan};
 use crate::model::{CommitId, Nightly, PinName, PrNumber, RepoName, Schedule, TagName};
 
 /// Raised only when a field is removed or changes its meaning.
@@ -33,7 +34,8 @@ pub struct Status {
     pub starts_at: Option<DateTime<Utc>>,
     schedule: Schedule,
     pub lists: Vec<ListStatus>,
-    /// Only the server knows these two.
+    /// Only the server knows these three.
+    pub under_way: Option<UnderWay>,
     pub pulls: Option<Vec<PullStatus>>,
     pub record: Option<Record>,
     /// The plan, and the failures that it answers.
@@ -44,6 +46,28 @@ pub struct Status {
     origin: String,
     #[serde(skip)]
     pub now: DateTime<Utc>,
+}
+
+/// A nightly whose scheduled start has passed, and whose result is not known yet.
+#[derive(Serialize)]
+pub struct UnderWay {
+    pub start: DateTime<Utc>,
+    pub forecast: Forecast,
+}
+
+impl UnderWay {
+    pub fn of(night: &Night) -> Option<Self> {
+        Some(Self {
+            start: night.start,
+            forecast: night.forecasts.first()?.1.clone(),
+        })
+    }
+}
+
+impl Report {
+    pub fn has_unusable_config(&self) -> bool {
+        (self.problem.as_ref()).is_some_and(|problem| problem.path == CONFIG_PATH)
+    }
 }
 
 /// Best first.
@@ -68,6 +92,8 @@ pub struct ListStatus {
     pub plan: Plan,
     pub tags: Vec<TagName>,
     pub pins: Vec<PinStatus>,
+    #[serde(skip)]
+    stops_at_an_entry: bool,
 }
 
 #[derive(Serialize)]
@@ -152,6 +178,7 @@ impl Status {
             starts_at: nightly.schedule.next_after(now),
             schedule: nightly.schedule.clone(),
             lists,
+            under_way: None,
             pulls: None,
             record: None,
             advice,
@@ -221,6 +248,7 @@ impl ListStatus {
             plan: report.plan.clone(),
             tags: report.tags.iter().map(|tag| tag.tag.clone()).collect(),
             pins: pins.collect(),
+            stops_at_an_entry: outlook.is_some_and(Outlook::stops_at_an_entry),
         }
     }
 }

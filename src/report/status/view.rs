@@ -74,6 +74,15 @@ impl Status {
         if let ([only @ ListStatus { name: None, .. }], None) = (&self.lists[..], &self.doubt) {
             facts.extend(only.facts(self.starts_at.is_some()));
         }
+        facts.extend(self.under_way.as_ref().map(|night| {
+            let expected = match (&night.forecast, night.forecast.release()) {
+                (_, Some(release)) => Text::new("; it should publish ").and(Text::code(release)),
+                (Forecast::Fails { .. }, _) => Text::new("; it should fail"),
+                _ => Text::default(),
+            };
+            let due = Text::new("The nightly of ").and(Text::time(night.start));
+            ("Under way", due.then(" has no result yet").and(expected))
+        }));
         let record = self.record.as_ref();
         facts.extend(record.map(|record| ("Record", Text::new(&record.summary))));
         facts.retain(|(_, text)| !text.is_empty());
@@ -133,6 +142,9 @@ impl ListStatus {
             Forecast::Builds { tag, .. } | Forecast::Merges { tag } => format!("merges on {tag}"),
             Forecast::FallsBack { tag, to, .. } => {
                 format!("fails on {tag}, and falls back to {to}")
+            }
+            Forecast::Fails { .. } if self.stops_at_an_entry => {
+                "stops at an entry that it does not accept".into()
             }
             Forecast::Fails { tag: Some(tag) } if self.name.is_some() => format!("fails on {tag}"),
             Forecast::Fails { tag: Some(tag) } => {

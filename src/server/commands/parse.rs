@@ -167,7 +167,7 @@ fn option_name(word: &str) -> Option<&str> {
 }
 
 fn invalid(cause: impl std::fmt::Display) -> Error {
-    Error::input(cause, "comment /pinset help to see the commands")
+    Error::input(cause, "comment `/pinset help` to see the commands")
 }
 
 #[cfg(test)]

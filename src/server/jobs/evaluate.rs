@@ -137,11 +137,13 @@ impl Evaluation<'_> {
         let (job, target) = (self.job, &self.target);
         let locating = locate(job, job.online().await?, target);
         let writer = &mut self.writer;
+        // A target that has no check yet has no verdict to lose by an early guess.
+        let patience = (writer.head()).map_or(COLLECTING_PATIENCE, |_| LOCATING_PATIENCE);
         let presuming = async {
             let presumed = presume(job, target, writer.head()).await?;
             writer.presume(presumed.as_ref()).await
         };
-        if_slow(locating, LOCATING_PATIENCE, presuming).await
+        if_slow(locating, patience, presuming).await
     }
 
     async fn examine(&mut self, head: &Head) -> Result<Finding> {

@@ -41,6 +41,8 @@ async fn follow(job: &JobContext) -> Result<Option<NightlyRecord>> {
         return Ok(saved);
     };
     let run = match Outcome::of(job, &check).await? {
+        // That says nothing of the nightly, so no night is predicted from it.
+        Outcome::Run(run) if run.report.has_unusable_config() => return Ok(saved),
         Outcome::Run(run) => run,
         Outcome::Exempt(_) if saved.is_some() => {
             return NightlyRecord::delete(records).await.map(|()| None);

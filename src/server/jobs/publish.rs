@@ -114,6 +114,8 @@ impl Publisher<'_> {
         if let Some(verify) = publication.verify {
             let said = digest_of(&verify)?;
             let is_new = outcome.evaluated().is_some() && self.published.verify != said;
+            self.published.failed_build =
+                (verify.0 == Conclusion::Failure).then(|| verify.1.title.clone());
             runs.conclude(VERIFY, verify, is_new).await?;
             self.published.verify = said;
         }

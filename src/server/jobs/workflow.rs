@@ -88,8 +88,8 @@ async fn advance(job: &JobContext, request: &BuildRequest) -> Result<Option<Gate
         }
         None if is_overdue || job.now() - dispatch.sent_at > START_PATIENCE => {
             Some(request.deferred(match dispatch.run {
-                Some(_) => "its run was deleted; comment /pinset verify again",
-                None => "GitHub started no run; comment /pinset verify again",
+                Some(_) => "its run was deleted; comment `/pinset verify` again",
+                None => "GitHub started no run; comment `/pinset verify` again",
             })?)
         }
         None => None,

@@ -4,19 +4,23 @@ use chrono::TimeDelta;
 use serde::Deserialize;
 
 use crate::collect::Snapshot;
-use crate::decide::{Conclusion, Verdict};
+use crate::config::CONFIG_PATH;
+use crate::decide::{Conclusion, Night, Verdict};
 use crate::error::Result;
 use crate::github::redact;
 use crate::model::{Exemption, RepoName};
-use crate::report::{Note, Part, PullStatus, PullVerdict, Record, Report, RunFacts, Status};
+use crate::report::{
+    Note, Part, PullStatus, PullVerdict, Record, Report, RunFacts, Status, UnderWay,
+};
 use crate::server::context::Context;
 use crate::server::records::check::{CheckRecord, Decision};
 use crate::server::records::nightly::NightlyRecord;
 use crate::server::records::offers::OffersRecord;
+use crate::server::records::published::Published;
 use crate::server::records::watch::LastRepin;
 use crate::server::stored_run::snapshot_of;
 use crate::server::target::{CheckTarget, CommandTarget};
-use crate::store::{Run, Scope};
+use crate::store::{Records, Run, Scope};
 
 pub struct Gathered {
     pub status: Status,
@@ -40,7 +44,9 @@ pub async fn gather(app: &Context, scope: Scope, name: &RepoName) -> Result<Gath
     };
     let run = app.store.run::<Report>(id).await?;
     let snapshot = snapshot_of(records, id).await?;
-    let run = run.filter(|run| snapshot.is_some() || run.report.problem.is_some());
+    // An earlier run's unreadable file has probably been mended since.
+    let is_current = matches!(decision, Some(Decision::Run { .. }));
+    let run = run.filter(|run| snapshot.is_some() || is_current && run.report.problem.is_some());
 
     let facts = run.as_ref().map(|run| RunFacts {
         report: &run.report,
@@ -52,7 +58,9 @@ pub async fn gather(app: &Context, scope: Scope, name: &RepoName) -> Result<Gath
     status.repo = Some(name.clone());
     status.checked_at = branch.and_then(|check| check.confirmed_at);
     status.record = (record.scoring.as_ref()).map(|_| Record::new(&record.nights));
-    status.pulls = Some(pulls(app, &checks).await?);
+    let unscored = |night: &&Night| night.start <= now && night.score.is_none();
+    status.under_way = (record.nights.iter().rfind(unscored)).and_then(UnderWay::of);
+    status.pulls = Some(pulls(app, records, &checks).await?);
 
     let settings = &app.settings;
     let max_age = TimeDelta::from_std(settings.verdict_max_age + settings.reconcile_interval);
@@ -80,6 +88,16 @@ pub async fn gather(app: &Context, scope: Scope, name: &RepoName) -> Result<Gath
                 format!("Cause: {}", redact(&why)),
             );
             trouble_page.clone_from(&trouble.page);
+        }
+        Some(Decision::Run { .. })
+            if run
+                .as_ref()
+                .is_some_and(|run| run.report.has_unusable_config()) =>
+        {
+            status.doubt(
+                "pinset cannot read its own configuration",
+                format!("The nightly does not read `{CONFIG_PATH}`, and may well build."),
+            )
         }
         // The schedule is read a moment after the first run.
         Some(Decision::Run { .. }) if run.is_some() && !record.run.is_empty() => {
@@ -114,7 +132,11 @@ async fn proposal(app: &Context, scope: Scope, snapshot: &Snapshot) -> Result<Ve
 }
 
 /// Newest first.
-async fn pulls(app: &Context, checks: &[CheckRecord]) -> Result<Vec<PullStatus>> {
+async fn pulls(
+    app: &Context,
+    records: &Records,
+    checks: &[CheckRecord],
+) -> Result<Vec<PullStatus>> {
     /// Reading only this much of a report is several times as fast.
     #[derive(Deserialize)]
     struct Headline {
@@ -142,7 +164,12 @@ async fn pulls(app: &Context, checks: &[CheckRecord]) -> Result<Vec<PullStatus>>
             Some(Decision::Run { id, .. }) => match app.store.run::<Headline>(id).await? {
                 Some(run) => {
                     let Verdict { conclusion, title } = run.report.verdict;
-                    (verdict_of(conclusion), title)
+                    match Published::load(records, &check.head.of).await?.failed_build {
+                        Some(build) if conclusion != Conclusion::Failure => {
+                            (PullVerdict::Failure, build)
+                        }
+                        _ => (verdict_of(conclusion), title),
+                    }
                 }
                 None => running,
             },

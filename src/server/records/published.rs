@@ -20,6 +20,9 @@ pub struct Published {
     /// Digests of what `pinset verify` and `pinset watch` last said.
     pub verify: String,
     pub watch: String,
+    /// The title of `pinset verify`, while that check fails.
+    #[serde(default)]
+    pub failed_build: Option<String>,
     /// The link to the repository's page that the required check holds.
     #[serde(default)]
     pub page: Option<String>,
@@ -52,6 +55,7 @@ impl Published {
             revision: None,
             verify: String::new(),
             watch: String::new(),
+            failed_build: None,
             page: None,
             comment: None,
             compared_at: None,

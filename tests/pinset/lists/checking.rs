@@ -119,6 +119,11 @@ fn merged_and_closed_pull_requests_are_named_and_still_built() {
     let run = pinset.run(&["sim", "--list", "tools"]).expect(1);
     run.says("it was merged into 16.0, and it conflicts in new.py")
         .says("Next: drop it");
+
+    // Nor does it matter if the base has reworked most of its lines.
+    (world.tools.on("16.0").write("new.py", "all = 7\n")).commit("Rework");
+    let run = pinset.run(&["sim", "--list", "tools"]).expect(1);
+    run.says("it was merged into 16.0").says("Next: drop it");
 }
 
 #[test]
@@ -328,4 +333,24 @@ fn status_answers_for_the_lists_too() {
     pinset.run(&["status"]).expect(0).says("./src/tools");
     world.break_fix();
     pinset.run(&["status"]).expect(1).says("vendor#1");
+}
+
+#[test]
+fn a_dollar_that_git_aggregator_cannot_expand_is_named() {
+    let world = Deployment::new();
+    let (clone, pinset) = world.checkout();
+    let line = FILE.lines().count() + 1;
+    for (comment, is_named) in [
+        ("# $OLD", true),
+        ("# $(pwd)", true),
+        ("# $$p $VERSION", false),
+    ] {
+        clone.write(PATH, format!("{FILE}{comment}\n"));
+        let said = pinset.run(&["sim"]).expect(0).stdout;
+        assert_eq!(
+            said.contains(&format!("Line {line} has a")),
+            is_named,
+            "{said}"
+        );
+    }
 }

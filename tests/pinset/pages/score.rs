@@ -72,3 +72,24 @@ fn each_night_is_scored_and_a_miss_raises_the_alert() {
     assert_eq!(status(server)["record"]["summary"], summary);
     assert_has(&read(server, PAGE), &[summary]);
 }
+
+#[test]
+fn a_night_that_has_started_stays_on_the_page_until_it_is_scored() {
+    let world = Fixture::new();
+    world.schedule_nightly(23 * 60);
+    let server = &mut start(&world);
+    let predicted = status(server)["lists"][0]["forecast"]["release"].clone();
+    server.pass_night(&world);
+    server.tick(&world.github);
+    assert_eq!(
+        status(server)["under_way"]["forecast"]["release"],
+        predicted
+    );
+    assert_has(&read(server, PAGE), &["has no result yet"]);
+
+    world
+        .fork
+        .list_release(predicted.as_str().unwrap(), Some(0));
+    server.tick(&world.github);
+    assert_eq!(status(server)["under_way"], Value::Null);
+}

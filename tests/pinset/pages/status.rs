@@ -126,6 +126,7 @@ fn it_is_never_green_for_what_was_not_proved() {
     (world.fork).commit("master", "Paste a link", &[(crate::support::SET, &set)]);
     server.settle(&world.github);
     assert_eq!(status(&server)["state"], "fails");
+    assert_has(&read(&server, PAGE), &["stops at an entry"]);
 
     (world.fork).commit("master", "Break it", &[(crate::support::SET, "{")]);
     server.settle(&world.github);
@@ -146,5 +147,22 @@ fn it_is_never_green_for_what_was_not_proved() {
     assert_has(
         &fetch(&server, &format!("{PAGE}/badge.svg")),
         &["next nightly: unknown"],
+    );
+}
+
+#[test]
+fn a_typo_in_pinsets_configuration_says_nothing_of_the_nightly() {
+    let world = Fixture::new();
+    let server = start(&world);
+    (world.fork).commit(
+        "master",
+        "Mistype",
+        &[(CONFIG, "[nightly]\nschedule = '61'\n")],
+    );
+    server.settle(&world.github);
+    assert_eq!(status(&server)["state"], "unknown");
+    assert_has(
+        &read(&server, PAGE),
+        &["its own configuration", "pinset.toml:2"],
     );
 }

@@ -119,6 +119,9 @@ fn gates_come_from_the_target_and_the_manifest_from_the_pull_request() {
     server.settle(&world.github);
     say(&world, &pr, "/pinset verify");
     server.settle(&world.github);
+    let (_, status) = server.get("/repos/downstream/engine/status.json");
+    let status: serde_json::Value = serde_json::from_str(&status).unwrap();
+    assert_eq!(status["pulls"][0]["verdict"], "failure");
     let summary = check(&world, &pr, "failure").summary;
     assert!(
         summary.contains("5/5 passed") && summary.contains("src/delta.c"),

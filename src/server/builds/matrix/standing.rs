@@ -15,7 +15,7 @@ use crate::server::builds::rounds::{self, Round};
 use crate::server::builds::{results, workflow};
 use crate::store::Records;
 
-const AWAITS: &str = "awaits /pinset verify from someone with write access";
+const AWAITS: &str = "awaits `/pinset verify` from someone with write access";
 const MINUTE: &str = "%Y-%m-%d %H:%M UTC";
 
 /// A round of a gate, with what has come of it so far.
@@ -259,7 +259,7 @@ impl BuildMatrix {
             .collect();
         (!unbuilt.is_empty()).then(|| {
             format!(
-                "Gate {} was not built on {}. Its pass on {} stands until {}.",
+                "Gate {} was not built on {}. Its pass on {} stands until `{}`.",
                 gate.name,
                 unbuilt.join(" or "),
                 pass.tags(),
