@@ -98,6 +98,29 @@ impl Client {
         Ok(own.into_iter().next())
     }
 
+    /// Like `own_comment`, and deletes any later copy: a write that was given up for lost can still
+    /// land, after its replacement.
+    pub async fn only_own_comment(
+        &self,
+        repo: &RepoName,
+        on: impl Into<IssueNumber>,
+        marker: &str,
+    ) -> Result<Option<Comment>> {
+        let mut own = self
+            .own_comments(repo, on.into(), marker)
+            .await?
+            .into_iter();
+        let first = own.next();
+        for copy in own {
+            let request = single(repo, copy.id).with(Method::DELETE, None);
+            let answer = self.repeat(&request, None).await?;
+            if !answer.status.is_success() && !answer.is_absent() {
+                return Err(answer.error(&request));
+            }
+        }
+        Ok(first)
+    }
+
     /// Leaves exactly one comment of the App's that starts with `marker`, saying `body`. Writes
     /// nothing if that is so already.
     pub async fn put_comment(
@@ -108,17 +131,7 @@ impl Client {
         body: &str,
     ) -> Result<Comment> {
         let (on, body) = (on.into(), marked(marker, body));
-        let mut own = self.own_comments(repo, on, marker).await?.into_iter();
-        let first = own.next();
-        // A write that was given up for lost can still land, after its replacement.
-        for copy in own {
-            let request = single(repo, copy.id).with(Method::DELETE, None);
-            let answer = self.repeat(&request, None).await?;
-            if !answer.status.is_success() && !answer.is_absent() {
-                return Err(answer.error(&request));
-            }
-        }
-        if let Some(comment) = first {
+        if let Some(comment) = self.only_own_comment(repo, on, marker).await? {
             if comment.body.trim_end() == body.trim_end() {
                 return Ok(comment);
             }

@@ -182,6 +182,10 @@ impl Publisher<'_> {
             let is_last_look = written.left_at.is_some_and(|at| now - at > LEFT_HEAD_GRACE);
             if !is_current && (written.left_at.is_none() || in_doubt || is_last_look) {
                 self.cancel(&written.head).await?;
+                // A closed pull request's comment is not written again, which would remove copies.
+                if let (None, Some(pr)) = (current, written.head.pr()) {
+                    (job.github()?.only_own_comment(job.name(), pr, MARKER)).await?;
+                }
                 written.left_at.get_or_insert(now);
             }
             if !is_last_look {

@@ -67,6 +67,19 @@ fn a_doubled_comment_and_a_doubled_reply_are_removed() {
 }
 
 #[test]
+fn a_comment_that_is_doubled_after_a_closing_is_removed() {
+    let world = World::new();
+    world.github.fail("POST /comments", 1, Fault::Late504);
+    let pr = world.passing("topic");
+    world.settle();
+    world.fork.close_pull(pr.number);
+    world.settle();
+    land_and_await(&world, "one comment", || {
+        count_comments(&world, &pr, EVIDENCE) == 1
+    });
+}
+
+#[test]
 fn an_edit_that_lands_after_its_successor_is_undone() {
     let world = World::new();
     let pr = world.failing("topic");
