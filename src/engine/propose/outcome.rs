@@ -69,20 +69,6 @@ impl ProposedFile {
     pub fn is_complete(&self) -> bool {
         self.problem.is_none() && self.hunks.iter().all(|hunk| !hunk.is_left())
     }
-
-    /// Whether it is resolved just as the built-in resolver would resolve it.
-    pub fn is_additive(&self) -> bool {
-        let is_additive = |hunk: &ProposedHunk| {
-            matches!(
-                hunk.outcome,
-                HunkOutcome::Proposed {
-                    rule: Rule::Additive,
-                    ..
-                }
-            )
-        };
-        self.problem.is_none() && self.hunks.iter().all(is_additive)
-    }
 }
 
 impl ProposedHunk {

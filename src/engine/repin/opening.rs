@@ -50,21 +50,18 @@ impl DraftMerge {
             ));
         }
         let proposed = Proposing::new(other, pin).perform(engine)?;
-        // The proposer objects to some of the nightly's resolutions, and a person must see those.
-        let is_settled =
-            |file: &ProposedFile| settled.contains(&file.path.to_string()) && file.is_additive();
-        let (by_nightly, files): (Vec<_>, Vec<_>) =
-            proposed.files.into_iter().partition(is_settled);
-        let put = |file: &ProposedFile, version: Option<File>| {
-            (file.path.clone(), version.map(Node::File))
-        };
-        let edits: Vec<_> = (by_nightly.iter().map(|file| put(file, file.proposed)))
-            .chain(files.iter().map(|file| put(file, file.conflicted)))
-            .collect();
+        let by_nightly = engine.settled_files(other, pin)?.into_iter();
+        let by_nightly: Vec<_> =
+            (by_nightly.map(|(path, file)| (path, file.map(Node::File)))).collect();
+        let mut files = proposed.files;
+        files.retain(|file| !by_nightly.iter().any(|(path, _)| *path == file.path));
+        let marked =
+            (files.iter()).map(|file| (file.path.clone(), file.conflicted.map(Node::File)));
+        let edits: Vec<_> = by_nightly.iter().cloned().chain(marked).collect();
         Ok(Self {
-            tree: proposed.tree,
+            tree: objects.edit_tree(proposed.tree, &by_nightly)?,
             unresolved: objects.edit_tree(objects.merge(other, pin)?.tree, &edits)?,
-            settled: (by_nightly.iter().map(|file| file.path.to_string())).collect(),
+            settled: (by_nightly.iter().map(|(path, _)| path.to_string())).collect(),
             files,
             problem: proposed.problem,
         })

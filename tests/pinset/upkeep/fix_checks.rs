@@ -23,7 +23,7 @@ fn with_kinds(upstream: [&str; 2], pin: [&str; 2]) -> (Fixture, Morning) {
 }
 
 #[test]
-fn markers_in_a_file_that_only_the_nightly_would_settle_are_not_committed() {
+fn a_file_that_the_proposer_would_leave_is_settled_as_the_nightly_does_and_checked() {
     let (_world, morning) = with_kinds(
         ["int kind5;", "int extra; // theirs"],
         ["int kind5;", "int extra; // ours"],
@@ -31,9 +31,13 @@ fn markers_in_a_file_that_only_the_nightly_would_settle_are_not_committed() {
     morning
         .open(&[])
         .expect(1)
-        .says("src/kinds.h: conflict markers");
-    let run = morning.fix(&["--continue", "--no-verify"]);
-    run.expect(1).says("Nothing was committed");
+        .says("src/kinds.h: it defines extra twice");
+    let settled = "int extra; // ours\nint extra; // theirs\n";
+    assert!(morning.file("src/kinds.h").contains(settled));
+    morning
+        .fix(&["--continue"])
+        .expect(1)
+        .says("Nothing was committed");
 }
 
 #[test]
