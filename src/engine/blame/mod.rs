@@ -17,7 +17,7 @@ use super::{
     Cause, CauseKind, Engine, KnownTag, Merge, NextStep, PinOutcome, Request, Simulation,
     TagOutcome,
 };
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::{CommitId, TagName};
 
 pub(super) struct Tracer<'a> {
@@ -52,14 +52,35 @@ impl<'a> Tracer<'a> {
     }
 
     pub fn explain(mut self, simulation: &mut Simulation) -> Result<()> {
+        let (engine, memo) = (self.engine, &self.engine.memo);
+        // JSON, since the cache's usual form cannot hold a cause.
+        let json = |simulation: &Simulation| serde_json::to_vec(simulation).map_err(Error::bug);
+        let question = (
+            &engine.rules,
+            engine.scripts.identity(),
+            self.request,
+            json(simulation)?,
+        );
+        let key = memo.key("blame", &question)?;
+        let known = key.and_then(|key| serde_json::from_slice(&memo.load_bytes(&key)?).ok());
+        if let Some(known) = known {
+            *simulation = known;
+            return Ok(());
+        }
+
         if self.request.blame_budget.is_some() {
             self.blame_all(simulation)?;
             self.find_fallback(simulation)?;
         }
         simulation.repairs = self.repairs(simulation)?;
         // This can change the verdict, so blame's switch and budget have no say in it.
+        let is_whole = !self.out_of_time();
         self.deadline = None;
-        self.find_hidden_collisions(simulation)
+        self.find_hidden_collisions(simulation)?;
+        if let Some(key) = key.filter(|_| is_whole) {
+            memo.save_bytes(&key, &json(simulation)?);
+        }
+        Ok(())
     }
 
     fn blame_all(&self, simulation: &mut Simulation) -> Result<()> {

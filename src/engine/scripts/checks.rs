@@ -160,7 +160,7 @@ impl Engine {
         );
         self.memo.get_or("script-check", &question, || {
             let mix = self.mix_entries(tag.commit, entries)?;
-            self.in_checkout(|checkout| {
+            self.in_checkout(None, |checkout| {
                 checkout.reset(&self.objects, mix.commit, mix.tree)?;
                 if let Some(reference) = &reference {
                     checkout

@@ -28,6 +28,7 @@ use super::Engine;
 use super::memo::Key;
 use crate::config::{NightlyRule, NightlyRules, ScriptCommand};
 use crate::error::{Error, Result};
+use crate::model::CommitId;
 
 /// One version of the fork's scripts, ready to run.
 pub(super) struct Scripts {
@@ -55,6 +56,11 @@ impl Scripts {
         &self.nightly.rules
     }
 
+    /// Differs whenever a script, or a program that runs one, does.
+    pub fn identity(&self) -> &Key {
+        &self.identity
+    }
+
     /// Belongs in the key of every remembered answer that a merge went into.
     pub fn resolver_key(&self) -> (&NightlyRule, Option<&Key>) {
         let rule = &self.rules().resolver;
@@ -78,10 +84,14 @@ impl Scripts {
 
 impl Engine {
     /// Lends `work` a checkout, with this engine's scripts as `{scripts}`. `work` must not ask the
-    /// memo: whoever is working on that answer may be waiting for a checkout.
-    fn in_checkout<T>(&self, work: impl FnOnce(&mut Checkout) -> Result<T>) -> Result<T> {
+    /// memo: whoever is working on that answer may be waiting for a checkout. `pin` is the one to be merged.
+    fn in_checkout<T>(
+        &self,
+        pin: Option<CommitId>,
+        work: impl FnOnce(&mut Checkout) -> Result<T>,
+    ) -> Result<T> {
         let scripts = &self.scripts;
-        scripts.checkouts.lend(|checkout| {
+        scripts.checkouts.lend(pin, |checkout| {
             if let Some(error) = scripts.failure.get() {
                 return Err(error.clone());
             }

@@ -9,6 +9,7 @@ use super::ForkScripts;
 use super::checkout::Checkout;
 use crate::config::ScriptCommand;
 use crate::error::Result;
+use crate::model::CommitId;
 use crate::sandbox::Program;
 
 const MAX_CHECKOUTS: usize = 4;
@@ -27,9 +28,34 @@ pub(super) struct Resources {
 
 pub(in crate::engine) struct Checkouts {
     resources: Arc<Resources>,
-    /// The one used last is lent first.
-    idle: Mutex<Vec<Checkout>>,
+    shelf: Mutex<Shelf>,
     returned: Condvar,
+}
+
+/// The pin whose merge a checkout last held; `None` for a final tree, or for none yet.
+type Holds = Option<CommitId>;
+
+struct Shelf {
+    /// The one used last comes last.
+    idle: Vec<(Holds, Checkout)>,
+    lent: Vec<Holds>,
+}
+
+impl Shelf {
+    /// One pin's merges on neighbouring tags differ in a few files, and two pins' in hundreds. git
+    /// hashes each newly written file again in every command, so a pin waits for its own checkout.
+    fn place_for(&self, pin: Holds) -> Option<usize> {
+        let idle = || self.idle.iter().map(|(holds, _)| *holds);
+        let holders = |holds| {
+            (idle().chain(self.lent.iter().copied()))
+                .filter(|it| *it == holds)
+                .count()
+        };
+        let is_spare = |holds: Holds| pin.is_none() || holds.is_none() || holders(holds) > 1;
+        (idle().rposition(|holds| holds == pin))
+            .or_else(|| idle().rposition(is_spare))
+            .or_else(|| (!self.idle.is_empty() && holders(pin) == 0).then_some(0))
+    }
 }
 
 impl Checkouts {
@@ -62,7 +88,12 @@ impl Checkouts {
             )
         };
         Self {
-            idle: Mutex::new((0..count.min(MAX_CHECKOUTS)).map(checkout).collect()),
+            shelf: Mutex::new(Shelf {
+                idle: (0..count.min(MAX_CHECKOUTS))
+                    .map(|it| (None, checkout(it)))
+                    .collect(),
+                lent: Vec::new(),
+            }),
             returned: Condvar::new(),
             resources,
         }
@@ -70,27 +101,31 @@ impl Checkouts {
 
     /// For a process that is about to confine itself, and can start no supervisor afterwards.
     pub fn start_supervisors(&mut self) -> Result<()> {
-        let idle = self.idle.get_mut().unwrap_or_else(PoisonError::into_inner);
-        idle.iter_mut().try_for_each(|it| it.supervisor().map(drop))
+        let shelf = self.shelf.get_mut().unwrap_or_else(PoisonError::into_inner);
+        (shelf.idle.iter_mut()).try_for_each(|(_, it)| it.supervisor().map(drop))
     }
 
     pub(super) fn programs(&self) -> &BTreeMap<String, Program> {
         &self.resources.programs
     }
 
-    pub(super) fn lend<T>(&self, work: impl FnOnce(&mut Checkout) -> T) -> T {
-        let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut checkout = loop {
-            match idle.pop() {
-                Some(checkout) => break checkout,
-                None => idle = (self.returned.wait(idle)).unwrap_or_else(PoisonError::into_inner),
+    pub(super) fn lend<T>(&self, pin: Holds, work: impl FnOnce(&mut Checkout) -> T) -> T {
+        let mut shelf = self.shelf.lock().unwrap_or_else(PoisonError::into_inner);
+        let (_, mut checkout) = loop {
+            match shelf.place_for(pin) {
+                Some(place) => break shelf.idle.remove(place),
+                None => shelf = (self.returned.wait(shelf)).unwrap_or_else(PoisonError::into_inner),
             }
         };
-        drop(idle);
+        shelf.lent.push(pin);
+        drop(shelf);
         let result = work(&mut checkout);
-        let mut idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner);
-        idle.push(checkout);
-        self.returned.notify_one();
+        let mut shelf = self.shelf.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(place) = shelf.lent.iter().position(|it| *it == pin) {
+            shelf.lent.swap_remove(place);
+        }
+        shelf.idle.push((pin, checkout));
+        self.returned.notify_all();
         result
     }
 }

@@ -63,7 +63,7 @@ impl Engine {
                         None => None,
                     };
                     let resolve = |open| {
-                        self.in_checkout(|checkout| {
+                        self.in_checkout(Some(theirs), |checkout| {
                             self.open_merge(checkout, ours, theirs, open)?;
                             self.run_resolver(checkout, command, start)
                         })

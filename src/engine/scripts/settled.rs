@@ -71,7 +71,7 @@ impl Engine {
         refused: &[TreePath],
     ) -> Result<Option<TreeId>> {
         let start = self.objects.tree_of(ours)?;
-        let resolution = self.in_checkout(|checkout| {
+        let resolution = self.in_checkout(Some(theirs), |checkout| {
             self.open_merge(checkout, ours, theirs, None)?;
             let paths = refused.iter().flat_map(|path| path.0.iter().chain(b"\0"));
             let arguments = ["update-index", "--force-remove", "-z", "--stdin"];
