@@ -1,5 +1,7 @@
 //! Everything that the nightly does on one tag.
 
+use std::collections::BTreeMap;
+
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
@@ -80,19 +82,17 @@ impl Engine {
     /// each other's answers. So the merges are shared out by file, and the contracts by pin.
     fn work_out(&self, bases: &[&Base], entries: &[Entry]) -> Result<Vec<TagOutcome>> {
         self.merge_ahead(bases, entries)?;
-        let builds = bases.par_iter().map(|&base| {
+        // Taken in order, so that a resolver's checkout moves by one tag at a time.
+        let builds = bases.iter().enumerate().par_bridge().map(|(index, &base)| {
             let mix = self.mix_entries(base.commit, entries)?;
             let merged = entries
                 .iter()
                 .zip(&mix.steps)
                 .filter(|(_, step)| step.merge.in_mix());
-            Ok(Build {
-                base,
-                merged: merged.map(|(entry, _)| &entry.pin).collect(),
-                mix,
-            })
+            let merged = merged.map(|(entry, _)| &entry.pin).collect();
+            Ok((index, Build { base, mix, merged }))
         });
-        let builds = builds.collect::<Result<Vec<_>>>()?;
+        let builds = Vec::from_iter(builds.collect::<Result<BTreeMap<_, _>>>()?.into_values());
 
         let on_every_tag = |(index, entry): (usize, &Entry)| {
             let steps = builds

@@ -8,7 +8,7 @@ use std::io::Read;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use serde_json::Value;
 
@@ -25,6 +25,7 @@ const MAX_SCRIPT_OUTPUT: usize = 4 << 20;
 const MAX_SCRIPT_WRITES: u64 = 1 << 30;
 const MAX_GIT_OUTPUT: usize = 256 << 20;
 const GIT_TIME: Duration = Duration::from_secs(300);
+const LARGE_CHECKOUT_TIME: Duration = Duration::from_millis(400);
 
 /// In an argument, the file to which a script may write its report.
 pub const REPORT_FILE: &str = "{report}";
@@ -109,11 +110,25 @@ impl Checkout {
         if reuse {
             self.git(&["clean", "-ffdxq"], Vec::new())?;
         }
+        let start = Instant::now();
         self.git(
             &["read-tree", "--reset", "-u", &tree.to_string()],
             Vec::new(),
         )?;
+        if !reuse && start.elapsed() > LARGE_CHECKOUT_TIME {
+            self.outdate_files().doing("write the checkout's index")?;
+        }
         self.keep_index()
+    }
+
+    /// git hashes every file that is from the same second as its index, in each command. For a
+    /// large tree it is quicker to wait for the next second, and write the index again.
+    fn outdate_files(&self) -> std::io::Result<()> {
+        let now = UNIX_EPOCH.elapsed().unwrap_or_default();
+        // Files are dated by a clock that lags by a few milliseconds.
+        std::thread::sleep(Duration::from_millis((1010 - now.subsec_millis()).into()));
+        let index = self.git_file("index");
+        std::fs::write(&index, std::fs::read(&index)?)
     }
 
     fn lay_out(&self, head: CommitId, reuse: bool) -> std::io::Result<()> {
