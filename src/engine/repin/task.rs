@@ -76,7 +76,8 @@ pub(super) fn repinned_parents<'a>(
 }
 
 impl Task {
-    /// What to merge, in order. The pin that is listed last comes first, as it may hold the others.
+    /// What to merge, in order: the pins that it stands on, the tag, and then its rivals, with which
+    /// it may no longer collide by then. A pin that is listed later comes first, as it may hold others.
     pub(super) fn sources(
         &self,
         engine: &Engine,
@@ -85,15 +86,21 @@ impl Task {
         base: CommitId,
     ) -> Result<Vec<MergeSource>> {
         let parents = repinned_parents(engine, entries, pin, base)?;
-        let mut sources = Vec::new();
+        let own = &engine.lineage(pin.commit, base)?.own;
+        let (mut sources, mut rivals) = (Vec::new(), Vec::new());
         for Entry { pin: other, .. } in entries.iter().rev().filter(|entry| !entry.skipped) {
             let wanted = self.pins.contains(&other.name()) || parents.contains(&other);
             // Two pins that each had to contain the other would be merged for ever.
             if wanted && !engine.objects.contains(other.commit, pin.commit)? {
-                sources.push(MergeSource::Pin(other.clone()));
+                let theirs = &engine.lineage(other.commit, base)?.own;
+                match theirs.iter().any(|commit| own.contains(commit)) {
+                    true => sources.push(MergeSource::Pin(other.clone())),
+                    false => rivals.push(MergeSource::Pin(other.clone())),
+                }
             }
         }
         sources.extend(self.tag.clone().map(MergeSource::Tag));
+        sources.extend(rivals);
         Ok(sources)
     }
 }
