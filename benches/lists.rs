@@ -32,7 +32,8 @@ struct Cost {
 
 fn main() {
     let github = GitHub::start();
-    let (pinset, folder) = (github.pinset(), TempDir::new().unwrap());
+    let pinset = github.pinset().env("PINSET_GITHUB_GIT", github.site());
+    let folder = TempDir::new().unwrap();
     let file = pinset.home().join("repos.yaml");
     std::fs::write(&file, generate(&github)).unwrap();
     let report = pinset.home().join("report.json");

@@ -12,7 +12,7 @@ pub fn gitaggregate(github: &GitHub, file: &Path, folder: &Path) -> Command {
     let settings = format!(
         "[user]\nname = Test\nemail = test@example.com\n[url \"{}/\"]\n\
          insteadOf = https://github.com/\ninsteadOf = git@github.com:\n",
-        github.git_prefix()
+        github.site()
     );
     std::fs::write(folder.join(".gitconfig"), settings).unwrap();
     command
