@@ -191,7 +191,12 @@ impl Engine {
         })
     }
 
-    fn shares_commits(&self, pin: &Pin, merged: &[&Pin], base: CommitId) -> Result<bool> {
+    pub(super) fn shares_commits(
+        &self,
+        pin: &Pin,
+        merged: &[&Pin],
+        base: CommitId,
+    ) -> Result<bool> {
         let own = &self.lineage(pin.commit, base)?.own;
         for other in merged.iter().filter(|other| other.commit != pin.commit) {
             if self

@@ -40,4 +40,5 @@ pub use registration::{Delivery, Installation, Permissions, Profile, Registered}
 pub use repos::{BranchRules, Release, ReleasePage, Repository};
 pub use signature::signature_matches;
 pub use text::{MAX_BODY_BYTES, redact};
+pub use transport::http_client;
 pub use types::{AppId, CommentId, InstallationId, IssueNumber, WorkflowRunId};

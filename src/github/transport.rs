@@ -112,25 +112,29 @@ impl Transport {
     }
 }
 
-/// reqwest reads `HTTPS_PROXY` and `NO_PROXY`, and asks for compressed answers.
-fn connect() -> Result<Octocrab> {
-    let failed = |error: &(dyn StdError + 'static)| {
-        Error::trouble(
-            format!("cannot set up TLS: {}", root_cause(error)),
-            "install the system's CA certificates, or name a bundle in SSL_CERT_FILE",
-        )
-    };
-    // octocrab follows redirects itself.
+/// It follows no redirect. reqwest reads `HTTPS_PROXY` and `NO_PROXY`, and asks for compressed answers.
+pub fn http_client() -> Result<reqwest::Client> {
     let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
-    let client = client.build().map_err(|error| failed(&error))?;
+    client.build().map_err(|error| no_tls(&error))
+}
+
+fn no_tls(error: &(dyn StdError + 'static)) -> Error {
+    Error::trouble(
+        format!("cannot set up TLS: {}", root_cause(error)),
+        "install the system's CA certificates, or name a bundle in SSL_CERT_FILE",
+    )
+}
+
+/// octocrab follows redirects itself.
+fn connect() -> Result<Octocrab> {
     let agent = concat!("pinset/", env!("CARGO_PKG_VERSION"));
     let version = http::HeaderName::from_static("x-github-api-version");
     Octocrab::builder()
         .add_header(USER_AGENT, agent.into())
         // Later versions drop `merge_commit_sha`.
         .add_header(version, "2022-11-28".into())
-        .build_with_reqwest(client)
-        .map_err(|error| failed(&error))
+        .build_with_reqwest(http_client()?)
+        .map_err(|error| no_tls(&error))
 }
 
 /// octocrab's own messages end in a backtrace and say less than their innermost cause.

@@ -31,9 +31,9 @@ impl DraftMerge {
     pub fn of(engine: &Engine, pin: CommitId, other: CommitId) -> Result<Self> {
         let objects = &engine.objects;
         let step = engine.merge(other, pin)?;
-        let settled = step.conflicts.iter().filter(|conflict| conflict.resolved);
-        let settled: Vec<_> = settled.map(|conflict| conflict.path.clone()).collect();
         if step.merge.in_mix() {
+            let settled = step.conflicts.iter().filter(|conflict| conflict.resolved);
+            let settled: Vec<_> = settled.map(|conflict| conflict.path.clone()).collect();
             let tree = objects.tree_of(step.commit)?;
             return Ok(Self {
                 tree,

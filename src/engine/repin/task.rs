@@ -86,14 +86,12 @@ impl Task {
         base: CommitId,
     ) -> Result<Vec<MergeSource>> {
         let parents = repinned_parents(engine, entries, pin, base)?;
-        let own = &engine.lineage(pin.commit, base)?.own;
         let (mut sources, mut rivals) = (Vec::new(), Vec::new());
         for Entry { pin: other, .. } in entries.iter().rev().filter(|entry| !entry.skipped) {
             let wanted = self.pins.contains(&other.name()) || parents.contains(&other);
             // Two pins that each had to contain the other would be merged for ever.
             if wanted && !engine.objects.contains(other.commit, pin.commit)? {
-                let theirs = &engine.lineage(other.commit, base)?.own;
-                match theirs.iter().any(|commit| own.contains(commit)) {
+                match engine.shares_commits(pin, &[other], base)? {
                     true => sources.push(MergeSource::Pin(other.clone())),
                     false => rivals.push(MergeSource::Pin(other.clone())),
                 }

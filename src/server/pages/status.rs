@@ -112,9 +112,11 @@ pub async fn gather(app: &Context, scope: Scope, name: &RepoName) -> Result<Gath
         ),
     }
     Ok(Gathered {
-        proposal: match snapshot.filter(|_| status.doubt.is_none()) {
-            Some(snapshot) => proposal(app, scope, &snapshot).await?,
-            None => Vec::new(),
+        proposal: match (snapshot.filter(|_| status.doubt.is_none()), decision) {
+            (Some(snapshot), Some(Decision::Run { fingerprint, .. })) => {
+                proposal(records, &snapshot, fingerprint).await?
+            }
+            _ => Vec::new(),
         },
         status,
         run,
@@ -122,10 +124,9 @@ pub async fn gather(app: &Context, scope: Scope, name: &RepoName) -> Result<Gath
     })
 }
 
-async fn proposal(app: &Context, scope: Scope, snapshot: &Snapshot) -> Result<Vec<Part>> {
-    let (records, target) = (app.store.records(scope), CommandTarget::DefaultBranch);
-    let mut parts = OffersRecord::parts(&records, target, &snapshot.fingerprint()?).await?;
-    let repin = LastRepin::load(&records).await?;
+async fn proposal(records: &Records, snapshot: &Snapshot, fingerprint: &str) -> Result<Vec<Part>> {
+    let mut parts = OffersRecord::parts(records, CommandTarget::DefaultBranch, fingerprint).await?;
+    let repin = LastRepin::load(records).await?;
     let repin = repin.filter(|last| last.is_about(snapshot) && !last.found_nothing());
     parts.extend(repin.iter().flat_map(LastRepin::parts));
     Ok(parts)

@@ -1,7 +1,10 @@
 //! Whether a repository's default branch is really gated by this App.
 
 use super::{Finding, Health};
-use crate::github::{App, AppId, BranchRules, InstallationId, Repository};
+use crate::config::{CONFIG_PATH, Config};
+use crate::error::Result;
+use crate::github::{App, AppId, BranchRules, Client, InstallationId, Repository};
+use crate::model::RepoName;
 use crate::server::REQUIRED_CHECK;
 
 pub async fn examine(app: &App, installation: InstallationId, repo: &Repository) -> Vec<Finding> {
@@ -69,4 +72,11 @@ fn freshness(repo: &Repository, rules: &BranchRules) -> Finding {
     }
     let seen = "a PR can merge just after the target moves, before it is checked again";
     Finding::ailing(Health::Weak, &repo.name, seen, mend)
+}
+
+/// `None` if it is unreadable, which another finding tells of.
+pub async fn config(github: &Client, repo: &RepoName) -> Result<Option<Config>> {
+    let file = github.file(repo, CONFIG_PATH).await?;
+    let file = file.as_deref().map(|bytes| (CONFIG_PATH, bytes));
+    Ok(Config::resolve(file, None, Some(repo.name())).ok())
 }

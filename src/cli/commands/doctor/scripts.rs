@@ -2,8 +2,7 @@
 
 use tempfile::TempDir;
 
-use super::{Finding, Health};
-use crate::config::{CONFIG_PATH, Config};
+use super::{Finding, Health, repository};
 use crate::engine::calls::{ConfigChoice, Locate, Located, Trial};
 use crate::engine::{EngineRunner, Merge, Rules, TagOutcome};
 use crate::error::{IoContext, Result};
@@ -48,11 +47,8 @@ async fn try_scripts(
     repo: &Repository,
 ) -> Result<Option<(String, TagOutcome)>> {
     let name = &repo.name;
-    let file = github.file(name, CONFIG_PATH).await?;
-    let file = file.as_deref().map(|bytes| (CONFIG_PATH, bytes));
-    // Another finding tells of an unreadable configuration.
-    let config = Config::resolve(file, None, Some(name.name()));
-    if !config.is_ok_and(|config| config.nightly.commands().next().is_some()) {
+    let config = repository::config(github, name).await?;
+    if config.is_none_or(|config| config.nightly.commands().next().is_none()) {
         return Ok(None);
     }
     let Some(head) = github.branch_head(name, &repo.default_branch).await? else {

@@ -2,8 +2,7 @@
 
 use tempfile::TempDir;
 
-use super::{Finding, Health};
-use crate::config::{CONFIG_PATH, Config};
+use super::{Finding, Health, repository};
 use crate::error::{Error, IoContext, Result};
 use crate::git::{Mirror, Remote};
 use crate::github::{Client, Repository};
@@ -17,11 +16,9 @@ pub async fn examine(
     repo: &Repository,
 ) -> Result<Option<Finding>> {
     let name = &repo.name;
-    let file = github.file(name, CONFIG_PATH).await?;
-    let file = file.as_deref().map(|bytes| (CONFIG_PATH, bytes));
-    let config = Config::resolve(file, None, Some(name.name()));
+    let config = repository::config(github, name).await?;
     // A fork that configures none may have no set either.
-    let (upstream, health) = match config.ok().and_then(|config| config.base.repo) {
+    let (upstream, health) = match config.and_then(|config| config.base.repo) {
         Some(upstream) => (upstream, Health::Broken),
         None => match github.repository(name).await?.parent {
             Some(parent) => (parent.name, Health::Weak),

@@ -6,7 +6,7 @@ use std::time::Duration;
 use http::StatusCode;
 use http::header::CONTENT_TYPE;
 use http_body_util::{BodyExt, Limited};
-use reqwest::{Client, redirect};
+use reqwest::Client;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -14,6 +14,7 @@ use url::Url;
 
 use super::protocol::MAX_BODY_BYTES;
 use crate::error::{Error, Result};
+use crate::github::http_client;
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -35,15 +36,8 @@ pub enum Answer<T> {
 
 impl ServerClient {
     pub fn new(server: &Url, token: &SecretString) -> Result<Self> {
-        let http = Client::builder().redirect(redirect::Policy::none());
-        let http = http.build().map_err(|error| {
-            Error::trouble(
-                format!("cannot set up TLS: {error}"),
-                "install the system's CA certificates, or name a bundle in SSL_CERT_FILE",
-            )
-        })?;
         Ok(Self {
-            http,
+            http: http_client()?,
             root: server.as_str().trim_end_matches('/').into(),
             token: token.clone(),
         })
