@@ -3,8 +3,8 @@
 use std::fmt;
 
 use chrono::{DateTime, Utc};
-use chrono_tz::Tz;
 use croner::parser::{CronParser, Seconds, Year};
+use jiff::{Timestamp, tz};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -74,7 +74,7 @@ impl TryFrom<String> for Cron {
 
     fn try_from(text: String) -> Result<Self, String> {
         let cron = Self(text.trim().into());
-        let start = DateTime::<Utc>::UNIX_EPOCH;
+        let start = Timestamp::UNIX_EPOCH.to_zoned_datetime(tz::TimeZone::UTC);
         match (cron.parse()).and_then(|parsed| parsed.find_next_occurrence(&start, false)) {
             Ok(_) => Ok(cron),
             Err(_) => Err(format!(
@@ -89,7 +89,7 @@ impl TryFrom<String> for TimeZone {
     type Error = String;
 
     fn try_from(name: String) -> Result<Self, String> {
-        match name.parse::<Tz>() {
+        match tz::TimeZone::get(&name) {
             Ok(_) => Ok(Self(name)),
             Err(_) => Err(format!(
                 "there is no time zone {}; write one like \"Europe/Berlin\"",
@@ -102,13 +102,15 @@ impl TryFrom<String> for TimeZone {
 impl Timer {
     fn next_after(&self, time: DateTime<Utc>) -> Option<DateTime<Utc>> {
         let zone = match &self.timezone {
-            Some(TimeZone(name)) => name.parse().ok()?,
-            None => Tz::UTC,
+            Some(TimeZone(name)) => tz::TimeZone::get(name).ok()?,
+            None => tz::TimeZone::UTC,
         };
         // A fraction of a second would be carried into the result.
-        let time = DateTime::from_timestamp(time.timestamp(), 0)?.with_timezone(&zone);
+        let time = Timestamp::from_second(time.timestamp())
+            .ok()?
+            .to_zoned_datetime(zone);
         let next = self.cron.parse().ok()?.find_next_occurrence(&time, false);
-        Some(next.ok()?.to_utc())
+        DateTime::from_timestamp(next.ok()?.timestamp().as_second(), 0)
     }
 }
 

@@ -72,7 +72,7 @@ pub async fn serve(app: Arc<Context>, lane: Lane) {
 
 async fn run(app: Arc<Context>, attempt: Arc<Attempt>) {
     let (started, lease) = (Instant::now(), &attempt.lease);
-    let job = serde_json::from_str(&lease.payload).map_err(|error| {
+    let job = serde_json::from_slice(lease.payload.as_bytes()).map_err(|error| {
         Error::trouble(
             format!("cannot read the job: {error}"),
             "run the same version of pinset on every machine",

@@ -101,7 +101,8 @@ fn to_json(value: &impl Serialize) -> Result<String> {
 /// `what` names the data, for the person who must find it. Taking it for absent could repeat a
 /// command or hide an alert.
 fn from_json<T: DeserializeOwned>(text: &str, what: impl fmt::Display) -> Result<T> {
-    serde_json::from_str(text).map_err(|error| {
+    // `from_str` would compile a second reader for every stored type.
+    serde_json::from_slice(text.as_bytes()).map_err(|error| {
         Error::trouble(
             format!("cannot read the stored {what}: {error}"),
             "run the newest version of pinset that has used this database; \

@@ -18,7 +18,8 @@ pub fn run(args: Args) -> Result<Exit> {
     if args.scripts {
         return crate::sandbox::supervise().map(|()| Exit::Passed);
     }
-    let input: ChildInput = serde_json::from_reader(std::io::stdin().lock()).map_err(|error| {
+    let request = std::io::read_to_string(std::io::stdin()).doing("read the request")?;
+    let input: ChildInput = serde_json::from_slice(request.as_bytes()).map_err(|error| {
         Error::input(
             format!("this is not a request for the engine: {error}"),
             "only pinset's server runs this command",

@@ -199,7 +199,7 @@ async fn resume(app: &Context, holder: &str, ticket: &str) -> Result<Lease, Refu
 /// The build that `lease` is for. If it is for anything else, that is moved to where it belongs.
 async fn open(app: &Arc<Context>, lease: Lease) -> Result<Option<(JobContext, BuildRequest)>> {
     let Ok(Job::On(name, Task::Verify(BuildTask::Build(request)))) =
-        serde_json::from_str(&lease.payload)
+        serde_json::from_slice(lease.payload.as_bytes())
     else {
         let quick = Ending::Move(QUICK.into());
         return lease.end(quick).await.map(|()| None);
