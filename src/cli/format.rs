@@ -14,10 +14,10 @@ pub enum Format {
 
 impl Format {
     pub fn print(self, report: &Report) -> Result<()> {
-        terminal::print(&match self {
-            Self::Text => report.text(terminal::columns())?,
-            Self::Markdown => report.markdown(usize::MAX, None)?,
-            Self::Json => terminal::json(report)?,
-        })
+        match self {
+            Self::Text => terminal::print(&report.text(terminal::columns())?),
+            Self::Markdown => terminal::print(&report.markdown(usize::MAX, None)?),
+            Self::Json => terminal::print_json(report),
+        }
     }
 }

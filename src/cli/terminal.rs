@@ -14,16 +14,20 @@ pub fn print(text: &str) -> Result<()> {
     write(anstream::stdout().lock(), text.as_bytes())
 }
 
-/// JSON that a terminal can show, and that reads back as the same value.
-pub fn json(value: &impl Serialize) -> Result<String> {
-    let mut escaped = String::new();
-    for c in (serde_json::to_string_pretty(value).map_err(Error::bug)?).chars() {
-        match is_unsafe(c) {
-            true => escaped += &format!("\\u{:04x}", u32::from(c)),
-            false => escaped.push(c),
+/// Writes JSON that a terminal can show, and that reads back as the same value.
+pub fn print_json(value: &impl Serialize) -> Result<()> {
+    let json = serde_json::to_string_pretty(value).map_err(Error::bug)? + "\n";
+    let mut stdout = std::io::stdout().lock();
+    json.split_inclusive(is_unsafe).try_for_each(|piece| {
+        let mut before = piece.chars();
+        match before.next_back().filter(|&last| is_unsafe(last)) {
+            Some(last) => {
+                let escaped = format!("{}\\u{:04x}", before.as_str(), u32::from(last));
+                write(&mut stdout, escaped.as_bytes())
+            }
+            None => write(&mut stdout, piece.as_bytes()),
         }
-    }
-    Ok(escaped + "\n")
+    })
 }
 
 /// Writes a file's contents unchanged.
@@ -64,5 +68,5 @@ pub fn plain(text: &str) -> String {
 }
 
 fn is_unsafe(c: char) -> bool {
-    is_disruptive(c) && c != '\n' && c != '\t'
+    !matches!(c, ' '..='~') && is_disruptive(c) && c != '\n' && c != '\t'
 }

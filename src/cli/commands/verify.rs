@@ -199,11 +199,11 @@ impl BuildArgs {
     }
 
     pub fn print(&self, builds: &Builds, log: Option<String>) -> Result<()> {
-        terminal::print(&match self.format {
-            Format::Text => builds.text(terminal::columns())?,
-            Format::Markdown => builds.markdown(usize::MAX)?,
-            Format::Json => terminal::json(builds)?,
-        })?;
+        match self.format {
+            Format::Text => terminal::print(&builds.text(terminal::columns())?)?,
+            Format::Markdown => terminal::print(&builds.markdown(usize::MAX)?)?,
+            Format::Json => terminal::print_json(builds)?,
+        }
         if let Some(path) = log {
             // The result is out; a closed standard error must not change the exit status.
             let _ = writeln!(std::io::stderr(), "The commands' output is in {path}");
