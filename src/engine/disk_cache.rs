@@ -2,7 +2,8 @@
 //!
 //! An entry is one file, named by its key and ending in a checksum of the key and the contents. A
 //! file that is half written, cut short or damaged fails that checksum and reads as absent, so
-//! there are no locks and nothing to repair.
+//! there are no locks and nothing to repair. A file that exists already is kept as a hard link,
+//! and another entry holds its checksum.
 
 use std::fs::{File, OpenOptions};
 use std::io::Write;
@@ -16,6 +17,8 @@ const BLOCK: u64 = 4096;
 
 /// The length of this file counts what was written since the last pruning, a byte for each block.
 const TALLY: &str = "written";
+
+pub type Checksum = [u8; 4];
 
 pub struct DiskCache {
     dir: PathBuf,
@@ -35,7 +38,7 @@ impl DiskCache {
     }
 
     pub fn read(&self, key: &Key) -> Option<Vec<u8>> {
-        let mut bytes = std::fs::read(self.dir.join(hex::encode(key))).ok()?;
+        let mut bytes = std::fs::read(self.path(key)).ok()?;
         let (content, sum) = bytes.split_last_chunk()?;
         let length = (checksum(key, content) == *sum).then_some(content.len())?;
         bytes.truncate(length);
@@ -43,10 +46,37 @@ impl DiskCache {
     }
 
     pub fn write(&self, key: &Key, content: &[u8]) {
-        let entry = [content, &checksum(key, content)].concat();
-        let _ = std::fs::write(self.dir.join(hex::encode(key)), &entry);
-        self.blocks_written
-            .fetch_add((entry.len() as u64).div_ceil(BLOCK), Ordering::Relaxed);
+        let _ = File::create(self.path(key)).and_then(|mut entry| {
+            entry.write_all(content)?;
+            entry.write_all(&checksum(key, content))
+        });
+        self.count(content);
+    }
+
+    /// Keeps `file`, which nobody will change, without copying it.
+    pub fn link(&self, key: &Key, file: &Path) -> Option<Checksum> {
+        let (content, entry) = (std::fs::read(file).ok()?, self.path(key));
+        // Whatever is there was of no use, or nobody would have made the file again.
+        let _ = std::fs::remove_file(&entry);
+        link_or_copy(file, &entry).ok()?;
+        self.count(&content);
+        Some(checksum(key, &content))
+    }
+
+    /// Gives a file that was kept the new name `target`. False if it is gone or damaged.
+    pub fn link_back(&self, key: &Key, sum: Checksum, target: &Path) -> bool {
+        // The new name is the one that is checked, since another run may replace the entry.
+        let content = link_or_copy(&self.path(key), target).and_then(|()| std::fs::read(target));
+        content.is_ok_and(|content| checksum(key, &content) == sum)
+    }
+
+    pub fn path(&self, key: &Key) -> PathBuf {
+        self.dir.join(hex::encode(key))
+    }
+
+    fn count(&self, written: &[u8]) {
+        let blocks = ((written.len() + size_of::<Checksum>()) as u64).div_ceil(BLOCK);
+        self.blocks_written.fetch_add(blocks, Ordering::Relaxed);
     }
 
     /// Listing the folder costs more than a warm run, so that waits until an eighth of the limit
@@ -96,7 +126,18 @@ impl Drop for DiskCache {
     }
 }
 
-fn checksum(key: &Key, content: &[u8]) -> [u8; 4] {
+/// Some file systems have no hard links.
+fn link_or_copy(file: &Path, new_name: &Path) -> std::io::Result<()> {
+    match std::fs::hard_link(file, new_name) {
+        // A copy over another run's link would write to that run's own file.
+        Err(error) if error.kind() != std::io::ErrorKind::AlreadyExists => {
+            std::fs::copy(file, new_name).map(drop)
+        }
+        linked => linked,
+    }
+}
+
+fn checksum(key: &Key, content: &[u8]) -> Checksum {
     let mut sum = crc32fast::Hasher::new();
     sum.update(key);
     sum.update(content);

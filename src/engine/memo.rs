@@ -1,11 +1,11 @@
 //! Remembers the answers of pure functions, in memory for one run and on disk between runs.
 
 use std::any::Any;
-use std::collections::HashMap;
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use foldhash::HashMap;
 use serde::{Serialize, de::DeserializeOwned};
 use sha2::{Digest, Sha256};
 
@@ -19,31 +19,39 @@ pub type Key = [u8; 32];
 type Slot = Arc<Mutex<Option<Arc<dyn Any + Send + Sync>>>>;
 
 #[derive(Default)]
-struct Slots(Mutex<HashMap<Key, Slot>>);
+struct Slots {
+    by_key: Mutex<HashMap<Key, Slot>>,
+    /// About how much the answers take, where they are counted.
+    bytes: AtomicUsize,
+}
 
-/// Past this size on disk, the answers that can be read from there again leave memory.
+/// About what a key and its slot take.
+const SLOT_BYTES: usize = 200;
+
+/// Past this size, the answers that can be read again leave memory.
 const MAX_SAVED_BYTES: usize = 12 << 20;
 
+/// Less source than this is read again sooner than a cache entry is written.
+pub const BYTES_WORTH_SAVING: usize = 24_000;
+
+/// Past this size in memory, the answers of `for_a_while` are forgotten.
+pub const MAX_PASSING_BYTES: usize = 24 << 20;
+
+#[derive(Default)]
 pub struct Memo {
     /// `None` when shortcuts are off.
     versions: Option<Sha256>,
     /// Answers that only this run has.
     unsaved: Slots,
+    passing: Slots,
     saved: Slots,
-    saved_bytes: AtomicUsize,
     disk: Option<DiskCache>,
 }
 
 impl Memo {
     /// Remembers nothing: every question is worked out afresh.
     pub fn off() -> Self {
-        Self {
-            versions: None,
-            unsaved: Slots::default(),
-            saved: Slots::default(),
-            saved_bytes: AtomicUsize::new(0),
-            disk: None,
-        }
+        Self::default()
     }
 
     /// Keeps at most about `most_bytes` in `dir`.
@@ -60,10 +68,8 @@ impl Memo {
         );
         Ok(Self {
             versions: Some(Sha256::new_with_prefix(versions)),
-            unsaved: Slots::default(),
-            saved: Slots::default(),
-            saved_bytes: AtomicUsize::new(0),
             disk: Some(DiskCache::new(dir, most_bytes)),
+            ..Self::default()
         })
     }
 
@@ -86,8 +92,21 @@ impl Memo {
     where
         V: Serialize + DeserializeOwned + Send + Sync + 'static,
     {
+        self.get_or_read(kind, question, || Ok((compute()?, BYTES_WORTH_SAVING)))
+    }
+
+    /// Like `get_or`, where `compute` also says how many bytes of source it read.
+    pub fn get_or_read<V>(
+        &self,
+        kind: &str,
+        question: &impl Serialize,
+        compute: impl FnOnce() -> Result<(V, usize)>,
+    ) -> Result<Arc<V>>
+    where
+        V: Serialize + DeserializeOwned + Send + Sync + 'static,
+    {
         let Some(key) = self.key(kind, question)? else {
-            return compute().map(Arc::new);
+            return Ok(Arc::new(compute()?.0));
         };
         self.saved.get_or(key, || {
             let known = self.load_bytes(&key);
@@ -95,16 +114,15 @@ impl Memo {
             let (answer, bytes) = match known {
                 Some(known) => known,
                 None => {
-                    let answer = compute()?;
+                    let (answer, bytes_read) = compute()?;
                     let bytes = postcard::to_stdvec(&answer).map_err(Error::bug)?;
-                    self.save_bytes(&key, &bytes);
+                    if bytes_read >= BYTES_WORTH_SAVING {
+                        self.save_bytes(&key, &bytes);
+                    }
                     (answer, bytes)
                 }
             };
-            if self.saved_bytes.fetch_add(bytes.len(), Relaxed) > MAX_SAVED_BYTES {
-                self.saved_bytes.store(0, Relaxed);
-                self.saved.locked().clear();
-            }
+            self.saved.count(SLOT_BYTES + bytes.len(), MAX_SAVED_BYTES);
             Ok(answer)
         })
     }
@@ -123,6 +141,34 @@ impl Memo {
             Some(key) => self.unsaved.get_or(key, compute),
             None => compute().map(Arc::new),
         }
+    }
+
+    /// Like `for_this_run`, for answers so large that a long run cannot keep them all.
+    pub fn for_a_while<V>(
+        &self,
+        kind: &str,
+        question: &impl Serialize,
+        bytes: fn(&V) -> usize,
+        compute: impl FnOnce() -> Result<V>,
+    ) -> Result<Arc<V>>
+    where
+        V: Send + Sync + 'static,
+    {
+        let Some(key) = self.key(kind, question)? else {
+            return compute().map(Arc::new);
+        };
+        self.passing.get_or(key, || {
+            compute().inspect(|answer| self.passing.count(bytes(answer), MAX_PASSING_BYTES))
+        })
+    }
+
+    /// Makes room for the next answers of `for_a_while`.
+    pub fn forget_passing(&self) {
+        self.passing.clear();
+    }
+
+    pub fn disk(&self) -> Option<&DiskCache> {
+        self.disk.as_ref()
     }
 
     /// `None` when shortcuts are off.
@@ -148,6 +194,13 @@ impl Memo {
         }
     }
 
+    /// Whether `load` is likely to find something.
+    pub fn is_saved(&self, key: &Key) -> bool {
+        self.disk
+            .as_ref()
+            .is_some_and(|disk| disk.path(key).exists())
+    }
+
     pub fn load_bytes(&self, key: &Key) -> Option<Vec<u8>> {
         self.disk.as_ref()?.read(key)
     }
@@ -161,7 +214,18 @@ impl Memo {
 
 impl Slots {
     fn locked(&self) -> MutexGuard<'_, HashMap<Key, Slot>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.by_key.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn count(&self, bytes: usize, most: usize) {
+        if self.bytes.fetch_add(bytes, Relaxed) > most {
+            self.clear();
+        }
+    }
+
+    fn clear(&self) {
+        self.bytes.store(0, Relaxed);
+        self.locked().clear();
     }
 
     fn get_or<V: Send + Sync + 'static>(

@@ -32,6 +32,7 @@ impl Mix {
 }
 
 /// How a pin stands to a base.
+#[derive(Clone)]
 pub struct Lineage {
     /// Their merge bases, latest first.
     pub bases: Vec<CommitId>,
@@ -87,13 +88,22 @@ impl Engine {
     }
 
     pub fn lineage(&self, pin: CommitId, base: CommitId) -> Result<Arc<Lineage>> {
-        self.memo.for_this_run("lineage", &(pin, base), || {
+        self.lineage_or(pin, base, || {
             let bases = self.objects.merge_bases(base, pin)?;
             Ok(Lineage {
                 own: self.objects.commits_only_in(pin, &bases)?,
                 bases,
             })
         })
+    }
+
+    pub(super) fn lineage_or(
+        &self,
+        pin: CommitId,
+        base: CommitId,
+        work_out: impl FnOnce() -> Result<Lineage>,
+    ) -> Result<Arc<Lineage>> {
+        self.memo.for_this_run("lineage", &(pin, base), work_out)
     }
 
     /// Where `pin` left the history of `base`; `None` if they are unrelated.

@@ -2,6 +2,7 @@
 //! offline. Other modules reach it through the calls that `calls` lists.
 
 pub mod audit;
+mod batch;
 mod blame;
 pub mod calls;
 pub mod checks;

@@ -15,6 +15,8 @@ use crate::error::{Error, IoContext, Result};
 use crate::git::Objects;
 use crate::sandbox::{self, EngineSandbox};
 
+const STACK_BYTES: usize = 16 << 20;
+
 const MAX_REPLY_BYTES: usize = 256 << 20;
 
 /// A scratch folder this old belongs to a process that was killed.
@@ -131,10 +133,15 @@ impl EngineRunner {
         };
         let reply = match self.confinement {
             Confinement::InProcess => {
-                let work = move || calls::perform(call, &setup.engine(setup.checkouts())?);
-                tokio::task::spawn_blocking(work)
-                    .await
-                    .map_err(Error::bug)??
+                let work = move || {
+                    let engine = setup.engine(setup.checkouts())?;
+                    let (reply, objects) = (calls::perform(call, &engine), engine.objects.clone());
+                    drop(engine);
+                    // Nobody need wait while what was read is freed.
+                    rayon::spawn(move || drop(objects));
+                    reply
+                };
+                on_own_thread(work).await??
             }
             Confinement::Sandboxed(limits) => {
                 let sandbox = sandbox(&setup, call.writes(), limits)?;
@@ -149,6 +156,15 @@ impl EngineRunner {
     pub async fn ask<T: EngineCall>(&self, call: T) -> Result<T::Reply> {
         Ok(self.perform(&Rules::default(), call).await?.0)
     }
+}
+
+/// Where no thread can be had, `spawn_blocking` panics, or waits for ever.
+async fn on_own_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    let (sender, answer) = tokio::sync::oneshot::channel();
+    let work: Box<dyn FnOnce() + Send> = Box::new(move || drop(sender.send(work())));
+    let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
+    thread.spawn(work).doing("start the engine's thread")?;
+    answer.await.map_err(Error::bug)
 }
 
 fn new_scratch(parent: &Path) -> Result<Scratch> {

@@ -1,6 +1,6 @@
 //! What every part of the engine works with.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use serde::{Deserialize, Serialize};
 
@@ -10,7 +10,7 @@ use super::contract::Names;
 use super::merge::FileMerges;
 use super::scripts::{Checkouts, ForkScripts, Scripts};
 use crate::config::{CheckRules, ContractRules};
-use crate::error::Result;
+use crate::error::{IoContext, Result};
 use crate::git::Objects;
 
 /// All that the engine knows about a project.
@@ -54,6 +54,7 @@ impl Engine {
         mut rules: Rules,
         checkouts: Checkouts,
     ) -> Result<Self> {
+        start_threads()?;
         let (scripts, checkouts) = (std::mem::take(&mut rules.scripts), Arc::new(checkouts));
         let ready = |nightly| Scripts::new(nightly, checkouts.clone()).map(Arc::new);
         Ok(Self {
@@ -68,4 +69,13 @@ impl Engine {
             rules,
         })
     }
+}
+
+/// Left to start its threads on first use, rayon would panic if it could not.
+fn start_threads() -> Result<()> {
+    static STARTED: LazyLock<Result<()>> = LazyLock::new(|| {
+        let started = rayon::ThreadPoolBuilder::new().build_global();
+        (started.map_err(std::io::Error::other)).doing("start the engine's threads")
+    });
+    STARTED.clone()
 }

@@ -65,7 +65,8 @@ impl Engine {
             .iter_mut()
             .zip(keys)
             .filter(|(known, _)| known.is_none());
-        for ((place, key), mut outcome) in empty_places.zip(self.work_out(&unknown, entries)?) {
+        let worked_out = self.in_batches(&unknown, entries)?;
+        for ((place, key), mut outcome) in empty_places.zip(worked_out) {
             if outcome.pins.iter().any(|pin| pin.merge.in_mix()) {
                 let unread = (self.checks).not_covered(&self.objects, &self.memo, outcome.tree)?;
                 outcome.not_covered.extend(unread);
@@ -78,8 +79,22 @@ impl Engine {
         Ok(outcomes.into_iter().flatten().collect())
     }
 
+    /// Works out as many tags at once as leave room for their contracts.
+    fn in_batches(&self, bases: &[&Base], entries: &[Entry]) -> Result<Vec<TagOutcome>> {
+        self.share_lineages(bases, entries)?;
+        let mut outcomes = Vec::new();
+        while let Some(left @ [_, ..]) = bases.get(outcomes.len()..) {
+            if !outcomes.is_empty() {
+                self.memo.forget_passing();
+            }
+            let (batch, _) = left.split_at(self.batch_length(left, entries)?);
+            outcomes.extend(self.work_out(batch, entries)?);
+        }
+        Ok(outcomes)
+    }
+
     /// Neighbouring tags ask mostly the same questions, and two threads on two tags would wait for
-    /// each other's answers. So the merges are shared out by file, and the contracts by pin.
+    /// each other's answers. So the work is shared out by file, and what is left by pin.
     fn work_out(&self, bases: &[&Base], entries: &[Entry]) -> Result<Vec<TagOutcome>> {
         self.merge_ahead(bases, entries)?;
         // Taken in order, so that a resolver's checkout moves by one tag at a time.
@@ -101,27 +116,15 @@ impl Engine {
             let outcomes = steps.map(|(build, step)| self.pin_outcome(&entry.pin, step, build));
             Ok(outcomes.collect::<Result<Vec<_>>>()?.into_iter())
         };
-        let (by_pin, findings) = rayon::join(
-            || {
-                entries
-                    .par_iter()
-                    .enumerate()
-                    .with_max_len(1)
-                    .map(on_every_tag)
-                    .collect::<Result<Vec<_>>>()
-            },
-            || {
-                builds
-                    .par_iter()
-                    .map(|build| self.findings(build))
-                    .collect::<Result<Vec<_>>>()
-            },
-        );
-        let mut by_pin = by_pin?;
+        self.read_final_trees_ahead(&builds, entries)?;
+        let by_pin = entries.par_iter().enumerate().with_max_len(1);
+        let mut by_pin = by_pin.map(on_every_tag).collect::<Result<Vec<_>>>()?;
+        let findings = builds.par_iter().map(|build| self.findings(build));
+        let findings = findings.collect::<Result<Vec<_>>>()?;
         let outcomes =
             builds
                 .iter()
-                .zip(findings?)
+                .zip(findings)
                 .map(|(Build { base, mix, merged }, findings)| {
                     let pins: Vec<_> = by_pin.iter_mut().filter_map(Iterator::next).collect();
                     Ok(TagOutcome {
@@ -146,6 +149,21 @@ impl Engine {
                     })
                 });
         outcomes.collect()
+    }
+
+    fn read_final_trees_ahead(&self, builds: &[Build<'_>], entries: &[Entry]) -> Result<()> {
+        let checked = builds.iter().filter(|build| self.is_checked(build));
+        let checked = Vec::from_iter(checked.map(|build| build.mix.tree));
+        (self.checks).read_ahead(&self.objects, &self.memo, &checked)?;
+        let trees = Vec::from_iter(builds.iter().map(|it| (it.base.commit, it.mix.tree)));
+        let questions = self.path_questions(entries, &trees)?;
+        let questions = questions.iter().par_bridge();
+        questions.for_each(|questions| self.answer_ahead(questions));
+        Ok(())
+    }
+
+    fn is_checked(&self, build: &Build<'_>) -> bool {
+        !build.merged.is_empty() && self.scripts.rules().merge_checks != NightlyRule::Off
     }
 
     fn pin_outcome(&self, pin: &Pin, step: &Step, build: &Build<'_>) -> Result<PinOutcome> {
@@ -213,7 +231,7 @@ impl Engine {
 
     fn findings(&self, build: &Build<'_>) -> Result<Vec<Finding>> {
         let (base, tree, merged) = (build.base.commit, build.mix.tree, &build.merged);
-        if merged.is_empty() || self.scripts.rules().merge_checks == NightlyRule::Off {
+        if !self.is_checked(build) {
             return Ok(Vec::new());
         }
         let faults = self.checks.run(&self.objects, &self.memo, tree)?;

@@ -123,7 +123,9 @@ impl Objects {
                 renamed.doing("create a scratch work tree")?;
             }
         }
-        git.current_dir(&work_tree).env("GIT_WORK_TREE", &work_tree);
+        git.arg("-C")
+            .arg(&work_tree)
+            .env("GIT_WORK_TREE", &work_tree);
         git.args(["-c", "core.bare=false"]);
         Ok(git)
     }

@@ -13,7 +13,8 @@ impl Objects {
             .and_then(|()| dir.canonicalize())
             .doing(format_args!("create {}", dir.display()))?;
         let mut git = self.git()?;
-        git.current_dir(&dir)
+        git.arg("-C")
+            .arg(&dir)
             .env("GIT_WORK_TREE", &dir)
             .env("GIT_INDEX_FILE", self.unused_path())
             .args([

@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::objects::oid;
-use super::{File, Mode, Node, Objects, TreePath};
+use super::blobs::content;
+use super::objects::unreadable;
+use super::{File, Node, Objects, TreePath, Versions};
 use crate::error::{Error, Result};
 use crate::model::TreeId;
 
@@ -76,42 +77,39 @@ impl Objects {
     }
 
     pub fn line_diff(&self, change: &FileChange) -> Result<LineDiff> {
-        self.compare(change, |diff, _, _| diff)
+        self.with_versions(&change.path, |versions| {
+            versions.compare(change, |diff, _, _| diff)
+        })
     }
+}
 
+impl Versions<'_> {
     /// Shows `read` the diff, with the old and the new contents. The diff is git's default: Myers
     /// with the indent heuristic.
     pub fn compare<T>(
-        &self,
+        &mut self,
         change: &FileChange,
         read: impl FnOnce(LineDiff, &[u8], &[u8]) -> T,
     ) -> Result<T> {
-        self.with_repo(
-            format_args!("compare the versions of {}", change.path),
-            |repo| {
-                let blob = |file: Option<File>| {
-                    let file = file.filter(|file| file.mode != Mode::Submodule);
-                    file.map(|file| repo.find_blob(oid(file.blob.0)?))
-                        .transpose()
-                };
-                let blobs = [blob(change.old)?, blob(change.new)?];
-                let [old, new] = blobs
-                    .each_ref()
-                    .map(|blob| blob.as_ref().map_or(&[][..], git2::Blob::content));
-                let lines = |content| <[u8]>::split_inclusive(content, |&byte| byte == b'\n');
-                let diff = match &blobs {
-                    _ if is_binary(old) || is_binary(new) => LineDiff::default(),
-                    [Some(old), Some(new)] => LineDiff::between(old, new)?,
-                    _ => LineDiff {
-                        added: lines(new)
-                            .map(|line| String::from_utf8_lossy(line).into())
-                            .collect(),
-                        removed: lines(old).count(),
-                    },
-                };
-                Ok(read(diff, old, new))
+        let blobs = [self.blob(change.old)?, self.blob(change.new)?];
+        let [old, new] = blobs.each_ref().map(content);
+        let lines = |content| <[u8]>::split_inclusive(content, |&byte| byte == b'\n');
+        let diff = match &blobs {
+            _ if is_binary(old) || is_binary(new) => LineDiff::default(),
+            [Some(old), Some(new)] => LineDiff::between(old, new).map_err(|error| {
+                unreadable(
+                    format_args!("compare the versions of {}", self.path),
+                    &error,
+                )
+            })?,
+            _ => LineDiff {
+                added: lines(new)
+                    .map(|line| String::from_utf8_lossy(line).into())
+                    .collect(),
+                removed: lines(old).count(),
             },
-        )
+        };
+        Ok(read(diff, old, new))
     }
 }
 

@@ -4,6 +4,7 @@
 
 mod ancestry;
 mod attributes;
+mod blobs;
 mod checkout;
 mod clone;
 mod command;
@@ -21,6 +22,7 @@ mod work_tree;
 mod writing;
 
 pub use attributes::{Attributes, Conversion, PathAttributes};
+pub use blobs::Versions;
 pub use clone::UserClone;
 pub use command::version;
 pub use diff::{FileChange, LineDiff};

@@ -1,22 +1,29 @@
 //! A git directory of pinset's own that borrows objects, so nothing is written to their owner.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 
+use foldhash::HashMap;
 use git2::{ObjectType, Oid, Repository};
 
 use super::tree::KeptTrees;
 use super::writing::{EMAIL, Written};
 use super::{Attributes, command};
-use crate::error::{IoContext, Result};
-use crate::model::{BlobId, CommitId, TreeId};
+use crate::error::{Error, IoContext, Result};
+use crate::model::{CommitId, TreeId};
 
 /// Scratch objects live for one run, so compressing or syncing them is wasted time.
 const CONFIG: &str = "\tcompression = 0\n\tfsync = none\n\tcommitGraph = false\n\
                       \tattributesFile = /dev/null\n[merge]\n\tconflictStyle = diff3\n";
+
+/// glibc would hand git's memory back after each file, and fault it in again for the next.
+const KEEP_FREED_MEMORY: [(&str, &str); 3] = [
+    ("MALLOC_MMAP_THRESHOLD_", "16777216"),
+    ("MALLOC_TRIM_THRESHOLD_", "67108864"),
+    ("MALLOC_TOP_PAD_", "1048576"),
+];
 
 /// Shared between threads.
 pub struct Objects {
@@ -68,7 +75,9 @@ impl Objects {
     /// git, for a caller that has flushed what it will read.
     pub(super) fn git_unflushed(&self) -> Command {
         let mut git = command::isolated();
-        git.current_dir(&self.dir).env("GIT_DIR", &self.dir);
+        // With `current_dir`, a static build would fork this whole process to start git.
+        git.arg("-C").arg(&self.dir).env("GIT_DIR", &self.dir);
+        git.envs(KEEP_FREED_MEMORY);
         git
     }
 
@@ -91,25 +100,7 @@ impl Objects {
             locked(&self.idle_handles).push(repo);
             result
         })
-        .map_err(|error| {
-            command::damaged(format!(
-                "cannot {action}: {}",
-                command::without_own_folders(error.message())
-            ))
-        })
-    }
-
-    pub fn blob(&self, id: BlobId) -> Result<Vec<u8>> {
-        self.with_repo(format_args!("read the file {id}"), |repo| {
-            Ok(repo.odb()?.read(oid(id.0)?)?.data().to_vec())
-        })
-    }
-
-    /// A blob's size in bytes, without reading it.
-    pub fn blob_size(&self, id: BlobId) -> Result<usize> {
-        self.with_repo(format_args!("read the file {id}"), |repo| {
-            Ok(repo.odb()?.read_header(oid(id.0)?)?.0)
-        })
+        .map_err(|error| unreadable(action, &error))
     }
 
     pub fn commit(&self, id: CommitId) -> Result<Commit> {
@@ -133,12 +124,17 @@ impl Objects {
     }
 
     pub fn has_commit(&self, id: CommitId) -> Result<bool> {
+        Ok(self.commit_time(id)?.is_some())
+    }
+
+    /// `None` if the commit is not at hand.
+    pub fn commit_time(&self, id: CommitId) -> Result<Option<i64>> {
         self.flush_history([id])?;
         self.with_repo(format_args!("look for the commit {id}"), |repo| match repo
             .find_commit(oid(id.0)?)
         {
-            Err(error) if error.code() == git2::ErrorCode::NotFound => Ok(false),
-            found => found.map(|_| true),
+            Err(error) if error.code() == git2::ErrorCode::NotFound => Ok(None),
+            found => found.map(|commit| Some(commit.time().seconds())),
         })
     }
 
@@ -149,6 +145,12 @@ impl Objects {
         });
         found.ok()
     }
+}
+
+/// `action` completes "cannot …".
+pub(super) fn unreadable(action: std::fmt::Arguments<'_>, error: &git2::Error) -> Error {
+    let cause = command::without_own_folders(error.message());
+    command::damaged(format!("cannot {action}: {cause}"))
 }
 
 /// These maps stay valid whatever happened to a thread that held them.

@@ -1,9 +1,9 @@
 //! Reading and writing trees.
 
-use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::Objects;
@@ -84,7 +84,7 @@ impl File {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Node {
     File(File),
     Folder(TreeId),
@@ -286,14 +286,6 @@ impl Objects {
 
     pub fn file(&self, root: TreeId, path: &TreePath) -> Result<Option<File>> {
         Ok(self.node(root, path)?.and_then(Node::file))
-    }
-
-    /// A file's bytes, or a link's target. A submodule has none.
-    pub fn content(&self, file: File) -> Result<Vec<u8>> {
-        match file.mode {
-            Mode::Submodule => Ok(Vec::new()),
-            _ => self.blob(file.blob),
-        }
     }
 
     /// Every file under `root`.

@@ -4,11 +4,12 @@
 //! in memory until git, or anything else that reads the directory, needs them. A tree waits as its
 //! difference from an earlier one, since each step changes a few entries of large folders.
 
-use std::collections::{HashMap, HashSet};
 use std::io::Write;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use flate2::{Compression, write::ZlibEncoder};
+use foldhash::{HashMap, HashSet};
 use git2::{ObjectType, Oid};
 
 use super::objects::{locked, raw};
@@ -17,6 +18,8 @@ use crate::error::{Error, IoContext, Result};
 use crate::model::{BlobId, CommitId, TreeId};
 
 pub(super) const EMAIL: &str = "pinset@localhost";
+
+const WRITING: &str = "write a scratch object";
 
 #[derive(Default)]
 pub(super) struct Written {
@@ -38,16 +41,29 @@ pub(super) struct TreeDelta {
 impl Objects {
     pub fn write_blob(&self, content: &[u8]) -> Result<BlobId> {
         let id = blob_id(content)?;
-        self.restore_blob(id, content).map(|()| id)
-    }
-
-    /// Puts back a blob that an earlier run made, without hashing it again.
-    pub fn restore_blob(&self, id: BlobId, content: &[u8]) -> Result<()> {
         if !locked(&self.written).on_disk.contains(&id.0) {
             self.store(id.0, ObjectType::Blob, content)?;
             locked(&self.written).on_disk.insert(id.0);
         }
-        Ok(())
+        Ok(id)
+    }
+
+    /// The blob's file in the scratch directory. git writes none for a blob that it can borrow.
+    pub fn loose_file(&self, id: BlobId) -> Option<PathBuf> {
+        Some(self.loose_path(id.0)).filter(|file| file.exists())
+    }
+
+    /// Takes back an earlier run's `loose_file`, if `put_at` can put it at the path that it is given.
+    pub fn restore_blob(&self, id: BlobId, put_at: impl FnOnce(&Path) -> bool) -> Result<bool> {
+        if !locked(&self.written).on_disk.contains(&id.0) {
+            let partial = self.unused_path();
+            if !put_at(&partial) {
+                return Ok(false);
+            }
+            self.put_in_place(id.0, &partial).doing(WRITING)?;
+            locked(&self.written).on_disk.insert(id.0);
+        }
+        Ok(true)
     }
 
     /// Writes a commit whose id depends on nothing but the arguments: it is dated a second after
@@ -122,7 +138,7 @@ impl Objects {
     pub(super) fn flush_for_merge(&self, ours: CommitId, theirs: CommitId) -> Result<()> {
         self.flush_tree(self.tree_of(ours)?)?;
         // Any ancestor of theirs may be a merge base.
-        let (mut pending, mut seen) = (vec![theirs], HashSet::new());
+        let (mut pending, mut seen) = (vec![theirs], HashSet::default());
         while let Some(id) = pending.pop() {
             let own = locked(&self.written).commits.get(&id).cloned();
             if let Some(commit) = own.filter(|_| seen.insert(id)) {
@@ -175,9 +191,6 @@ impl Objects {
 
     /// git2 would compress the object and touch any borrowed copy of it.
     fn store(&self, id: [u8; 20], kind: ObjectType, content: &[u8]) -> Result<()> {
-        let hex = hex::encode(id);
-        let (fan, rest) = hex.split_at(2);
-        let folder = self.git_dir().join("objects").join(fan);
         let write = || {
             let mut loose =
                 ZlibEncoder::new(Vec::with_capacity(content.len() + 128), Compression::none());
@@ -185,12 +198,23 @@ impl Objects {
             loose.write_all(content)?;
             let partial = self.unused_path();
             std::fs::write(&partial, loose.finish()?)?;
-            std::fs::rename(&partial, folder.join(rest)).or_else(|_| {
-                std::fs::create_dir_all(&folder)?;
-                std::fs::rename(&partial, folder.join(rest))
-            })
+            self.put_in_place(id, &partial)
         };
-        write().doing("write a scratch object")
+        write().doing(WRITING)
+    }
+
+    fn put_in_place(&self, id: [u8; 20], partial: &Path) -> std::io::Result<()> {
+        let file = self.loose_path(id);
+        std::fs::rename(partial, &file).or_else(|_| {
+            std::fs::create_dir_all(file.parent().unwrap_or(&file))?;
+            std::fs::rename(partial, &file)
+        })
+    }
+
+    fn loose_path(&self, id: [u8; 20]) -> PathBuf {
+        let hex = hex::encode(id);
+        let (fan, rest) = hex.split_at(2);
+        self.git_dir().join(format!("objects/{fan}/{rest}"))
     }
 }
 

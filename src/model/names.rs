@@ -11,6 +11,10 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::error::Error;
 
+fn in_serde_terms<E: serde::de::Error>(error: Error) -> E {
+    E::custom(format!("{}; {}", error.cause, error.hint))
+}
+
 /// Stores a type as the text that its `Display` and `FromStr` agree on.
 macro_rules! stored_as_text {
     ($name:ident) => {
@@ -25,12 +29,16 @@ macro_rules! stored_as_text {
 
         impl<'de> Deserialize<'de> for $name {
             fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                $parse(&String::deserialize(deserializer)?).map_err(|error: Error| {
-                    serde::de::Error::custom(format!("{}; {}", error.cause, error.hint))
-                })
+                $parse(&String::deserialize(deserializer)?).map_err(in_serde_terms)
             }
         }
 
+        shown_as_text!($name);
+    };
+}
+
+macro_rules! shown_as_text {
+    ($name:ident) => {
         impl JsonSchema for $name {
             fn schema_name() -> Cow<'static, str> {
                 stringify!($name).into()
@@ -57,7 +65,9 @@ macro_rules! object_id {
 
         impl fmt::Display for $name {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.pad(&hex::encode(self.0))
+                let mut digits = [0; 40];
+                hex::encode_to_slice(self.0, &mut digits).map_err(|_| fmt::Error)?;
+                f.pad(str::from_utf8(&digits).map_err(|_| fmt::Error)?)
             }
         }
 
@@ -76,7 +86,27 @@ macro_rules! object_id {
             }
         }
 
-        stored_as_text!($name);
+        /// The cache hashes an id in nearly every question, so there it stays bytes.
+        impl Serialize for $name {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                match serializer.is_human_readable() {
+                    true => serializer.collect_str(self),
+                    false => serializer.serialize_bytes(&self.0),
+                }
+            }
+        }
+
+        impl<'de> Deserialize<'de> for $name {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                if deserializer.is_human_readable() {
+                    return (String::deserialize(deserializer)?.parse()).map_err(in_serde_terms);
+                }
+                let bytes = <&[u8]>::deserialize(deserializer)?;
+                bytes.try_into().map(Self).map_err(serde::de::Error::custom)
+            }
+        }
+
+        shown_as_text!($name);
     };
 }
 

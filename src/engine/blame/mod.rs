@@ -11,6 +11,7 @@ use std::collections::HashMap;
 use std::time::Instant;
 
 use rayon::prelude::*;
+use sha2::{Digest, Sha256};
 
 use super::contract::{MOSTLY_TAKEN_SHARE, TAKEN_SHARE};
 use super::{
@@ -59,7 +60,7 @@ impl<'a> Tracer<'a> {
             &engine.rules,
             engine.scripts.identity(),
             self.request,
-            json(simulation)?,
+            <[u8; 32]>::from(Sha256::digest(json(simulation)?)),
         );
         let key = memo.key("blame", &question)?;
         let known = key.and_then(|key| serde_json::from_slice(&memo.load_bytes(&key)?).ok());

@@ -19,12 +19,7 @@ impl EngineCall for CommitDates {
         if let Some(dates) = key.and_then(|key| memo.load(&key)) {
             return Ok(dates);
         }
-        let date = |&id| {
-            objects
-                .has_commit(id)?
-                .then(|| Ok(objects.commit(id)?.time))
-                .transpose()
-        };
+        let date = |&id| objects.commit_time(id);
         let dates = self.0.par_iter().map(date).collect::<Result<Vec<_>>>()?;
         // A commit that is absent now may be fetched later.
         if let Some(key) = key.filter(|_| !dates.contains(&None)) {

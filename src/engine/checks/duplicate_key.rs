@@ -7,17 +7,17 @@ use tree_sitter::Node;
 
 use super::Spot;
 use super::python::{self, Python};
-use super::syntax::{descendants, parts, text, without_parentheses};
+use super::syntax::{parts, text, without_parentheses};
 use crate::error::Result;
 
 pub fn find(source: &[u8]) -> Result<Vec<Spot>> {
     let file = Python::parse(source)?;
-    if let Some(error) = file.syntax_error() {
+    let nodes = file.nodes();
+    if let Some(error) = file.syntax_error(&nodes) {
         return Ok(vec![error]);
     }
     let mut spots = Vec::new();
-    let nodes = descendants(file.tree.root_node());
-    for dict in nodes.filter(|node| node.kind() == "dictionary") {
+    for dict in nodes.into_iter().filter(|node| node.kind() == "dictionary") {
         let mut seen = HashMap::new();
         for pair in parts(dict) {
             let Some(key) = pair.child_by_field_name("key") else {

@@ -13,20 +13,19 @@ mod python_order;
 pub(super) mod syntax;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
+use foldhash::HashSet;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::Memo;
+use super::memo::{BYTES_WORTH_SAVING, Key};
 use crate::config::CheckRules;
 use crate::error::Result;
 use crate::git::{Node, Objects, TreePath};
 use crate::model::{BlobId, TreeId};
 use enum_count::Counts;
 use paths::Paths;
-
-/// Less source than this is read again sooner than a cache entry is written.
-const BYTES_WORTH_SAVING: usize = 24_000;
 
 /// A syntax tree takes tens of times the memory of its source.
 const MAX_SOURCE_MIB: usize = 4;
@@ -62,9 +61,6 @@ struct Reading {
 pub struct Checks {
     rules: CheckRules,
     paths: Paths,
-    /// Runs take turns to walk backwards, so two at once share the reading of a folder that both
-    /// trees have, where one would otherwise wait for the other.
-    backwards: AtomicBool,
 }
 
 impl Checks {
@@ -72,7 +68,6 @@ impl Checks {
         Ok(Self {
             rules: rules.clone(),
             paths: Paths::new(rules)?,
-            backwards: AtomicBool::new(false),
         })
     }
 
@@ -102,15 +97,43 @@ impl Checks {
         Ok(paths.into_iter().map(sentence).collect())
     }
 
+    /// Reads the files of `trees` on every core. Neighbouring tags have most of them in common,
+    /// so two walks would wait for each other.
+    pub fn read_ahead(&self, objects: &Objects, memo: &Memo, trees: &[TreeId]) -> Result<()> {
+        let walk = self.walk(objects, memo)?;
+        let (mut seen, mut files) = (HashSet::default(), Vec::new());
+        let mut folders = Vec::from_iter(trees.iter().map(|&id| (TreePath::default(), id)));
+        while let Some((path, id)) = folders.pop() {
+            if walk.key(&path, id.0)?.is_none_or(|key| memo.is_saved(&key)) {
+                continue;
+            }
+            for (path, node) in walk.wanted_in(&path, id)? {
+                match node {
+                    _ if !seen.insert((path.clone(), node)) => {}
+                    Node::Folder(id) => folders.push((path, id)),
+                    Node::File(file) => files.push((path, file.blob)),
+                }
+            }
+        }
+        // Python is parsed whole, so it goes first and the rest evens out the end.
+        let is_python =
+            |(path, _): &(TreePath, _)| self.paths.duplicate_key.is_match(path.to_string());
+        let (python, rest): (Vec<_>, Vec<_>) = files.into_iter().partition(is_python);
+        let files = python.into_iter().chain(rest).par_bridge();
+        files.try_for_each(|(path, blob)| walk.file(&path, blob).map(drop))
+    }
+
     fn read(&self, objects: &Objects, memo: &Memo, tree: TreeId) -> Result<Arc<Reading>> {
-        let walk = Walk {
+        (self.walk(objects, memo)?).folder(&TreePath::default(), tree)
+    }
+
+    fn walk<'a>(&'a self, objects: &'a Objects, memo: &'a Memo) -> Result<Walk<'a>> {
+        Ok(Walk {
             checks: self,
             objects,
             memo,
             rules_key: memo.key("check rules", &self.rules)?,
-            backwards: self.backwards.fetch_not(Ordering::Relaxed),
-        };
-        walk.folder(&TreePath::default(), tree)
+        })
     }
 }
 
@@ -118,30 +141,18 @@ struct Walk<'a> {
     checks: &'a Checks,
     objects: &'a Objects,
     memo: &'a Memo,
-    rules_key: Option<super::memo::Key>,
-    backwards: bool,
+    rules_key: Option<Key>,
 }
 
 impl Walk<'_> {
     /// `TreePath::descend` bounds the recursion.
     fn folder(&self, path: &TreePath, id: TreeId) -> Result<Arc<Reading>> {
         self.remembered(path, id.0, || {
-            let tree = self.objects.tree(id)?;
-            let mut entries: Vec<_> = tree.entries().iter().collect();
-            if self.backwards {
-                entries.reverse();
-            }
             let mut all = Reading::default();
-            for entry in entries {
-                let inner = path.join(&entry.name);
-                let reading = match entry.node {
-                    Node::Folder(id) if self.checks.paths.may_be_under(&inner) => {
-                        self.folder(&path.descend(&entry.name)?, id)?
-                    }
-                    Node::File(file) if file.is_regular() && self.checks.paths.has(&inner) => {
-                        self.remembered(&inner, file.blob.0, || self.file(&inner, file.blob))?
-                    }
-                    _ => continue,
+            for (inner, node) in self.wanted_in(path, id)? {
+                let reading = match node {
+                    Node::Folder(id) => self.folder(&inner, id)?,
+                    Node::File(file) => self.file(&inner, file.blob)?,
                 };
                 all.faults.extend_from_slice(&reading.faults);
                 all.counts.extend_from_slice(&reading.counts);
@@ -152,7 +163,29 @@ impl Walk<'_> {
         })
     }
 
-    fn file(&self, path: &TreePath, blob: BlobId) -> Result<Reading> {
+    /// The files of one folder that a rule reads, and the folders that may hold more.
+    fn wanted_in(&self, folder: &TreePath, id: TreeId) -> Result<Vec<(TreePath, Node)>> {
+        let (paths, mut wanted) = (&self.checks.paths, Vec::new());
+        for entry in self.objects.tree(id)?.entries() {
+            let path = folder.join(&entry.name);
+            match entry.node {
+                Node::Folder(_) if paths.may_be_under(&path) => {
+                    wanted.push((folder.descend(&entry.name)?, entry.node));
+                }
+                Node::File(file) if file.is_regular() && paths.has(&path) => {
+                    wanted.push((path, entry.node));
+                }
+                _ => {}
+            }
+        }
+        Ok(wanted)
+    }
+
+    fn file(&self, path: &TreePath, blob: BlobId) -> Result<Arc<Reading>> {
+        self.remembered(path, blob.0, || self.read_file(path, blob))
+    }
+
+    fn read_file(&self, path: &TreePath, blob: BlobId) -> Result<Reading> {
         let Checks { rules, paths, .. } = self.checks;
         let source = self.objects.blob(blob)?;
         let mut reading = Reading {
@@ -192,17 +225,20 @@ impl Walk<'_> {
         Ok(reading)
     }
 
+    fn key(&self, path: &TreePath, object: [u8; 20]) -> Result<Option<Key>> {
+        self.memo.key("check", &(self.rules_key, path, object))
+    }
+
     fn remembered(
         &self,
         path: &TreePath,
         object: [u8; 20],
         read: impl FnOnce() -> Result<Reading>,
     ) -> Result<Arc<Reading>> {
-        let question = (self.rules_key, path, object);
-        self.memo.for_this_run("check", &question, || {
-            let Some(key) = self.memo.key("check", &question)? else {
-                return read();
-            };
+        let Some(key) = self.key(path, object)? else {
+            return read().map(Arc::new);
+        };
+        self.memo.for_this_run("check", &key, || {
             if let Some(known) = self.memo.load(&key) {
                 return Ok(known);
             }

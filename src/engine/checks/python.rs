@@ -13,7 +13,7 @@ use super::{Spot, python_order};
 use crate::error::Result;
 
 pub struct Python {
-    pub tree: Tree,
+    tree: Tree,
     /// What was parsed: the source, with each line still at its number.
     pub text: Vec<u8>,
 }
@@ -45,11 +45,17 @@ impl Python {
         Ok(Self { tree, text })
     }
 
-    pub fn syntax_error(&self) -> Option<Spot> {
+    /// Every node, in the order of the source. A walk of the tree costs half as much as the parse.
+    pub fn nodes(&self) -> Vec<Node<'_>> {
+        descendants(self.tree.root_node()).collect()
+    }
+
+    /// `nodes` are this file's.
+    pub fn syntax_error(&self, nodes: &[Node<'_>]) -> Option<Spot> {
         let (line, cause) = self
             .grammar_error()
-            .or_else(|| self.layout_error())
-            .or_else(|| python_order::first_error(self.tree.root_node()))?;
+            .or_else(|| self.layout_error(nodes))
+            .or_else(|| python_order::first_error(nodes))?;
         Some(Spot {
             line,
             subject: "syntax error".into(),
@@ -63,13 +69,13 @@ impl Python {
         Some((line(error.unwrap_or(root)), "invalid syntax here or below"))
     }
 
-    fn layout_error(&self) -> Option<(u32, &'static str)> {
+    fn layout_error(&self, nodes: &[Node<'_>]) -> Option<(u32, &'static str)> {
         let mut levels = vec![0];
         // The indent of each `try` that has no handler yet.
         let mut tries = Vec::new();
         let mut last: Option<Token> = None;
         let opens_block = |token: &Token| self.slice(token.range.clone()) == b":";
-        for token in self.tokens() {
+        for token in self.tokens(nodes) {
             if let Some(start) = token.line_start.filter(|_| token.depth == 0) {
                 let width = indent_width(self.slice(start..token.range.start));
                 let deeper = Some(&width) > levels.last();
@@ -104,7 +110,7 @@ impl Python {
 
     /// The text without the valid forms that the grammar rejects.
     fn reworded(&self) -> Vec<u8> {
-        let tokens: Vec<Token> = self.tokens().collect();
+        let tokens: Vec<Token> = self.tokens(&self.nodes()).collect();
         let word = |index: usize| tokens.get(index).map(|t| self.slice(t.range.clone()));
         let mut text = Vec::new();
         let (mut copied, mut indent) = (0, &[][..]);
@@ -167,10 +173,10 @@ impl Python {
         text
     }
 
-    fn tokens(&self) -> impl Iterator<Item = Token> {
+    fn tokens(&self, nodes: &[Node<'_>]) -> impl Iterator<Item = Token> {
         let (mut end, mut depth) = (0, 0_usize);
         let mut statement_at = None;
-        descendants(self.tree.root_node()).filter_map(move |node| {
+        nodes.iter().filter_map(move |&node| {
             let start = node.start_byte();
             if start < end {
                 return None;
@@ -256,7 +262,8 @@ mod tests {
     use super::*;
 
     fn error_line(source: &[u8]) -> Option<u32> {
-        let error = Python::parse(source).unwrap().syntax_error();
+        let file = Python::parse(source).unwrap();
+        let error = file.syntax_error(&file.nodes());
         error.map(|spot| spot.line)
     }
 

@@ -4,10 +4,10 @@
 use tree_sitter::Node;
 
 use super::python::line;
-use super::syntax::{descendants, parts};
+use super::syntax::parts;
 
-pub fn first_error(root: Node<'_>) -> Option<(u32, &'static str)> {
-    let error = descendants(root).find_map(|node| match node.kind() {
+pub fn first_error(nodes: &[Node<'_>]) -> Option<(u32, &'static str)> {
+    let error = nodes.iter().find_map(|&node| match node.kind() {
         "parameters" | "lambda_parameters" => among_parameters(node),
         "argument_list" => among_arguments(node),
         _ => None,

@@ -1,16 +1,17 @@
 //! What one changed file is owed, and how much of that another version of the file has.
 
 use std::borrow::Cow;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::search::found_in;
 use super::text::is_owed;
 use crate::engine::Engine;
 use crate::error::Result;
-use crate::git::{File, FileChange};
+use crate::git::{File, FileChange, Versions};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Claim {
@@ -40,20 +41,24 @@ pub struct Presence {
 }
 
 impl Engine {
-    pub(super) fn claim(&self, change: &FileChange) -> Result<Arc<Claim>> {
+    pub(super) fn claim(
+        &self,
+        versions: &mut Versions<'_>,
+        change: &FileChange,
+    ) -> Result<Arc<Claim>> {
         if change.new.is_none() {
             return Ok(Arc::default());
         }
         let question = (change.old, change.new, &self.rules.contract.symbol_prefixes);
-        self.memo.get_or("claim", &question, || {
-            self.objects.compare(change, |diff, old, new| {
+        self.memo.get_or_read("claim", &question, || {
+            versions.compare(change, |diff, old, new| {
                 let names: BTreeSet<_> = diff
                     .added
                     .iter()
                     .flat_map(|line| self.names.on(line))
                     .collect();
                 let names: Vec<_> = names.into_iter().collect();
-                let mut times = HashMap::new();
+                let mut times = HashMap::default();
                 let mut texts = Vec::new();
                 for line in diff
                     .added
@@ -77,11 +82,12 @@ impl Engine {
                         before: before.unwrap_or(0),
                         after,
                     });
-                Ok(Claim {
+                let claim = Claim {
                     lines: lines.collect(),
                     names,
                     before: Arc::new(before),
-                })
+                };
+                Ok((claim, old.len() + new.len()))
             })?
         })
     }
@@ -89,6 +95,7 @@ impl Engine {
     /// How much of `claim`, which is that of `change`, is in `file`. No file has none of it.
     pub(super) fn presence(
         &self,
+        versions: &mut Versions<'_>,
         change: &FileChange,
         claim: &Claim,
         file: Option<File>,
@@ -109,10 +116,11 @@ impl Engine {
             file,
             &self.rules.contract.symbol_prefixes,
         );
-        self.memo.get_or("presence", &question, || {
-            let content = file.map_or(Ok(Vec::new()), |file| self.objects.content(file))?;
+        self.memo.get_or_read("presence", &question, || {
             let texts: Vec<_> = claim.lines.iter().map(|line| line.text.as_str()).collect();
-            Presence::of(&texts, &claim.names, &content)
+            versions.read(file, |content| {
+                Ok((Presence::of(&texts, &claim.names, content)?, content.len()))
+            })?
         })
     }
 }
@@ -140,35 +148,39 @@ fn text(content: &[u8]) -> Cow<'_, str> {
     str::from_utf8(content).map_or_else(|_| String::from_utf8_lossy(content), Cow::Borrowed)
 }
 
-/// How often each of the distinct `wanted` is a whole trimmed line of `content`.
+/// How often each of the distinct owed lines `wanted` is a whole trimmed line of `content`.
 fn whole_lines(wanted: &[&str], content: &str) -> Vec<u32> {
-    // Most lines differ from all that are wanted in length or ending, which saves hashing them.
-    let sketch = |line: &[u8]| {
-        let ending = line
-            .last_chunk()
-            .map_or(0, |ending| u64::from_le_bytes(*ending));
-        ((ending ^ line.len() as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 52) as usize
+    // Most lines end unlike all that are wanted, which saves trimming and hashing them. An owed
+    // line is longer than this ending, so indentation has no part in it.
+    let sketch = |line: &str| {
+        let ending = line.as_bytes().last_chunk();
+        let ending = ending.map_or(0, |ending| u64::from_le_bytes(*ending));
+        (ending.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 52) as usize
     };
+    if wanted.is_empty() {
+        return Vec::new();
+    }
     let mut sketches = [false; 1 << 12];
-    let mut counts = HashMap::new();
-    for line in wanted {
-        sketches[sketch(line.as_bytes())] = true;
-        counts.insert(line.as_bytes(), 0);
+    let mut counts = HashMap::default();
+    for &line in wanted {
+        sketches[sketch(line)] = true;
+        counts.insert(line, 0);
     }
     let mut start = 0;
     for end in memchr::memchr_iter(b'\n', content.as_bytes()).chain([content.len()]) {
-        let line = content.get(start..end).unwrap_or_default();
-        // Trimming ASCII first is quicker, and leaves `trim` one character to look at.
-        let line = line.trim_ascii().trim().as_bytes();
+        let mut line = content.get(start..end).unwrap_or_default();
         start = end + 1;
+        if !matches!(line.as_bytes(), [] | [.., b'!'..=b'~']) {
+            line = line.trim_end();
+        }
         if sketches[sketch(line)]
-            && let Some(count) = counts.get_mut(line)
+            && let Some(count) = counts.get_mut(line.trim_ascii_start().trim_start())
         {
             *count += 1;
         }
     }
     wanted
         .iter()
-        .map(|line| counts.get(line.as_bytes()).copied().unwrap_or(0))
+        .map(|line| counts.get(line).copied().unwrap_or(0))
         .collect()
 }

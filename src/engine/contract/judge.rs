@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::claim::{Claim, OwedLine, Presence};
 use crate::engine::{ContractOutcome, ContractProblem, Engine, Notice, ProblemKind};
 use crate::error::Result;
-use crate::git::FileChange;
+use crate::git::{File, FileChange};
 use crate::model::{CommitId, TreeId};
 
 /// One changed file, and what the bare tag has of it.
@@ -59,7 +59,7 @@ impl Engine {
 
     /// The distinct lines that a pin is owed for one changed file.
     pub fn owed_lines(&self, change: &FileChange) -> Result<Vec<String>> {
-        let claim = self.claim(change)?;
+        let claim = (self.objects).with_versions(&change.path, |it| self.claim(it, change))?;
         let lines = claim.lines.iter().filter(|_| self.owes_lines(change));
         Ok(lines.map(|line| line.text.clone()).collect())
     }
@@ -100,7 +100,7 @@ impl Engine {
                 usize::from(owed.names_missing_from(&owed.in_base).next().is_some());
             if merged {
                 let file = self.objects.file(final_tree, &change.path)?;
-                let in_final = self.presence(change, &owed.claim, file)?;
+                let in_final = self.presence_of(&owed, file)?;
                 outcome
                     .problems
                     .extend(problems(&owed, &in_final, file.is_some()));
@@ -120,17 +120,24 @@ impl Engine {
         base_tree: TreeId,
         binary: bool,
     ) -> Result<Owed<'a>> {
-        let claim = if binary {
-            Arc::default()
-        } else {
-            self.claim(change)?
-        };
-        let in_base = self.presence(change, &claim, self.objects.file(base_tree, &change.path)?)?;
-        Ok(Owed {
-            change,
-            claim,
-            in_base,
-            owes_lines: self.owes_lines(change),
+        let file = self.objects.file(base_tree, &change.path)?;
+        self.objects.with_versions(&change.path, |versions| {
+            let claim = match binary {
+                true => Arc::default(),
+                false => self.claim(versions, change)?,
+            };
+            Ok(Owed {
+                change,
+                in_base: self.presence(versions, change, &claim, file)?,
+                claim,
+                owes_lines: self.owes_lines(change),
+            })
+        })
+    }
+
+    pub(super) fn presence_of(&self, owed: &Owed<'_>, file: Option<File>) -> Result<Arc<Presence>> {
+        self.objects.with_versions(&owed.change.path, |versions| {
+            self.presence(versions, owed.change, &owed.claim, file)
         })
     }
 

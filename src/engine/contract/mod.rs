@@ -1,5 +1,6 @@
 //! The pin contract: a clean merge can still lose a pin's work.
 
+mod ahead;
 mod claim;
 mod judge;
 mod landed;
@@ -9,6 +10,7 @@ mod text;
 
 use std::sync::Arc;
 
+pub(super) use ahead::PathQuestions;
 pub use notices::TAKEN_SHARE;
 pub(super) use notices::{MOSTLY_TAKEN_SHARE, share_notice};
 pub(super) use text::Names;
@@ -26,6 +28,14 @@ pub struct Contract {
     pub fork_based: bool,
 }
 
+impl Contract {
+    /// About how much memory it takes. A pin that is ahead of a tag changes all that upstream did.
+    pub(super) fn bytes(&self) -> usize {
+        const PATH_BYTES: usize = 48;
+        self.changes.len() * (size_of::<FileChange>() + PATH_BYTES)
+    }
+}
+
 impl Engine {
     pub fn contract(&self, pin: CommitId, base: CommitId) -> Result<Arc<Contract>> {
         match self.fork_point(pin, base)? {
@@ -40,7 +50,8 @@ impl Engine {
         pin: CommitId,
         fork_point: CommitId,
     ) -> Result<Arc<Contract>> {
-        self.memo.for_this_run("contract", &(pin, fork_point), || {
+        let question = (pin, fork_point);
+        (self.memo).for_a_while("contract", &question, Contract::bytes, || {
             let changes = self.objects.changes(
                 self.objects.tree_of(fork_point)?,
                 self.objects.tree_of(pin)?,

@@ -71,7 +71,7 @@ impl Engine {
         }
         let mut lost = owed.lines().len();
         for candidate in self.objects.changes(base_tree, final_tree)? {
-            let presence = self.presence(owed.change, &owed.claim, candidate.new)?;
+            let presence = self.presence_of(owed, candidate.new)?;
             lost = lost.min(owed.lines_missing_from(&presence).count());
             if lost == 0 {
                 return Ok(None);

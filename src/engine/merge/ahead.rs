@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use rayon::prelude::*;
 
+use crate::engine::contract::PathQuestions;
 use crate::engine::{Engine, Entry};
 use crate::error::Result;
 use crate::git::{FileVersions, TreePath};
@@ -37,6 +38,11 @@ impl Journey {
     }
 }
 
+enum Errand {
+    Merge(Vec<Journey>),
+    Read(PathQuestions),
+}
+
 impl Engine {
     pub(in crate::engine) fn merge_ahead(&self, bases: &[&Base], entries: &[Entry]) -> Result<()> {
         if !self.memo.is_on() {
@@ -58,16 +64,21 @@ impl Engine {
             )
         });
         let shares = rayon::current_num_threads();
-        (0..shares).into_par_iter().try_for_each(|share| {
-            self.travel(
-                files
-                    .iter()
-                    .skip(share)
-                    .step_by(shares)
-                    .flatten()
-                    .cloned()
-                    .collect(),
-            )
+        let merges = (0..shares).map(|share| {
+            let files = files.iter().skip(share).step_by(shares);
+            Errand::Merge(files.flatten().cloned().collect())
+        });
+        // In this order, a thread whose share ends early has something to do.
+        let trees =
+            (bases.iter()).map(|base| Ok((base.commit, self.objects.tree_of(base.commit)?)));
+        let questions = self.path_questions(entries, &trees.collect::<Result<Vec<_>>>()?)?;
+        let errands = merges.chain(questions.into_iter().map(Errand::Read));
+        errands.par_bridge().try_for_each(|errand| match errand {
+            Errand::Merge(journeys) => self.travel(journeys),
+            Errand::Read(questions) => {
+                self.answer_ahead(&questions);
+                Ok(())
+            }
         })
     }
 

@@ -6,6 +6,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use serde::{Deserialize, Serialize};
 
 use super::resolve;
+use crate::engine::disk_cache::{Checksum, DiskCache};
+use crate::engine::memo::Key;
 use crate::engine::{Conflict, Engine};
 use crate::error::{Error, Result};
 use crate::git::FileVersions;
@@ -82,54 +84,49 @@ impl Engine {
         Ok(())
     }
 
-    /// Resolves what git wrote, and keeps the answer for later runs with the blob's bytes after it.
+    /// Resolves what git wrote, and keeps the answer for later runs.
     fn settle(&self, file: FileVersions, written: BlobId, clean: bool) -> Result<Arc<FileMerge>> {
-        let content = self.objects.blob(written)?;
-        let (merge, content) = if clean {
-            (
-                FileMerge {
-                    blob: Some(written),
-                    conflict: None,
-                },
-                content,
-            )
-        } else {
-            let resolution = resolve("", &content);
-            let blob = resolution
-                .content
-                .as_ref()
-                .map(|content| self.objects.write_blob(content))
-                .transpose()?;
-            (
-                FileMerge {
-                    blob,
-                    conflict: Some(resolution.conflict),
-                },
-                resolution.content.unwrap_or_default(),
-            )
+        let mut merge = FileMerge {
+            blob: Some(written),
+            conflict: None,
         };
-        if let Some(key) = self.memo.key("file-merge", &file)? {
-            let mut entry = postcard::to_stdvec(&merge).map_err(Error::bug)?;
-            entry.extend(content);
-            self.memo.save_bytes(&key, &entry);
+        if !clean {
+            let resolution = resolve("", &self.objects.blob(written)?);
+            let write = |content: Vec<u8>| self.objects.write_blob(&content);
+            merge.blob = resolution.content.map(write).transpose()?;
+            merge.conflict = Some(resolution.conflict);
+        }
+        if let Some((disk, [answer_key, blob_key])) = self.place_in_cache(file)? {
+            let loose = merge.blob.and_then(|blob| self.objects.loose_file(blob));
+            let sum = loose.and_then(|loose| disk.link(&blob_key, &loose));
+            self.memo.save(&answer_key, &(&merge, sum));
         }
         Ok(Arc::new(merge))
     }
 
     fn recall(&self, file: FileVersions) -> Result<Answer> {
-        let entry = self
-            .memo
-            .key("file-merge", &file)?
-            .and_then(|key| self.memo.load_bytes(&key));
-        let Some(Ok((merge, content))) =
-            entry.as_deref().map(postcard::take_from_bytes::<FileMerge>)
-        else {
+        let Some((disk, [answer_key, blob_key])) = self.place_in_cache(file)? else {
             return Ok(None);
         };
-        if let Some(blob) = merge.blob {
-            self.objects.restore_blob(blob, content)?;
-        }
-        Ok(Some(Arc::new(merge)))
+        let known: Option<(FileMerge, Option<Checksum>)> = self.memo.load(&answer_key);
+        let Some((merge, sum)) = known else {
+            return Ok(None);
+        };
+        let is_whole = match (merge.blob, sum) {
+            (Some(blob), Some(sum)) => {
+                (self.objects).restore_blob(blob, |path| disk.link_back(&blob_key, sum, path))?
+            }
+            (Some(blob), None) => self.objects.has_blob(blob)?,
+            (None, _) => true,
+        };
+        Ok(is_whole.then(|| Arc::new(merge)))
+    }
+
+    /// Where the answer is kept, and where its blob.
+    fn place_in_cache(&self, file: FileVersions) -> Result<Option<(&DiskCache, [Key; 2])>> {
+        let answer = self.memo.key("file-merge", &file)?;
+        let blob = self.memo.key("merged-blob", &file)?;
+        Ok(self.memo.disk().zip(answer.zip(blob).map(Into::into)))
     }
 }
 

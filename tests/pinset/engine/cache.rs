@@ -1,7 +1,8 @@
 //! What is remembered changes only speed.
 
+use std::collections::BTreeMap;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::lab::{Lab, lines};
 use crate::support::Oid;
@@ -33,6 +34,60 @@ fn entries(lab: &Lab) -> Vec<PathBuf> {
         .collect()
 }
 
+/// git leaves its objects read-only.
+fn replace(entry: &Path, bytes: &[u8]) {
+    fs::remove_file(entry).unwrap();
+    fs::write(entry, bytes).unwrap();
+}
+
+#[test]
+fn a_merged_file_that_is_damaged_or_gone_is_merged_again() {
+    let damages: [fn(&Path, Vec<u8>); 3] = [
+        |entry, _| fs::remove_file(entry).unwrap(),
+        |entry, bytes| replace(entry, &bytes[..bytes.len() / 2]),
+        |entry, mut bytes| {
+            let middle = bytes.len() / 2;
+            bytes[middle] ^= 1;
+            replace(entry, &bytes);
+        },
+    ];
+    for damage in damages {
+        let (lab, pins) = busy();
+        lab.timeless(&pins[..2], &["--tags", "b2"]);
+        let mut damaged = 0;
+        for entry in entries(&lab) {
+            let bytes = fs::read(&entry).unwrap();
+            if String::from_utf8_lossy(&bytes).contains("int a_number_1;") {
+                damage(&entry, bytes);
+                damaged += 1;
+            }
+        }
+        assert_eq!(damaged, 2);
+        assert_eq!(lab.report(&pins, &["--tags", "b3"])["ok"], true);
+    }
+}
+
+#[test]
+fn a_tag_between_two_others_has_its_own_fork_point() {
+    let (lab, mut pins) = busy();
+    let side = lab.pin("b1", |change| {
+        change.write("side.c", "int on_a_side_branch;\n")
+    });
+    lab.repo.tag("b4", side);
+    lab.release("b5", "Five", |change| change.write("b.c", "five\n"));
+    for (from, file) in [("b3", "late.c"), ("b4", "beside.c")] {
+        pins.push(lab.pin(from, |change| change.write(file, "int added_by_a_pin;\n")));
+    }
+    let report = lab.report(&pins, &["--tags", "b1,b2,b3,b4,b5"]);
+    let owed = |pin: usize| {
+        let tags = report["tags"].as_array().unwrap().iter();
+        let lines = tags.map(|tag| (tag["tag"].as_str().unwrap(), &tag["pins"][pin]["contract"]));
+        BTreeMap::from_iter(lines.map(|(tag, contract)| (tag, contract["lines"].as_u64().unwrap())))
+    };
+    let expected = [("b1", 2), ("b2", 2), ("b3", 2), ("b4", 1), ("b5", 2)];
+    assert_eq!(owed(4), expected.into());
+}
+
 #[test]
 fn a_damaged_entry_only_costs_time() {
     let (lab, pins) = busy();
@@ -51,7 +106,7 @@ fn a_damaged_entry_only_costs_time() {
             if !bytes.is_empty() {
                 damage(&mut bytes);
             }
-            fs::write(entry, bytes).unwrap();
+            replace(&entry, &bytes);
         }
         assert_eq!(lab.timeless(&pins, &["--tags", "b2,b3"]), expected);
     }

@@ -57,6 +57,7 @@ pub fn generate(seed: u64) -> (Lab, Vec<Oid>) {
     for _ in 0..4 {
         upstream.push(writer.advance(upstream.last().unwrap(), None));
     }
+    repo.tag("b0", upstream[2].commit.unwrap());
     repo.tag("b1", upstream[3].commit.unwrap());
     repo.tag("b2", upstream[4].commit.unwrap());
 

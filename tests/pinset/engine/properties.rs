@@ -47,17 +47,20 @@ fn shortcuts_change_no_result() {
         let (lab, pins) = generate(seed);
         let report =
             |flags: &[&str]| lab.run("sim", &pins, &[flags, &["--format", "json"]].concat());
-        let plain = report(&["--tags", "b1,b2", "--no-shortcuts"]);
+        let plain = report(&["--tags", "b0,b1,b2", "--no-shortcuts"]);
         // git itself aborts on a very few of these renames, and then there is nothing to compare.
         if plain.stderr.contains("merge-ort.c") {
             println!("seed {seed}: {}", plain.expect(2).stderr);
             continue;
         }
         let plain = without_time(plain);
-        // The second tag meets a cache that the first has filled.
-        let first = without_time(report(&["--tags", "b1"]))["tags"][0].take();
-        let quick = without_time(report(&["--tags", "b1,b2"]));
-        assert_eq!((&first, &quick), (&plain["tags"][0], &plain), "seed {seed}");
+        // The tags meet a cache that one of them has filled, or else are worked out together.
+        if seed % 2 == 0 {
+            let alone = without_time(report(&["--tags", "b1"]))["tags"][0].take();
+            assert_eq!(alone, plain["tags"][1], "seed {seed}");
+        }
+        let quick = without_time(report(&["--tags", "b0,b1,b2"]));
+        assert_eq!(quick, plain, "seed {seed}");
         quick["tags"]
             .as_array()
             .unwrap()

@@ -31,7 +31,7 @@ fn blame_starts_no_git_once_its_budget_is_spent() {
     let home = lab.pinset.home().to_owned();
     let (wrapper, log, config) = (home.join("git"), home.join("log"), home.join("c.toml"));
     let path = std::env::var("PATH").unwrap();
-    let script = format!("#!/bin/sh\necho \"$1\" >>{log:?}\nPATH='{path}' exec git \"$@\"\n");
+    let script = format!("#!/bin/sh\necho \"$*\" >>{log:?}\nPATH='{path}' exec git \"$@\"\n");
     std::fs::write(&wrapper, script).unwrap();
     std::fs::set_permissions(&wrapper, PermissionsExt::from_mode(0o755)).unwrap();
     std::fs::write(&config, "[blame]\nbudget = \"1ns\"\n").unwrap();
@@ -101,6 +101,17 @@ fn too_few_descriptors_are_never_called_damage_or_a_missing_git() {
         }
     }
     assert!((1..18).contains(&shortages));
+}
+
+#[test]
+fn a_thread_that_cannot_be_started_is_an_error_and_no_panic() {
+    let mut lab = Lab::new();
+    let pin = lab.pin("b1", |change| change.replace("a.c", "number_3;", "ours;"));
+    // No machine can map a stack of this size.
+    lab.pinset = (lab.pinset).env("RUST_MIN_STACK", (1_u64 << 60).to_string());
+    (lab.run("sim", &[pin], &[]).expect(2))
+        .says("cannot start the engine's threads")
+        .says("ulimit");
 }
 
 #[test]
