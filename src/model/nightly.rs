@@ -90,8 +90,9 @@ impl TryFrom<String> for TimeZone {
 
     fn try_from(name: String) -> Result<Self, String> {
         match tz::TimeZone::get(&name) {
-            Ok(_) => Ok(Self(name)),
-            Err(_) => Err(format!(
+            // The database has two names that stand for no zone.
+            Ok(zone) if !zone.is_unknown() && zone.iana_name() != Some("Factory") => Ok(Self(name)),
+            _ => Err(format!(
                 "there is no time zone {}; write one like \"Europe/Berlin\"",
                 quoted(&name)
             )),
@@ -206,6 +207,8 @@ mod tests {
         ] {
             assert!(Cron::try_from(text.to_owned()).is_err(), "{text}");
         }
-        assert!(TimeZone::try_from("Mars/Olympus".to_owned()).is_err());
+        for name in ["Mars/Olympus", "Etc/Unknown", "Factory"] {
+            assert!(TimeZone::try_from(name.to_owned()).is_err(), "{name}");
+        }
     }
 }
