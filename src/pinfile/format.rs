@@ -72,7 +72,7 @@ impl Format {
         problem(
             path,
             "this is a git-aggregator file, and the command is only for a pr-set.json".into(),
-            "sim, audit, mix, drop, bump and init work on it; make any other change by hand",
+            "sim, status, audit, mix, drop, bump and init work on it; make any other change by hand",
         )
     }
 
