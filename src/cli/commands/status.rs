@@ -31,11 +31,11 @@ pub fn run(mut args: Args) -> Result<Exit> {
         ));
     }
     let status = block_on(args.set_args.collect_and(Options::default(), status))?;
-    terminal::print(&match args.format {
-        Format::Json => serde_json::to_string_pretty(&status).map_err(Error::bug)? + "\n",
-        Format::Text => status.text(terminal::columns())?,
-        _ => status.markdown()?,
-    })?;
+    match args.format {
+        Format::Json => terminal::print_json(&status)?,
+        Format::Text => terminal::print(&status.text(terminal::columns())?)?,
+        _ => terminal::print(&status.markdown()?)?,
+    }
     match status.state {
         NightlyState::Builds => Ok(Exit::Passed),
         NightlyState::FallsBack | NightlyState::Fails => Ok(Exit::Failed),
