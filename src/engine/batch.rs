@@ -48,7 +48,6 @@ impl Engine {
                 for &base in &between {
                     self.lineage_or(pin, base, || Ok((*lineage).clone()))?;
                 }
-                self.contract(pin, first.commit)?;
             }
             Ok(())
         })
