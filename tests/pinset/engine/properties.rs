@@ -54,13 +54,13 @@ fn shortcuts_change_no_result() {
             continue;
         }
         let plain = without_time(plain);
-        // The tags meet a cache that one of them has filled, or else are worked out together.
-        if seed % 2 == 0 {
-            let alone = without_time(report(&["--tags", "b1"]))["tags"][0].take();
-            assert_eq!(alone, plain["tags"][1], "seed {seed}");
-        }
+        // The tags are worked out together, and then meet a cache that one of them has filled.
+        let together = without_time(report(&["--tags", "b0,b1,b2"]));
+        assert_eq!(together, plain, "seed {seed}");
+        std::fs::remove_dir_all(lab.pinset.cache().join("results")).unwrap();
+        let alone = without_time(report(&["--tags", "b1"]))["tags"][0].take();
         let quick = without_time(report(&["--tags", "b0,b1,b2"]));
-        assert_eq!(quick, plain, "seed {seed}");
+        assert_eq!((&alone, &quick), (&plain["tags"][1], &plain), "seed {seed}");
         quick["tags"]
             .as_array()
             .unwrap()
