@@ -1,6 +1,7 @@
 //! The engine: merge loop, resolver, contract, merge checks, audit and blame. It is synchronous and
 //! offline. Other modules reach it through the calls that `calls` lists.
 
+mod ahead;
 pub mod audit;
 mod batch;
 mod blame;

@@ -156,10 +156,7 @@ impl Engine {
         let checked = Vec::from_iter(checked.map(|build| build.mix.tree));
         (self.checks).read_ahead(&self.objects, &self.memo, &checked)?;
         let trees = Vec::from_iter(builds.iter().map(|it| (it.base.commit, it.mix.tree)));
-        let questions = self.path_questions(entries, &trees)?;
-        let questions = questions.iter().par_bridge();
-        questions.for_each(|questions| self.answer_ahead(questions));
-        Ok(())
+        self.judge_ahead(&trees, entries)
     }
 
     fn is_checked(&self, build: &Build<'_>) -> bool {

@@ -26,8 +26,17 @@ pub struct LineDiff {
     pub removed: usize,
 }
 
+/// Two versions of a file.
+pub struct Compared<'a> {
+    pub diff: LineDiff,
+    pub old: &'a [u8],
+    pub new: &'a [u8],
+    /// The lines that `diff` counts as removed.
+    pub removed: &'a [u8],
+}
+
 /// git's own test: a NUL near the start.
-fn is_binary(content: &[u8]) -> bool {
+pub(super) fn is_binary(content: &[u8]) -> bool {
     memchr::memchr(0, content.get(..8000).unwrap_or(content)).is_some()
 }
 
@@ -78,43 +87,58 @@ impl Objects {
 
     pub fn line_diff(&self, change: &FileChange) -> Result<LineDiff> {
         self.with_versions(&change.path, |versions| {
-            versions.compare(change, |diff, _, _| diff)
+            versions.compare(change, |compared| compared.diff)
         })
     }
 }
 
 impl Versions<'_> {
-    /// Shows `read` the diff, with the old and the new contents. The diff is git's default: Myers
-    /// with the indent heuristic.
+    /// The diff is git's default: Myers with the indent heuristic.
     pub fn compare<T>(
         &mut self,
         change: &FileChange,
-        read: impl FnOnce(LineDiff, &[u8], &[u8]) -> T,
+        read: impl FnOnce(Compared<'_>) -> T,
     ) -> Result<T> {
         let blobs = [self.blob(change.old)?, self.blob(change.new)?];
         let [old, new] = blobs.each_ref().map(content);
         let lines = |content| <[u8]>::split_inclusive(content, |&byte| byte == b'\n');
+        let mut removed = Vec::new();
         let diff = match &blobs {
             _ if is_binary(old) || is_binary(new) => LineDiff::default(),
-            [Some(old), Some(new)] => LineDiff::between(old, new).map_err(|error| {
-                unreadable(
-                    format_args!("compare the versions of {}", self.path),
-                    &error,
-                )
-            })?,
-            _ => LineDiff {
-                added: lines(new)
-                    .map(|line| String::from_utf8_lossy(line).into())
-                    .collect(),
-                removed: lines(old).count(),
-            },
+            [Some(old), Some(new)] => {
+                LineDiff::between(old, new, &mut removed).map_err(|error| {
+                    unreadable(
+                        format_args!("compare the versions of {}", self.path),
+                        &error,
+                    )
+                })?
+            }
+            _ => {
+                removed.extend_from_slice(old);
+                LineDiff {
+                    added: lines(new)
+                        .map(|line| String::from_utf8_lossy(line).into())
+                        .collect(),
+                    removed: lines(old).count(),
+                }
+            }
         };
-        Ok(read(diff, old, new))
+        let removed = &removed;
+        Ok(read(Compared {
+            diff,
+            old,
+            new,
+            removed,
+        }))
     }
 }
 
 impl LineDiff {
-    fn between(old: &git2::Blob<'_>, new: &git2::Blob<'_>) -> Result<Self, git2::Error> {
+    fn between(
+        old: &git2::Blob<'_>,
+        new: &git2::Blob<'_>,
+        removed: &mut Vec<u8>,
+    ) -> Result<Self, git2::Error> {
         let mut diff = Self::default();
         let mut options = git2::DiffOptions::new();
         options
@@ -127,7 +151,10 @@ impl LineDiff {
                     '+' => diff
                         .added
                         .push(String::from_utf8_lossy(line.content()).into()),
-                    '-' => diff.removed += 1,
+                    '-' => {
+                        diff.removed += 1;
+                        removed.extend_from_slice(line.content());
+                    }
                     _ => {}
                 }
                 true

@@ -17,7 +17,7 @@ pub fn find(source: &[u8]) -> Result<Vec<Spot>> {
         return Ok(vec![error]);
     }
     let mut spots = Vec::new();
-    for dict in nodes.into_iter().filter(|node| node.kind() == "dictionary") {
+    for (_, dict) in nodes.into_iter().filter(|(kind, _)| *kind == "dictionary") {
         let mut seen = HashMap::new();
         for pair in parts(dict) {
             let Some(key) = pair.child_by_field_name("key") else {

@@ -6,6 +6,7 @@
 
 use std::ops::Range;
 
+use foldhash::HashMap;
 use tree_sitter::{Node, Tree};
 
 use super::syntax::{descendants, parse_python};
@@ -17,6 +18,9 @@ pub struct Python {
     /// What was parsed: the source, with each line still at its number.
     pub text: Vec<u8>,
 }
+
+/// A node with its kind, which is empty for punctuation and keywords.
+pub type Kinded<'t> = (&'t str, Node<'t>);
 
 /// A word, a sign or a whole string.
 struct Token {
@@ -46,12 +50,18 @@ impl Python {
     }
 
     /// Every node, in the order of the source. A walk of the tree costs half as much as the parse.
-    pub fn nodes(&self) -> Vec<Node<'_>> {
-        descendants(self.tree.root_node()).collect()
+    pub fn nodes(&self) -> Vec<Kinded<'_>> {
+        // To read a node's kind takes as long as to walk to it, so each kind is read once.
+        let mut kinds = HashMap::default();
+        let nodes = descendants(self.tree.root_node()).map(|node| {
+            let read = || if node.is_named() { node.kind() } else { "" };
+            (*kinds.entry(node.kind_id()).or_insert_with(read), node)
+        });
+        nodes.collect()
     }
 
     /// `nodes` are this file's.
-    pub fn syntax_error(&self, nodes: &[Node<'_>]) -> Option<Spot> {
+    pub fn syntax_error(&self, nodes: &[Kinded<'_>]) -> Option<Spot> {
         let (line, cause) = self
             .grammar_error()
             .or_else(|| self.layout_error(nodes))
@@ -69,7 +79,7 @@ impl Python {
         Some((line(error.unwrap_or(root)), "invalid syntax here or below"))
     }
 
-    fn layout_error(&self, nodes: &[Node<'_>]) -> Option<(u32, &'static str)> {
+    fn layout_error(&self, nodes: &[Kinded<'_>]) -> Option<(u32, &'static str)> {
         let mut levels = vec![0];
         // The indent of each `try` that has no handler yet.
         let mut tries = Vec::new();
@@ -173,15 +183,14 @@ impl Python {
         text
     }
 
-    fn tokens(&self, nodes: &[Node<'_>]) -> impl Iterator<Item = Token> {
+    fn tokens(&self, nodes: &[Kinded<'_>]) -> impl Iterator<Item = Token> {
         let (mut end, mut depth) = (0, 0_usize);
         let mut statement_at = None;
-        nodes.iter().filter_map(move |&node| {
+        nodes.iter().filter_map(move |&(kind, node)| {
             let start = node.start_byte();
             if start < end {
                 return None;
             }
-            let kind = if node.is_named() { node.kind() } else { "" };
             if kind != "string" && node.child_count() > 0 {
                 if kind == "decorator" || STATEMENT_ENDINGS.iter().any(|e| kind.ends_with(e)) {
                     statement_at = Some(start);

@@ -3,11 +3,11 @@
 
 use tree_sitter::Node;
 
-use super::python::line;
+use super::python::{Kinded, line};
 use super::syntax::parts;
 
-pub fn first_error(nodes: &[Node<'_>]) -> Option<(u32, &'static str)> {
-    let error = nodes.iter().find_map(|&node| match node.kind() {
+pub fn first_error(nodes: &[Kinded<'_>]) -> Option<(u32, &'static str)> {
+    let error = nodes.iter().find_map(|&(kind, node)| match kind {
         "parameters" | "lambda_parameters" => among_parameters(node),
         "argument_list" => among_arguments(node),
         _ => None,

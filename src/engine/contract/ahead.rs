@@ -3,17 +3,22 @@
 //! Pins are judged one by one, but many of them change the same few files. Taken together, each
 //! version of a file is unpacked once. This only fills the memory that the judge then asks.
 
-use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 
 use crate::engine::{Engine, Entry};
 use crate::error::Result;
-use crate::git::{File, FileChange, TreePath};
+use crate::git::{File, FileChange, TreePath, Versions};
 use crate::model::{CommitId, TreeId};
 
 /// Each pin's change to one path, with the versions of the file that it is held against.
 #[derive(Default)]
 pub struct PathQuestions(Vec<(FileChange, HashSet<Option<File>>)>);
+
+impl PathQuestions {
+    pub fn pins(&self) -> usize {
+        self.0.len()
+    }
+}
 
 impl Engine {
     /// `trees` has each tag's commit, with a tree that will be searched on that tag.
@@ -21,9 +26,9 @@ impl Engine {
         &self,
         entries: &[Entry],
         trees: &[(CommitId, TreeId)],
-    ) -> Result<Vec<PathQuestions>> {
-        let Some(&(first, first_tree)) = trees.first().filter(|_| self.memo.is_on()) else {
-            return Ok(Vec::new());
+    ) -> Result<BTreeMap<TreePath, PathQuestions>> {
+        let Some(&(first, first_tree)) = trees.first() else {
+            return Ok(BTreeMap::new());
         };
         let mut by_path: BTreeMap<TreePath, PathQuestions> = BTreeMap::new();
         for Entry { pin, .. } in entries.iter().filter(|entry| !entry.skipped) {
@@ -43,27 +48,22 @@ impl Engine {
             }
         }
         let attributes = self.attributes_of(first_tree, &Vec::from_iter(by_path.keys()))?;
-        let questions = by_path.into_values().zip(attributes);
+        let questions = by_path.into_iter().zip(attributes);
         let shown = questions.filter(|(_, attributes)| !attributes.hide_diff);
-        let mut questions = Vec::from_iter(shown.map(|(questions, _)| questions));
-        // The busiest paths go first, so that the others even out the end.
-        questions.sort_by_key(|questions| Reverse(questions.0.len()));
-        Ok(questions)
+        Ok(shown.map(|(questions, _)| questions).collect())
     }
 
-    /// An error is left for the judge to meet, if it does ask.
-    pub(in crate::engine) fn answer_ahead(&self, questions: &PathQuestions) {
-        let Some((FileChange { path, .. }, _)) = questions.0.first() else {
-            return;
-        };
-        let _ = self.objects.with_versions(path, |versions| {
-            for (change, files) in &questions.0 {
-                let claim = self.claim(versions, change)?;
-                for &file in files {
-                    self.presence(versions, change, &claim, file)?;
-                }
+    pub(in crate::engine) fn answer_ahead(
+        &self,
+        versions: &mut Versions<'_>,
+        questions: &PathQuestions,
+    ) -> Result<()> {
+        for (change, files) in &questions.0 {
+            let claim = self.claim(versions, change)?;
+            for &file in files {
+                self.presence(versions, change, &claim, file)?;
             }
-            Ok(())
-        });
+        }
+        Ok(())
     }
 }

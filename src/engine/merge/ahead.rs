@@ -7,10 +7,9 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use rayon::prelude::*;
 
-use crate::engine::contract::PathQuestions;
 use crate::engine::{Engine, Entry};
 use crate::error::Result;
-use crate::git::{FileVersions, TreePath};
+use crate::git::{FileVersions, StandIns, TreePath};
 use crate::model::{Base, BlobId};
 
 /// One file on its way through the set.
@@ -38,48 +37,44 @@ impl Journey {
     }
 }
 
-enum Errand {
-    Merge(Vec<Journey>),
-    Read(PathQuestions),
+/// The journeys of one path, on all tags.
+pub struct PathJourneys {
+    pub path: TreePath,
+    journeys: BTreeSet<Journey>,
+}
+
+impl PathJourneys {
+    /// The versions that its merges will read, but for those that they make themselves.
+    pub fn blobs(&self) -> Vec<BlobId> {
+        let mut blobs = Vec::new();
+        for mut journey in self.journeys.iter().cloned() {
+            if let Some(first) = journey.next_merge() {
+                blobs.extend([first.base, first.ours, first.theirs]);
+                blobs.extend(journey.ahead.into_iter().flat_map(<[_; 2]>::from));
+            }
+        }
+        blobs
+    }
 }
 
 impl Engine {
-    pub(in crate::engine) fn merge_ahead(&self, bases: &[&Base], entries: &[Entry]) -> Result<()> {
-        if !self.memo.is_on() {
-            return Ok(());
-        }
+    /// The paths that need a merge, the busiest first.
+    pub(in crate::engine) fn path_journeys(
+        &self,
+        bases: &[&Base],
+        entries: &[Entry],
+    ) -> Result<Vec<PathJourneys>> {
         let by_tag = bases.par_iter().map(|base| self.journeys(base, entries));
         let mut by_path: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
         for (path, journey) in by_tag.collect::<Result<Vec<_>>>()?.into_iter().flatten() {
-            by_path.entry(path).or_default().insert(journey);
-        }
-        // The versions of one file are deltas of each other, so one git process reads them all.
-        let mut files: Vec<_> = by_path.into_values().collect();
-        files.sort_by_key(|journeys| {
-            std::cmp::Reverse(
-                journeys
-                    .iter()
-                    .map(|journey| journey.ahead.len())
-                    .sum::<usize>(),
-            )
-        });
-        let shares = rayon::current_num_threads();
-        let merges = (0..shares).map(|share| {
-            let files = files.iter().skip(share).step_by(shares);
-            Errand::Merge(files.flatten().cloned().collect())
-        });
-        // In this order, a thread whose share ends early has something to do.
-        let trees =
-            (bases.iter()).map(|base| Ok((base.commit, self.objects.tree_of(base.commit)?)));
-        let questions = self.path_questions(entries, &trees.collect::<Result<Vec<_>>>()?)?;
-        let errands = merges.chain(questions.into_iter().map(Errand::Read));
-        errands.par_bridge().try_for_each(|errand| match errand {
-            Errand::Merge(journeys) => self.travel(journeys),
-            Errand::Read(questions) => {
-                self.answer_ahead(&questions);
-                Ok(())
+            if journey.clone().next_merge().is_some() {
+                by_path.entry(path).or_default().insert(journey);
             }
-        })
+        }
+        let paths = (by_path.into_iter()).map(|(path, journeys)| PathJourneys { path, journeys });
+        let mut paths = Vec::from_iter(paths);
+        paths.sort_by_cached_key(|path| std::cmp::Reverse(path.blobs().len()));
+        Ok(paths)
     }
 
     fn journeys(&self, base: &Base, entries: &[Entry]) -> Result<Vec<(TreePath, Journey)>> {
@@ -138,13 +133,21 @@ impl Engine {
     }
 
     /// Takes every journey one merge further with each call to git.
-    fn travel(&self, mut journeys: Vec<Journey>) -> Result<()> {
+    pub(in crate::engine) fn travel(
+        &self,
+        paths: &[&PathJourneys],
+        stand_ins: &mut StandIns,
+    ) -> Result<()> {
+        let mut journeys = Vec::from_iter(paths.iter().flat_map(|path| &path.journeys).cloned());
+        let mut ask = |files: &[_]| stand_ins.merge_files(&self.objects, files);
         while !journeys.is_empty() {
             let (waiting, merges): (Vec<_>, Vec<_>) = journeys
                 .into_iter()
                 .filter_map(|mut journey| journey.next_merge().map(|merge| (journey, merge)))
                 .unzip();
-            let moved = waiting.into_iter().zip(self.merge_files(&merges)?);
+            let moved = waiting
+                .into_iter()
+                .zip(self.merge_files_by(&merges, &mut ask)?);
             journeys = moved
                 .filter_map(|(journey, merge)| {
                     Some(Journey {

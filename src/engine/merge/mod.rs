@@ -11,6 +11,7 @@ mod whole;
 
 use std::sync::Arc;
 
+pub(super) use ahead::PathJourneys;
 pub use checkout::CHECKOUT_RULE;
 pub(super) use files::FileMerges;
 pub(super) use open::OpenMerge;

@@ -32,6 +32,8 @@ struct Writer {
     clock: i64,
     /// One change in this many is something other than an edit of lines.
     odd_one_in: u32,
+    /// Lengthens each line. Large files take another way through the engine than small ones.
+    padding: String,
 }
 
 /// A clone with the tags `b1` and `b2`, and the pins to merge onto them.
@@ -42,6 +44,7 @@ pub fn generate(seed: u64) -> (Lab, Vec<Oid>) {
     let mut writer = Writer {
         git: repo.open(),
         odd_one_in: rng.u32(2..8),
+        padding: "_".repeat(if seed % 2 == 1 { 1800 } else { 0 }),
         rng,
         clock: 1_700_000_000,
     };
@@ -81,7 +84,7 @@ pub fn generate(seed: u64) -> (Lab, Vec<Oid>) {
 
 impl Writer {
     fn line(&mut self) -> String {
-        format!("statement_number_{}();", self.rng.u32(..))
+        format!("statement_number_{}{}();", self.rng.u32(..), self.padding)
     }
 
     fn advance(&mut self, from: &State, merging: Option<&State>) -> State {
