@@ -12,7 +12,7 @@ use super::contract::PathQuestions;
 use super::merge::PathJourneys;
 use super::{Engine, Entry};
 use crate::error::Result;
-use crate::git::{StandIns, TreePath};
+use crate::git::{CodedCopies, TreePath};
 use crate::model::{Base, CommitId, TreeId};
 
 enum Errand<'a> {
@@ -68,17 +68,17 @@ impl Engine {
 
     /// The contracts read the very versions that are merged, so each is unpacked once for both.
     fn merge_share(&self, paths: &[(&PathJourneys, Option<PathQuestions>)]) -> Result<()> {
-        let mut stand_ins = StandIns::default();
+        let mut copies = CodedCopies::default();
         for (journeys, questions) in paths {
             if let Some(questions) = questions {
                 let _ = self.objects.with_versions(&journeys.path, |versions| {
                     self.answer_ahead(versions, questions)?;
-                    stand_ins.prepare(&self.objects, versions, journeys.blobs())
+                    copies.prepare(&self.objects, versions, journeys.blobs())
                 });
             }
         }
         let paths = Vec::from_iter(paths.iter().map(|(journeys, _)| *journeys));
-        self.travel(&paths, &mut stand_ins)
+        self.travel(&paths, &mut copies)
     }
 }
 

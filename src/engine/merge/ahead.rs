@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use crate::engine::{Engine, Entry};
 use crate::error::Result;
-use crate::git::{FileVersions, StandIns, TreePath};
+use crate::git::{CodedCopies, FileVersions, TreePath};
 use crate::model::{Base, BlobId};
 
 /// One file on its way through the set.
@@ -136,10 +136,10 @@ impl Engine {
     pub(in crate::engine) fn travel(
         &self,
         paths: &[&PathJourneys],
-        stand_ins: &mut StandIns,
+        copies: &mut CodedCopies,
     ) -> Result<()> {
         let mut journeys = Vec::from_iter(paths.iter().flat_map(|path| &path.journeys).cloned());
-        let mut ask = |files: &[_]| stand_ins.merge_files(&self.objects, files);
+        let mut ask = |files: &[_]| copies.merge_files(&self.objects, files);
         while !journeys.is_empty() {
             let (waiting, merges): (Vec<_>, Vec<_>) = journeys
                 .into_iter()

@@ -1,7 +1,7 @@
 //! Lets git merge large files without reading their text.
 //!
 //! Whether a merge is clean, and which lines it keeps, depends only on which lines are equal. So
-//! git is given stand-ins, which have a short code for each line, and the codes in its answer are
+//! git is given copies that have a short code for each line, and the codes in its answer are
 //! spelled out again. Most of git's time on a large file goes to unpacking and hashing its bytes.
 
 use std::ops::Range;
@@ -14,7 +14,7 @@ use super::{FileVersions, Objects, Versions};
 use crate::error::{Error, Result};
 use crate::model::BlobId;
 
-/// git merges a smaller file sooner than its stand-in is written. A larger one, if its lines are
+/// git merges a smaller file sooner than its copy is written. A larger one, if its lines are
 /// short, would take many times its size in memory.
 const SUITED_BYTES: Range<usize> = 16 << 10..4 << 20;
 
@@ -24,14 +24,14 @@ type Code = [u8; 5];
 const _: () = assert!(LineNumbers::MAX_LINES <= 32 * 32 * 32 * 32);
 
 #[derive(Default)]
-pub struct StandIns {
+pub struct CodedCopies {
     lines: LineNumbers,
     /// `None` for a file that goes to git as it is.
     by_blob: HashMap<BlobId, Option<BlobId>>,
 }
 
-impl StandIns {
-    /// Makes the stand-ins for those of `blobs` that `versions` has unpacked anyway.
+impl CodedCopies {
+    /// Makes the copies for those of `blobs` that `versions` has unpacked anyway.
     pub fn prepare(
         &mut self,
         objects: &Objects,
@@ -77,18 +77,18 @@ impl StandIns {
         Ok(merged)
     }
 
-    /// `None` unless all three versions have a stand-in.
+    /// `None` unless all three versions have a copy.
     fn for_all(&mut self, objects: &Objects, file: FileVersions) -> Result<Option<FileVersions>> {
         let mut blobs = [file.base, file.ours, file.theirs];
         for blob in &mut blobs {
-            let stand_in = match self.by_blob.get(blob) {
+            let copy = match self.by_blob.get(blob) {
                 Some(&known) => known,
                 None => self.make(objects, *blob, &objects.blob(*blob)?)?,
             };
-            let Some(stand_in) = stand_in else {
+            let Some(copy) = copy else {
                 return Ok(None);
             };
-            *blob = stand_in;
+            *blob = copy;
         }
         let [base, ours, theirs] = blobs;
         Ok(Some(FileVersions { base, ours, theirs }))
@@ -98,15 +98,15 @@ impl StandIns {
         let is_suited = SUITED_BYTES.contains(&content.len()) && !is_binary(content);
         let numbers = is_suited.then(|| self.lines.number(content)).flatten();
         let codes = numbers.map(|numbers| Vec::from_iter(numbers.iter().copied().map(code)));
-        let stand_in = codes.map(|codes| objects.write_blob(codes.as_flattened()));
-        let stand_in = stand_in.transpose()?;
-        self.by_blob.insert(blob, stand_in);
-        Ok(stand_in)
+        let copy = codes.map(|codes| objects.write_blob(codes.as_flattened()));
+        let copy = copy.transpose()?;
+        self.by_blob.insert(blob, copy);
+        Ok(copy)
     }
 
-    /// Writes the file that `stand_in` stands for.
-    fn spell_out(&mut self, objects: &Objects, stand_in: BlobId) -> Result<BlobId> {
-        let codes = objects.blob(stand_in)?;
+    /// Writes the file whose lines `copy` has the codes of.
+    fn spell_out(&mut self, objects: &Objects, copy: BlobId) -> Result<BlobId> {
+        let codes = objects.blob(copy)?;
         let lines = (codes.chunks(size_of::<Code>()))
             .map(|code| self.lines.line(number(code.try_into().ok()?)));
         let lines: Option<Vec<_>> = lines.collect();
@@ -116,7 +116,7 @@ impl StandIns {
         // A merge can move a NUL to where it makes the file binary, or run two lines together.
         let is_open = |line: &&[u8]| !line.ends_with(b"\n");
         if !is_binary(&content) && !lines.iter().rev().skip(1).any(is_open) {
-            self.by_blob.insert(blob, Some(stand_in));
+            self.by_blob.insert(blob, Some(copy));
         }
         Ok(blob)
     }
@@ -172,10 +172,10 @@ mod tests {
 
     /// Each result is merged again, as the next pin would find it.
     #[test]
-    fn stand_ins_merge_as_the_files_themselves_do() {
+    fn coded_copies_merge_as_the_files_themselves_do() {
         let scratch = tempfile::tempdir().unwrap();
         let objects = Objects::create(scratch.path(), &[]).unwrap();
-        let (mut rng, mut stand_ins) = (Rng::with_seed(1), StandIns::default());
+        let (mut rng, mut copies) = (Rng::with_seed(1), CodedCopies::default());
         let write = |rng: &mut Rng, lines: &[Vec<u8>]| {
             let content = lines.concat();
             let cut = usize::from(rng.u8(..6) == 0);
@@ -192,27 +192,27 @@ mod tests {
                 theirs: base,
             }
         }));
-        let mut stood_in = [0; 2];
+        let mut coded = [0; 2];
         for _ in 0..4 {
             for (file, lines) in files.iter_mut().zip(&bases) {
                 let theirs = edited(&mut rng, lines);
                 file.theirs = write(&mut rng, &theirs);
             }
-            let merged = stand_ins.merge_files(&objects, &files).unwrap();
+            let merged = copies.merge_files(&objects, &files).unwrap();
             let expected = objects.merge_files(&files).unwrap();
             for ((file, merged), expected) in files.iter_mut().zip(merged).zip(expected) {
                 let [text, expected_text] =
                     [merged.0, expected.0].map(|blob| unlabelled(&objects, blob));
                 assert!(merged.1 == expected.1 && text == expected_text, "{file:?}");
-                let had_one = stand_ins.for_all(&objects, *file).unwrap().is_some();
-                stood_in[usize::from(merged.1)] += usize::from(had_one);
+                let had_one = copies.for_all(&objects, *file).unwrap().is_some();
+                coded[usize::from(merged.1)] += usize::from(had_one);
                 if merged.1 {
                     assert_eq!(merged.0, expected.0);
                     file.ours = merged.0;
                 }
             }
         }
-        assert!(stood_in.iter().all(|&count| count > 50), "{stood_in:?}");
+        assert!(coded.iter().all(|&count| count > 50), "{coded:?}");
     }
 
     /// Markers name the made-up commits, which differ from one batch to another.
