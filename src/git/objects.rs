@@ -18,13 +18,6 @@ use crate::model::{CommitId, TreeId};
 const CONFIG: &str = "\tcompression = 0\n\tfsync = none\n\tcommitGraph = false\n\
                       \tattributesFile = /dev/null\n[merge]\n\tconflictStyle = diff3\n";
 
-/// glibc would hand git's memory back after each file, and fault it in again for the next.
-const KEEP_FREED_MEMORY: [(&str, &str); 3] = [
-    ("MALLOC_MMAP_THRESHOLD_", "16777216"),
-    ("MALLOC_TRIM_THRESHOLD_", "67108864"),
-    ("MALLOC_TOP_PAD_", "1048576"),
-];
-
 /// Shared between threads.
 pub struct Objects {
     dir: PathBuf,
@@ -77,7 +70,7 @@ impl Objects {
         let mut git = command::isolated();
         // With `current_dir`, a static build would fork this whole process to start git.
         git.arg("-C").arg(&self.dir).env("GIT_DIR", &self.dir);
-        git.envs(KEEP_FREED_MEMORY);
+        git.envs(crate::allocator::variables_to_keep_freed_memory());
         git
     }
 
