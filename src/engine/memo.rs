@@ -32,7 +32,7 @@ const SLOT_BYTES: usize = 200;
 const MAX_SAVED_BYTES: usize = 12 << 20;
 
 /// Less source than this is read again sooner than a cache entry is written.
-pub const BYTES_WORTH_SAVING: usize = 24_000;
+const BYTES_WORTH_SAVING: usize = 24_000;
 
 /// Past this size in memory, the answers of `for_a_while` are forgotten.
 pub const MAX_PASSING_BYTES: usize = 24 << 20;

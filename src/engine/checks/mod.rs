@@ -19,7 +19,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::Memo;
-use super::memo::{BYTES_WORTH_SAVING, Key};
+use super::memo::Key;
 use crate::config::CheckRules;
 use crate::error::Result;
 use crate::git::{Node, Objects, TreePath};
@@ -104,7 +104,7 @@ impl Checks {
         let (mut seen, mut files) = (HashSet::default(), Vec::new());
         let mut folders = Vec::from_iter(trees.iter().map(|&id| (TreePath::default(), id)));
         while let Some((path, id)) = folders.pop() {
-            if walk.key(&path, id.0)?.is_none_or(|key| memo.is_saved(&key)) {
+            if !memo.is_on() || walk.is_saved(&path, id.0)? {
                 continue;
             }
             for (path, node) in walk.wanted_in(&path, id)? {
@@ -225,8 +225,9 @@ impl Walk<'_> {
         Ok(reading)
     }
 
-    fn key(&self, path: &TreePath, object: [u8; 20]) -> Result<Option<Key>> {
-        self.memo.key("check", &(self.rules_key, path, object))
+    fn is_saved(&self, path: &TreePath, object: [u8; 20]) -> Result<bool> {
+        let key = self.memo.key("check", &(self.rules_key, path, object))?;
+        Ok(key.is_some_and(|key| self.memo.is_saved(&key)))
     }
 
     fn remembered(
@@ -235,18 +236,11 @@ impl Walk<'_> {
         object: [u8; 20],
         read: impl FnOnce() -> Result<Reading>,
     ) -> Result<Arc<Reading>> {
-        let Some(key) = self.key(path, object)? else {
-            return read().map(Arc::new);
-        };
-        self.memo.for_this_run("check", &key, || {
-            if let Some(known) = self.memo.load(&key) {
-                return Ok(known);
-            }
-            let reading = read()?;
-            if reading.bytes_read >= BYTES_WORTH_SAVING {
-                self.memo.save(&key, &reading);
-            }
-            Ok(reading)
-        })
+        self.memo
+            .get_or_read("check", &(self.rules_key, path, object), || {
+                let reading = read()?;
+                let bytes_read = reading.bytes_read;
+                Ok((reading, bytes_read))
+            })
     }
 }
