@@ -3,7 +3,9 @@
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
-use super::lab::{Lab, lines};
+use serde_json::json;
+
+use super::lab::{Lab, each, lines};
 use crate::support::Run;
 
 #[test]
@@ -44,6 +46,29 @@ fn blame_starts_no_git_once_its_budget_is_spent() {
     let log = std::fs::read_to_string(log).unwrap();
     let merges = log.matches("merge-tree").count();
     assert!((1..20).contains(&merges), "{log}");
+}
+
+/// Each pin is ahead of every tag, so each contract holds the 5,000 files that upstream removed.
+#[test]
+fn tags_whose_contracts_do_not_fit_in_memory_together_keep_their_own_results() {
+    let paths: Vec<_> = (0..5000).map(|n| format!("old/{}/{n}", n / 70)).collect();
+    let lab = Lab::with(&Vec::from_iter(paths.iter().map(|path| (&**path, ""))));
+    for tag in ["b2", "b3"] {
+        lab.release(tag, "Add a line", |it| it.write(tag, lines(tag, 1)));
+    }
+    let ahead = lab.release("b4", "Remove the old files", |change| {
+        (paths.iter()).fold(change, |change, path| change.remove(path))
+    });
+    let pin = |n| lab.pin(ahead, |it| it.write(&format!("pin{n}"), lines("pin", 1)));
+    let pins: Vec<_> = (0..12).map(pin).collect();
+
+    let report = lab.timeless(&pins, &["--tags", "b1,b2,b3"]);
+    assert_eq!(each(&report["tags"], "tag"), json!(["b1", "b2", "b3"]));
+    for (tag, owed) in report["tags"].as_array().unwrap().iter().zip([3, 2, 1]) {
+        let contracts = each(&tag["pins"], "contract");
+        assert_eq!(each(&contracts, "lines"), json!(vec![owed; 12]));
+        assert_eq!(each(&contracts, "intact"), json!(vec![true; 12]));
+    }
 }
 
 #[test]
