@@ -4,7 +4,7 @@
 use chrono::DateTime;
 
 use super::{Snapshot, Source};
-use crate::config::{CONFIG_PATH, ScriptCommand};
+use crate::config::ScriptCommand;
 use crate::decide::{Outlook, PinAge};
 use crate::engine::calls::{FindWorkflow, HeldSince, WORKFLOWS};
 use crate::error::Result;
@@ -15,6 +15,7 @@ use crate::report::Report;
 pub async fn nightly(
     source: &Source,
     snapshot: &Snapshot,
+    config_path: &str,
     commit: Option<CommitId>,
 ) -> Result<Nightly> {
     let (config, path) = (&snapshot.config, &snapshot.meta.set_path);
@@ -37,7 +38,7 @@ pub async fn nightly(
     let (schedule, origin) = match (rules.schedule.clone(), &workflow) {
         (Some(cron), _) => {
             let timezone = rules.timezone.clone();
-            (Schedule(vec![Timer { cron, timezone }]), CONFIG_PATH.into())
+            (Schedule(vec![Timer { cron, timezone }]), config_path.into())
         }
         (None, Ok(it)) if it.schedule.0.is_empty() => {
             (Schedule::default(), format!("{} has no schedule", it.file))

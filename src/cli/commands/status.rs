@@ -1,10 +1,13 @@
 //! `pinset status`
 
+use std::path::Path;
+
 use crate::cli::format::Format;
 use crate::cli::list_args::ListArgs;
 use crate::cli::set_args::SetArgs;
 use crate::cli::{Exit, block_on, terminal};
 use crate::collect::{self, Options, Snapshot, Source};
+use crate::config::CONFIG_PATH;
 use crate::error::{Error, Result};
 use crate::report::{NightlyState, RunFacts, Status};
 
@@ -30,7 +33,10 @@ pub fn run(mut args: Args) -> Result<Exit> {
             "use `pinset sim --tags` to try others",
         ));
     }
-    let status = block_on(args.set_args.collect_and(Options::default(), status))?;
+    let config_path = args.set_args.config.as_deref();
+    let config_path = config_path.map_or(CONFIG_PATH.into(), Path::to_string_lossy);
+    let work = async |source, snapshot| status(source, snapshot, &config_path).await;
+    let status = block_on(args.set_args.collect_and(Options::default(), work))?;
     match args.format {
         Format::Json => terminal::print_json(&status)?,
         Format::Text => terminal::print(&status.text(terminal::columns())?)?,
@@ -46,13 +52,13 @@ pub fn run(mut args: Args) -> Result<Exit> {
     }
 }
 
-async fn status(source: Source, snapshot: Snapshot) -> Result<Status> {
+async fn status(source: Source, snapshot: Snapshot, config_path: &str) -> Result<Status> {
     let report = collect::evaluate(&source, &snapshot).await?;
     let commit = match (snapshot.meta.head, &source.clone) {
         (None, Some(clone)) => clone.resolve("HEAD")?,
         (head, _) => head,
     };
-    let nightly = collect::nightly(&source, &snapshot, commit).await?;
+    let nightly = collect::nightly(&source, &snapshot, config_path, commit).await?;
     let run = RunFacts {
         report: &report,
         outlook: Some(snapshot.outlook(&report)),

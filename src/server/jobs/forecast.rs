@@ -6,7 +6,7 @@ mod score;
 use chrono::{DateTime, Utc};
 
 use crate::collect::{self, Snapshot};
-use crate::config::BaseSource;
+use crate::config::{BaseSource, CONFIG_PATH};
 use crate::decide::{Forecast, MAX_DELAY, Night};
 use crate::error::Result;
 use crate::report::Report;
@@ -100,7 +100,7 @@ async fn read_branch(
     // The run may have been made on another machine.
     let remote = source.fresh_remote().await?;
     (source.mirror.fetch_all(&remote, job.name(), &[head.commit])).await?;
-    record.nightly = collect::nightly(source, snapshot, Some(head.commit)).await?;
+    record.nightly = collect::nightly(source, snapshot, CONFIG_PATH, Some(head.commit)).await?;
     record.ages = collect::pin_ages(source, report, Some(head.commit)).await?;
 
     // A branch's head has no tag, so a release that is built on one has no name to predict.

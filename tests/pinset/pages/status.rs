@@ -109,6 +109,13 @@ fn the_configured_schedule_comes_first_and_none_is_made_up() {
     let start = in_terminal(&world, 0)["starts_at"].clone();
     assert!(start.as_str().unwrap().ends_with("T00:15:00Z"), "{start}");
 
+    let pinset = world.github.pinset();
+    let file = pinset.home().join("other.toml");
+    std::fs::write(&file, "[nightly]\nschedule = '15 9 * * *'\n").unwrap();
+    let file = file.to_str().unwrap();
+    let run = pinset.run(&["status", "--repo", FORK, "--config", file]);
+    assert!(!run.expect(0).says("other.toml").stdout.contains(CONFIG));
+
     configure("schedule = 'at night'");
     let refused = world.github.pinset().run(&["status", "--repo", FORK]);
     refused.expect(2).says("names no time");
