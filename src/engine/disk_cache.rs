@@ -46,10 +46,7 @@ impl DiskCache {
     }
 
     pub fn write(&self, key: &Key, content: &[u8]) {
-        let _ = File::create(self.path(key)).and_then(|mut entry| {
-            entry.write_all(content)?;
-            entry.write_all(&checksum(key, content))
-        });
+        let _ = std::fs::write(self.path(key), [content, &checksum(key, content)].concat());
         self.count(content);
     }
 
@@ -72,6 +69,15 @@ impl DiskCache {
 
     pub fn path(&self, key: &Key) -> PathBuf {
         self.dir.join(hex::encode(key))
+    }
+
+    /// Accounts for what was written so far.
+    pub fn keep_in_bounds(&self) {
+        let blocks_written = self.blocks_written.swap(0, Ordering::Relaxed);
+        if blocks_written > 0 {
+            // The next run that writes tries again.
+            let _ = self.prune_if_due(blocks_written);
+        }
     }
 
     fn count(&self, written: &[u8]) {
@@ -118,11 +124,7 @@ impl DiskCache {
 
 impl Drop for DiskCache {
     fn drop(&mut self) {
-        let blocks_written = *self.blocks_written.get_mut();
-        if blocks_written > 0 {
-            // The next run that writes tries again.
-            let _ = self.prune_if_due(blocks_written);
-        }
+        self.keep_in_bounds();
     }
 }
 

@@ -136,10 +136,12 @@ impl EngineRunner {
             Confinement::InProcess => {
                 let work = move || {
                     let engine = setup.engine(setup.checkouts())?;
-                    let (reply, objects) = (calls::perform(call, &engine), engine.objects.clone());
-                    drop(engine);
+                    let reply = calls::perform(call, &engine);
+                    engine.memo.disk().inspect(|disk| disk.keep_in_bounds());
                     // Nobody need wait while what was read is freed.
-                    rayon::spawn(move || drop(objects));
+                    let read = (engine.objects.clone(), engine.memo.clone());
+                    drop(engine);
+                    rayon::spawn(move || drop(read));
                     reply
                 };
                 on_own_thread(work).await??

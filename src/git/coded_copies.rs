@@ -98,7 +98,7 @@ impl CodedCopies {
         let is_suited = SUITED_BYTES.contains(&content.len()) && !is_binary(content);
         let numbers = is_suited.then(|| self.lines.number(content)).flatten();
         let codes = numbers.map(|numbers| Vec::from_iter(numbers.iter().copied().map(code)));
-        let copy = codes.map(|codes| objects.write_blob(codes.as_flattened()));
+        let copy = codes.map(|codes| objects.write_derived_blob(codes.as_flattened()));
         let copy = copy.transpose()?;
         self.by_blob.insert(blob, copy);
         Ok(copy)
@@ -112,7 +112,7 @@ impl CodedCopies {
         let lines: Option<Vec<_>> = lines.collect();
         let lines = lines.ok_or_else(|| Error::bug("git merged in a line that no side had"))?;
         let content = lines.concat();
-        let blob = objects.write_blob(&content)?;
+        let blob = objects.write_derived_blob(&content)?;
         // A merge can move a NUL to where it makes the file binary, or run two lines together.
         let is_open = |line: &&[u8]| !line.ends_with(b"\n");
         if !is_binary(&content) && !lines.iter().rev().skip(1).any(is_open) {
