@@ -46,7 +46,11 @@ impl DiskCache {
     }
 
     pub fn write(&self, key: &Key, content: &[u8]) {
-        let _ = std::fs::write(self.path(key), [content, &checksum(key, content)].concat());
+        // A run's blame can take many megabytes, so the two parts are not joined first.
+        let _ = File::create(self.path(key)).and_then(|mut entry| {
+            entry.write_all(content)?;
+            entry.write_all(&checksum(key, content))
+        });
         self.count(content);
     }
 
