@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use indexmap::IndexSet;
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
@@ -133,11 +134,7 @@ impl Engine {
                         tree: mix.tree,
                         mix_tag: mix_tag(&base.tag, entries),
                         ok: findings.is_empty() && !pins.iter().any(PinOutcome::failed),
-                        not_covered: mix
-                            .steps
-                            .iter()
-                            .flat_map(|step| step.not_covered.clone())
-                            .collect(),
+                        not_covered: not_covered(mix),
                         decided_by: DecidedBy::Model,
                         script_notes: script_notes(entries, mix),
                         pins,
@@ -293,6 +290,13 @@ impl Engine {
         involved.dedup();
         Ok(involved)
     }
+}
+
+/// Each sentence once, however many steps it holds for.
+fn not_covered(mix: &Mix) -> Vec<String> {
+    let sentences = mix.steps.iter().flat_map(|step| &step.not_covered);
+    let sentences: IndexSet<_> = sentences.collect();
+    sentences.into_iter().cloned().collect()
 }
 
 fn script_notes(entries: &[Entry], mix: &Mix) -> Vec<ScriptNote> {

@@ -164,8 +164,12 @@ fn an_edit_to_a_file_stored_with_crlf_under_text_is_not_vouched_for() {
             ("w.bat", &text),
         ]);
         let pin = lab.pin("b1", |it| it.replace("w.bat", "w_number_5", "pin"));
-        let gaps = lab.report(&[pin], &[])["not_covered"].to_string();
-        assert_eq!(gaps.contains("merge into `w.bat`"), is_doubtful, "{gaps}");
+        let second = lab.pin("b1", |it| it.replace("w.bat", "w_number_9", "second"));
+        let report = lab.report(&[pin, second], &[]);
+        for gaps in [&report["not_covered"], &report["tags"][0]["not_covered"]] {
+            let said = gaps.to_string().matches("merge into `w.bat`").count();
+            assert_eq!(said, usize::from(is_doubtful), "{gaps}");
+        }
     }
 }
 
