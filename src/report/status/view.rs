@@ -66,7 +66,7 @@ impl Status {
             Some(start) => Text::time(start).then(format!(", in {}", span(start - self.now))),
             None if self.lists.iter().all(|list| list.name.is_some()) => Text::default(),
             None => Text::new(format!(
-                "Not known: {}. Set `schedule` or `workflow` under `[nightly]`.",
+                "Not known: {}. Set or correct `schedule` or `workflow` under `[nightly]`.",
                 self.origin
             )),
         };
