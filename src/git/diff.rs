@@ -102,28 +102,24 @@ impl Versions<'_> {
         let blobs = [self.blob(change.old)?, self.blob(change.new)?];
         let [old, new] = blobs.each_ref().map(content);
         let lines = |content| <[u8]>::split_inclusive(content, |&byte| byte == b'\n');
-        let mut removed = Vec::new();
-        let diff = match &blobs {
-            _ if is_binary(old) || is_binary(new) => LineDiff::default(),
+        let mut gathered = Vec::new();
+        let (diff, removed) = match &blobs {
+            _ if is_binary(old) || is_binary(new) => (LineDiff::default(), &[][..]),
             [Some(old), Some(new)] => {
-                LineDiff::between(old, new, &mut removed).map_err(|error| {
+                let diff = LineDiff::between(old, new, &mut gathered).map_err(|error| {
                     unreadable(
                         format_args!("compare the versions of {}", self.path),
                         &error,
                     )
-                })?
+                })?;
+                (diff, &gathered[..])
             }
             _ => {
-                removed.extend_from_slice(old);
-                LineDiff {
-                    added: lines(new)
-                        .map(|line| String::from_utf8_lossy(line).into())
-                        .collect(),
-                    removed: lines(old).count(),
-                }
+                let added = lines(new).map(|line| String::from_utf8_lossy(line).into());
+                let (added, removed) = (added.collect(), lines(old).count());
+                (LineDiff { added, removed }, old)
             }
         };
-        let removed = &removed;
         Ok(read(Compared {
             diff,
             old,
