@@ -100,11 +100,14 @@ impl Checks {
     /// Reads the files of `trees` on every core. Neighbouring tags have most of them in common,
     /// so two walks would wait for each other.
     pub fn read_ahead(&self, objects: &Objects, memo: &Memo, trees: &[TreeId]) -> Result<()> {
+        if !memo.is_on() {
+            return Ok(());
+        }
         let walk = self.walk(objects, memo)?;
         let (mut seen, mut files) = (HashSet::default(), Vec::new());
         let mut folders = Vec::from_iter(trees.iter().map(|&id| (TreePath::default(), id)));
         while let Some((path, id)) = folders.pop() {
-            if !memo.is_on() || walk.is_saved(&path, id.0)? {
+            if walk.is_saved(&path, id.0)? {
                 continue;
             }
             for (path, node) in walk.wanted_in(&path, id)? {

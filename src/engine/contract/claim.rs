@@ -51,53 +51,51 @@ impl Engine {
         }
         let question = (change.old, change.new, &self.rules.contract.symbol_prefixes);
         self.memo.get_or_read("claim", &question, || {
-            versions.compare(
-                change,
-                |Compared {
-                     diff,
-                     old,
-                     new,
-                     removed,
-                 }| {
-                    let names: BTreeSet<_> = diff
-                        .added
-                        .iter()
-                        .flat_map(|line| self.names.on(line))
-                        .collect();
-                    let names: Vec<_> = names.into_iter().collect();
-                    let mut times = HashMap::default();
-                    let mut texts = Vec::new();
-                    for line in diff
-                        .added
-                        .iter()
-                        .map(|line| line.trim())
-                        .filter(|line| is_owed(line))
-                    {
-                        *times.entry(line).or_insert_with(|| {
-                            texts.push(line);
-                            0
-                        }) += 1;
+            versions.compare(change, |compared| {
+                let Compared {
+                    diff,
+                    old,
+                    new,
+                    removed,
+                } = compared;
+                let names: BTreeSet<_> = diff
+                    .added
+                    .iter()
+                    .flat_map(|line| self.names.on(line))
+                    .collect();
+                let names: Vec<_> = names.into_iter().collect();
+                let mut times = HashMap::default();
+                let mut texts = Vec::new();
+                for line in diff
+                    .added
+                    .iter()
+                    .map(|line| line.trim())
+                    .filter(|line| is_owed(line))
+                {
+                    *times.entry(line).or_insert_with(|| {
+                        texts.push(line);
+                        0
+                    }) += 1;
+                }
+                let before = Presence::of(&texts, &names, old)?;
+                let counts = before.lines.iter().zip(whole_lines(&texts, &text(removed)));
+                let lines = texts.iter().zip(counts).map(|(&line, (before, removed))| {
+                    let (before, times) =
+                        (before.unwrap_or(0), times.get(line).copied().unwrap_or(1));
+                    OwedLine {
+                        text: line.into(),
+                        times: times as usize,
+                        before,
+                        after: (before + times).saturating_sub(removed),
                     }
-                    let before = Presence::of(&texts, &names, old)?;
-                    let counts = before.lines.iter().zip(whole_lines(&texts, &text(removed)));
-                    let lines = texts.iter().zip(counts).map(|(&line, (before, removed))| {
-                        let (before, times) =
-                            (before.unwrap_or(0), times.get(line).copied().unwrap_or(1));
-                        OwedLine {
-                            text: line.into(),
-                            times: times as usize,
-                            before,
-                            after: (before + times).saturating_sub(removed),
-                        }
-                    });
-                    let claim = Claim {
-                        lines: lines.collect(),
-                        names,
-                        before: Arc::new(before),
-                    };
-                    Ok((claim, old.len() + new.len()))
-                },
-            )?
+                });
+                let claim = Claim {
+                    lines: lines.collect(),
+                    names,
+                    before: Arc::new(before),
+                };
+                Ok((claim, old.len() + new.len()))
+            })?
         })
     }
 
