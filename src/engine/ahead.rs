@@ -1,7 +1,7 @@
 //! Shares out among the cores, by path, the work that the loop and the judge will ask for.
 //!
-//! It only fills their memory. So a file that cannot be read is passed over, and left for them to
-//! meet if they do ask.
+//! It only fills their memory. So a file that a contract cannot read is passed over, and left for
+//! the judge to meet if it does ask.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
