@@ -21,7 +21,13 @@ pub async fn run(job: &JobContext, task: Task) -> Result<Ending> {
         Task::Rerun(head) => rerun::run(job, head).await.map(done),
         Task::Evaluate(target) => evaluate::run(job, target).await,
         Task::Publish(target) => publish::run(job, target).await,
-        Task::Command { id, author } => command::run(job, id, &author).await.map(done),
+        Task::Command {
+            id,
+            author,
+            written,
+        } => command::run(job, id, &author, written.as_deref())
+            .await
+            .map(done),
         Task::Answer { asked, question } => answer::run(job, &asked, &question).await.map(done),
         Task::Offer(target) => offer::run(job, target).await,
         Task::Fix { asked, pin } => offer::answer(job, &asked, pin.as_deref()).await,

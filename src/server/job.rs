@@ -47,6 +47,9 @@ pub enum Task {
     Command {
         id: CommentId,
         author: String,
+        /// A digest of its commands as the webhook had them. Without one, it must be unedited.
+        #[serde(default)]
+        written: Option<String>,
     },
     Answer {
         asked: CommandRef,

@@ -215,7 +215,11 @@ fn task_for(app: &Context, event: Event) -> Result<Option<Task>> {
         Event::Changed { is_private } => Task::Visibility { is_private },
         Event::Comment {
             id, author, body, ..
-        } if !parse::commands(&body).is_empty() => Task::Command { id, author },
+        } if !parse::commands(&body).is_empty() => Task::Command {
+            id,
+            author,
+            written: Some(parse::digest(&body)),
+        },
         // Every App hears of every suite's re-run.
         Event::Rerun {
             app: owner, head, ..

@@ -69,8 +69,15 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    pub fn accepts(&self, comment: &Comment) -> bool {
-        comment.person() == Some(self.author) && self.job.now() - comment.created_at < SHELF_LIFE
+    /// Anyone with write access can edit a comment, so only the commands that were `written` count.
+    pub fn accepts(&self, comment: &Comment, written: Option<&str>) -> bool {
+        let is_as_written = match written {
+            Some(digest) => digest == parse::digest(&comment.body),
+            None => comment.created_at == comment.updated_at,
+        };
+        is_as_written
+            && comment.person() == Some(self.author)
+            && self.job.now() - comment.created_at < SHELF_LIFE
     }
 
     pub async fn close(self, id: CommentId, admission: Admission) -> Result<()> {
@@ -111,6 +118,7 @@ pub async fn find_missed(job: &JobContext) -> Result<()> {
             requests.push(job.follow_up(Task::Command {
                 id: comment.id,
                 author: author.into(),
+                written: None,
             })?);
         }
     }

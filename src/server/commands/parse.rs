@@ -2,6 +2,7 @@
 
 use pulldown_cmark::{Event, Options, Parser, Tag};
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 use crate::error::{Error, Result};
 use crate::model::{CommitId, PrNumber};
@@ -32,6 +33,11 @@ pub enum Command {
     Help,
     /// Addressed to pinset, but not understood.
     Invalid(Error),
+}
+
+/// Stays the same while only the prose around the commands is edited.
+pub fn digest(body: &str) -> String {
+    hex::encode(Sha256::digest(format!("{:?}", commands(body))))
 }
 
 /// The commands in a comment, each once. Only a line that starts with `/pinset`, in a plain

@@ -19,7 +19,12 @@ use crate::server::target::CheckTarget;
 use crate::store::Request;
 
 /// Carries out a comment's commands, once.
-pub async fn run(job: &JobContext, id: CommentId, author: &str) -> Result<()> {
+pub async fn run(
+    job: &JobContext,
+    id: CommentId,
+    author: &str,
+    written: Option<&str>,
+) -> Result<()> {
     let ledger = Ledger::open(job, author).await?;
     let admission = ledger.admit(id);
     match admission {
@@ -36,7 +41,7 @@ pub async fn run(job: &JobContext, id: CommentId, author: &str) -> Result<()> {
                     Err(error)
                 };
             };
-            if ledger.accepts(&comment) {
+            if ledger.accepts(&comment, written) {
                 obey(job, &comment, author, admission).await?;
             }
         }
