@@ -23,6 +23,7 @@ mod environment;
 mod error;
 mod git;
 mod github;
+mod mend;
 mod model;
 mod pinfile;
 mod process;
@@ -33,7 +34,6 @@ mod server;
 mod shortage;
 #[cfg(feature = "server")]
 mod store;
-mod upkeep;
 
 /// Runs the command named by the process's arguments.
 pub fn main() -> std::process::ExitCode {

@@ -11,19 +11,38 @@ pub async fn evaluate(source: &Source, snapshot: &Snapshot) -> Result<Report> {
     if let Some(lists) = &snapshot.lists {
         return super::lists::evaluate(source, snapshot, lists).await;
     }
-    match evaluate_as_it_is(source, snapshot).await {
+    let mut report = evaluate_with_working_scripts(source, snapshot, true).await?;
+    super::look_ahead::extend_plan(source, snapshot, &mut report).await?;
+    Ok(report)
+}
+
+/// For a set that is being mended: the plan does not look ahead, and no fallback is sought.
+pub(super) async fn evaluate_once(source: &Source, snapshot: &Snapshot) -> Result<Report> {
+    evaluate_with_working_scripts(source, snapshot, false).await
+}
+
+async fn evaluate_with_working_scripts(
+    source: &Source,
+    snapshot: &Snapshot,
+    with_fallback: bool,
+) -> Result<Report> {
+    match evaluate_as_it_is(source, snapshot, with_fallback).await {
         // A script that hangs must not block the change that stops using it.
         Err(error) if matches!(error.kind, ErrorKind::Input | ErrorKind::TimedOut) => {
             let mut snapshot = snapshot.clone();
             let note = snapshot.scripts.adopt_proposed(&error).ok_or(error)?;
             snapshot.not_covered.push(note);
-            evaluate_as_it_is(source, &snapshot).await
+            evaluate_as_it_is(source, &snapshot, with_fallback).await
         }
         result => result,
     }
 }
 
-async fn evaluate_as_it_is(source: &Source, snapshot: &Snapshot) -> Result<Report> {
+async fn evaluate_as_it_is(
+    source: &Source,
+    snapshot: &Snapshot,
+    with_fallback: bool,
+) -> Result<Report> {
     let Snapshot {
         options, config, ..
     } = snapshot;
@@ -35,8 +54,12 @@ async fn evaluate_as_it_is(source: &Source, snapshot: &Snapshot) -> Result<Repor
         ),
         false => "Auditing the set".into(),
     });
+    let mut request = snapshot.request();
+    if let Some(request) = request.as_mut().filter(|_| !with_fallback) {
+        request.fallback_tags.clear();
+    }
     let evaluation = Evaluation {
-        request: snapshot.request(),
+        request,
         facts: snapshot.audit_facts()?,
         whole_audit: options.audit,
     };

@@ -25,7 +25,7 @@ pub(super) struct Pins<'a> {
     pub pulls: Vec<(RepoName, Pull)>,
 }
 
-pub(super) fn pull_of<'a>(pulls: &'a [(RepoName, Pull)], pin: &Pin) -> Option<&'a Pull> {
+fn pull_of<'a>(pulls: &'a [(RepoName, Pull)], pin: &Pin) -> Option<&'a Pull> {
     let found = pulls
         .iter()
         .find(|(repo, pull)| pin.is_of(repo, pull.number));
@@ -244,7 +244,7 @@ impl Pins<'_> {
     async fn has_vanished(&self, pin: &Pin) -> Result<bool> {
         let Source { mirror, clone, .. } = self.source;
         if let Some(Pull { head, .. }) = self.pull(pin)
-            && (head.sha == pin.commit || mirror.descends(head.sha, pin.commit, &[]).await?)
+            && (head.sha == pin.commit || mirror.descends(head.sha, pin.commit).await?)
         {
             return Ok(false);
         }

@@ -4,7 +4,7 @@ use chrono::TimeDelta;
 use futures_util::future::try_join_all;
 
 use super::bases::Bases;
-use super::{Access, Options, Snapshot, Source};
+use super::{Options, Snapshot, Source};
 use crate::error::{ErrorKind, Result};
 use crate::github::Pull;
 use crate::model::{CommitId, RepoName};
@@ -18,10 +18,7 @@ pub async fn is_current(
     tolerance: TimeDelta,
 ) -> Result<bool> {
     let online = source.online("looking at upstream again")?;
-    let fresh = Source {
-        access: Access::Online(online.afresh()),
-        ..source.clone()
-    };
+    let fresh = source.afresh()?;
     let bases_stand = match &snapshot.lists {
         Some(lists) => lists.are_current(&fresh).await?,
         None => has_the_same_bases(&fresh, snapshot).await?,

@@ -165,10 +165,6 @@ impl Snapshot {
         (self.entries.get(index)).ok_or_else(|| Error::bug("a pin was found outside the set"))
     }
 
-    pub fn pull(&self, pin: &Pin) -> Option<&Pull> {
-        super::pins::pull_of(self.pulls.known(), pin)
-    }
-
     pub fn audit_facts(&self) -> Result<audit::Facts> {
         let aged = self
             .aged

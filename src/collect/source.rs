@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use super::Online;
 use crate::clock::Clock;
-use crate::engine::EngineRunner;
+use crate::engine::calls::Contains;
+use crate::engine::{EngineRunner, Scratch};
 use crate::error::{Error, Result};
 use crate::git::{Mirror, Remote, UserClone};
+use crate::model::CommitId;
 
 #[derive(Clone)]
 pub struct Source {
@@ -54,6 +56,26 @@ impl Source {
 
     pub async fn fresh_remote(&self) -> Result<Remote> {
         self.online("fetching")?.remote().await
+    }
+
+    /// The same source, taking no answer of GitHub's that is already known.
+    pub fn afresh(&self) -> Result<Self> {
+        Ok(Self {
+            access: Access::Online(self.online("looking at GitHub again")?.afresh()),
+            ..self.clone()
+        })
+    }
+
+    /// The same source, with the objects that a call to the engine made.
+    pub fn reading(&self, scratch: &Scratch) -> Self {
+        let mut source = self.clone();
+        source.engine.object_dirs.push(scratch.object_dir());
+        source
+    }
+
+    /// Whether `commit` has `other` in its history.
+    pub async fn contains(&self, commit: CommitId, other: CommitId) -> Result<bool> {
+        Ok(commit == other || self.engine.ask(Contains(commit, other)).await?)
     }
 
     pub fn say(&self, step: impl Into<String>) {

@@ -3,6 +3,8 @@
 
 mod failures;
 mod forecast;
+mod judgement;
+mod mends;
 mod pin_history;
 mod plan;
 mod planner;
@@ -12,6 +14,11 @@ mod verdict;
 
 pub use failures::{Failure, Fault, Weight};
 pub use forecast::{Forecast, Outlook};
+pub use judgement::{Effects, Judgement, first_failure, first_regression, why_still_failing};
+pub use mends::{
+    BaseMove, Branch, ChangedPin, Obstacle, Offer, Offers, Repin, RepinAction, RepinItem,
+    RepinPlan, RollingPull,
+};
 pub use pin_history::{Breaks, PinAge};
 pub use plan::{Action, DropReason, Due, Plan, Step};
 pub use planner::{Footing, plan};

@@ -90,8 +90,37 @@ pub enum DropReason {
 
 impl Plan {
     /// The steps that wait for no tag.
-    pub fn now(&self) -> impl Iterator<Item = &Step> {
-        (self.steps.iter()).filter(|step| !step.waits())
+    pub fn now(&self) -> impl Iterator<Item = &Step> + Clone {
+        self.steps.iter().filter(|step| !step.waits())
+    }
+
+    /// Adds each of `steps`, which wait for no tag, after those that are due as early.
+    pub fn insert(&mut self, steps: &[Step]) {
+        for step in steps {
+            let is_earlier = |known: &Step| known.due == Due::Tonight || known.due == step.due;
+            let place = self
+                .steps
+                .iter()
+                .take_while(|known| is_earlier(known))
+                .count();
+            let mut later = self.steps.split_off(place);
+            later.retain(|known| !known.does_as(step));
+            // A pin that goes needs nothing more, and nobody can merge it.
+            if let Some(pin) = step.pin.as_ref().filter(|_| step.drops()) {
+                later.retain_mut(|known| match &mut known.action {
+                    Action::PinAgain => true,
+                    _ if known.pin == step.pin => false,
+                    Action::Move { before } => before != pin,
+                    Action::Merge { pins, tag } => {
+                        pins.retain(|other| other != pin);
+                        tag.is_some() || !pins.is_empty()
+                    }
+                    _ => true,
+                });
+            }
+            self.steps.push(step.clone());
+            self.steps.append(&mut later);
+        }
     }
 }
 
@@ -105,7 +134,30 @@ impl Step {
         matches!(self.action, Action::Merge { .. } | Action::Restore { .. })
     }
 
-    pub(super) fn waits(&self) -> bool {
+    /// The pins that it merges, and then the tag.
+    pub fn sources(&self) -> (&[PinName], Option<&TagName>) {
+        match &self.action {
+            Action::Merge { pins, tag } => (pins, tag.as_ref()),
+            Action::Restore { tag } => (&[], Some(tag)),
+            _ => (&[], None),
+        }
+    }
+
+    /// Whether it merges the pin that `earlier` repins.
+    pub fn needs(&self, earlier: &Self) -> bool {
+        earlier.repins() && self.sources().0.iter().any(|pin| earlier.is_about(pin))
+    }
+
+    pub fn edits_the_set(&self) -> bool {
+        matches!(self.action, Action::Drop { .. } | Action::Move { .. })
+    }
+
+    /// Whether both do the same, at whatever time and for whatever reason.
+    pub fn does_as(&self, other: &Self) -> bool {
+        self.pin == other.pin && (self.action == other.action || self.drops() && other.drops())
+    }
+
+    pub fn waits(&self) -> bool {
         matches!(self.due, Due::OnceAged { .. })
     }
 

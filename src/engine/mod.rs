@@ -9,16 +9,16 @@ pub mod calls;
 pub mod checks;
 mod contract;
 mod disk_cache;
+pub mod draft;
+mod lines;
 mod memo;
 mod merge;
 mod mix;
 mod outcome;
 pub mod propose;
-pub mod repin;
 mod runner;
 mod scripts;
 mod simulate;
-mod stacks;
 mod state;
 mod tag;
 

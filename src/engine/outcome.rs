@@ -92,6 +92,22 @@ impl TagOutcome {
 }
 
 impl PinOutcome {
+    pub fn overwriters(&self) -> impl Iterator<Item = &PinName> {
+        self.contract
+            .problems
+            .iter()
+            .filter_map(|problem| problem.overwritten_by.as_ref())
+    }
+
+    /// Whether it loses work, and all of it to other pins' merges.
+    pub fn is_overwritten(&self) -> bool {
+        let problems = &self.contract.problems;
+        !problems.is_empty()
+            && problems
+                .iter()
+                .all(|problem| problem.overwritten_by.is_some())
+    }
+
     pub fn failed(&self) -> bool {
         self.merge == Merge::Refused || self.contract.intact == Some(false)
     }
@@ -224,6 +240,9 @@ pub struct ContractProblem {
     pub missing: Vec<String>,
     /// The pin stacked on this one that rewrote them, if one did.
     pub rewritten_by: Option<PinName>,
+    /// Otherwise, the other pin whose merge takes them away, if one does.
+    #[serde(default)]
+    pub overwritten_by: Option<PinName>,
     pub message: String,
 }
 

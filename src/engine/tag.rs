@@ -178,16 +178,7 @@ impl Engine {
             notices.retain(|notice| !is_lost_line(notice));
         }
         for problem in &mut contract.problems {
-            for other in merged {
-                if self.is_stacked_on(other.commit, pin.commit, base)?
-                    && self.rewrote(other.commit, problem)?
-                {
-                    problem.message +=
-                        &format!(", rewritten by {}, which is stacked on it", other.name());
-                    problem.rewritten_by = Some(other.name());
-                    break;
-                }
-            }
+            self.blame_loss(pin, problem, base, &build.mix, merged)?;
         }
         Ok(PinOutcome {
             pin: pin.name(),

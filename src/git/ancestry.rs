@@ -34,6 +34,26 @@ impl Objects {
         Ok(head == commit || self.merge_bases(head, commit)? == [commit])
     }
 
+    /// Whether `head` contains one of `commits`, which need not be at hand.
+    pub fn contains_any(&self, head: CommitId, commits: &[CommitId]) -> Result<bool> {
+        for &commit in commits {
+            if self.has_commit(commit)? && self.contains(head, commit)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Whether one of those `heads` that are at hand contains `commit`.
+    pub fn is_in_any(&self, commit: CommitId, heads: &[CommitId]) -> Result<bool> {
+        for &head in heads {
+            if self.has_commit(head)? && self.contains_any(head, &[commit])? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// The commits of `head` that none of `hidden` has, latest first.
     pub fn commits_only_in(&self, head: CommitId, hidden: &[CommitId]) -> Result<Vec<CommitId>> {
         self.flush_history(hidden.iter().copied().chain([head]))?;

@@ -36,7 +36,7 @@ pub struct Compared<'a> {
 }
 
 /// git's own test: a NUL near the start.
-pub(super) fn is_binary(content: &[u8]) -> bool {
+pub fn is_binary(content: &[u8]) -> bool {
     memchr::memchr(0, content.get(..8000).unwrap_or(content)).is_some()
 }
 

@@ -28,7 +28,7 @@ pub use blobs::Versions;
 pub use clone::UserClone;
 pub use coded_copies::CodedCopies;
 pub use command::version;
-pub use diff::{Compared, FileChange, LineDiff};
+pub use diff::{Compared, FileChange, LineDiff, is_binary};
 pub use merge::{FileVersions, TreeMerge};
 pub use mirror::{Mirror, RefQuery, Tip, Tips};
 pub use objects::{Commit, Objects};

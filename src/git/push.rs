@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::{Command, Output};
 
 use super::remote::{is_refusal, run_to_end};
-use super::{Mirror, Remote};
+use super::{Mirror, Remote, UserClone};
 use crate::error::{Error, Result};
 use crate::model::{CommitId, RepoName};
 
@@ -30,20 +30,14 @@ pub enum PushOutcome {
 }
 
 impl Mirror {
-    /// Whether `commit`, which may lie in `objects`, has `ancestor` in its history.
-    pub async fn descends(
-        &self,
-        commit: CommitId,
-        ancestor: CommitId,
-        objects: &[PathBuf],
-    ) -> Result<bool> {
-        let mut git = self.git(&[
+    /// Whether `commit` has `ancestor` in its history.
+    pub async fn descends(&self, commit: CommitId, ancestor: CommitId) -> Result<bool> {
+        let git = self.git(&[
             "merge-base",
             "--is-ancestor",
             &ancestor.to_string(),
             &commit.to_string(),
         ]);
-        borrow(&mut git, objects)?;
         let output = run_to_end(git, b"").await?;
         match output.status.code() {
             Some(code @ (0 | 1)) => Ok(code == 0),
@@ -93,22 +87,74 @@ impl Mirror {
         pushes: &[Push<'_>],
     ) -> Result<Vec<PushOutcome>> {
         self.create()?;
-        let mut git = self.git(&["push", "--porcelain"]);
-        for push in pushes {
-            let expected = push.expected.map(|commit| commit.to_string());
-            let expected = expected.unwrap_or_default();
-            git.arg(format!("--force-with-lease={}:{expected}", push.to));
-        }
-        git.args(["--", &remote.url(repo)]);
-        git.args(pushes.iter().map(Push::refspec));
-        let objects = pushes.iter().flat_map(|push| push.objects).cloned();
-        borrow(&mut git, &objects.collect::<Vec<_>>())?;
+        let git = with_pushes(self.git(&[]), &remote.url(repo), pushes)?;
         let output = remote.run(git, b"").await?;
         match pushes.iter().map(|push| push.outcome(&output)).collect() {
             Some(outcomes) => Ok(outcomes),
             None => Err(self.failure(&format!("push to {repo}"), &output).await),
         }
     }
+}
+
+impl UserClone {
+    /// Pushes with the user's own remote and credentials. `None` if the clone has no way to `repo`,
+    /// or its credentials are not taken.
+    pub async fn push(&self, repo: &RepoName, push: &Push<'_>) -> Result<Option<PushOutcome>> {
+        let Some(url) = self.push_url(repo)? else {
+            return Ok(None);
+        };
+        let mut git = with_pushes(self.git(), &url, std::slice::from_ref(push))?;
+        git.env("GIT_TERMINAL_PROMPT", "0");
+        let output = run_to_end(git, b"").await?;
+        Ok(push.outcome(&output).filter(|_| !is_refusal(&output)))
+    }
+
+    /// That of a remote for `repo`, or else one like origin's.
+    fn push_url(&self, repo: &RepoName) -> Result<Option<String>> {
+        let remotes = self.remotes()?;
+        let origin = remotes.get_key_value("origin");
+        let own = origin
+            .into_iter()
+            .chain(&remotes)
+            .find(|(_, known)| *known == repo);
+        let Some((name, known)) = own.or(origin) else {
+            return Ok(None);
+        };
+        let url = self.run(
+            &["remote", "get-url", "--push", "--", name],
+            "read the clone's remote",
+        )?;
+        let url = String::from_utf8_lossy(&url);
+        // A push URL may lead to another repository, such as the user's own copy.
+        let ends = url.trim_end().rsplit_once(&known.to_string());
+        let ends = ends.filter(|(_, end)| matches!(end.trim_end_matches('/'), "" | ".git"));
+        Ok(ends.map(|(start, end)| format!("{start}{repo}{end}")))
+    }
+}
+
+/// A user's settings and hooks must not add to what is pushed.
+fn with_pushes(mut git: Command, url: &str, pushes: &[Push]) -> Result<Command> {
+    git.args([
+        "push",
+        "--porcelain",
+        "--no-verify",
+        "--no-follow-tags",
+        "--recurse-submodules=no",
+    ]);
+    for push in pushes {
+        let expected = push.expected.map(|commit| commit.to_string());
+        git.arg(format!(
+            "--force-with-lease={}:{}",
+            push.to,
+            expected.unwrap_or_default()
+        ));
+    }
+    git.args(["--", url]).args(pushes.iter().map(Push::refspec));
+    let objects = pushes.iter().flat_map(|push| push.objects);
+    let objects = std::env::join_paths(objects)
+        .map_err(|error| Error::input(error, "use a data folder with no colon in its path"))?;
+    git.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", objects);
+    Ok(git)
 }
 
 impl Push<'_> {
@@ -148,11 +194,4 @@ impl Push<'_> {
             .collect();
         Some(PushOutcome::Refused(reasons.join("; ")))
     }
-}
-
-fn borrow(git: &mut Command, objects: &[PathBuf]) -> Result<()> {
-    let objects = std::env::join_paths(objects)
-        .map_err(|error| Error::input(error, "use a data folder with no colon in its path"))?;
-    git.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", objects);
-    Ok(())
 }

@@ -11,12 +11,17 @@ use crate::error::{Error, IoContext, Result};
 use crate::model::{CommitId, TreeId};
 
 /// The files are a stranger's, and a relative `core.hooksPath` would run some of them.
-const SETTINGS: [&str; 4] = [
+const SETTINGS: [&str; 6] = [
+    "-c",
+    "submodule.recurse=false",
     "-c",
     "core.hooksPath=/dev/null",
     "-c",
     "core.sparseCheckout=false",
 ];
+
+/// `git ls-files --unmerged` prints a mode, an object's id, the stage and the path.
+const STAGE_COLUMN: usize = 48;
 
 pub struct WorkTree {
     repo: UserClone,
@@ -103,6 +108,48 @@ impl WorkTree {
         fs::write(self.git_dir.join("MERGE_HEAD"), format!("{theirs}\n")).doing("open the merge")
     }
 
+    /// Whether the merge of these two is still open, or was committed by hand. Otherwise it was
+    /// aborted or something else was checked out, and the files lack one side's work.
+    pub fn is_merging(&self, [ours, theirs]: [CommitId; 2]) -> Result<bool> {
+        let has = |commit: CommitId| {
+            self.repo
+                .run(
+                    &["merge-base", "--is-ancestor", &commit.to_string(), "HEAD"],
+                    "",
+                )
+                .is_ok()
+        };
+        Ok(has(ours) && (self.repo.resolve("MERGE_HEAD")? == Some(theirs) || has(theirs)))
+    }
+
+    /// Each commit that `HEAD` has been at, latest first.
+    pub fn visited_commits(&self) -> Result<Vec<CommitId>> {
+        // A clone may keep no reflogs.
+        let log = self
+            .repo
+            .run(&["rev-list", "--walk-reflogs", "HEAD", "--"], "")
+            .unwrap_or_default();
+        let log = String::from_utf8_lossy(&log);
+        let earlier = log.lines().filter_map(|line| line.parse().ok());
+        Ok(self
+            .repo
+            .resolve("HEAD")?
+            .into_iter()
+            .chain(earlier)
+            .collect())
+    }
+
+    /// A submodule's commits, like those of any repository in the tree, go when it is removed.
+    pub fn holds_a_repository(&self) -> bool {
+        let files = self
+            .repo
+            .work_tree()
+            .into_iter()
+            .flat_map(|root| walkdir::WalkDir::new(root).min_depth(2));
+        self.git_dir.join("modules").exists()
+            || files.flatten().any(|file| file.file_name() == ".git")
+    }
+
     /// The tracked files as they are on disk, staged or not. The index is left alone.
     pub fn tracked_files(&self) -> Result<TreeId> {
         self.write_files("--update")
@@ -123,13 +170,24 @@ impl WorkTree {
                 .and_then(|_| fs::File::open(&copy)?.set_modified(written))
                 .doing(action)?;
         }
-        let run = |arguments| {
+        let run = |arguments: &[&str], input: &[u8]| {
             let mut git = self.git(arguments);
-            command::stdout(git.env("GIT_INDEX_FILE", &copy), b"", action)
+            command::stdout(git.env("GIT_INDEX_FILE", &copy), input, action)
         };
-        let add = ["-c", "core.safecrlf=false", "add", which];
-        run(&add)?;
-        String::from_utf8_lossy(&run(&["write-tree"])?)
+        // git cannot add a conflicted submodule that is not checked out. It counts as the last side's.
+        let mut submodules = Vec::new();
+        for stage in self.list(&["--unmerged"])? {
+            if let Some((entry, path)) = stage.split_at_checked(STAGE_COLUMN)
+                && entry.starts_with(octal(Mode::Submodule).as_bytes())
+            {
+                submodules.extend([entry, b"0", path.get(1..).unwrap_or_default(), b"\0"].concat());
+            }
+        }
+        if !submodules.is_empty() {
+            run(&["update-index", "-z", "--index-info"], &submodules)?;
+        }
+        run(&["-c", "core.safecrlf=false", "add", which], b"")?;
+        String::from_utf8_lossy(&run(&["write-tree"], b"")?)
             .trim()
             .parse()
     }
@@ -151,6 +209,29 @@ impl WorkTree {
         let listing = command::stdout(git.args(flags), b"", "list the work tree's files")?;
         let names = listing.split(|&byte| byte == 0);
         Ok((names.filter(|name| !name.is_empty()).map(Into::into)).collect())
+    }
+
+    /// Commits the files of `result` as a merge, unless a person has made that very merge.
+    pub fn commit_merge(
+        &self,
+        result: CommitId,
+        parents: [CommitId; 2],
+        message: &str,
+    ) -> Result<CommitId> {
+        let shape = |commit: &str| {
+            self.repo.run(
+                &[
+                    "rev-parse",
+                    &format!("{commit}^{{tree}}"),
+                    &format!("{commit}^@"),
+                ],
+                "read a commit",
+            )
+        };
+        match self.repo.resolve("HEAD")? {
+            Some(head) if shape("HEAD")? == shape(&result.to_string())? => Ok(head),
+            _ => self.commit(&format!("{result}^{{tree}}"), &parents, message),
+        }
     }
 
     /// Writes a commit of `tree`, a revision, in the user's name. No ref moves.

@@ -96,6 +96,11 @@ impl Client {
         }
     }
 
+    /// The App's token is narrowed to one repository.
+    pub fn is_app(&self) -> bool {
+        matches!(self.credential, Credential::Installation(..))
+    }
+
     pub(super) fn app(&self) -> Result<&App> {
         match &self.credential {
             Credential::Installation(app, _) => Ok(app),

@@ -71,6 +71,10 @@ impl Pull {
         (self.stack.as_ref()).map_or(&self.base.branch, |stack| &stack.base.branch)
     }
 
+    pub fn is_in_a_stack(&self) -> bool {
+        self.stack.is_some()
+    }
+
     pub fn is_open(&self) -> bool {
         self.state == State::Open
     }
@@ -106,13 +110,22 @@ impl Client {
         self.list(request.query("direction", "asc"), identity).await
     }
 
-    /// The open pull request from `branch` of the repository itself.
-    pub async fn pull_from(&self, repo: &RepoName, branch: &str) -> Result<Option<Pull>> {
+    /// The open pull request of `repo` that comes from `branch` of `from`.
+    pub async fn pull_between(
+        &self,
+        from: &RepoName,
+        branch: &str,
+        repo: &RepoName,
+    ) -> Result<Option<Pull>> {
         let request = Request::repo(repo).path("pulls").query("state", "open");
-        let request = request.query("head", format_args!("{}:{branch}", repo.owner()));
+        let request = request.query("head", format_args!("{}:{branch}", from.owner()));
         let pulls: Vec<Pull> = self.list(request, identity).await?;
-        Ok(pulls.into_iter().find(|pull| {
-            pull.head.branch == branch && pull.head.repo.as_ref().is_some_and(|r| r.name == *repo)
+        Ok(pulls.into_iter().find(|Pull { head, .. }| {
+            head.branch == branch
+                && head
+                    .repo
+                    .as_ref()
+                    .is_some_and(|source| source.name == *from)
         }))
     }
 
@@ -123,7 +136,7 @@ impl Client {
             "head": pull.branch,
             "base": pull.target,
         }));
-        self.write_once(&request, || self.pull_from(repo, pull.branch))
+        self.write_once(&request, || self.pull_between(repo, pull.branch, repo))
             .await
     }
 

@@ -56,6 +56,19 @@ impl Pin {
         }
     }
 
+    /// The same entry at another commit.
+    pub fn at(&self, commit: CommitId) -> Self {
+        Self {
+            commit,
+            ..self.clone()
+        }
+    }
+
+    /// Whether both name one commit of one pull request, on whatever lines.
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.same_pr(other) && self.commit == other.commit
+    }
+
     /// Whether both name one pull request or ref, at whatever commits.
     pub fn same_pr(&self, other: &Self) -> bool {
         self.source == other.source && self.repo == other.repo

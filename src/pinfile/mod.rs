@@ -11,6 +11,7 @@ mod manifest;
 mod merge;
 mod merge_files;
 mod pin_file;
+mod set_edit;
 #[cfg(test)]
 mod tests;
 
@@ -23,6 +24,7 @@ pub use manifest::{MANIFEST_NAME, Manifest, Probe, Unchecked};
 pub use merge::{merge, merge_in_order};
 pub use merge_files::{mark_conflict, merge_files};
 pub use pin_file::{PIN_FILE_NAME, PinFile};
+pub use set_edit::SetEdit;
 
 /// The path of the file called `name` in the same folder of the repository as `pin_file`.
 pub fn beside(pin_file: &str, name: &str) -> String {

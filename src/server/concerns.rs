@@ -10,13 +10,14 @@ use super::bodies::ROOM;
 use super::records::nightly::NightlyRecord;
 use super::records::watch::LastRepin;
 use crate::collect::Snapshot;
+use crate::decide::RollingPull;
 use crate::engine::ModelledEdit;
 use crate::engine::audit::Level;
 use crate::error::{Error, Result};
 use crate::github::redact;
+use crate::mend::Archived;
 use crate::model::{Candidate, TagName};
-use crate::report::{Failure, Fault, Part, Report, Text, fill, night_text};
-use crate::upkeep::{Archived, Proposal};
+use crate::report::{Failure, Fault, Part, Report, Text, fill, night_text, unmirrored_text};
 
 pub const ALERT_MARKER: &str = "<!-- pinset alert -->";
 const MAX_LISTED: usize = 20;
@@ -115,12 +116,15 @@ impl Alert {
         let mut concerns: Vec<_> = (failures.iter())
             .map(|failure| concern(failure, report, snapshot, archived))
             .collect();
-        concerns.extend(
-            (archived.failed.iter()).map(|pin| (format!("mirror {}", pin.commit), pin.text())),
-        );
+        concerns.extend((archived.failed.iter()).map(|pin| {
+            (
+                format!("mirror {}", pin.commit),
+                unmirrored_text(&pin.pin, &pin.reason),
+            )
+        }));
         concerns.extend(snapshot.scripts_changed.iter().map(direct_edit));
         // Someone who gave the command has had the answer.
-        if let Some(Proposal::Blocked(error)) = repin.map(|last| &last.proposal)
+        if let Some(RollingPull::Blocked(error)) = repin.map(|last| &last.pull)
             && snapshot.config.repin.auto
         {
             let line = format!("The automatic repin is stuck: {}.", error.cause);

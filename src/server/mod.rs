@@ -23,6 +23,7 @@ mod publishing;
 mod records;
 mod routes;
 mod settings;
+mod stored_acceptances;
 mod stored_run;
 mod target;
 mod trust;

@@ -2,11 +2,12 @@
 
 mod abort;
 mod brief;
-mod checks;
 mod flow;
 mod next;
-mod push;
+mod review;
 mod session;
+mod unpushed;
+mod work_tree;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -16,6 +17,7 @@ use clap::Parser;
 use crate::builds::Machine;
 use crate::cli::set_args::SetArgs;
 use crate::cli::{Exit, block_on, terminal};
+use crate::collect::TagWord;
 use crate::error::{Error, IoContext, Result};
 use crate::git::UserClone;
 use crate::report::Part;
@@ -32,7 +34,8 @@ use session::{Session, SessionFile};
     after_help = "While a merge is open, `pinset fix` shows it and checks it again. --continue and \
                   --abort keep the flags that the fix began with.\n\n\
                   Exit status: 0 no conflict is left or, with --continue, the merge was committed; \
-                  1 a conflict is left, a check failed or a push was refused; 2 pinset could not tell."
+                  1 a conflict is left, a check failed, a push was or would be refused, or the fix ended \
+                  with steps that tonight's build needs; 2 pinset could not tell."
 )]
 pub struct Args {
     /// The pins to mend, like '#70' or OWNER#N [default: those of the plan, in its order]
@@ -64,7 +67,7 @@ pub struct Args {
     #[arg(long)]
     push: bool,
 
-    /// Undo the fix: remove the work tree and its branches, and restore the pin file
+    /// Undo the fix: remove the work tree and its branches, and restore the pin file. Your edits and commits go to a branch
     #[arg(long, conflicts_with_all = ["proceed", "push"])]
     abort: bool,
 
@@ -108,10 +111,10 @@ pub fn run(args: Args) -> Result<Exit> {
     match file.load()? {
         Some(session) if args.abort => abort::run(&clone, &file, &session),
         Some(session) => {
-            let (args, clone) = args.resume(&session, clone)?;
-            block_on(Fix::new(args, clone, file, session).run())
+            let (args, clone) = args.resume(&file, &session, clone)?;
+            block_on(Fix::new(args, clone, file, session)?.run())
         }
-        None if args.push => block_on(push::run(&args.set_args, &clone)),
+        None if args.push => block_on(Fix::new(args, clone, file, Session::default())?.run()),
         None if args.abort => say(&[Part::line("No fix is in progress. To undo one that has ended, restore the pin file with git, and delete the branches under `pinset/fix/`.")]).map(|()| Exit::Passed),
         None if args.proceed => Err(Error::input(
             "no fix is in progress in this clone",
@@ -119,12 +122,18 @@ pub fn run(args: Args) -> Result<Exit> {
         )),
         None => {
             let session = args.begin(&clone)?;
-            block_on(Fix::new(args, clone, file, session).run())
+            block_on(Fix::new(args, clone, file, session)?.run())
         }
     }
 }
 
 impl Args {
+    /// Whether a person named the tag to merge.
+    fn chose_tag(&self) -> bool {
+        let is_named = |word: &TagWord| !matches!(word, TagWord::Aged | TagWord::Window);
+        self.unaged || self.set_args.tags.iter().any(is_named)
+    }
+
     fn check_flags(&self) -> Result<()> {
         let set_args = &self.set_args;
         let unfit = [
@@ -180,9 +189,14 @@ impl Args {
     }
 
     /// The session's own flags, with what this command asks to be done.
-    fn resume(self, session: &Session, clone: UserClone) -> Result<(Self, UserClone)> {
+    fn resume(
+        self,
+        file: &SessionFile,
+        session: &Session,
+        clone: UserClone,
+    ) -> Result<(Self, UserClone)> {
         let Saved { args: mut saved } = Saved::try_parse_from(&session.arguments)
-            .map_err(|_| session::unreadable("its flags are not this version's"))?;
+            .map_err(|_| file.unreadable("its flags are not this version's"))?;
         let path = |folder: &std::path::Path, path: &Option<PathBuf>| {
             let path = folder.join(path.as_ref()?);
             Some(path.canonicalize().unwrap_or(path))

@@ -3,11 +3,11 @@
 use crate::cli::set_args::SetArgs;
 use crate::cli::working_set::WorkingSet;
 use crate::cli::{Exit, block_on, terminal};
-use crate::collect::{self, Options, Snapshot, Source};
-use crate::engine::repin::Plan;
+use crate::collect::{Options, Snapshot, Source};
+use crate::decide::{RepinPlan, RollingPull};
 use crate::error::{Error, Result};
-use crate::report::Part;
-use crate::upkeep::{self, Proposal, RepinRequest};
+use crate::mend::{self, EarlierPull, PreparedRepin, RepinRequest};
+use crate::report::{Part, unmirrored_text};
 
 #[derive(clap::Args)]
 #[command(
@@ -16,7 +16,6 @@ use crate::upkeep::{self, Proposal, RepinRequest};
     mut_arg("target", |flag| flag.hide(true)),
     mut_arg("with", |flag| flag.hide(true)),
     mut_arg("against", |flag| flag.hide(true)),
-    mut_arg("offline", |flag| flag.hide(true)),
     after_help = "Exit status: 0 no pin is left for a person, 1 some are, 2 pinset could not tell."
 )]
 pub struct Args {
@@ -53,7 +52,7 @@ impl Args {
             (set_args.commit.is_some(), "--commit"),
             (!set_args.with.is_empty(), "--with"),
             (set_args.against.is_some(), "--against"),
-            (set_args.offline, "--offline"),
+            (set_args.offline && self.push, "--offline and --push"),
             (
                 without_clone && set_args.set.is_some(),
                 "--set and no clone",
@@ -69,52 +68,65 @@ impl Args {
     }
 
     async fn repin(&self, source: &Source, snapshot: &Snapshot) -> Result<(Vec<Part>, Exit)> {
-        let also = (self.also.iter()).map(|text| Ok(snapshot.find(text)?.pin.name()));
+        let also = self
+            .also
+            .iter()
+            .map(|text| Ok(snapshot.find(text)?.pin.name()));
         let request = RepinRequest {
             also: also.collect::<Result<_>>()?,
-            steps: &collect::evaluate(source, snapshot).await?.plan,
-            accepted: Vec::new(),
             may_merge: true,
+            is_rolling: source.clone.is_none(),
         };
-        let prepared = upkeep::prepare(source, snapshot, request).await?;
+        if self.push {
+            snapshot.fork()?;
+        }
+        let prepared = PreparedRepin::new(source, snapshot, request).await?;
         if !self.push {
-            let mut parts = prepared.plan.parts();
-            if prepared.plan.changes_anything() {
-                parts.push(Part::line(
-                    "Nothing was pushed or edited. To do that, add `--push`.",
-                ));
+            let plan = prepared.plan();
+            let mut parts = plan.parts();
+            if !plan.changes().is_empty() {
+                parts.push(Part::line(if source.is_online() {
+                    "Nothing was pushed or edited. To do that, add `--push`."
+                } else {
+                    "Offline, nothing is known of the branches. To push, leave out `--offline` and add `--push`."
+                }));
             }
-            return Ok((parts, Exit::passed_if(!prepared.plan.leaves_anything())));
+            return Ok((parts, Exit::passed_if(!plan.needs_a_person())));
         }
 
         // Opened first, so that nothing is pushed for a set that cannot be edited.
         let open = |clone| self.set_args.working_set(clone, snapshot);
         let local = source.clone.as_ref().map(open).transpose()?;
         let plan = prepared.push().await?;
-        let (mut parts, mut ok) = (plan.parts(), !plan.leaves_anything());
+        let (mut parts, mut ok) = (plan.parts(), !plan.needs_a_person());
         match local {
             Some(set) => parts.extend(edit(set, &plan, &snapshot.meta.set_path)?),
             None => {
-                let proposal = upkeep::propose(source, snapshot, &plan, false).await?;
-                ok &= !matches!(proposal, Proposal::Blocked(_));
-                parts.extend(proposal.part());
-                if let Proposal::Open { url, .. } = proposal {
+                let pull = mend::propose(source, &prepared, &plan, EarlierPull::default()).await?;
+                ok &= !matches!(pull, RollingPull::Blocked(_));
+                parts.extend(pull.part());
+                if let RollingPull::Open { url, .. } = pull {
                     parts.push(Part::line(url));
                 }
             }
         }
         if snapshot.config.mirror.enabled {
-            let unmirrored = upkeep::archive(source, snapshot).await?.failed;
+            let unmirrored = mend::archive(source, &prepared.snapshot).await?.failed;
             ok &= unmirrored.is_empty();
-            parts.extend(unmirrored.iter().map(|pin| Part::Line(pin.text())));
+            parts.extend(
+                unmirrored
+                    .iter()
+                    .map(|pin| Part::Line(unmirrored_text(&pin.pin, &pin.reason))),
+            );
         }
         Ok((parts, Exit::passed_if(ok)))
     }
 }
 
-fn edit(mut set: WorkingSet, plan: &Plan, path: &str) -> Result<Option<Part>> {
-    plan.apply(&mut set.files)?;
+fn edit(mut set: WorkingSet, plan: &RepinPlan, path: &str) -> Result<Option<Part>> {
+    let edits = plan.edits();
+    edits.iter().try_for_each(|edit| set.files.apply(edit))?;
     set.save()?;
     let edited = format!("Edited `{path}`. Commit it and open a pull request.");
-    Ok(plan.changes_anything().then(|| Part::line(edited)))
+    Ok((!edits.is_empty()).then(|| Part::line(edited)))
 }

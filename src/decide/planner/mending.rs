@@ -62,14 +62,29 @@ impl<'a> Planner<'a> {
             staying.extend(pins.iter().filter(stays).cloned());
             pins.retain(|other| !staying.contains(other));
         }
-        let is_empty = matches!(&action, Action::Merge { pins, tag: None } if pins.is_empty());
-        let own = (!is_empty).then_some((pin.clone(), action));
+        // The tag comes before the rivals, with which the pin may no longer collide by then.
+        let mut rivals = Vec::new();
+        if let Action::Merge { pins, tag: Some(_) } = &mut action {
+            rivals.extend(pins.extract_if(.., |other| !self.parents(pin).contains(other)));
+        }
+        let is_empty = |action: &Action| matches!(action, Action::Merge { pins, tag: None } if pins.is_empty());
+        let own = [
+            action,
+            Action::Merge {
+                pins: rivals,
+                tag: None,
+            },
+        ]
+        .into_iter();
+        let own = own
+            .filter(|action| !is_empty(action))
+            .map(|action| (pin.clone(), action));
         let merging_it = staying.into_iter().map(|rival| {
             let pins = vec![pin.clone()];
             (rival, Action::Merge { pins, tag: None })
         });
         self.steps
-            .extend(own.into_iter().chain(merging_it).map(|(pin, action)| Step {
+            .extend(own.chain(merging_it).map(|(pin, action)| Step {
                 pin: Some(pin),
                 due: due.clone(),
                 action,
@@ -108,7 +123,15 @@ impl<'a> Planner<'a> {
         let hidden = (self.evidence.hidden_collisions.iter())
             .filter(|it| is_tonight && it.pin == outcome.pin && it.standing != Standing::Fixed);
         let seen = outcome.cause.iter().flat_map(|cause| &cause.pins);
-        seen.chain(hidden.map(|it| &it.with)).cloned().collect()
+        // One that is stacked on it merges it, and not the other way round.
+        let overwriters = outcome
+            .overwriters()
+            .filter(|other| !self.parents(other).contains(&outcome.pin));
+        let mut rivals = Vec::new();
+        for rival in seen.chain(hidden.map(|it| &it.with)).chain(overwriters) {
+            rivals.extend((!rivals.contains(rival)).then(|| rival.clone()));
+        }
+        rivals
     }
 
     fn dropping(&self, tag: &TagOutcome, outcome: &PinOutcome) -> Option<(Due, Action)> {
@@ -181,7 +204,11 @@ impl<'a> Planner<'a> {
 
         let mut pins: Vec<_> = (repinned.iter().filter_map(|step| step.pin.clone())).collect();
         // Such a parent already holds the resolution that its child would otherwise need again.
-        if self.due_on(&tag.tag) == Due::Tonight && (outcome.failed() || !pins.is_empty()) {
+        let mut of_parents = tag.pins.iter().filter(|other| parents.contains(&other.pin));
+        let overwrites = of_parents.any(|parent| parent.overwriters().any(|by| *by == outcome.pin));
+        if self.due_on(&tag.tag) == Due::Tonight
+            && (outcome.failed() || overwrites || !pins.is_empty())
+        {
             let mut moved = self.moved_parents(&outcome.pin);
             moved.retain(|parent| !pins.contains(parent));
             pins.extend(moved);
@@ -216,7 +243,9 @@ impl<'a> Planner<'a> {
                     return Some((due, Action::Move { before }));
                 }
             }
-            (_, Some(onto)) if outcome.merge.in_mix() && pins.is_empty() => {
+            (_, Some(onto))
+                if outcome.merge.in_mix() && pins.is_empty() && !outcome.is_overwritten() =>
+            {
                 return Some((due, Action::Restore { tag: onto.clone() }));
             }
             _ => {}
@@ -242,7 +271,10 @@ impl<'a> Planner<'a> {
     /// It is the oldest that will do, because a pin ships whatever it has merged.
     fn tag_to_merge(&self, tag: &TagOutcome, outcome: &PinOutcome) -> Option<TagName> {
         let cause = outcome.cause.as_ref();
-        if !outcome.failed() || cause.is_some_and(|cause| cause.kind == CauseKind::Pins) {
+        if !outcome.failed()
+            || outcome.is_overwritten()
+            || cause.is_some_and(|cause| cause.kind == CauseKind::Pins)
+        {
             return None;
         }
         let mut tonights = self.tonight.into_iter().flat_map(|tag| &tag.pins);

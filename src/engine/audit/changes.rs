@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::history::{History, Stacked};
+use super::history::History;
+use super::stack_graph::Stacked;
 use super::{ChangeKind, DiffSize, Facts, PinChange, PinVersion, lost_lines, reasons};
 use crate::engine::Engine;
 use crate::error::Result;

@@ -66,6 +66,11 @@ impl Facts {
         pulls.find(|pull| pin.is_of(&pull.repo, pull.number))
     }
 
+    /// Empty without a baseline.
+    pub(super) fn baseline_pins(&self) -> &[Pin] {
+        self.baseline.as_ref().map_or(&[], |set| &set.pins.pins)
+    }
+
     /// Whether the nightly merges this entry.
     pub fn ships(&self, pin: &Pin) -> bool {
         let open = |pull: &PullFacts| pull.state == PullState::Open;

@@ -5,17 +5,13 @@ use std::collections::HashSet;
 use super::changes::OwnDiff;
 use super::history::History;
 use super::{LostLines, RewrittenLine};
+use crate::engine::lines::Successors;
 use crate::error::Result;
 use crate::git::TreePath;
 use crate::model::CommitId;
 
 /// The most pairs of lines compared for one file. What is left over counts as lost.
 const MAX_PAIRS: usize = 1_000_000;
-
-/// A shorter part of a line, such as `return true`, could be part of any.
-const MIN_PART_BYTES: usize = 16;
-
-type Words<'a> = HashSet<&'a str>;
 
 /// The old pin's owed lines that are in neither the new pin's nor the aged tag's copy of their
 /// file, and that the new pin did not move to another. Realigning a line does not lose it, and
@@ -50,9 +46,9 @@ pub fn find(
         }
         if !lines.is_empty() {
             let fresh = fresh_lines(old, new, path);
-            let mut tries = 0..MAX_PAIRS / fresh.len().max(1);
+            let mut tries = 0..MAX_PAIRS / fresh.count().max(1);
             lines.retain(|line| {
-                let Some(successor) = tries.next().and_then(|_| successor(line, &fresh)) else {
+                let Some(successor) = tries.next().and_then(|_| fresh.of(line)) else {
                     return true;
                 };
                 rewritten.push(RewrittenLine {
@@ -78,32 +74,13 @@ fn squeezed(text: &str) -> String {
 }
 
 /// The lines that only the new pin adds: in `path`, or in a file that the old one left alone.
-fn fresh_lines<'a>(old: &OwnDiff, new: &'a OwnDiff, path: &TreePath) -> Vec<(&'a str, Words<'a>)> {
+fn fresh_lines<'a>(old: &OwnDiff, new: &'a OwnDiff, path: &TreePath) -> Successors<'a> {
     let known = old.get(path).into_iter().flat_map(|(_, diff)| &diff.added);
     let known: HashSet<_> = known.map(|line| squeezed(line)).collect();
     let files = (new.iter()).filter(|(other, _)| *other == path || !old.contains_key(other));
     let added = files.flat_map(|(_, (_, diff))| &diff.added);
-    (added.filter(|line| !known.contains(&squeezed(line))))
-        .map(|line| (line.trim(), words(line)))
+    added
+        .filter(|line| !known.contains(&squeezed(line)))
+        .map(String::as_str)
         .collect()
-}
-
-/// The fresh line that keeps the most of `line`'s words, if it keeps three in five, or is one part
-/// of a line that was split.
-fn successor<'a>(line: &str, fresh: &[(&'a str, Words<'a>)]) -> Option<&'a str> {
-    let own = words(line);
-    let likely = fresh.iter().filter_map(|(text, theirs)| {
-        let kept = own.iter().filter(|word| theirs.contains(**word));
-        let (kept, bytes) = kept.fold((0, 0), |(count, bytes), word| {
-            (count + 1, bytes + word.len())
-        });
-        let is_part = kept == theirs.len() && bytes >= MIN_PART_BYTES;
-        (kept > 0 && (5 * kept >= 3 * own.len() || is_part)).then_some((bytes, *text))
-    });
-    likely.max_by_key(|(bytes, _)| *bytes).map(|(_, text)| text)
-}
-
-fn words(line: &str) -> Words<'_> {
-    let words = line.split(|c: char| !c.is_alphanumeric() && c != '_');
-    words.filter(|word| !word.is_empty()).collect()
 }

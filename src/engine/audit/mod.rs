@@ -11,6 +11,7 @@ mod outcome;
 mod pulls;
 mod reasons;
 mod rule;
+mod stack_graph;
 mod stacks;
 mod upstream;
 mod work;
@@ -19,6 +20,7 @@ pub use changes::changes;
 pub use facts::{Entries, Facts, PullFacts, PullState, allows};
 pub use lists::of_list;
 pub use outcome::*;
+pub use stack_graph::stacks;
 pub use upstream::retirements;
 
 use crate::engine::Engine;
@@ -37,7 +39,7 @@ pub fn run(engine: &Engine, facts: &Facts) -> Result<Audit> {
     let history = History::new(engine, facts);
     let mut not_covered = Vec::from_iter(facts.pulls.is_none().then(|| OFFLINE.into()));
     let pins = &facts.set.pins.pins;
-    let before = facts.baseline.as_ref().map_or(&[][..], |it| &it.pins.pins);
+    let before = facts.baseline_pins();
 
     let mut rows = about_set(&history, &facts.set, before, &mut not_covered)?;
     rows.extend(upstream::dropped_early(&history, pins, before)?);

@@ -1,8 +1,9 @@
 //! The rules about pins that contain other pins: `stack-order`, `stack-stale` and `stacked`.
 
 use super::AuditRow;
-use super::history::{Carried, History};
+use super::history::History;
 use super::rule::{STACK_ORDER, STACK_STALE, STACKED};
+use super::stack_graph::Carried;
 use crate::error::Result;
 use crate::model::Pin;
 

@@ -41,7 +41,7 @@ impl EngineCall for FindCommits {
     }
 }
 
-/// Whether the first commit has the second in its history.
+/// Whether the first commit has the second in its history. False if one is not at hand.
 #[derive(Serialize, Deserialize)]
 pub struct Contains(pub CommitId, pub CommitId);
 
@@ -49,6 +49,6 @@ impl EngineCall for Contains {
     type Reply = bool;
 
     fn perform(self, engine: &Engine) -> Result<bool> {
-        engine.objects.contains(self.0, self.1)
+        engine.objects.is_in_any(self.1, &[self.0])
     }
 }

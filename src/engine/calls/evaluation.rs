@@ -36,12 +36,7 @@ impl EngineCall for Evaluation {
         };
         let (simulation, audit) = rayon::join(simulate, audit);
         let (mut simulation, (mut audit, changes)) = (simulation?.unwrap_or_default(), audit?);
-        let mut shipping = Vec::new();
-        for pin in facts.set.pins.pins.iter().filter(|pin| facts.ships(pin)) {
-            shipping.extend(engine.objects.has_commit(pin.commit)?.then_some(pin));
-        }
-        let base = (simulation.tags.first()).map_or(facts.aged.commit, |tag| tag.commit);
-        simulation.stacks = engine.stacks(&shipping, base)?;
+        simulation.stacks = audit::stacks(engine, facts)?;
         if !self.whole_audit {
             // The plan must not advise a drop that the audit would then reject.
             let looks_taken = |pin: &Pin| {

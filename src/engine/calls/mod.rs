@@ -34,8 +34,10 @@ pub use tree_query::{FoundFile, Mixed, Recipe, TreeQuery, UpstreamCommit};
 pub use trial::Trial;
 
 use super::Engine;
+use super::draft::{
+    ChoosingBase, CommitFiles, Drafting, IsPinsetsCommit, MergesOnBranches, Proving,
+};
 use super::propose::Proposing;
-use super::repin::{ChoosingBase, Drafting, Offering, Opening, Planning, Remaking, Reviewing};
 use crate::error::{Error, Result};
 
 /// A call that is missing from `EngineRequest` does not compile.
@@ -81,23 +83,22 @@ macro_rules! engine_requests {
 engine_requests! {
     ChoosingBase,
     CommitDates,
+    CommitFiles,
     Contains,
     Drafting,
     Evaluation,
     FindCommits,
     FindWorkflow,
     HeldSince,
+    IsPinsetsCommit,
     ListEvaluation,
     Locate,
+    MergesOnBranches,
     Mixing,
-    Offering,
-    Opening,
-    Planning,
     Proposing,
+    Proving,
     ReadEdit,
     ReadSet,
-    Remaking,
-    Reviewing,
     TreeQuery,
     Trial,
 }

@@ -140,21 +140,6 @@ impl Engine {
             self.presence(versions, owed.change, &owed.claim, file)
         })
     }
-
-    /// Whether `other`'s own copy of the file lacks some of what `problem` misses.
-    pub(in crate::engine) fn rewrote(
-        &self,
-        other: CommitId,
-        problem: &ContractProblem,
-    ) -> Result<bool> {
-        let tree = self.objects.tree_of(other)?;
-        let Some(file) = self.objects.file(tree, &problem.path.as_str().into())? else {
-            return Ok(true);
-        };
-        let content = self.objects.content(file)?;
-        let missing: Vec<_> = problem.missing.iter().map(String::as_str).collect();
-        Ok(super::search::found_in(&content, &missing)?.contains(&false))
-    }
 }
 
 fn problems(owed: &Owed<'_>, in_final: &Presence, exists: bool) -> Vec<ContractProblem> {
@@ -163,6 +148,7 @@ fn problems(owed: &Owed<'_>, in_final: &Presence, exists: bool) -> Vec<ContractP
         path: owed.change.path.to_string(),
         missing,
         rewritten_by: None,
+        overwritten_by: None,
         message,
     };
     let mut problems = Vec::new();

@@ -4,6 +4,7 @@ mod ahead;
 mod claim;
 mod judge;
 mod landed;
+mod lost_to;
 mod notices;
 mod search;
 mod text;

@@ -87,6 +87,7 @@ pub fn adopt_contract(tag: &mut TagOutcome, checked: &Checked, script: &str) -> 
                 path: script.into(),
                 missing: vec![text.clone()],
                 rewritten_by: None,
+                overwritten_by: None,
                 message: text.clone(),
             })
             .collect();

@@ -73,6 +73,7 @@ fn losing(pin: u8, path: &str, lines: &[&str]) -> PinOutcome {
         path: path.into(),
         missing: lines.iter().map(|&line| line.into()).collect(),
         rewritten_by: None,
+        overwritten_by: None,
         message: lines.join(", "),
     });
     outcome

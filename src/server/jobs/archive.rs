@@ -6,7 +6,7 @@ use crate::server::job_context::JobContext;
 use crate::server::records::watch::{Done, LastArchive};
 use crate::server::stored_run::Outcome;
 use crate::server::target::CheckTarget;
-use crate::{collect, upkeep};
+use crate::{collect, mend};
 
 pub async fn run(job: &JobContext) -> Result<()> {
     let latest = Outcome::latest(job, &CheckTarget::DefaultBranch).await?;
@@ -25,7 +25,7 @@ pub async fn run(job: &JobContext) -> Result<()> {
     let archive = async {
         let source = job.source().await?;
         collect::fetch_again(&source, snapshot).await?;
-        upkeep::archive(&source, snapshot).await
+        mend::archive(&source, snapshot).await
     };
     match archive.await {
         Ok(archived) => LastArchive(done, archived).save(&job.records()).await?,

@@ -1,8 +1,9 @@
 //! Works out the proposals for a stored run: for its comment or alert, or to answer `/pinset fix`.
 
 use crate::collect::{self, Snapshot};
-use crate::decide::Step;
+use crate::decide::{Offers, Step};
 use crate::error::{Error, Result};
+use crate::mend;
 use crate::report::{Part, Report};
 use crate::server::bodies::ROOM;
 use crate::server::commands::CommandRef;
@@ -10,10 +11,10 @@ use crate::server::concerns;
 use crate::server::job::{QUICK, SIM, Task};
 use crate::server::job_context::JobContext;
 use crate::server::records::offers::{self, OffersRecord};
+use crate::server::stored_acceptances;
 use crate::server::stored_run::Outcome;
 use crate::server::target::{CheckTarget, CommandTarget};
 use crate::store::Ending;
-use crate::upkeep::{Offers, steps_list};
 
 pub async fn run(job: &JobContext, target: CommandTarget) -> Result<Ending> {
     let (records, latest) = (job.records(), Outcome::latest(job, &target.into()).await?);
@@ -32,7 +33,7 @@ pub async fn run(job: &JobContext, target: CommandTarget) -> Result<Ending> {
     if !job.may_simulate() {
         return Ok(Ending::Move(SIM.into()));
     }
-    let offers = match make(job, snapshot, &run.report).await {
+    let offers = match make(job, snapshot).await {
         Ok(offers) => Some(offers.only_complete()),
         // The verdict stands without them, and `/pinset fix` tells whoever asks what went wrong.
         Err(error) if job.is_last_try(&error) => {
@@ -42,7 +43,7 @@ pub async fn run(job: &JobContext, target: CommandTarget) -> Result<Ending> {
         }
         Err(error) => return Err(error),
     };
-    let has_news = offers.as_ref().is_some_and(|it| !it.offers.is_empty());
+    let has_news = offers.as_ref().is_some_and(|made| !made.offers.is_empty());
     let (_guard, fingerprint) = (job.publishing().await?, run.fingerprint.clone());
     (OffersRecord {
         fingerprint,
@@ -58,12 +59,12 @@ fn has_merges(report: &Report) -> bool {
     report.plan.now().any(Step::repins)
 }
 
-async fn make(job: &JobContext, snapshot: &Snapshot, report: &Report) -> Result<Offers> {
+async fn make(job: &JobContext, snapshot: &Snapshot) -> Result<Offers> {
     job.ensure_not_crashing()?;
     let (source, records) = (job.source().await?, job.records());
     collect::fetch_again(&source, snapshot).await?;
-    let accepted = offers::accepted(&records).await?;
-    let made = Offers::make(&source, snapshot, &report.plan, accepted).await?;
+    stored_acceptances::try_moving_to_fork(job).await;
+    let made = mend::make_offers(&source, snapshot).await?;
     offers::remember(&records, &made).await.map(|()| made)
 }
 
@@ -92,6 +93,7 @@ async fn work_out(job: &JobContext, asked: &CommandRef, pin: Option<&str>) -> Re
             return Err(Error::input(cause, "see what the check `pinset` says"));
         }
     };
+    snapshot.require_pr_set()?;
     let pin = pin.map(|text| snapshot.find(text)).transpose()?;
     let pin = pin.map(|entry| entry.pin.name());
     let mut parts = Vec::new();
@@ -99,8 +101,9 @@ async fn work_out(job: &JobContext, asked: &CommandRef, pin: Option<&str>) -> Re
         if !job.may_simulate() {
             return Ok(Ending::Move(SIM.into()));
         }
-        let mut made = make(job, snapshot, report).await?;
-        (made.offers).retain(|(offer, _)| pin.as_ref().is_none_or(|pin| *pin == offer.pin.name()));
+        let mut made = make(job, snapshot).await?;
+        made.offers
+            .retain(|(offer, _)| pin.as_ref().is_none_or(|pin| *pin == offer.pin.name()));
         parts = made.parts(ROOM * 3 / 4)?;
     }
     if parts.is_empty() {
@@ -111,7 +114,7 @@ async fn work_out(job: &JobContext, asked: &CommandRef, pin: Option<&str>) -> Re
     }
     if !report.plan.steps.is_empty() {
         parts.push(Part::line("The whole plan:"));
-        parts.push(steps_list(report, &report.plan.steps));
+        parts.push(report.steps_list(&report.plan.steps));
     }
     job.reply(asked, concerns::markdown(&parts)?).await?;
     Ok(Ending::Done)

@@ -5,19 +5,18 @@ pub mod accept;
 use chrono::TimeDelta;
 
 use crate::collect::{self, Snapshot};
-use crate::engine::repin::Plan;
+use crate::decide::{RepinPlan, RollingPull};
 use crate::error::{Error, Result};
-use crate::model::{CommitId, PinName};
+use crate::mend::{self, EarlierPull, PreparedRepin, RepinRequest};
 use crate::server::commands::CommandRef;
 use crate::server::concerns;
 use crate::server::job::{QUICK, SIM, Task, WatchTask};
 use crate::server::job_context::JobContext;
-use crate::server::records::offers;
 use crate::server::records::watch::{Done, LastRepin};
+use crate::server::stored_acceptances;
 use crate::server::stored_run::{Outcome, StoredRun};
 use crate::server::target::CheckTarget;
 use crate::store::Ending;
-use crate::upkeep::{self, Proposal, RepinRequest};
 
 /// An automatic repin that has waited longer for its turn has the set evaluated again.
 const MAX_RUN_AGE: TimeDelta = TimeDelta::minutes(10);
@@ -28,7 +27,7 @@ const LOCK: &str = "repin";
 enum Occasion {
     Automatic,
     Command,
-    /// A proposal was accepted, which is no leave to push anything else.
+    /// Only the accepted commit was approved, so nothing else is merged.
     Acceptance,
 }
 
@@ -44,7 +43,9 @@ pub async fn run(job: &JobContext, asked: Option<&CommandRef>) -> Result<Ending>
 
 async fn attempt(job: &JobContext, asked: Option<&CommandRef>) -> Result<Ending> {
     let target = &CheckTarget::DefaultBranch;
+    note_closed_pull(job).await?;
     if asked.is_none() {
+        stored_acceptances::try_moving_to_fork(job).await;
         let latest = Outcome::latest(job, target).await?;
         match &latest {
             Some((_, outcome)) if is_due(job, outcome).await? => {}
@@ -79,6 +80,36 @@ async fn attempt(job: &JobContext, asked: Option<&CommandRef>) -> Result<Ending>
     Ok(Ending::Done)
 }
 
+/// Keeps the alert from asking for a review of a pull request that is closed.
+async fn note_closed_pull(job: &JobContext) -> Result<()> {
+    let open = |last: &LastRepin| match last.pull {
+        RollingPull::Open { number, .. } => Some(number),
+        _ => None,
+    };
+    let Some(number) = LastRepin::load(&job.records())
+        .await?
+        .as_ref()
+        .and_then(open)
+    else {
+        return Ok(());
+    };
+    let pull = job.online().await?.pull(job.name(), number).await?;
+    let Some(closed) = pull.filter(|pull| !pull.is_open()) else {
+        return Ok(());
+    };
+    job.lock(LOCK).await?;
+    let last = LastRepin::load(&job.records()).await?;
+    if let Some(mut last) = last.filter(|last| open(last) == Some(number)) {
+        last.pull = RollingPull::Declined;
+        if closed.is_merged() {
+            (last.pull, last.proposed) = (RollingPull::None, Vec::new());
+        }
+        last.save(&job.records()).await?;
+        job.queue([Task::Watch(WatchTask::Alert)]).await?;
+    }
+    Ok(())
+}
+
 /// Whether automatic repins are on, and none was made lately for this run.
 async fn is_due(job: &JobContext, outcome: &Outcome) -> Result<bool> {
     let Some((run, Snapshot { config, .. })) = outcome.evaluated() else {
@@ -103,30 +134,19 @@ async fn repin(
     occasion: Occasion,
 ) -> Result<LastRepin> {
     let earlier = LastRepin::load(&job.records()).await?;
-    let mut proposed = earlier.map(|last| last.proposed).unwrap_or_default();
-    let closed_by_a_person = match occasion {
-        Occasion::Automatic => &proposed[..],
-        _ => &[],
-    };
-    let request = RepinRequest {
-        steps: &run.report.plan,
-        also: Vec::new(),
-        accepted: offers::accepted(&job.records()).await?,
-        may_merge: occasion != Occasion::Acceptance,
-    };
-    let (plan, proposal) = match carry_out(job, snapshot, request, closed_by_a_person).await {
-        Ok((plan, proposal)) => (Some(plan), proposal),
-        Err(error) if job.is_last_try(&error) => (None, Proposal::Blocked(error)),
+    let (plan, pull) = match carry_out(job, snapshot, occasion, earlier.as_ref()).await {
+        Ok((plan, pull)) => (Some(plan), pull),
+        Err(error) if job.is_last_try(&error) => (None, RollingPull::Blocked(error)),
         Err(error) => return Err(error),
     };
-    match (&proposal, &plan) {
-        (Proposal::Open { .. }, Some(plan)) => proposed = plan.outcomes(),
-        (Proposal::None | Proposal::Withdrawn(_), _) => proposed.clear(),
-        _ => {}
-    }
+    let proposed = match (&pull, &plan) {
+        (RollingPull::Open { .. }, Some(plan)) => plan.changes(),
+        (RollingPull::None | RollingPull::Withdrawn(_), _) => Vec::new(),
+        _ => earlier.map(|last| last.proposed).unwrap_or_default(),
+    };
     let last = LastRepin {
         done: done(job, run),
-        proposal,
+        pull,
         plan,
         head: snapshot.meta.head,
         proposed,
@@ -136,24 +156,40 @@ async fn repin(
     Ok(last)
 }
 
-/// If no pull request is open for changes that were `proposed` before, a person closed it.
 async fn carry_out(
     job: &JobContext,
     snapshot: &Snapshot,
-    request: RepinRequest<'_>,
-    proposed: &[(PinName, Option<CommitId>)],
-) -> Result<(Plan, Proposal)> {
+    occasion: Occasion,
+    last: Option<&LastRepin>,
+) -> Result<(RepinPlan, RollingPull)> {
     job.ensure_not_crashing()?;
-    let source = &job.source().await?;
+    stored_acceptances::move_to_fork(job).await?;
+    let source = &job.source().await?.afresh()?;
     collect::fetch_again(source, snapshot).await?;
-    let prepared = upkeep::prepare(source, snapshot, request).await?;
+    let request = RepinRequest {
+        also: Vec::new(),
+        may_merge: occasion != Occasion::Acceptance,
+        is_rolling: true,
+    };
+    let prepared = PreparedRepin::new(source, snapshot, request).await?;
     let _guard = job.publishing().await?;
     let plan = prepared.push().await?;
-    if plan.moves_a_branch() {
+    if prepared.moved_a_branch(&plan) {
         // No webhook tells of a new head in one of upstream's pull requests.
         job.expire_view().await?;
-        (job.queue([Task::Evaluate(CheckTarget::DefaultBranch)])).await?;
+        job.queue([Task::Evaluate(CheckTarget::DefaultBranch)])
+            .await?;
     }
-    let proposal = upkeep::propose(source, snapshot, &plan, plan.outcomes() == proposed).await?;
-    Ok((plan, proposal))
+    let is_same =
+        occasion == Occasion::Automatic && last.is_some_and(|last| last.proposed == plan.changes());
+    let earlier = match last.map(|last| &last.pull) {
+        Some(RollingPull::Open { number, .. }) => Some(*number),
+        _ => None,
+    };
+    let earlier = EarlierPull {
+        number: earlier,
+        had_same_changes: is_same,
+    };
+    let pull = mend::propose(source, &prepared, &plan, earlier).await?;
+    Ok((plan, pull))
 }

@@ -1,21 +1,17 @@
-//! The proposals that were shown, which `Offer` writes, and those that were accepted.
+//! The proposals that were shown, which `Offer` writes.
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::repin::{Acceptance, Offer};
+use crate::decide::{Offer, Offers};
 use crate::error::Result;
 use crate::model::CommitId;
 use crate::report::Part;
 use crate::server::bodies::ROOM;
 use crate::server::target::CommandTarget;
 use crate::store::Records;
-use crate::upkeep::Offers;
 
 const BY_TARGET: &str = "offers";
 const BY_ID: &str = "offer";
-const ACCEPTED: (&str, &str) = ("watch", "accepted");
-/// An acceptance matters only until its repin is merged.
-const MAX_ACCEPTED: usize = 200;
 
 /// The complete proposals for a target's stored run.
 #[derive(Serialize, Deserialize)]
@@ -66,16 +62,4 @@ pub async fn remember(records: &Records, offers: &Offers) -> Result<()> {
 
 pub async fn find(records: &Records, id: CommitId) -> Result<Option<Offer>> {
     records.get(BY_ID, &id.to_string()).await
-}
-
-pub async fn accepted(records: &Records) -> Result<Vec<Acceptance>> {
-    let (kind, key) = ACCEPTED;
-    Ok(records.get(kind, key).await?.unwrap_or_default())
-}
-
-/// The caller must hold the repin lock.
-pub async fn save_accepted(records: &Records, all: &[Acceptance]) -> Result<()> {
-    let ((kind, key), surplus) = (ACCEPTED, all.len().saturating_sub(MAX_ACCEPTED));
-    let latest: Vec<_> = all.iter().skip(surplus).collect();
-    records.put(kind, key, &latest).await
 }

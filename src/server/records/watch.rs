@@ -6,12 +6,12 @@ use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
 use crate::collect::Snapshot;
-use crate::engine::repin::Plan;
+use crate::decide::{ChangedPin, RepinPlan, RollingPull};
 use crate::error::Result;
-use crate::model::{CommitId, PinName};
+use crate::mend::Archived;
+use crate::model::CommitId;
 use crate::report::Part;
 use crate::store::Records;
-use crate::upkeep::{Archived, Proposal};
 
 const KIND: &str = "watch";
 /// A refused push may have been mended by a change that pinset cannot see, such as a permission.
@@ -85,13 +85,14 @@ impl LastArchive {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct LastRepin {
     pub done: Done,
-    pub proposal: Proposal,
+    #[serde(rename = "proposal")]
+    pub pull: RollingPull,
     /// `None` if it could not be worked out.
-    pub plan: Option<Plan>,
+    pub plan: Option<RepinPlan>,
     /// The default branch's head at the time.
     pub head: Option<CommitId>,
     /// The changes of the latest pull request that pinset has not withdrawn.
-    pub proposed: Vec<(PinName, Option<CommitId>)>,
+    pub proposed: Vec<ChangedPin>,
 }
 
 impl LastRepin {
@@ -106,7 +107,7 @@ impl LastRepin {
     pub fn is_about(&self, snapshot: &Snapshot) -> bool {
         let aged = snapshot.aged.as_ref().map(|base| &base.tag);
         // An automatic repin is about to follow a new tag; until then the last one is the best known.
-        let is_current = |plan: &Plan| snapshot.config.repin.auto || Some(&plan.onto) == aged;
+        let is_current = |plan: &RepinPlan| snapshot.config.repin.auto || Some(&plan.onto) == aged;
         self.head == snapshot.meta.head && self.plan.as_ref().is_none_or(is_current)
     }
 
@@ -115,7 +116,7 @@ impl LastRepin {
     }
 
     pub fn parts(&self) -> Vec<Part> {
-        let plan = self.plan.iter().flat_map(Plan::parts);
-        plan.chain(self.proposal.part()).collect()
+        let plan = self.plan.iter().flat_map(RepinPlan::parts);
+        plan.chain(self.pull.part()).collect()
     }
 }

@@ -284,7 +284,11 @@ fn a_file_that_upstream_deleted_needs_a_decision() {
     );
     upstream.pass_hours(24);
     let morning = Morning::of(&world);
-    morning.open(&[]).expect(1).says("git rm");
+    morning
+        .open(&[])
+        .expect(1)
+        .says("git rm")
+        .says("int b5 = 2;");
     morning.fix(&["--continue"]).expect(1);
     Repo::at(&morning.work_tree).git(&["rm", "--quiet", "--force", "src/b.c"]);
     morning.fix(&["--continue", "--push"]).expect(0);
@@ -310,7 +314,7 @@ fn a_pin_that_upstream_took_is_dropped_and_not_merged() {
 }
 
 #[test]
-fn work_that_a_clean_merge_loses_is_pointed_out() {
+fn work_that_followed_its_file_to_a_new_name_is_not_lost() {
     let world = Fixture::new();
     let Fixture { fork, upstream, .. } = &world;
     world.configure("[contract]\nsymbol_prefixes = ['OP_']\n");
@@ -320,11 +324,12 @@ fn work_that_a_clean_merge_loses_is_pointed_out() {
     upstream.release("b4", renamed, 0);
     upstream.pass_hours(24);
     let morning = Morning::of(&world);
-    morning
-        .open(&[])
-        .expect(0)
-        .says("Put it back")
-        .says("OP_NEW");
+    let shown = morning.open(&[]).expect(0).stdout;
+    assert!(
+        !shown.contains("gone") && !shown.contains("Put it back"),
+        "{shown}"
+    );
+    assert!(morning.file("src/ops.c").contains("int OP_NEW;"));
     morning
         .fix(&["--continue", "--push"])
         .expect(0)

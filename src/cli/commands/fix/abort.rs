@@ -1,11 +1,12 @@
 //! `pinset fix --abort`
 
-use super::say;
-use super::session::{PROPOSED_REF, Session, SessionFile, branch_ref};
+use super::session::{Session, SessionFile, branch_ref};
+use super::unpushed::Unpushed;
+use super::{say, work_tree};
 use crate::cli::Exit;
 use crate::cli::working_set::Replacement;
 use crate::error::Result;
-use crate::git::{UserClone, WorkTree};
+use crate::git::UserClone;
 use crate::report::{Part, Text};
 
 pub fn run(clone: &UserClone, file: &SessionFile, session: &Session) -> Result<Exit> {
@@ -33,9 +34,13 @@ pub fn run(clone: &UserClone, file: &SessionFile, session: &Session) -> Result<E
             done.source
         )));
     }
-    WorkTree::remove(clone, &session.work_tree)?;
-    clone.set_ref(PROPOSED_REF, None)?;
-    file.remove()?;
+    Unpushed::load(clone)?.forget(|mend| {
+        session
+            .commits
+            .iter()
+            .any(|done| done.commit == mend.commit)
+    })?;
+    work_tree::close(clone, file, session)?;
     parts.push(Part::line("The fix is undone."));
     say(&parts).map(|()| Exit::Passed)
 }

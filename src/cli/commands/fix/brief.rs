@@ -7,7 +7,7 @@ use askama::Template;
 
 use super::say;
 use super::session::OpenMerge;
-use crate::engine::repin::{FileReview, Review};
+use crate::engine::draft::{FileReview, Review};
 use crate::error::{Error, IoContext, Result};
 use crate::git::WorkTree;
 use crate::report::{Block, Part, fill};

@@ -1,326 +1,352 @@
-//! A fix from one merge to the next: open, show, check, commit, bump.
+//! A fix from one merge to the next: open, show, check, commit, push, bump.
 
 use super::next::{Next, Onto};
-use super::session::{
-    Committed, OpenMerge, PROPOSED_REF, Session, SessionFile, branch_of, branch_ref,
-};
-use super::{Args, push, say};
+use super::session::{Committed, Session, SessionFile, branch_of, branch_ref};
+use super::unpushed::{Unpushed, approval_of};
+use super::{Args, say, work_tree};
 use crate::cli::Exit;
-use crate::cli::working_set::WorkingSet;
-use crate::collect::{self, Options, Snapshot, Source};
-use crate::decide::{Action, Due, Step};
-use crate::engine::repin::{MergeSource, Opened};
+use crate::collect::{EditedSet, Options, Snapshot, Source};
+use crate::decide::{Due, Judgement, Step};
+use crate::engine::draft::MergeSource;
 use crate::error::{Error, Result};
-use crate::git::{UserClone, WorkTree};
-use crate::model::{CommitId, Pin};
-use crate::report::{Part, Report, Text};
-use crate::upkeep::steps_list;
+use crate::git::UserClone;
+use crate::mend::{Approval, ForkState, Mend};
+use crate::model::PinName;
+use crate::pinfile::SetEdit;
+use crate::report::{Part, Text};
 
 pub struct Fix {
     pub args: Args,
     pub clone: UserClone,
     pub file: SessionFile,
     pub session: Session,
+    unpushed: Unpushed,
     /// The plan's drops and moves that this command has made. None is made twice, so it ends.
     pub edits: Vec<Step>,
+    /// The pins whose mends cannot be pushed. They stay as they were, and the others go on.
+    pub refused: Vec<PinName>,
+    has_failed: bool,
 }
 
-/// The set as it stands in the clone, and what pinset makes of it.
+/// The set as it stands in the clone, and GitHub as it stands, if it can be asked.
 pub struct Situation {
-    pub source: Source,
-    pub snapshot: Snapshot,
-    pub report: Report,
+    pub set: EditedSet,
+    pub state: Option<ForkState>,
 }
 
 impl Fix {
-    pub fn new(mut args: Args, clone: UserClone, file: SessionFile, session: Session) -> Self {
+    pub fn new(
+        mut args: Args,
+        clone: UserClone,
+        file: SessionFile,
+        session: Session,
+    ) -> Result<Self> {
         // With a folder named, `--repo` means the clone's fork and not work without a clone.
         if args.set_args.repo.is_some() {
             args.set_args.dir.get_or_insert_with(|| ".".into());
         }
-        Self {
+        Ok(Self {
+            unpushed: Unpushed::load(&clone)?,
             args,
             clone,
             file,
             session,
             edits: Vec::new(),
-        }
+            refused: Vec::new(),
+            has_failed: false,
+        })
     }
 
     pub async fn run(mut self) -> Result<Exit> {
         if let Some(Onto::Tag(word)) = self.onto()? {
             self.args.set_args.tags = vec![word];
         }
-        let (proceed, mut exit) = (self.args.proceed, Exit::Passed);
-        if self.args.push && !proceed {
-            return push::run(&self.args.set_args, &self.clone).await;
+        if self.args.push && !self.args.proceed {
+            self.record_commits()?;
+            if !self.settle().await? {
+                say(&[Part::line("No mended pin is left to push.")])?;
+            }
+            return Ok(Exit::passed_if(!self.has_failed));
         }
         // What an interrupted command had not shown yet is shown now, and not committed unseen.
-        let is_shown = self.session.open.as_ref().is_some_and(|open| open.shown);
-        let mut has_committed = false;
-        if is_shown && proceed {
-            if !self.conclude(false).await? {
-                return Ok(Exit::Failed);
+        let has_committed =
+            self.args.proceed && self.session.open.as_ref().is_some_and(|open| open.shown);
+        if has_committed && !self.commit().await? {
+            return Ok(Exit::Failed);
+        }
+        let passed = loop {
+            if self.session.open.is_some() {
+                break self.show().await? || has_committed;
             }
-            has_committed = true;
-        }
-        let mut last = None;
-        if self.session.open.is_none() {
-            last = self.advance().await?;
-        }
-        if self.args.push && !self.session.commits.is_empty() {
-            exit = push::run(&self.args.set_args, &self.clone).await?;
-        }
-        let passed = match last {
-            Some(now) => self.finish(&now)?,
-            None => self.show().await?,
-        };
-        Ok(Exit::passed_if(
-            exit == Exit::Passed && (passed || has_committed),
-        ))
-    }
-
-    pub async fn collect(&self) -> Result<(Source, Snapshot)> {
-        self.args.set_args.collect(Options::default()).await
-    }
-
-    /// Goes on until a merge is open for a person, or else gives the set as the fix leaves it.
-    async fn advance(&mut self) -> Result<Option<Situation>> {
-        loop {
-            self.record_commits().await?;
-            let evaluate = async |source: Source, snapshot: Snapshot| {
-                let report = collect::evaluate(&source, &snapshot).await?;
-                Ok(Situation {
-                    source,
-                    snapshot,
-                    report,
-                })
-            };
-            let now = (self.args.set_args.collect_and(Options::default(), evaluate)).await?;
-            // Opened now, so that no merge is made for a set that cannot be edited.
-            self.args.set_args.working_set(&self.clone, &now.snapshot)?;
-            match self.next(&now).await? {
+            self.record_commits()?;
+            if self.args.push
+                || self
+                    .unpushed
+                    .pins()
+                    .any(|pin| !self.refused.contains(&pin.name()))
+            {
+                self.settle().await?;
+            }
+            let mut now = self.situation().await?;
+            match self.next(&mut now).await? {
                 Next::Edited => {}
-                Next::Nothing => return Ok(Some(now)),
-                Next::Merge {
-                    open,
-                    needs_a_person,
-                } => {
-                    self.session.open = Some(*open);
-                    self.file.save(&self.session)?;
-                    if needs_a_person || !self.args.proceed || !self.conclude(true).await? {
-                        return Ok(None);
+                Next::Unshown => break has_committed,
+                Next::Nothing => break self.finish(&now.set)?,
+                Next::Opened { is_routine } => {
+                    if is_routine && self.args.proceed {
+                        self.commit().await?;
                     }
                 }
             }
-        }
+        };
+        Ok(Exit::passed_if(passed && !self.has_failed))
     }
 
-    /// The open merge and its work tree, which is filled first if need be.
-    pub fn work_tree(&mut self) -> Result<(OpenMerge, WorkTree)> {
-        let mut open = (self.session.open.clone()).ok_or_else(|| Error::bug("no merge is open"))?;
-        let dir = self.session.work_tree.clone();
-        let found = WorkTree::open(&self.clone, &dir);
-        let Opened {
-            start,
-            source,
-            draft,
-            left,
-            ..
-        } = &open.merge;
-        let parents = [*start, source.commit()];
-        let tree = match found {
-            Some(tree) if open.checked_out.is_some() && is_merging(&tree, parents[1])? => {
-                return Ok((open, tree));
+    /// A mended commit is taken to be in its pull request, as it is or soon will be.
+    pub async fn collect(&self) -> Result<(Source, Snapshot)> {
+        let (source, snapshot) = self.args.set_args.collect(Options::default()).await?;
+        Ok((source, self.as_if_pushed(snapshot)))
+    }
+
+    fn as_if_pushed(&self, mut snapshot: Snapshot) -> Snapshot {
+        let committed = self
+            .session
+            .commits
+            .iter()
+            .map(|done| done.pin.at(done.commit));
+        for pin in self.unpushed.pins().chain(committed) {
+            if snapshot.shipping_pins().any(|listed| listed.is_same(&pin)) {
+                snapshot.bump(&pin, pin.commit);
             }
-            Some(tree) => self.rescue(&tree, &[*draft, *start]).map(|()| tree)?,
-            None => WorkTree::create(&self.clone, &dir, *start)?,
-        };
-        (open.checked_out, open.shown) = (None, false);
-        self.session.open = Some(open.clone());
-        self.file.save(&self.session)?;
-        self.clone.set_ref(PROPOSED_REF, Some(*draft))?;
-        tree.open_merge(parents, *draft, left)?;
-        open.checked_out = Some(tree.tracked_files()?);
-        self.session.open = Some(open.clone());
-        self.file.save(&self.session)?;
-        Ok((open, tree))
-    }
-
-    /// Before the work tree is overwritten or removed: commits to a branch whatever it holds that
-    /// is neither committed already nor just the files of one of `known`.
-    fn rescue(&self, tree: &WorkTree, known: &[CommitId]) -> Result<()> {
-        let tracked = tree.tracked_files()?;
-        let differs = |commit: &CommitId| {
-            let (old, new) = (commit.to_string(), tracked.to_string());
-            let changed = ["diff-tree", "-r", "--diff-filter=d", &old, &new];
-            !(self.clone.run(&changed, "")).is_ok_and(|listed| listed.is_empty())
-        };
-        let is_kept = self.session.committed_files == Some(tracked) || !known.iter().all(differs);
-        if is_kept && tree.untracked()?.is_empty() {
-            return Ok(());
         }
-        let files = tree.all_files()?;
-        let head = Vec::from_iter(tree.repo().resolve("HEAD")?);
-        let commit = tree.commit(&files.to_string(), &head, "Files that a fix left behind\n")?;
-        let branch = format!("pinset/rescued/{files:.7}");
-        (self.clone).set_ref(&format!("refs/heads/{branch}"), Some(commit))?;
-        say(&[Part::line(format!(
-            "The work tree held changes that were not committed. They are on the branch `{branch}`."
-        ))])
+        snapshot
     }
 
-    /// Checks the open merge and, if it passes, commits it. One that is `routine` is the
-    /// nightly's own merge, which nobody needs to have seen.
-    async fn conclude(&mut self, routine: bool) -> Result<bool> {
-        let (open, tree) = self.work_tree()?;
-        if !open.shown && !routine {
+    /// As it will be once the mends in the pin file are pushed.
+    pub async fn fork_state(
+        &self,
+        source: &Source,
+        snapshot: &Snapshot,
+    ) -> Result<Option<ForkState>> {
+        let mut state = ForkState::read_if_online(source, snapshot).await?;
+        for pin in self.unpushed.in_pin_file() {
+            state
+                .iter_mut()
+                .for_each(|state| state.assume_pushed(&pin, pin.commit));
+        }
+        Ok(state)
+    }
+
+    pub fn approval(&self) -> Approval {
+        approval_of(&self.clone, self.args.chose_tag())
+    }
+
+    async fn situation(&self) -> Result<Situation> {
+        let read = async |source: Source, snapshot: Snapshot| {
+            // Opened now, so that no merge is made for a set that cannot be edited.
+            self.args.set_args.working_set(&self.clone, &snapshot)?;
+            let state = self.fork_state(&source, &snapshot).await?;
+            let set = EditedSet::of(&source, self.as_if_pushed(snapshot)).await?;
+            Ok(Situation { set, state })
+        };
+        self.args
+            .set_args
+            .collect_and(Options::default(), read)
+            .await
+    }
+
+    /// Checks the open merge and, if it passes, commits it. Only a routine one need not have been
+    /// shown.
+    async fn commit(&mut self) -> Result<bool> {
+        let was_shown = self.session.open.as_ref().is_some_and(|open| open.shown);
+        let (mut open, tree) = work_tree::open(&self.clone, &self.file, &mut self.session)?;
+        if was_shown && !open.shown {
             return self.show().await.map(|_| false);
         }
         let checked = self.check(&open, &tree).await?;
-        let Opened {
-            pin, start, source, ..
-        } = open.merge;
-        if !checked.passes(self.args.no_verify && !routine) {
-            if !routine {
-                say(&checked.verdict())?;
-                say(&[Part::line("Nothing was committed or changed.")])?;
-            }
+        let (pin, source) = (open.merge.pin.clone(), open.merge.source.clone());
+        if !open.shown && (checked.judgement != Judgement::Routine || !checked.passes(false)) {
             return Ok(false);
         }
-        let message = checked.message(&source);
-        let result = format!("{}^{{tree}}", checked.commit);
-        let commit = tree.commit(&result, &[start, source.commit()], &message)?;
-        let said = format!(
-            "Committed the merge of {source} into {} as `{commit:.7}`.",
-            pin.name()
-        );
+        if !checked.passes(self.args.no_verify) {
+            say(&checked.verdict())?;
+            return say(&[Part::line("Nothing was committed or changed.")]).map(|()| false);
+        }
+        say(&checked.loss_parts(&source))?;
+        if checked.has_unshown_losses(&open) {
+            open.shown_losses = checked.losses();
+            self.session.open = Some(open);
+            self.file.save(&self.session)?;
+            let line = "Nothing was committed, as this loses work that was not shown before. If that is meant, run the command again.";
+            return say(&[Part::line(line)]).map(|()| false);
+        }
+        let parents = [open.merge.start, source.commit()];
+        let commit = tree.commit_merge(checked.commit, parents, &checked.message())?;
         self.session.commits.push(Committed {
             replaces: self.clone.resolve(&branch_ref(&pin))?,
-            pin,
+            pin: pin.clone(),
             source: source.clone(),
             commit,
+            resolutions: checked.review.resolutions(),
             recorded: false,
         });
         (self.session.open, self.session.committed_files) = (None, Some(checked.files));
         self.file.save(&self.session)?;
-        say(&checked.gone_lines(&source))?;
+        let said = format!(
+            "Committed the merge of {source} into {} as `{commit:.7}`.",
+            pin.name()
+        );
         say(&[Part::line(said)])?;
         say(&checked.verdict()).map(|()| true)
     }
 
-    /// Puts each new commit on its local branch and in the pin file.
-    async fn record_commits(&mut self) -> Result<()> {
-        while let Some(index) = self.session.commits.iter().position(|it| !it.recorded) {
-            let Committed {
-                pin,
-                source,
-                commit,
-                ..
-            } = self.session.commits[index].clone();
-            self.clone.set_ref(&branch_ref(&pin), Some(commit))?;
-            let (_, snapshot) = self.collect().await?;
-            self.edit_set(&snapshot, |set| {
-                let place = |set: &WorkingSet, pin: &Pin| {
-                    (set.files.pins.links()).position(|link| {
-                        pin.is_of(&link.repo, link.number) && link.is_at(pin.commit)
-                    })
-                };
-                let Some(index) = place(set, &pin) else {
-                    return Ok(());
-                };
-                set.files.pins.set_commit(index, commit)?;
-                // A pin must come after one that it contains.
-                match &source {
-                    MergeSource::Pin(parent) => match place(set, parent) {
-                        Some(later) if later > index => set.files.pins.move_entry(index, later),
-                        _ => Ok(()),
-                    },
-                    MergeSource::Tag(_) => Ok(()),
-                }
-            })?;
-            self.session.commits[index].recorded = true;
+    /// Puts each new commit on its local branch, and among those to push.
+    fn record_commits(&mut self) -> Result<()> {
+        let approval = self.approval();
+        while let Some(done) = self.session.commits.iter_mut().find(|done| !done.recorded) {
+            self.clone
+                .set_ref(&branch_ref(&done.pin), Some(done.commit))?;
+            if let Some(replaced) = done.replaces {
+                work_tree::keep(&self.clone, replaced, &[])?;
+            }
+            let start = self.clone.resolve(&format!("{}^1", done.commit))?;
+            let mend = Mend {
+                pin: done.pin.clone(),
+                start: start.ok_or_else(|| Error::bug("a merge has no parent"))?,
+                commit: done.commit,
+                sources: vec![done.source.clone()],
+                resolutions: done.resolutions.clone(),
+            };
+            self.unpushed.add(mend, approval.clone())?;
+            done.recorded = true;
             self.file.save(&self.session)?;
         }
         Ok(())
     }
 
-    /// Edits the pin file and the manifest so that `--abort` can undo it.
-    pub fn edit_set(
-        &mut self,
-        snapshot: &Snapshot,
-        edit: impl FnOnce(&mut WorkingSet) -> Result<()>,
-    ) -> Result<()> {
-        let mut set = self.args.set_args.working_set(&self.clone, snapshot)?;
-        edit(&mut set)?;
-        for (path, old, new) in set.versions().filter(|(_, old, new)| old != new) {
-            let versions =
-                (self.session.versions.entry(self.session.folder.join(path))).or_default();
-            if !versions.iter().any(|known| known == old) {
-                *versions = vec![old.into()];
+    /// Pushes the committed merges if that was asked for, and has the pin file name those that are
+    /// pushed or could be. False if there are none.
+    async fn settle(&mut self) -> Result<bool> {
+        // A fix that began offline can still be pushed.
+        let mut set_args = self.args.set_args.clone();
+        set_args.offline &= !self.args.push;
+        let (source, snapshot) = set_args.collect(Options::default()).await?;
+        let state = ForkState::read_if_online(&source, &snapshot).await?;
+        let settling = self.unpushed.settle(
+            &source,
+            &snapshot,
+            state.as_ref(),
+            self.args.push,
+            &self.refused,
+        );
+        let settlement = settling.await?;
+        let mut edits = self.stacking_move(&snapshot, &settlement.edits)?;
+        edits.extend_from_slice(&settlement.edits);
+        self.edit_set(&snapshot, &edits)?;
+        let any = self.unpushed.pins().next().is_some();
+        self.unpushed.conclude(&settlement)?;
+        self.has_failed |= settlement.has_failed;
+        self.refused = settlement.refused;
+        Ok(any)
+    }
+
+    /// A pin that a person stacks on another goes after it.
+    fn stacking_move(&self, snapshot: &Snapshot, bumps: &[SetEdit]) -> Result<Vec<SetEdit>> {
+        let mut moves = Vec::new();
+        for done in &self.session.commits {
+            let bump =
+                |edit: &SetEdit| matches!(edit, SetEdit::Bump { to, .. } if *to == done.commit);
+            if let (Some(Onto::Pin(text)), MergeSource::Pin(parent)) = (self.onto()?, &done.source)
+                && let (other, Some(pin)) = (
+                    &snapshot.find(text)?.pin,
+                    snapshot.shipping(&done.pin.name()),
+                )
+                && other.same_pr(parent)
+                && pin.line < other.line
+                && bumps.iter().any(bump)
+            {
+                moves.push(SetEdit::MoveAfter {
+                    pin: pin.clone(),
+                    other: other.clone(),
+                });
             }
-            versions.push(new);
         }
-        self.file.save(&self.session)?;
+        Ok(moves)
+    }
+
+    /// Edits the pin file and the manifest so that `--abort` can undo it.
+    pub fn edit_set(&mut self, snapshot: &Snapshot, edits: &[SetEdit]) -> Result<()> {
+        let mut set = self.args.set_args.working_set(&self.clone, snapshot)?;
+        edits.iter().try_for_each(|edit| set.files.apply(edit))?;
+        // `--push` alone begins no fix.
+        if self.session.has_begun() {
+            for (path, old, new) in set.versions().filter(|(_, old, new)| old != new) {
+                let versions = self
+                    .session
+                    .versions
+                    .entry(self.session.folder.join(path))
+                    .or_default();
+                if !versions.iter().any(|known| known == old) {
+                    *versions = vec![old.into()];
+                }
+                versions.push(new);
+            }
+            self.file.save(&self.session)?;
+        }
         set.save()
     }
 
-    /// Ends the session, and says what is left. Gives whether tonight's build is then mended.
-    fn finish(&self, now: &Situation) -> Result<bool> {
-        let Situation {
+    /// Ends the session, and says what is left. Gives whether tonight's build then needs nothing
+    /// more of the pins that were to be mended.
+    fn finish(
+        &self,
+        EditedSet {
             snapshot, report, ..
-        } = now;
-        if let Some(tree) = WorkTree::open(&self.clone, &self.session.work_tree) {
-            self.rescue(&tree, &[])?;
-        }
-        WorkTree::remove(&self.clone, &self.session.work_tree)?;
-        self.clone.set_ref(PROPOSED_REF, None)?;
-        self.file.remove()?;
-
-        // The audit misses a mended pin's commit in its pull request, which the push settles.
-        let is_mended =
-            |step: &Step| (self.session.commits.iter()).any(|it| step.is_about(&it.pin.name()));
-        let steps: Vec<_> = (report.plan.steps.iter())
-            .filter(|step| match &step.action {
-                Action::Correct { rule, .. } => rule != "not-in-pr" || !is_mended(step),
-                _ => true,
-            })
+        }: &EditedSet,
+    ) -> Result<bool> {
+        work_tree::close(&self.clone, &self.file, &self.session)?;
+        let (steps, mut parts) = (&report.plan.steps, Vec::new());
+        let tonights: Vec<_> = steps
+            .iter()
+            .filter(|step| step.due == Due::Tonight)
             .collect();
-        let is_done = !steps.iter().any(|step| step.due == Due::Tonight);
-        let mut parts = Vec::new();
-        if self.session.versions.is_empty() {
+        let has_worked = !self.session.versions.is_empty() || !self.session.commits.is_empty();
+        if !has_worked && tonights.is_empty() {
             parts.push(Part::line("There is nothing to merge."));
         }
-        if let Some(tag) = report.plan.tag.as_ref().filter(|_| is_done) {
-            parts.push(Part::line(format!("The set passes on {tag}.")));
+        let tonight = report
+            .tags
+            .iter()
+            .find(|tag| Some(&tag.tag) == report.plan.tag.as_ref());
+        let passes = tonights.is_empty() && tonight.is_none_or(|tag| tag.ok);
+        if let Some(tag) = tonight.filter(|_| passes) {
+            parts.push(Part::line(format!("The set passes on {}.", tag.tag)));
         }
         if !steps.is_empty() {
-            parts.push(Part::line("What is left of the plan:"));
-            parts.push(steps_list(report, steps));
+            parts.extend([
+                Part::line("What is left of the plan:"),
+                report.steps_list(steps),
+            ]);
         }
-        let unpushed = push::unpushed(snapshot, &self.clone)?;
-        if !unpushed.is_empty() && !self.args.push {
-            let branches = unpushed.iter().map(|pin| Text::code(branch_of(pin)));
-            parts.push(Part::Line(
-                (Text::new("Not pushed yet: ").and(Text::list(branches, 10)))
-                    .then(". `pinset fix --push` pushes them."),
-            ));
+        let pins = self
+            .unpushed
+            .pins()
+            .filter(|pin| !self.refused.contains(&pin.name()));
+        let branches: std::collections::BTreeSet<_> = pins.map(|pin| branch_of(&pin)).collect();
+        if !branches.is_empty() && !self.args.push {
+            let branches = Text::list(branches.iter().map(Text::code), 10);
+            let line = Text::new("Not pushed yet: ").and(branches);
+            parts.push(Part::Line(line.then(". `pinset fix --push` pushes them.")));
         }
         if !self.session.versions.is_empty() {
-            let path = Text::code(&snapshot.meta.set_path);
-            let edited = Text::new("Edited ").and(path);
+            let edited = Text::new("Edited ").and(Text::code(&snapshot.meta.set_path));
             parts.push(Part::Line(
                 edited.then(". Commit it and open a pull request."),
             ));
         }
-        say(&parts).map(|()| is_done)
+        say(&parts)?;
+        let named = self.named_pins(snapshot)?;
+        let is_named = |step: &&Step| named.iter().any(|pin| step.is_about(pin));
+        Ok(passes || has_worked && !named.is_empty() && !tonights.iter().any(is_named))
     }
-}
-
-/// Whether the merge is still open, or was committed by hand. Otherwise it was aborted, and
-/// committing the files would undo all of `other`.
-fn is_merging(tree: &WorkTree, other: CommitId) -> Result<bool> {
-    let repo = tree.repo();
-    let is_committed = ["merge-base", "--is-ancestor", &other.to_string(), "HEAD"];
-    Ok(repo.resolve("MERGE_HEAD")? == Some(other) || repo.run(&is_committed, "").is_ok())
 }

@@ -7,12 +7,14 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::decide::Step;
 use crate::engine::BlamedCommit;
-use crate::engine::repin::{MergeSource, Opened, Task};
+use crate::engine::draft::{ConflictStages, Loss, MergeSource, Resolution};
 use crate::error::{Error, IoContext, Result};
 use crate::git::UserClone;
 use crate::model::{Base, CommitId, Pin, TreeId};
@@ -28,8 +30,9 @@ pub struct Session {
     pub arguments: Vec<OsString>,
     pub folder: PathBuf,
     pub work_tree: PathBuf,
-    /// The merges that were asked for by name. One that a pin already has is passed over.
-    pub tasks: Vec<Task>,
+    /// The drops and moves of the plans that were shown. `None` until the first was.
+    #[serde(default)]
+    pub shown_edits: Option<Vec<Step>>,
     pub open: Option<OpenMerge>,
     pub commits: Vec<Committed>,
     /// The work tree's files when they were last committed.
@@ -38,18 +41,36 @@ pub struct Session {
     pub versions: BTreeMap<PathBuf, Vec<Vec<u8>>>,
 }
 
+impl Session {
+    pub fn has_begun(&self) -> bool {
+        !self.work_tree.as_os_str().is_empty()
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct DraftedMerge {
+    pub pin: Pin,
+    /// The first parent.
+    pub start: CommitId,
+    pub source: MergeSource,
+    /// A commit of the merge as it is proposed, markers and all.
+    pub draft: CommitId,
+    pub left: Vec<ConflictStages>,
+}
+
 #[derive(Clone, Serialize, Deserialize)]
 pub struct OpenMerge {
-    pub merge: Opened,
+    pub merge: DraftedMerge,
     /// The tag that the result is simulated on.
     pub tag: Base,
     pub blamed: Vec<BlamedCommit>,
-    /// The files in which the nightly's merge loses the pin's work, with the lines or names.
-    pub lost: Vec<(String, Vec<String>)>,
     /// The files just after the work tree was filled; `None` until it is.
     pub checked_out: Option<TreeId>,
     /// A person has been shown it. Until then, no command commits it.
     pub shown: bool,
+    /// By file.
+    #[serde(default)]
+    pub shown_losses: Vec<(String, Loss)>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -60,7 +81,9 @@ pub struct Committed {
     pub commit: CommitId,
     /// Where its local branch stood before.
     pub replaces: Option<CommitId>,
-    /// Its branch and the pin file have it.
+    #[serde(default)]
+    pub resolutions: Vec<Resolution>,
+    /// It is on its branch, and among the unpushed mends.
     pub recorded: bool,
 }
 
@@ -98,46 +121,63 @@ impl SessionFile {
     }
 
     pub fn load(&self) -> Result<Option<Session>> {
-        match fs::read(&self.path) {
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
-            read => serde_json::from_slice(&read.doing("read the fix in progress")?)
-                .map_err(|error| unreadable(&error.to_string())),
-        }
+        load_json(&self.path)
     }
 
     pub fn save(&self, session: &Session) -> Result<()> {
-        let bytes = serde_json::to_vec(session).map_err(|error| {
-            Error::input(
-                format!("cannot record the fix: {error}"),
-                "use paths in UTF-8",
-            )
-        })?;
-        let new = self.path.with_extension("new");
-        let write = || {
-            let mut file = File::create(&new)?;
-            file.write_all(&bytes)?;
-            file.sync_all()?;
-            fs::rename(&new, &self.path)
-        };
-        write().doing("record the fix")
+        save_json(&self.path, Some(session))
     }
 
     pub fn remove(&self) -> Result<()> {
-        for path in [&self.path.with_extension("new"), &self.path] {
+        save_json(&self.path, None::<&Session>)
+    }
+
+    pub fn unreadable(&self, why: &str) -> Error {
+        unreadable(&self.path, why)
+    }
+}
+
+pub fn load_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    match fs::read(path) {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
+        read => serde_json::from_slice(&read.doing("read the record of the fix")?)
+            .map_err(|error| unreadable(path, &error.to_string())),
+    }
+}
+
+/// Replaces the file in one step or, with no value, deletes it.
+pub fn save_json(path: &Path, value: Option<&impl Serialize>) -> Result<()> {
+    let new = path.with_extension("new");
+    let Some(value) = value else {
+        for path in [&new, path] {
             match fs::remove_file(path) {
                 Err(error) if error.kind() == std::io::ErrorKind::NotFound => {}
                 removed => removed.doing("end the fix")?,
             }
         }
-        Ok(())
-    }
+        return Ok(());
+    };
+    let bytes = serde_json::to_vec(value).map_err(|error| {
+        Error::input(
+            format!("cannot record the fix: {error}"),
+            "use paths in UTF-8",
+        )
+    })?;
+    let write = || {
+        let mut file = File::create(&new)?;
+        file.write_all(&bytes)?;
+        file.sync_all()?;
+        fs::rename(&new, path)
+    };
+    write().doing("record the fix")
 }
 
-pub fn unreadable(why: &str) -> Error {
+fn unreadable(path: &Path, why: &str) -> Error {
     Error::input(
-        format!("the record of the fix in progress cannot be read: {why}"),
+        format!("the record of the fix cannot be read: {why}"),
         format!(
-            "save what you need from its work tree, then delete {FILE_NAME} in the git directory"
+            "save what you need from its work tree, then delete {}",
+            path.display()
         ),
     )
 }

@@ -1,20 +1,20 @@
 //! Pushes the proposal that a person has accepted, and has the rolling pull request bump it.
 
 use super::{LOCK, Occasion, repin};
-use crate::collect::{self, PinnedPulls, Snapshot};
-use crate::engine::repin::{Acceptance, BaseMove, Offer};
+use crate::collect::{self, Snapshot};
+use crate::decide::{BaseMove, Offer};
 use crate::error::{Error, Result};
+use crate::mend::{self, Pushed};
 use crate::model::CommitId;
-use crate::report::{Part, Text};
+use crate::report::{Part, pushed_text};
 use crate::server::commands::CommandRef;
-use crate::server::concerns;
 use crate::server::job::{QUICK, SIM, Task};
 use crate::server::job_context::JobContext;
 use crate::server::records::offers;
 use crate::server::stored_run::Outcome;
 use crate::server::target::CheckTarget;
+use crate::server::{concerns, stored_acceptances};
 use crate::store::Ending;
-use crate::upkeep;
 
 const ASK_AGAIN: &str = "comment `/pinset fix` for the current proposals";
 
@@ -30,12 +30,15 @@ pub async fn run(job: &JobContext, asked: &CommandRef, id: CommitId) -> Result<E
 
 async fn attempt(job: &JobContext, asked: &CommandRef, id: CommitId) -> Result<Ending> {
     let offer = offers::find(&job.records(), id).await?;
-    let found = offer.and_then(|offer| Some((offer.accepted(&asked.author)?, offer)));
-    let (acceptance, offer) =
-        found.ok_or_else(|| Error::input(format!("there is no proposal {id}"), ASK_AGAIN))?;
+    let offer =
+        offer.ok_or_else(|| Error::input(format!("there is no proposal {id}"), ASK_AGAIN))?;
+    // A pull request's set may have the pin at another commit than the default branch has.
     let pins_it = |outcome: &Outcome| {
-        let entries = outcome.evaluated().map(|(_, snapshot)| &snapshot.entries);
-        (entries.into_iter().flatten()).any(|it| !it.skipped && it.pin.same_pr(&offer.pin))
+        let mut pins = outcome
+            .evaluated()
+            .into_iter()
+            .flat_map(|(_, set)| set.shipping_pins());
+        pins.any(|pin| offer.is_for(pin))
     };
     let mut outcome = Outcome::confirmed(job, &CheckTarget::DefaultBranch, asked.at).await?;
     let is_on_default_branch = pins_it(&outcome);
@@ -49,7 +52,7 @@ async fn attempt(job: &JobContext, asked: &CommandRef, id: CommitId) -> Result<E
         (Outcome::Trouble(error), _) => return Err(error.clone()),
         _ => {
             return Err(Error::input(
-                format!("the set does not pin {name}"),
+                format!("the set no longer pins {name} at {:.7}", offer.pin.commit),
                 ASK_AGAIN,
             ));
         }
@@ -59,13 +62,13 @@ async fn attempt(job: &JobContext, asked: &CommandRef, id: CommitId) -> Result<E
     }
 
     job.lock(LOCK).await?;
-    let base = push(job, snapshot, &offer, acceptance).await?;
-    let pushed = Text::new(format!("Pushed `{id:.7}` to {name}"));
-    let pushed = Text::join([pushed].into_iter().chain(base.map(|it| it.text())), "; ");
-    let (mut parts, mut is_bumped) = (vec![Part::Line(pushed.then("."))], false);
+    let base = push(job, snapshot, &offer, &asked.author).await?;
+    let (mut parts, mut is_bumped) = (
+        vec![Part::Line(pushed_text(&name, id, base.as_ref()))],
+        false,
+    );
     if is_on_default_branch {
-        let snapshot = with_head(snapshot, &offer, id);
-        let last = repin(job, run, &snapshot, Occasion::Acceptance).await?;
+        let last = repin(job, run, snapshot, Occasion::Acceptance).await?;
         is_bumped = last.proposed.contains(&(name.clone(), Some(id)));
         parts.extend(last.parts());
     }
@@ -86,37 +89,19 @@ async fn push(
     job: &JobContext,
     snapshot: &Snapshot,
     offer: &Offer,
-    acceptance: Acceptance,
+    by: &str,
 ) -> Result<Option<BaseMove>> {
     job.ensure_not_crashing()?;
-    let (source, records) = (job.source().await?, job.records());
+    stored_acceptances::move_to_fork(job).await?;
+    let source = job.source().await?.afresh()?;
     collect::fetch_again(&source, snapshot).await?;
     let _guard = job.publishing().await?;
-    // Recorded first: without it, the pushed commit would pass for a stranger's.
-    let before = offers::accepted(&records).await?;
-    if !before.iter().any(|it| it.commit == acceptance.commit) {
-        offers::save_accepted(&records, &[&before[..], &[acceptance]].concat()).await?;
-    }
-    match upkeep::accept(&source, snapshot, offer).await? {
-        Ok(base) => Ok(base),
-        Err(reason) => {
-            offers::save_accepted(&records, &before).await?;
-            let why = reason.text(&snapshot.audit_facts()?.aged.tag).plain();
+    match mend::accept(&source, snapshot, offer, by).await? {
+        Pushed::Done(base) => Ok(base),
+        Pushed::Refused(obstacle) => {
+            let why = obstacle.text(&snapshot.audit_facts()?.aged.tag).plain();
             let cause = format!("{} is not pushed: {why}", offer.pin.name());
             Err(Error::input(cause, format!("mend that, then {ASK_AGAIN}")))
         }
     }
-}
-
-/// The snapshot as it is after the push, which the API is slow to show.
-fn with_head(snapshot: &Snapshot, offer: &Offer, head: CommitId) -> Snapshot {
-    let mut snapshot = snapshot.clone();
-    if let PinnedPulls::Read(pulls) = &mut snapshot.pulls {
-        for (repo, pull) in pulls {
-            if offer.pin.is_of(repo, pull.number) {
-                pull.head.sha = head;
-            }
-        }
-    }
-    snapshot
 }

@@ -1,0 +1,258 @@
+//! Checking the open merge, and showing it for review.
+
+use super::flow::Fix;
+use super::session::{DraftedMerge, OpenMerge};
+use super::{brief, say, work_tree};
+use crate::builds::Status;
+use crate::cli::commands::verify;
+use crate::cli::terminal;
+use crate::collect::{EditedSet, Snapshot, Source};
+use crate::decide::{Effects, Judgement};
+use crate::engine::draft::{HandEdits, Loss, MergeSource, Review};
+use crate::error::{Error, Result};
+use crate::git::WorkTree;
+use crate::mend::Mend;
+use crate::model::{CommitId, PinName, SelectedBase, TreeId};
+use crate::report::{Block, Part, Text};
+
+/// The work tree's merge after every check.
+pub struct Checked {
+    /// A commit in the clone whose tree is the result.
+    pub commit: CommitId,
+    /// The work tree's files as they were checked.
+    pub files: TreeId,
+    pub review: Review,
+    pub judgement: Judgement,
+    subject: String,
+    /// The set with the merge, if it is resolved.
+    set: EditedSet,
+    simulation: Option<Text>,
+    /// Something is not resolved, so there is no result yet.
+    is_unfinished: bool,
+    faults: Vec<Text>,
+}
+
+impl Checked {
+    pub fn passes(&self, no_verify: bool) -> bool {
+        !self.is_unfinished && (no_verify || self.faults.is_empty())
+    }
+
+    pub fn verdict(&self) -> Vec<Part> {
+        let mut parts = Vec::from_iter(self.simulation.clone().map(Part::Line));
+        if !self.faults.is_empty() {
+            parts.push(Part::line(if self.is_unfinished {
+                "Left to do:"
+            } else {
+                "Failed checks (`--no-verify` overrides them):"
+            }));
+            parts.push(Part::List(self.faults.clone()));
+        }
+        parts
+    }
+
+    pub fn loss_parts(&self, source: &MergeSource) -> Vec<Part> {
+        self.review
+            .files
+            .iter()
+            .flat_map(|file| file.loss_parts(source))
+            .collect()
+    }
+
+    pub fn losses(&self) -> Vec<(String, Loss)> {
+        let files = self.review.files.iter();
+        files
+            .flat_map(|file| {
+                file.losses
+                    .iter()
+                    .map(|loss| (file.path.clone(), loss.clone()))
+            })
+            .collect()
+    }
+
+    pub fn has_unshown_losses(&self, open: &OpenMerge) -> bool {
+        self.losses()
+            .iter()
+            .any(|lost| !lost.1.was_asked_for && !open.shown_losses.contains(lost))
+    }
+
+    /// Says how each file was resolved, for whoever reviews the pull request.
+    pub fn message(&self) -> String {
+        let mut message = format!("{}\n\n", self.subject);
+        for (path, ways) in self.review.resolutions() {
+            message += &format!("{}: {}\n", path.escape_debug(), ways.join(", "));
+        }
+        message.trim_end().to_owned() + "\n"
+    }
+}
+
+impl Fix {
+    pub async fn check(&self, open: &OpenMerge, tree: &WorkTree) -> Result<Checked> {
+        let (source, snapshot) = self.collect().await?;
+        let DraftedMerge { pin, start, .. } = &open.merge;
+        if !snapshot.shipping_pins().any(|listed| listed.is_same(pin)) {
+            return Err(Error::input(
+                format!("the set no longer has {} at {:.7}", pin.name(), pin.commit),
+                "put that entry back, or undo the fix with `pinset fix --abort`",
+            ));
+        }
+        let files = tree.tracked_files()?;
+        let edits = HandEdits {
+            draft: open.merge.draft,
+            checked_out: open.checked_out.unwrap_or(files),
+            edited: files,
+            unmerged: tree.unmerged()?,
+        };
+        let mut set = EditedSet::of(&source, snapshot.only_on(&open.tag)).await?;
+        let draft = set
+            .draft(&pin.at(*start), &open.merge.source, Some(edits))
+            .await?;
+        set.keep_in_clone(&draft)?;
+        let mut effects = None;
+        if draft.review.is_resolved() {
+            let before = set.report.clone();
+            set.snapshot.bump(pin, draft.commit);
+            set.evaluate().await?;
+            effects = Some(set.effects(&before, &open.tag.tag, &pin.name())?);
+        }
+
+        let (mut faults, untracked) = (draft.review.faults(), tree.untracked()?);
+        let new_file = |path| Text::code(path).then(": a new file; `git add` it, or delete it");
+        faults.extend(untracked.iter().take(20).map(new_file));
+        faults.extend(effects.iter().flat_map(Effects::faults));
+        if let Some(effects) = &effects
+            && !self.args.gate.is_empty()
+            && faults.is_empty()
+        {
+            let buildable = buildable(set.snapshot.clone(), open, effects);
+            faults.extend(self.run_gates(&source, &buildable).await?);
+        }
+        let judgement = Judgement::of(&draft.review, effects.as_ref());
+        Ok(Checked {
+            commit: draft.commit,
+            files,
+            review: draft.review,
+            judgement,
+            subject: open.merge.source.subject(pin),
+            set,
+            simulation: effects.map(|effects| effects.text(&pin.name(), &open.tag.tag)),
+            is_unfinished: judgement == Judgement::Unresolved || !untracked.is_empty(),
+            faults,
+        })
+    }
+
+    /// Says before anyone works on the merge that it could not be pushed.
+    async fn warn_if_unpushable(&self, open: &OpenMerge, checked: &Checked) -> Result<()> {
+        let EditedSet {
+            source, snapshot, ..
+        } = &checked.set;
+        let DraftedMerge { pin, start, .. } = &open.merge;
+        let mut before = snapshot.clone();
+        before.bump(&pin.at(checked.commit), pin.commit);
+        let Some(state) = self.fork_state(source, &before).await? else {
+            return Ok(());
+        };
+        let mend = Mend {
+            pin: pin.clone(),
+            start: *start,
+            commit: checked.commit,
+            sources: vec![open.merge.source.clone()],
+            resolutions: Vec::new(),
+        };
+        let Some(obstacle) = state.obstacle(source, &mend, &self.approval()).await? else {
+            return Ok(());
+        };
+        let line = Text::new("pinset will not push this: ").and(obstacle.text(&open.tag.tag));
+        say(&[Part::Line(line.then(
+            ". It would go to a local branch only, and the pin file would stay as it is.",
+        ))])
+    }
+
+    async fn run_gates(&self, source: &Source, snapshot: &Snapshot) -> Result<Option<Text>> {
+        let args = &self.args;
+        let gates = verify::Args::of_gates(&args.gate, &args.set_args, &args.machine);
+        let (builds, log) = gates.verify(source, snapshot).await?;
+        terminal::print(&builds.text(terminal::columns())?)?;
+        let log = log.map(|path| format!("; the output is in `{path}`"));
+        Ok(match builds.verify.as_ref().map(|verify| verify.status()) {
+            Some(Status::Passed) => None,
+            Some(Status::Failed) => Some(format!("a gate failed{}", log.unwrap_or_default())),
+            _ => Some("a gate is deferred, as this machine lacks what it needs".into()),
+        }
+        .map(Text::new))
+    }
+
+    /// Shows the open merge for review, after the user's tool has had what is left. Gives whether
+    /// it is ready to be committed.
+    pub async fn show(&mut self) -> Result<bool> {
+        let (mut open, tree) = work_tree::open(&self.clone, &self.file, &mut self.session)?;
+        let DraftedMerge { pin, source, .. } = &open.merge;
+        let dir = Text::code(self.session.work_tree.display());
+        let heading = Text::new(format!("Merging {source} into {}, in ", pin.name())).and(dir);
+        say(&[Part::Line(heading)])?;
+        let mut checked = self.check(&open, &tree).await?;
+        if let Some(tool) = self
+            .args
+            .tool
+            .as_ref()
+            .filter(|_| !checked.review.is_resolved())
+        {
+            brief::hand_over(tool, &open, &checked.review, &tree)?;
+            checked = self.check(&open, &tree).await?;
+        }
+        if !open.blamed.is_empty() {
+            let commits = open
+                .blamed
+                .iter()
+                .map(|commit| format!("{:.7} {}\n", commit.sha, commit.subject));
+            let commits = Block::new("text", commits.collect::<String>());
+            say(&[Part::line("Upstream broke it with:"), Part::Block(commits)])?;
+        }
+        say(&checked.review.parts(source))?;
+        say(&checked.verdict())?;
+        self.warn_if_unpushable(&open, &checked).await?;
+        let passes = checked.passes(false);
+        let push = if self.args.set_args.offline {
+            ""
+        } else {
+            " --push"
+        };
+        say(&[Part::line(if passes {
+            format!("Review this, then run `pinset fix --continue{push}`.")
+        } else {
+            format!(
+                "Edit the files there. `pinset fix` then shows the result, and \
+                 `pinset fix --continue{push}` commits it."
+            )
+        })])?;
+        (open.shown, open.shown_losses) = (true, checked.losses());
+        self.session.open = Some(open);
+        self.file.save(&self.session).map(|()| passes)
+    }
+}
+
+/// The set on the open merge's tag, without the pins that are still
+/// to be mended. A pin that still collides with another is built alone.
+fn buildable(mut snapshot: Snapshot, open: &OpenMerge, effects: &Effects) -> Snapshot {
+    let name = open.merge.pin.name();
+    let is_left_out = |pin: &PinName| {
+        *pin != name && (effects.failing.contains(pin) || effects.failing.contains(&name))
+    };
+    snapshot
+        .entries
+        .retain(|entry| !is_left_out(&entry.pin.name()));
+    if let Some(manifest) = &mut snapshot.set.manifest {
+        manifest
+            .features
+            .retain(|_, feature| !feature.owner.as_ref().is_some_and(is_left_out));
+    }
+    let known = snapshot.meta.base(&open.tag.tag).cloned();
+    snapshot.meta.bases = vec![known.unwrap_or_else(|| SelectedBase {
+        tag: open.tag.tag.clone(),
+        commit: open.tag.commit,
+        aged: false,
+        newest: false,
+        after_aged: false,
+        published: None,
+    })];
+    snapshot
+}

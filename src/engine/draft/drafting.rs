@@ -1,0 +1,109 @@
+//! The one call that drafts a merge, for every route.
+
+use serde::{Deserialize, Serialize};
+
+use super::merge::DraftMerge;
+use super::review::Review;
+use crate::engine::{Engine, EngineCall};
+use crate::error::Result;
+use crate::git::{File, Node, TreePath};
+use crate::model::{Base, CommitId, Pin, TreeId};
+
+/// The second parent of a merge into a pin's branch.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum MergeSource {
+    Tag(Base),
+    Pin(Pin),
+}
+
+impl MergeSource {
+    pub fn commit(&self) -> CommitId {
+        match self {
+            Self::Tag(base) => base.commit,
+            Self::Pin(pin) => pin.commit,
+        }
+    }
+
+    /// The subject of the commit that merges it into `pin`. Another pin is named by its commit,
+    /// because GitHub would leave a back-link on a pull request that a message mentions.
+    pub fn subject(&self, pin: &Pin) -> String {
+        let merged = match self {
+            Self::Tag(base) => base.tag.to_string(),
+            Self::Pin(other) => other.commit.short(),
+        };
+        format!("Merge {merged} into pull request {}", pin.source)
+    }
+}
+
+impl std::fmt::Display for MergeSource {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Tag(base) => base.tag.fmt(f),
+            Self::Pin(pin) => pin.name().fmt(f),
+        }
+    }
+}
+
+/// Merges `source` into the commit of `pin`, and reviews the result.
+#[derive(Serialize, Deserialize)]
+pub struct Drafting {
+    pub pin: Pin,
+    pub source: MergeSource,
+    pub edits: Option<HandEdits>,
+}
+
+/// What a person or their tool made of an earlier draft.
+#[derive(Serialize, Deserialize)]
+pub struct HandEdits {
+    /// The proposer has a time limit, so drafting again could propose less than this showed.
+    pub draft: CommitId,
+    /// The work tree when it was filled, and now. Only their difference is taken: a checkout alone
+    /// can change a file, as when its line endings are normalised.
+    pub checked_out: TreeId,
+    pub edited: TreeId,
+    /// The files that git's index still marks as conflicted.
+    pub unmerged: Vec<TreePath>,
+}
+
+/// A conflicted file, with its versions in the base, the pin and the source.
+pub type ConflictStages = (TreePath, [Option<File>; 3]);
+
+#[derive(Serialize, Deserialize)]
+pub struct Draft {
+    /// The merge, with markers around what is left. Its id depends only on its content.
+    pub commit: CommitId,
+    pub review: Review,
+    /// The files that pinset could not resolve.
+    pub left: Vec<ConflictStages>,
+}
+
+impl EngineCall for Drafting {
+    type Reply = Draft;
+
+    fn perform(self, engine: &Engine) -> Result<Draft> {
+        let objects = &engine.objects;
+        let mut merge = DraftMerge::of(engine, self.pin.commit, self.source.commit())?;
+        let left = merge.left();
+        let (result, unmerged) = match self.edits {
+            None => (
+                merge.tree,
+                left.iter().map(|(path, _)| path.clone()).collect(),
+            ),
+            Some(edits) => {
+                merge.tree = objects.tree_of(edits.draft)?;
+                let changes = objects.changes(edits.checked_out, edits.edited)?;
+                let changes: Vec<_> = changes
+                    .into_iter()
+                    .map(|change| (change.path, change.new.map(Node::File)))
+                    .collect();
+                (objects.edit_tree(merge.tree, &changes)?, edits.unmerged)
+            }
+        };
+        let subject = self.source.subject(&self.pin);
+        Ok(Draft {
+            commit: objects.write_commit(result, &[merge.pin, merge.source], &subject)?,
+            review: merge.review(engine, result, &unmerged)?,
+            left,
+        })
+    }
+}

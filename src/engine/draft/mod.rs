@@ -1,0 +1,19 @@
+//! Drafts a merge into a pin's branch, reviews it, and proves what a branch's new commits hold.
+
+mod commit_files;
+mod diff_base;
+mod drafting;
+mod losses;
+mod markers;
+mod merge;
+mod proof;
+mod review;
+
+pub use commit_files::{CommitFiles, IsPinsetsCommit};
+pub use diff_base::ChoosingBase;
+pub use drafting::{ConflictStages, Draft, Drafting, HandEdits, MergeSource};
+pub use losses::{Loss, LossKind, MergeSide};
+pub use proof::{
+    ACCEPTANCE_FILE, Acceptance, BranchAdvance, Flaw, MergesOnBranches, Proof, Proving, Resolution,
+};
+pub use review::{FileReview, Review};

@@ -1,0 +1,22 @@
+//! Mends pins: a step of the plan is drafted, judged, approved and pushed, and then the set is
+//! edited. `repin`, the App's offers and `pinset fix` differ only in who approves.
+
+mod acceptances;
+mod archive;
+mod diff_base;
+mod fork_state;
+mod offers;
+mod push;
+mod repin;
+mod rolling_pull;
+mod rules;
+mod transport;
+
+pub use acceptances::record_acceptances;
+pub use archive::{Archived, archive};
+pub use fork_state::ForkState;
+pub use offers::{accept, make_offers};
+pub use push::{Pushed, push};
+pub use repin::{PreparedRepin, RepinRequest};
+pub use rolling_pull::{EarlierPull, propose};
+pub use rules::{Approval, Mend};

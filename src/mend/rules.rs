@@ -1,0 +1,173 @@
+//! The rules that every push to a pin's branch obeys. `docs/fixing.md` lists them.
+
+use serde::{Deserialize, Serialize};
+
+use super::ForkState;
+use crate::collect::Source;
+use crate::decide::{Branch, Obstacle};
+use crate::engine::draft::{BranchAdvance, Flaw, MergeSource, Proof, Resolution};
+use crate::error::{Error, Result};
+use crate::model::{CommitId, Pin, PinName};
+
+/// One or more merges on top of a pin's branch. A clone stores those that are not pushed yet.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Mend {
+    /// As the set has it.
+    pub pin: Pin,
+    /// The head that was reviewed: the pinned commit, or a repin of it that waits on its branch.
+    pub start: CommitId,
+    pub commit: CommitId,
+    pub sources: Vec<MergeSource>,
+    pub resolutions: Vec<Resolution>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum Approval {
+    /// Nobody has looked, so each merge must be the nightly's own, with nothing lost.
+    Routine,
+    Person {
+        name: String,
+        /// They named the tag, which may then be any of upstream's commits.
+        chose_tag: bool,
+    },
+}
+
+pub(super) enum Clearance {
+    /// The proof is of the mend's own merges.
+    Granted(Branch, Proof),
+    Refused(Obstacle),
+}
+
+impl ForkState {
+    /// What would stop the push of `mend`, if this state were still the fresh one.
+    pub async fn obstacle(
+        &self,
+        source: &Source,
+        mend: &Mend,
+        approval: &Approval,
+    ) -> Result<Option<Obstacle>> {
+        Ok(match self.clear(source, mend, approval).await? {
+            Clearance::Granted(..) => None,
+            Clearance::Refused(obstacle) => Some(obstacle),
+        })
+    }
+
+    pub(super) async fn clear(
+        &self,
+        source: &Source,
+        mend: &Mend,
+        approval: &Approval,
+    ) -> Result<Clearance> {
+        let refused = |obstacle| Ok(Clearance::Refused(obstacle));
+        let branch = match self.branch(&mend.pin) {
+            Ok(branch) => branch,
+            Err(obstacle) => return refused(obstacle),
+        };
+        // An interrupted try may have pushed it.
+        if branch.head != mend.start && !source.contains(branch.head, mend.commit).await? {
+            return refused(Obstacle::HeadMoved);
+        }
+        let chose_tag = matches!(
+            approval,
+            Approval::Person {
+                chose_tag: true,
+                ..
+            }
+        );
+        if let Some(gone) = mend
+            .sources
+            .iter()
+            .find(|named| !self.has(named, chose_tag))
+        {
+            return refused(self.unknown(gone));
+        }
+
+        let advances =
+            [(mend.pin.commit, mend.start), (mend.start, mend.commit)].map(|(from, to)| {
+                BranchAdvance {
+                    pin: mend.pin.at(from),
+                    to,
+                }
+            });
+        let proving = self.proving(advances.into(), chose_tag);
+        let (proofs, _) = source.engine.perform(&self.rules, proving).await?;
+        let proof = match &proofs[..] {
+            [
+                Ok(Proof {
+                    is_unreviewed: true,
+                    ..
+                })
+                | Err(_),
+                _,
+            ] => {
+                return refused(Obstacle::HeadMoved);
+            }
+            [_, Ok(proof)] => proof.clone(),
+            [_, Err(flaw)] => {
+                let is_flawed = |named: &&MergeSource| *flaw == Flaw::UnknownSource(named.commit());
+                let named = mend.sources.iter().find(is_flawed);
+                return refused(named.map_or(Obstacle::HeadMoved, |named| self.unknown(named)));
+            }
+            _ => return Err(Error::bug("a mend has no proof")),
+        };
+        if proof.is_unreviewed && matches!(approval, Approval::Routine) {
+            return refused(Obstacle::NeedsReview(Vec::new()));
+        }
+        if let Some(first) = proof.pins.first().filter(|_| proof.brings_work) {
+            if let Some(other) = proof.pins.iter().find(|other| !self.lists(other)) {
+                return refused(Obstacle::Unlisted(other.clone()));
+            }
+            if self.is_open_upstream(source, &mend.pin, &branch).await? {
+                return refused(Obstacle::OpenUpstream(first.clone()));
+            }
+        }
+        for other in self.listed.iter().filter(|other| other.repo == branch.repo) {
+            if self
+                .pull(other)
+                .is_some_and(|pull| pull.is_open() && pull.base.branch == branch.name)
+                && source.contains(mend.commit, other.commit).await?
+                && !source.contains(mend.start, other.commit).await?
+            {
+                return refused(Obstacle::WouldSwallow(other.name()));
+            }
+        }
+        Ok(Clearance::Granted(branch, proof))
+    }
+
+    fn lists(&self, name: &PinName) -> bool {
+        self.listed.iter().any(|pin| pin.name() == *name)
+    }
+
+    /// By name. A later tag or another pin may well contain one that was withdrawn or dropped.
+    fn has(&self, named: &MergeSource, chose_tag: bool) -> bool {
+        match named {
+            MergeSource::Tag(_) if chose_tag || self.tags.follow_a_branch => true,
+            MergeSource::Tag(base) => self.tags.candidates.contains(base),
+            MergeSource::Pin(pin) => self.mergeable.iter().any(|known| known.same_pr(pin)),
+        }
+    }
+
+    fn unknown(&self, named: &MergeSource) -> Obstacle {
+        match named {
+            MergeSource::Tag(base) => Obstacle::Withdrawn(base.tag.clone()),
+            MergeSource::Pin(pin) if self.lists(&pin.name()) => Obstacle::WaitsFor(pin.name()),
+            MergeSource::Pin(pin) => Obstacle::Unlisted(pin.name()),
+        }
+    }
+
+    /// The branch of one of the fork's pull requests may be that of one of upstream's too.
+    async fn is_open_upstream(&self, source: &Source, pin: &Pin, branch: &Branch) -> Result<bool> {
+        let fork = &self.default_branch.repo;
+        if pin.repo != *fork {
+            return Ok(true);
+        }
+        let Some(upstream) = self.upstream.as_ref().filter(|upstream| *upstream != fork) else {
+            return Ok(false);
+        };
+        let github = &source.online("pushing")?.github;
+        Ok(github
+            .pull_between(&branch.repo, &branch.name, upstream)
+            .await?
+            .is_some())
+    }
+}

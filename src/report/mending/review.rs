@@ -1,0 +1,176 @@
+//! How a resolved merge reads, in a terminal and on GitHub.
+
+use crate::decide::Effects;
+use crate::engine::draft::{FileReview, Loss, LossKind, MergeSide, MergeSource, Review};
+use crate::model::{PinName, TagName};
+use crate::report::{Block, Part, Text};
+
+impl Review {
+    /// Every change in full. `source` is what was merged into the pin.
+    pub fn parts(&self, source: &MergeSource) -> Vec<Part> {
+        let mut parts = Vec::new();
+        let routine: Vec<_> = self.files.iter().filter(|file| file.is_routine()).collect();
+        if !routine.is_empty() {
+            let files = Text::list(routine.iter().map(|file| Text::code(&file.path)), 10);
+            parts.push(Part::Line(
+                Text::new("Settled as the nightly would: ").and(files),
+            ));
+        }
+        parts.extend(self.problem.iter().map(|problem| {
+            Part::line(format!("Check this yourself, as pinset cannot: {problem}."))
+        }));
+        parts.extend(self.to_review().flat_map(|file| file.parts(source)));
+        parts
+    }
+
+    /// One line for each thing that keeps the merge from being committed.
+    pub fn faults(&self) -> Vec<Text> {
+        let mut faults = Vec::new();
+        for file in &self.files {
+            let about = |words: String| Text::code(&file.path).then(words);
+            if !file.markers.is_empty() {
+                let lines = file.markers.iter().map(|line| Text::new(line.to_string()));
+                let lines = Text::list(lines, 12);
+                faults.push(about(": conflict markers at line ".into()).and(lines));
+            }
+            faults.extend(
+                file.undecided
+                    .iter()
+                    .map(|why| about(format!(": {why}; settle it with `git add` or `git rm`"))),
+            );
+            faults.extend(
+                file.syntax
+                    .iter()
+                    .map(|problem| about(format!(": {problem}"))),
+            );
+        }
+        faults
+    }
+}
+
+impl FileReview {
+    fn parts(&self, source: &MergeSource) -> Vec<Part> {
+        let state = match (self.is_left(), self.edited, self.proposals.is_empty()) {
+            (true, _, true) => "left for you",
+            (true, _, false) => "partly proposed",
+            (false, true, true) => "your edit",
+            (false, true, false) => "proposed, and edited since",
+            (false, false, true) if self.settled => "settled as the nightly would, but in doubt",
+            (false, false, _) if self.overruled.is_some() => {
+                "proposed, in place of what the nightly would make of it"
+            }
+            (false, false, true) if self.diff.is_empty() => "merged by git, but fails a check",
+            (false, false, _) => "proposed",
+        };
+        let mut parts = vec![Part::Line(
+            Text::code(&self.path).then(format!(": {state}")),
+        )];
+        let rules = self.proposals.iter().map(|applied| {
+            let sure = if applied.sure { "sure" } else { "not sure" };
+            let (line, rule, why) = (applied.line, &applied.rule, &applied.explanation);
+            Text::new(format!("line {line}: `{rule}` ({sure}): {why}"))
+        });
+        let refusals = self.refusals.iter().filter(|_| !self.edited);
+        let notes: Vec<_> = rules.chain(refusals.map(Text::new)).collect();
+        parts.extend((!notes.is_empty()).then_some(Part::List(notes)));
+        if !self.diff.is_empty() {
+            parts.push(Part::Block(Block::new("diff", &self.diff)));
+        }
+        let by_resolver = match &self.overruled {
+            Some(losses) => &losses[..],
+            None if self.settled && !self.edited => &self.losses,
+            None => &[],
+        };
+        if !by_resolver.is_empty() {
+            let heading =
+                Text::new("The nightly's resolver loses work in ").and(Text::code(&self.path));
+            parts.push(Part::Line(
+                heading.then(". Put it back, unless the result has it in another form."),
+            ));
+        }
+        if self.overruled.is_some() && !by_resolver.is_empty() {
+            parts.push(Part::Block(Block::new("text", lines(by_resolver.iter()))));
+        }
+        parts.extend(self.loss_parts(source));
+        parts
+    }
+
+    /// What the result lacks of each side's work.
+    pub fn loss_parts(&self, source: &MergeSource) -> Vec<Part> {
+        let mut parts = Vec::new();
+        for (side, whose) in [
+            (MergeSide::Pin, "the pin".into()),
+            (MergeSide::Source, source.to_string()),
+        ] {
+            for kind in [LossKind::Line, LossKind::Removal, LossKind::File] {
+                let lost = self
+                    .losses
+                    .iter()
+                    .filter(|loss| loss.side == side && loss.kind == kind);
+                if lost.clone().next().is_none() {
+                    continue;
+                }
+                let heading = Text::new(match kind {
+                    LossKind::Line if self.is_left() => {
+                        format!("Lines of {whose} that would go with ")
+                    }
+                    LossKind::Line => format!("Lines of {whose} that are gone from "),
+                    LossKind::Removal => {
+                        format!("Lines that {whose} removed, and that are back in ")
+                    }
+                    LossKind::File => format!("The result lacks what {whose} did to "),
+                });
+                let heading = heading.and(Text::code(&self.path));
+                if kind == LossKind::File {
+                    parts.push(Part::Line(heading.then(".")));
+                } else {
+                    parts.push(Part::Line(heading.then(":")));
+                    parts.push(Part::Block(Block::whole("text", &lines(lost))));
+                }
+            }
+        }
+        parts
+    }
+}
+
+fn lines<'a>(losses: impl Iterator<Item = &'a Loss>) -> String {
+    losses
+        .map(|loss| loss.text.as_str())
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+impl Effects {
+    pub fn faults(&self) -> Vec<Text> {
+        let findings = self.findings.iter().map(|finding| {
+            Text::code(format!("{}:{}", finding.path, finding.line))
+                .then(format!(": {} (`{}`)", finding.message, finding.rule))
+        });
+        findings.collect()
+    }
+
+    /// The result of the simulation, with `pin` at its new commit.
+    pub fn text(&self, pin: &PinName, tag: &TagName) -> Text {
+        let names = |pins: Vec<&PinName>| Text::list(pins.into_iter().map(Text::code), 6);
+        let mut text = Text::new(match (self.set_passes, self.failing.contains(pin)) {
+            (true, _) => format!("With this, the whole set passes on {tag}."),
+            (_, false) => format!("With this, {pin} passes on {tag}."),
+            (_, true) => {
+                format!("With this, {pin} still fails on {tag}, and needs a further step.")
+            }
+        });
+        let old = self
+            .failing
+            .iter()
+            .filter(|other| *other != pin && !self.newly_failing.contains(other));
+        for (words, pins) in [
+            (" Still to mend: ", old.collect::<Vec<_>>()),
+            (" Newly failing: ", self.newly_failing.iter().collect()),
+        ] {
+            if !pins.is_empty() {
+                text = text.then(words).and(names(pins)).then(".");
+            }
+        }
+        text
+    }
+}
