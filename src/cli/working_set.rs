@@ -141,6 +141,11 @@ impl WorkingSet {
         }
     }
 
+    /// The clone around the files, if its origin is on GitHub.
+    pub fn clone_of_fork(&self) -> Option<&UserClone> {
+        self.clone.as_ref().filter(|_| self.fork.is_some())
+    }
+
     pub fn find(&self, text: &str) -> Result<(usize, PullLink)> {
         self.lookup().find(text)
     }

@@ -3,8 +3,9 @@
 use crate::cli::connection::ConnectionArgs;
 use crate::cli::list_args::ListArgs;
 use crate::cli::working_set::{CloneArgs, WorkingSet, commit_of};
-use crate::cli::{Exit, terminal};
-use crate::error::Result;
+use crate::cli::{Exit, block_on, terminal};
+use crate::error::{Error, Result};
+use crate::model::CommitId;
 use crate::pinfile::PullLink;
 
 #[derive(clap::Args)]
@@ -66,16 +67,64 @@ fn bump(
             (commit_of(&wanted, connection)?, which)
         }
     };
+    let remark = if which.is_empty() && !entry.is_at(commit) {
+        check(set, &entry, commit, connection)?
+    } else {
+        String::new()
+    };
     set.files.pins.set_commit(index, commit)?;
 
     let name = entry.name();
     let (old, new) = (entry.commit.as_deref().unwrap_or(""), commit.short());
-    Ok(match entry.is_at(commit) {
-        true if old.len() < 40 => format!("Wrote the commit of {name}, {new}, in full.\n"),
-        true => format!("{name} is already at {new}{which}.\n"),
-        false if set.drops_history(old, commit) => format!(
-            "Moved {name} from {old:.7} to {new}{which}, which does not contain {old:.7}.\n"
-        ),
-        false => format!("Moved {name} from {old:.7} to {new}{which}.\n"),
-    })
+    let said = if entry.is_at(commit) && old.len() < 40 {
+        format!("Wrote the commit of {name}, {new}, in full.\n")
+    } else if entry.is_at(commit) {
+        format!("{name} is already at {new}{which}.\n")
+    } else if set.drops_history(old, commit) {
+        format!("Moved {name} from {old:.7} to {new}{which}, which does not contain {old:.7}.\n")
+    } else {
+        format!("Moved {name} from {old:.7} to {new}{which}.\n")
+    };
+    Ok(said + &remark)
+}
+
+/// The nightly stops at a commit that is not in its pull request. One that the clone has may be
+/// yet to be pushed; any other is a mistake. Only a clone of the fork can tell without a long fetch.
+fn check(
+    set: &WorkingSet,
+    pull: &PullLink,
+    commit: CommitId,
+    connection: &ConnectionArgs,
+) -> Result<String> {
+    let Some(clone) = set.clone_of_fork().filter(|clone| clone.is_whole()) else {
+        return Ok(String::new());
+    };
+    let (source, name) = (connection.for_clone(clone.clone(), false)?, pull.name());
+    let is_in_pull = block_on(async {
+        let found = source
+            .online("checking")?
+            .pull(&pull.repo, pull.number)
+            .await?;
+        let Some(head) = found.map(|found| found.head.sha) else {
+            return Ok(None);
+        };
+        source
+            .mirror
+            .fetch_all(&source.fresh_remote().await?, &pull.repo, &[head])
+            .await?;
+        source.contains(head, commit).await.map(Some)
+    });
+    match is_in_pull {
+        Ok(Some(true)) => Ok(String::new()),
+        Ok(Some(false)) if clone.resolve(&commit.to_string())?.is_some() => Ok(format!(
+            "{commit:.7} is not in {name} yet. Push it there, or the nightly will stop at it.\n"
+        )),
+        Ok(Some(false)) => Err(Error::input(
+            format!("{commit} is neither in {name} nor in the clone"),
+            "check the id; give none to take the pull request's head",
+        )),
+        Ok(None) | Err(_) => Ok(format!(
+            "GitHub did not say whether {commit:.7} is in {name}. `pinset audit` checks that.\n"
+        )),
+    }
 }
