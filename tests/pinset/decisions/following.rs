@@ -143,8 +143,6 @@ impl Fork {
                     resolved.with_a_pin |= self.merge(place, self.pins[self.place(other)].head);
                 }
                 if let Some(tag) = step["tag"].as_str() {
-                    resolved.needs_a_person = step["action"] == "restore"
-                        && self.lab.repo.contains(self.pins[place].head, tag);
                     resolved.with_upstream |= self.merge(place, self.lab.repo.rev(tag));
                 }
             }
@@ -180,19 +178,17 @@ impl Fork {
 struct Resolved {
     with_a_pin: bool,
     with_upstream: bool,
-    /// Work is to be restored, and merging the tag brings none back.
-    needs_a_person: bool,
 }
 
 #[test]
 fn following_the_plan_ends_green_with_all_work_and_no_unaged_commit() {
-    let (mut seen, mut plans, mut unforeseen) = (BTreeSet::new(), 0, 0);
-    'seeds: for seed in seeds(0..20) {
+    let mut seen = BTreeSet::new();
+    for seed in seeds(0..20) {
         let mut fork = Fork::generate(seed);
         let mut story = format!("seed {seed}");
         for aged in 2..=TAGS {
             story += &format!("\nb{aged}");
-            let mut is_foreseen = true;
+            let mut plans_allowed = 1;
             for round in 1.. {
                 let report = fork.run(aged, &["sim", "--format", "json"]).json();
                 assert_eq!(report["plan"]["tag"], format!("b{aged}"));
@@ -208,21 +204,20 @@ fn following_the_plan_ends_green_with_all_work_and_no_unaged_commit() {
                         break;
                     }
                 } else {
-                    (plans, unforeseen) = (plans + 1, unforeseen + usize::from(!is_foreseen));
+                    assert!(plans_allowed > 0, "the plan did not end green: {story}");
                     assert!(
                         now.first().is_some_and(|it| it["due"] == "tonight"),
                         "{story}"
                     );
-                    is_foreseen = false;
+                    plans_allowed -= 1;
                 }
                 assert!(round < 9, "the plan never ends: {story}");
                 for step in now {
                     seen.insert(step["action"].as_str().unwrap().to_owned());
                     // What a person writes for a real conflict cannot be foreseen.
                     let resolved = fork.follow(step);
-                    is_foreseen |= resolved.with_a_pin || resolved.with_upstream;
-                    if resolved.needs_a_person {
-                        continue 'seeds;
+                    if resolved.with_a_pin || resolved.with_upstream {
+                        plans_allowed = 1;
                     }
                 }
             }
@@ -239,8 +234,5 @@ fn following_the_plan_ends_green_with_all_work_and_no_unaged_commit() {
             assert!(lost.is_empty(), "{lost:?} is lost: {story}");
         }
     }
-    println!("{unforeseen} of {plans} plans followed one that met no real conflict");
-    // A plan is made from the pins as they are, and a repin or a drop can uncover another conflict.
-    assert!(unforeseen * 10 <= plans);
     assert!(seen.contains("merge") && seen.contains("drop"), "{seen:?}");
 }
