@@ -1,9 +1,11 @@
 //! What a released pinset stored opens and carries on.
 //!
-//! `tests/fixtures/format-1` holds what the build of commit 0cc4544 wrote during `story`: a dump of
-//! each database, the rest of its data folder, and its writes to GitHub. To record a release, run
-//! these tests with `PINSET_RECORD_WITH` set to its binary; that needs `sqlite3` and `pg_dump`.
+//! Each `tests/fixtures/format-N` holds what that release wrote during a story: a dump of each
+//! database, the rest of its data folder, and its writes and pushes to GitHub. To record a release,
+//! run its tests with `PINSET_RECORD_WITH` set to its binary; that needs `sqlite3` and `pg_dump`.
 
+mod format_1;
+mod format_2;
 mod record;
 mod replay;
 
@@ -16,11 +18,10 @@ use serde_json::Value;
 
 use super::World;
 use crate::support::server::{Postgres, Server};
-use crate::support::{Fixture, Pinset, Pr, SET, pin_file, wait_for};
+use crate::support::{Fixture, Pinset, wait_for};
 
-const CONFIG: &str = "[mirror]\nenabled = true
-[[gate]]\nname = 'cpu'\n[[gate.step]]\nname = 'list'\nrun = 'ls src'
-[[gate]]\nname = 'large'\nneeds = ['big']\n[[gate.step]]\nname = 'count'\nrun = 'ls src | wc -l'\n";
+/// What people do. It calls the release at each stage, with what the stand-in has numbered since.
+type Story<T> = fn(&Fixture, &mut dyn FnMut(Stage, Vec<u64>)) -> T;
 
 #[derive(Default, Serialize, Deserialize)]
 struct Recording {
@@ -35,6 +36,9 @@ struct RecordedStage {
     /// What the stand-in had numbered before it.
     ids: Vec<u64>,
     writes: Vec<Write>,
+    /// The fork's branches that it moved, and a pack of their new objects, in base64.
+    #[serde(default)]
+    pushes: Option<(BTreeMap<String, String>, String)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -53,64 +57,8 @@ enum Stage {
     OnlyStoresWebhooks,
 }
 
-struct Pulls {
-    /// Drops the pin that breaks the default branch.
-    repair: Pr,
-    unreadable: Pr,
-    notes: Pr,
-    /// Its check was running when the server died.
-    interrupted: Pr,
-    /// Its check was queued after that.
-    waiting: Pr,
-}
-
-fn story(world: &Fixture, mut released: impl FnMut(Stage, Vec<u64>)) -> Pulls {
-    let Fixture {
-        fork,
-        alpha,
-        beta,
-        gamma,
-        clashing,
-        ..
-    } = world;
-    world.github.grant("contents", "write");
-    let set = pin_file(&[alpha, beta, clashing]);
-    let files = [(SET, set.as_str()), (".github/pinset.toml", CONFIG)];
-    fork.commit("master", "Configure", &files);
-    let open = |branch, path, content| {
-        fork.commit(branch, "Change a file", &[(path, content)]);
-        fork.open_pull(branch, "master")
-    };
-    let repair = world.propose("repair", &[alpha, beta, gamma]);
-    let unreadable = open("unreadable", SET, "{\"prs\": [");
-    let notes = open("notes", "NOTES.md", "Notes\n");
-    released(Stage::Works, vec![world.installation, fork.id()]);
-
-    let say = |pr: &Pr, commands: &[&str]| {
-        let comment =
-            |command| fork.comment(pr.number, "maintainer", &format!("/pinset {command}"));
-        commands.iter().map(comment).collect()
-    };
-    released(Stage::Works, say(&repair, &["verify", "repin"]));
-
-    let interrupted = world.propose("interrupted", &[alpha, gamma]);
-    released(Stage::Dies, say(&notes, &["audit", "repin"]));
-
-    let waiting = world.propose("waiting", &[beta, gamma]);
-    fork.commit("side", "Add news", &[("NEWS", "News\n")]);
-    fork.rerun_suite(unreadable.head);
-    released(Stage::OnlyStoresWebhooks, say(&notes, &["help"]));
-    Pulls {
-        repair,
-        unreadable,
-        notes,
-        interrupted,
-        waiting,
-    }
-}
-
 fn fixture_file(name: &str) -> PathBuf {
-    let fixtures = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1");
+    let fixtures = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
     PathBuf::from(fixtures).join(name)
 }
 
@@ -132,76 +80,29 @@ fn settle(server: &Server, world: &Fixture) {
     });
 }
 
-fn carry_on(name: &str, create: fn() -> Option<Postgres>) -> (World, Pulls, Option<Postgres>) {
+/// Puts everything as the release left it after `story`.
+fn restore<T>(
+    name: &str,
+    story: Story<T>,
+    create: fn() -> Option<Postgres>,
+) -> (Fixture, Pinset, T, Option<Postgres>) {
     if let Ok(binary) = std::env::var("PINSET_RECORD_WITH") {
-        record::record(&binary, name, create().as_ref());
+        record::record(&binary, name, story, create().as_ref());
     }
     let (fixture, postgres) = (Fixture::new(), create());
     let pinset = settings(&fixture, postgres.as_ref());
-    let pulls = replay::replay(&fixture, name, &pinset, postgres.as_ref());
-    let old_checks = fixture.fork.checks();
-    assert!(old_checks.iter().any(|run| run.conclusion.is_none()));
+    let told = replay::replay(&fixture, name, story, &pinset, postgres.as_ref());
+    (fixture, pinset, told, postgres)
+}
+
+fn start(fixture: Fixture, pinset: Pinset) -> World {
     let server = Server::spawn(pinset, &["serve"]);
     fixture.github.set_webhook(&server.webhook());
     settle(&server, &fixture);
-    let world = World { server, fixture };
-
-    let log = world.server.log();
+    let log = server.log();
     assert!(
         !log.contains("cannot read") && !log.contains("damaged"),
         "{log}"
     );
-    for (pr, verdict) in [
-        (&pulls.repair, "success"),
-        (&pulls.unreadable, "failure"),
-        (&pulls.interrupted, "success"),
-        (&pulls.waiting, "success"),
-    ] {
-        assert_eq!(world.verdict(pr.head), verdict, "#{}", pr.number);
-        assert!(world.evidence(pr).body.contains(&pr.head.to_string()[..7]));
-    }
-    assert_eq!(world.verdict(pulls.notes.head), "success");
-    world.assert_nothing_left_running();
-    // No command is lost, and none is obeyed twice.
-    assert_eq!(world.replies(&pulls.notes).len(), 3);
-    assert_eq!(world.replies(&pulls.repair).len(), 1);
-    let alerts = world.fork.issues();
-    assert!(alerts.len() == 1 && alerts[0].open, "{alerts:#?}");
-    assert!(world.fork.bot_comments(alerts[0].number).is_empty());
-
-    let pages: Vec<_> = old_checks.iter().flat_map(|run| &run.details_url).collect();
-    assert!(pages.len() >= 3);
-    for page in pages {
-        assert_eq!(world.server.get(page).0, 200, "{page}");
-    }
-    assert!(world.evidence(&pulls.repair).body.contains("cpu"));
-    let built = world
-        .fork
-        .check(pulls.repair.head, "pinset verify")
-        .unwrap();
-    assert!(
-        built.summary.contains("| b2 (aged) | cpu | ok |"),
-        "{}",
-        built.summary
-    );
-    (world, pulls, postgres)
-}
-
-#[test]
-fn format_1_carries_on_with_sqlite() {
-    carry_on("sqlite", || None);
-}
-
-#[test]
-#[ignore = "needs PostgreSQL and bubblewrap"]
-fn format_1_carries_on_with_postgres_and_its_queued_build_runs() {
-    let (world, pulls, _database) = carry_on("postgres", || Some(Postgres::create()));
-    let worker = world.server.twin(&["worker", "--have", "big"]);
-    worker.wait_until_idle();
-    let built = world
-        .fork
-        .check(pulls.repair.head, "pinset verify")
-        .unwrap();
-    assert_eq!(built.conclusion.unwrap(), "success", "{}", built.summary);
-    drop((worker, world));
+    World { server, fixture }
 }

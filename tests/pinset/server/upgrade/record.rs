@@ -1,17 +1,18 @@
 //! Takes a released binary through the story, and keeps what it wrote.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::process::Command;
 
 use base64::prelude::*;
 use chrono::Utc;
 
-use super::{RecordedStage, Recording, Stage, Write, fixture_file, settings, settle, story};
+use super::{RecordedStage, Recording, Stage, Story, Write, fixture_file, settings, settle};
 use crate::server::recovery::files;
 use crate::support::server::{Postgres, Server};
 use crate::support::{Fixture, wait_for};
 
-pub fn record(binary: &str, name: &str, postgres: Option<&Postgres>) {
+pub fn record<T>(binary: &str, name: &str, story: Story<T>, postgres: Option<&Postgres>) {
     let world = Fixture::new();
     let (github, pinset) = (&world.github, settings(&world, postgres));
     github.keep_answers();
@@ -21,7 +22,8 @@ pub fn record(binary: &str, name: &str, postgres: Option<&Postgres>) {
         server
     };
     let (mut recording, mut running) = (Recording::default(), None);
-    story(&world, |stage, ids| {
+    story(&world, &mut |stage, ids| {
+        let before = branches(&world);
         match stage {
             Stage::Works => settle(running.get_or_insert_with(|| start(&["serve"])), &world),
             Stage::Dies => {
@@ -50,7 +52,11 @@ pub fn record(binary: &str, name: &str, postgres: Option<&Postgres>) {
             body: it.body,
         });
         let writes = writes.collect();
-        recording.stages.push(RecordedStage { ids, writes });
+        recording.stages.push(RecordedStage {
+            ids,
+            writes,
+            pushes: pushes(&world, &before),
+        });
     });
 
     recording.at = Utc::now();
@@ -74,8 +80,41 @@ pub fn record(binary: &str, name: &str, postgres: Option<&Postgres>) {
     // pg_dump adds commands for psql, and settings that only its own version knows.
     let is_portable = |line: &&str| !line.starts_with('\\') && !line.starts_with("SET ");
     let dump: String = dump.split_inclusive('\n').filter(is_portable).collect();
-    fs::create_dir_all(fixture_file("")).unwrap();
+    fs::create_dir_all(fixture_file(name).parent().unwrap()).unwrap();
     fs::write(fixture_file(&format!("{name}.sql")), dump).unwrap();
     let json = serde_json::to_string_pretty(&recording).unwrap();
     fs::write(fixture_file(&format!("{name}.json")), json + "\n").unwrap();
+}
+
+fn branches(world: &Fixture) -> BTreeMap<String, String> {
+    let listing = world.fork.git(&[
+        "for-each-ref",
+        "--format=%(refname) %(objectname)",
+        "refs/heads",
+    ]);
+    let lines = listing.lines().filter_map(|line| line.split_once(' '));
+    lines.map(|(name, id)| (name.into(), id.into())).collect()
+}
+
+fn pushes(
+    world: &Fixture,
+    before: &BTreeMap<String, String>,
+) -> Option<(BTreeMap<String, String>, String)> {
+    let mut moved = branches(world);
+    moved.retain(|name, id| before.get(name) != Some(id));
+    let git = world.fork.open();
+    let (mut walk, mut pack, mut bytes) = (
+        git.revwalk().unwrap(),
+        git.packbuilder().unwrap(),
+        git2::Buf::new(),
+    );
+    moved
+        .values()
+        .for_each(|id| walk.push(id.parse().unwrap()).unwrap());
+    before
+        .values()
+        .for_each(|id| walk.hide(id.parse().unwrap()).unwrap());
+    pack.insert_walk(&mut walk).unwrap();
+    pack.write_buf(&mut bytes).unwrap();
+    (!moved.is_empty()).then(|| (moved, BASE64_STANDARD.encode(&*bytes)))
 }

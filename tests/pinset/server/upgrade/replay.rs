@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 use std::fs;
+use std::io::Write;
 
 use base64::prelude::*;
 use chrono::{DateTime, SecondsFormat, TimeDelta, Utc};
 use regex::{Captures, Regex};
 use sqlx::{AnyConnection, Connection, Executor};
 
-use super::{Pulls, Recording, fixture_file, story};
+use super::{Recording, Story, fixture_file};
 use crate::support::server::Postgres;
 use crate::support::{Fixture, Pinset};
 
@@ -38,7 +39,13 @@ impl Translation {
     }
 }
 
-pub fn replay(world: &Fixture, name: &str, pinset: &Pinset, postgres: Option<&Postgres>) -> Pulls {
+pub fn replay<T>(
+    world: &Fixture,
+    name: &str,
+    story: Story<T>,
+    pinset: &Pinset,
+    postgres: Option<&Postgres>,
+) -> T {
     let read = |extension| fs::read_to_string(fixture_file(&format!("{name}.{extension}")));
     let recording: Recording = serde_json::from_str(&read("json").unwrap()).unwrap();
     let mut translation = Translation {
@@ -49,9 +56,21 @@ pub fn replay(world: &Fixture, name: &str, pinset: &Pinset, postgres: Option<&Po
         time: Regex::new(r"(?-u)\d{4}-\d\d-\d\dT[\d:.]+Z").unwrap(),
     };
     let mut stages = recording.stages.into_iter();
-    let pulls = story(world, |_, ids| {
+    let told = story(world, &mut |_, ids| {
         let stage = stages.next().unwrap();
         translation.ids.extend(stage.ids.into_iter().zip(ids));
+        if let Some((branches, pack)) = stage.pushes {
+            let git = world.fork.open();
+            let objects = git.odb().unwrap();
+            let mut writer = objects.packwriter().unwrap();
+            writer
+                .write_all(&BASE64_STANDARD.decode(pack).unwrap())
+                .unwrap();
+            writer.commit().unwrap();
+            for (name, commit) in branches {
+                world.fork.set_ref(&name, commit);
+            }
+        }
         for write in stage.writes {
             let body = serde_json::from_str(&translation.of(&write.body.to_string())).unwrap();
             let (github, path) = (&world.github, translation.of(&write.path));
@@ -79,5 +98,5 @@ pub fn replay(world: &Fixture, name: &str, pinset: &Pinset, postgres: Option<&Po
         database.execute(dump.as_str()).await.unwrap();
         database.close().await.unwrap();
     });
-    pulls
+    told
 }
