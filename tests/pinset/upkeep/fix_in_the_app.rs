@@ -6,9 +6,9 @@ use crate::support::server::{EVIDENCE, Server};
 use crate::support::{Fixture, Hosted, SET, numbered_lines, pin_file};
 
 /// Upstream changes another token of the line that `beta` changes, which the proposer can merge.
-const WIDENED: &str = "long b5;";
+pub const WIDENED: &str = "long b5;";
 
-fn start(world: &Fixture) -> Server {
+pub fn start(world: &Fixture) -> Server {
     world.github.grant("contents", "write");
     let server = start_with_real_pushes(&world.github);
     server.settle(&world.github);
@@ -16,7 +16,7 @@ fn start(world: &Fixture) -> Server {
 }
 
 /// The answer to a comment, if there is one.
-fn ask(world: &Fixture, server: &Server, on: u32, who: &str, command: &str) -> Option<String> {
+pub fn ask(world: &Fixture, server: &Server, on: u32, who: &str, command: &str) -> Option<String> {
     let asked = world.fork.comment(on, who, command);
     server.settle(&world.github);
     let mut replies = world.fork.bot_comments(on).into_iter();
@@ -24,7 +24,7 @@ fn ask(world: &Fixture, server: &Server, on: u32, who: &str, command: &str) -> O
     reply.map(|it| it.body)
 }
 
-fn accept_commands(text: &str) -> Vec<&str> {
+pub fn accept_commands(text: &str) -> Vec<&str> {
     let lines = text.lines();
     lines
         .filter(|line| line.starts_with("/pinset fix --accept "))

@@ -4,6 +4,8 @@ mod fix;
 mod fix_checks;
 mod fix_in_the_app;
 mod fix_recovery;
+mod push_rules;
+mod random_days;
 mod repin;
 mod watch;
 mod week;

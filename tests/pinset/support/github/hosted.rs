@@ -145,6 +145,12 @@ impl Hosted {
         });
     }
 
+    /// Deletes a release and its tag. Its commits stay on their branch.
+    pub fn withdraw_release(&self, tag: &str) {
+        self.with(|repo| repo.releases.retain(|release| release.tag != tag));
+        self.delete_ref(&format!("refs/tags/{tag}"));
+    }
+
     /// Makes every release and workflow run this much older.
     pub fn pass_hours(&self, hours: i64) {
         self.with(|repo| {

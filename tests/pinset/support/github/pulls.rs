@@ -128,6 +128,10 @@ impl Hosted {
         self.change_pull(number, "edited", |pull| pull.title = title.into());
     }
 
+    pub fn edit_body(&self, number: u32, body: &str) {
+        self.change_pull(number, "edited", |pull| pull.body = body.into());
+    }
+
     pub fn retarget(&self, number: u32, target: &str) {
         let base = self.rev(target);
         self.change_pull(number, "edited", |pull| {
