@@ -1,8 +1,10 @@
 //! A linked work tree of the user's clone, in which a merge is open.
 
 use std::ffi::OsStr;
+use std::ffi::OsString;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -202,6 +204,13 @@ impl WorkTree {
     pub fn untracked(&self) -> Result<Vec<String>> {
         let listed = self.list(&["--others", "--exclude-standard", "--exclude=*.orig"])?;
         Ok((listed.iter().map(|it| String::from_utf8_lossy(it).into())).collect())
+    }
+
+    /// The ignored files outside folders that are ignored as a whole, where builds put theirs.
+    pub fn loose_ignored_files(&self) -> Result<Vec<PathBuf>> {
+        let listed = self.list(&["--others", "--ignored", "--exclude-standard", "--directory"])?;
+        let files = listed.into_iter().filter(|name| !name.ends_with(b"/"));
+        Ok(files.map(|name| OsString::from_vec(name).into()).collect())
     }
 
     fn list(&self, flags: &[&str]) -> Result<Vec<Vec<u8>>> {

@@ -12,19 +12,38 @@ use crate::report::{Part, Text};
 pub fn run(clone: &UserClone, file: &SessionFile, session: &Session) -> Result<Exit> {
     // The command may have been given in the work tree that it removes.
     let clone = &UserClone::open(clone.common_dir())?;
-    let mut parts = Vec::new();
+    let (mut parts, mut left) = (Vec::new(), String::new());
     for (path, versions) in &session.versions {
         let now = std::fs::read(path).unwrap_or_default();
         match versions.first() {
             Some(first) if versions.contains(&now) => {
                 Replacement::of(path, first)?.put_in_place()?
             }
-            _ => parts.push(Part::Line(
-                Text::code(path.display()).then(" was edited meanwhile, and is left as it is."),
-            )),
+            _ => {
+                left += &String::from_utf8_lossy(&now);
+                let line = Text::code(path.display());
+                parts.push(Part::Line(
+                    line.then(" was edited meanwhile, and is left as it is."),
+                ));
+            }
         }
     }
-    for done in session.commits.iter().rev() {
+    // A commit that the pin file still names stays on its branch, and can still be pushed.
+    let named = session
+        .commits
+        .iter()
+        .filter(|done| left.contains(&done.commit.to_string()));
+    let named: Vec<_> = named.collect();
+    parts.extend(named.iter().map(|done| {
+        Part::line(format!(
+            "It still pins {} at `{}`, so that mend is kept. `pinset fix --push` pushes it.",
+            done.pin.name(),
+            done.commit.short()
+        ))
+    }));
+    let undone = session.commits.iter();
+    let undone = undone.filter(|done| !named.iter().any(|kept| kept.pin.same_pr(&done.pin)));
+    for done in undone.clone().rev() {
         let (name, commit) = (done.pin.name(), done.commit);
         if clone.resolve(&branch_ref(&done.pin))? == Some(commit) {
             clone.set_ref(&branch_ref(&done.pin), done.replaces)?;
@@ -34,13 +53,12 @@ pub fn run(clone: &UserClone, file: &SessionFile, session: &Session) -> Result<E
             done.source
         )));
     }
-    Unpushed::load(clone)?.forget(|mend| {
-        session
-            .commits
-            .iter()
-            .any(|done| done.commit == mend.commit)
-    })?;
+    Unpushed::load(clone)?.forget(|mend| undone.clone().any(|done| done.commit == mend.commit))?;
     work_tree::close(clone, file, session)?;
-    parts.push(Part::line("The fix is undone."));
+    parts.push(Part::line(if named.is_empty() {
+        "The fix is undone."
+    } else {
+        "The rest of the fix is undone."
+    }));
     say(&parts).map(|()| Exit::Passed)
 }

@@ -1,9 +1,11 @@
 //! The fix's work tree: filling it, and saving what a person made there before it is overwritten
 //! or removed.
 
+use tempfile::TempDir;
+
 use super::say;
 use super::session::{OpenMerge, PROPOSED_REF, Session, SessionFile};
-use crate::error::{Error, Result};
+use crate::error::{Error, IoContext, Result};
 use crate::git::{UserClone, WorkTree};
 use crate::model::CommitId;
 use crate::report::{Part, Text};
@@ -43,6 +45,7 @@ pub fn close(clone: &UserClone, file: &SessionFile, session: &Session) -> Result
     let tree = WorkTree::open(clone, &session.work_tree);
     if let Some(tree) = &tree {
         rescue(clone, session, tree)?;
+        set_ignored_files_aside(clone, session, tree)?;
     }
     if tree.is_some_and(|tree| tree.holds_a_repository()) {
         let line = Text::code(session.work_tree.display()).then(
@@ -54,6 +57,28 @@ pub fn close(clone: &UserClone, file: &SessionFile, session: &Session) -> Result
     }
     clone.set_ref(PROPOSED_REF, None)?;
     file.remove()
+}
+
+/// Such a file may be a note or a patch, but may also be a secret, so it goes into no commit.
+fn set_ignored_files_aside(clone: &UserClone, session: &Session, tree: &WorkTree) -> Result<()> {
+    let files = tree.loose_ignored_files()?;
+    if files.is_empty() {
+        return Ok(());
+    }
+    let action = "keep the work tree's ignored files";
+    let folder = TempDir::with_prefix_in("pinset-ignored-", clone.common_dir())
+        .doing(action)?
+        .keep();
+    for file in files
+        .iter()
+        .filter(|file| session.work_tree.join(file).is_file())
+    {
+        let copy = folder.join(file);
+        std::fs::create_dir_all(copy.parent().unwrap_or(&folder)).doing(action)?;
+        std::fs::copy(session.work_tree.join(file), copy).doing(action)?;
+    }
+    let line = Text::new("The work tree's ignored files are now in ");
+    say(&[Part::Line(line.and(Text::code(folder.display())).then("."))])
 }
 
 /// Puts on branches the commits and the files that are there and nowhere else.
