@@ -2,6 +2,8 @@
 
 mod mending;
 
+use indexmap::IndexSet;
+
 use super::{Action, DropReason, Due, Evidence, Plan, Step};
 use crate::engine::audit::{self, Level, Retirement, RetirementOf};
 use crate::engine::{Stack, TagOutcome};
@@ -140,8 +142,24 @@ impl<'a> Planner<'a> {
 
     /// Pins that still merge, but would bring a repinned parent's old commit back.
     fn catch_up(&mut self) {
-        for Stack { pin, .. } in self.footing.stacks {
-            let pins = self.moved_parents(pin);
+        let mut stacks: Vec<_> = self.footing.stacks.iter().collect();
+        stacks.sort_by_key(|stack| stack.on.len());
+        for Stack { pin, on, .. } in stacks {
+            let moved = self.moved_parents(pin);
+            // A parent that is catching up itself comes between, or the pin would leave its stack.
+            let is_repinned =
+                |parent: &PinName| self.has(parent, |step| step.repins() && !step.waits());
+            let holds = |parent: &PinName, held: &PinName| self.parents(parent).contains(held);
+            let is_between = |parent: &&PinName| {
+                is_repinned(parent) && moved.iter().any(|below| holds(parent, below))
+            };
+            let all: IndexSet<_> = moved.iter().chain(on.iter().filter(is_between)).collect();
+            let is_held = |held: &PinName| {
+                all.iter()
+                    .any(|parent| is_repinned(parent) && holds(parent, held))
+            };
+            let nearest = all.iter().filter(|parent| !is_held(parent));
+            let pins: Vec<_> = nearest.map(|&parent| parent.clone()).collect();
             let is_seen_to = |step: &Step| !step.waits() && (step.repins() || step.drops());
             if !pins.is_empty() && !self.has(pin, is_seen_to) {
                 self.steps.push(Step {
