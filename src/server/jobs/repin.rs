@@ -29,6 +29,9 @@ enum Occasion {
     Command,
     /// Only the accepted commit was approved, so nothing else is merged.
     Acceptance,
+    /// An open pull request follows the default branch and upstream, so that it never offers a
+    /// commit whose sources are gone. Nothing is merged.
+    Upkeep,
 }
 
 pub async fn run(job: &JobContext, asked: Option<&CommandRef>) -> Result<Ending> {
@@ -72,7 +75,11 @@ async fn attempt(job: &JobContext, asked: Option<&CommandRef>) -> Result<Ending>
         return Ok(Ending::Move(SIM.into()));
     }
     job.lock(LOCK).await?;
-    let occasion = asked.map_or(Occasion::Automatic, |_| Occasion::Command);
+    let occasion = match asked {
+        Some(_) => Occasion::Command,
+        None if snapshot.config.watch.enabled && snapshot.config.repin.auto => Occasion::Automatic,
+        None => Occasion::Upkeep,
+    };
     let last = repin(job, run, snapshot, occasion).await?;
     if let Some(asked) = asked {
         job.reply(asked, concerns::markdown(&last.parts())?).await?;
@@ -110,14 +117,17 @@ async fn note_closed_pull(job: &JobContext) -> Result<()> {
     Ok(())
 }
 
-/// Whether automatic repins are on, and none was made lately for this run.
+/// Whether automatic repins are on or a pull request is open, and none was made lately for this run.
 async fn is_due(job: &JobContext, outcome: &Outcome) -> Result<bool> {
     let Some((run, Snapshot { config, .. })) = outcome.evaluated() else {
         return Ok(false);
     };
     let last = LastRepin::load(&job.records()).await?;
+    let is_open = last
+        .as_ref()
+        .is_some_and(|last| matches!(last.pull, RollingPull::Open { .. }));
     let is_done = last.is_some_and(|last| last.done.stands_for(&done(job, run)));
-    Ok(config.watch.enabled && config.repin.auto && !is_done)
+    Ok((config.watch.enabled && config.repin.auto || is_open) && !is_done)
 }
 
 fn done(job: &JobContext, run: &StoredRun) -> Done {
@@ -168,7 +178,7 @@ async fn carry_out(
     collect::fetch_again(source, snapshot).await?;
     let request = RepinRequest {
         also: Vec::new(),
-        may_merge: occasion != Occasion::Acceptance,
+        may_merge: matches!(occasion, Occasion::Automatic | Occasion::Command),
         is_rolling: true,
     };
     let prepared = PreparedRepin::new(source, snapshot, request).await?;
@@ -180,8 +190,8 @@ async fn carry_out(
         job.queue([Task::Evaluate(CheckTarget::DefaultBranch)])
             .await?;
     }
-    let is_same =
-        occasion == Occasion::Automatic && last.is_some_and(|last| last.proposed == plan.changes());
+    let is_same = matches!(occasion, Occasion::Automatic | Occasion::Upkeep)
+        && last.is_some_and(|last| last.proposed == plan.changes());
     let earlier = match last.map(|last| &last.pull) {
         Some(RollingPull::Open { number, .. }) => Some(*number),
         _ => None,

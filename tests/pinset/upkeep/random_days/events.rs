@@ -266,6 +266,8 @@ impl Days {
                 "merged"
             }
             0..=3 => {
+                // GitHub has no conditional edit, so no client can keep a text that it is not shown.
+                fork.catch_up();
                 fork.edit_body(
                     pull.number,
                     &format!("{NOTE}\r\n{}", pull.body.replace('\n', "\r\n")),
