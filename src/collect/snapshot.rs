@@ -6,7 +6,7 @@ use sha2::{Digest, Sha256};
 
 use super::Options;
 use super::lists::Lists;
-use crate::build_id::build_id;
+use crate::build_id::SOURCE_ID;
 use crate::config::Config;
 use crate::engine::audit::{Entries, PullFacts, PullState};
 use crate::engine::calls::ForkIds;
@@ -83,7 +83,7 @@ impl Snapshot {
             .map(|pull| (pull.repo, pull.number, pull.state, pull.head))
             .collect();
         let all = (
-            build_id()?,
+            SOURCE_ID,
             (&self.meta, &self.config, &self.allowed, &self.aged),
             (
                 &self.set,

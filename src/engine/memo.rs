@@ -10,6 +10,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use sha2::{Digest, Sha256};
 
 use super::disk_cache::DiskCache;
+use crate::build_id::SOURCE_ID;
 use crate::error::{Error, Result};
 
 /// A question, hashed together with the versions of pinset and git that answer it.
@@ -56,16 +57,7 @@ impl Memo {
 
     /// Keeps at most about `most_bytes` in `dir`.
     pub fn on_disk(dir: &Path, most_bytes: u64) -> Result<Self> {
-        // Two builds of one version can differ, so the binary's size and date count too.
-        let binary = std::env::current_exe().and_then(std::fs::metadata);
-        let build = binary
-            .map(|binary| (binary.len(), binary.modified().ok()))
-            .ok();
-        let versions = format!(
-            "{} {build:?} {}\0",
-            env!("CARGO_PKG_VERSION"),
-            crate::git::version()?
-        );
+        let versions = format!("{SOURCE_ID} {}\0", crate::git::version()?);
         Ok(Self {
             versions: Some(Sha256::new_with_prefix(versions)),
             disk: Some(DiskCache::new(dir, most_bytes)),
