@@ -74,6 +74,7 @@ jobs:
       - name: Test
         run: |
           ctest --test-dir build -C Release --output-on-failure | tee ctest.log
-          total=$(grep -cE '^ *[0-9]+/[0-9]+ +Test +#' ctest.log)
+          # A skipped or disabled test is no failure.
+          total=$(grep -E '^ *[0-9]+/[0-9]+ +Test +#' ctest.log | grep -cvE '\*\*\*(Skipped|Not Run \(Disabled\))')
           passed=$(grep -cE '^ *[0-9]+/[0-9]+ +Test +#.* Passed ' ctest.log)
           echo "::notice title=pinset count ctest::$passed/$total"

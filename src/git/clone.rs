@@ -66,7 +66,8 @@ impl UserClone {
     pub fn create(dir: &Path) -> Result<Self> {
         let mut git = git_in(".".as_ref());
         command::stdout(
-            git.args(["init", "--quiet", "--"]).arg(dir),
+            git.args(["init", "--quiet", "--object-format=sha1", "--"])
+                .arg(dir),
             b"",
             "create a repository",
         )?;

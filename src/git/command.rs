@@ -29,6 +29,23 @@ pub(super) fn isolated() -> Command {
     git
 }
 
+/// The file of certificates that git was installed with, if it has its own.
+pub(super) fn configured_certificates() -> Option<&'static String> {
+    static FILE: OnceLock<Option<String>> = OnceLock::new();
+    let read = || {
+        let mut git = isolated();
+        git.env_remove("GIT_CONFIG_NOSYSTEM").args([
+            "config",
+            "--system",
+            "--get",
+            "http.sslCAInfo",
+        ]);
+        let printed = stdout(&mut git, &[], "read git's configuration").ok()?;
+        Some(String::from_utf8(printed).ok()?.trim().to_owned())
+    };
+    FILE.get_or_init(read).as_ref()
+}
+
 /// Runs `git` to its end, whatever its exit status.
 pub(super) fn output(git: &mut Command, input: &[u8]) -> Result<Output> {
     let stdin = if input.is_empty() {

@@ -90,8 +90,13 @@ impl Remote {
                 .iter()
                 .filter_map(|name| Some((name, std::env::var_os(name)?))),
         );
-        git.env("GIT_HTTP_LOW_SPEED_LIMIT", "100")
-            .env("GIT_HTTP_LOW_SPEED_TIME", "120");
+        // conda-forge's git names its certificates in its own configuration, which is not read.
+        if std::env::var_os("GIT_SSL_CAINFO").is_none() {
+            git.envs(command::configured_certificates().map(|file| ("GIT_SSL_CAINFO", file)));
+        }
+        // A server can be silent for minutes while it packs a large history.
+        git.env("GIT_HTTP_LOW_SPEED_LIMIT", "1")
+            .env("GIT_HTTP_LOW_SPEED_TIME", "900");
         if let Some(token) = self.token.as_ref().filter(|_| self.is_http()) {
             let login = format!("x-access-token:{}", token.expose_secret());
             let login = base64::engine::general_purpose::STANDARD.encode(login);

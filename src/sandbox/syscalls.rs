@@ -170,10 +170,10 @@ fn allowed(signals_are_scoped: bool) -> Result<Rules, BackendError> {
     rules.insert(SYS_ioctl, when(1, ALL, &requests)?);
     let commands = [F_DUPFD, F_DUPFD_CLOEXEC, F_GETFD, F_SETFD, F_GETFL, F_SETFL];
     rules.insert(SYS_fcntl, when(1, ALL, &commands)?);
-    rules.insert(
-        SYS_prctl,
-        when(0, ALL, &[PR_SET_NAME, PR_GET_NAME, PR_SET_NO_NEW_PRIVS])?,
-    );
+    // With `/proc` closed, Rust's coreutils have no other way to read their auxiliary vector.
+    const PR_GET_AUXV: c_int = 0x4155_5856;
+    let options = [PR_SET_NAME, PR_GET_NAME, PR_SET_NO_NEW_PRIVS, PR_GET_AUXV];
+    rules.insert(SYS_prctl, when(0, ALL, &options)?);
 
     // Reading its own limits only: root could raise them again.
     let is_zero =

@@ -1,6 +1,6 @@
 //! `pinset export`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::verify::{options, plan, with_builder};
 use crate::builds::{Builder, Machine, Plan, Reuse};
@@ -36,11 +36,27 @@ pub fn run(args: Args) -> Result<Exit> {
     let work = async |source, snapshot| args.export(&source, &snapshot).await;
     let exported = block_on((args.set_args).collect_and(options(vec![TagWord::Aged]), work))?;
     let said = match &exported {
-        Ok(tree) => format!("Wrote the tree {tree} to {}\n", args.out.display()),
+        Ok(tree) => {
+            let lacks = left_out(&args.out.join("source"));
+            format!("Wrote the tree {tree} to {}\n{lacks}", args.out.display())
+        }
         Err(why) => format!("{why}\n"),
     };
     terminal::print(&terminal::plain(&said))?;
     Ok(Exit::passed_if(exported.is_ok()))
+}
+
+/// A line for each kind of content that git keeps outside a tree, if this one has any.
+fn left_out(source: &Path) -> String {
+    let attributes = std::fs::read_to_string(source.join(".gitattributes")).unwrap_or_default();
+    let mut lines = String::new();
+    if source.join(".gitmodules").exists() {
+        lines += "Its submodules are left out; fetch them before you build.\n";
+    }
+    if attributes.contains("filter=lfs") {
+        lines += "Its Git LFS files are only pointers; fetch them if the build needs them.\n";
+    }
+    lines
 }
 
 impl Args {
