@@ -32,7 +32,9 @@ pub fn check_file(path: &str, bytes: Option<&[u8]>, on_github_com: bool) -> Resu
             "put ${{ inputs.id }} in its run-name, by which pinset finds a run",
         );
     }
-    let secrets = Regex::new(r"(?is)\$\{\{.*\bsecrets\b.*\}\}").map_err(Error::bug)?;
+    // Within an expression, `}}` may stand in a quoted string.
+    let secrets = r"(?is)\$\{\{(?:'[^']*'|[^'}]|\}[^}'])*\bsecrets\b";
+    let secrets = Regex::new(secrets).map_err(Error::bug)?;
     let no_secrets = "remove that: a pin's code could read them";
     if has_text(&workflow, &|text| secrets.is_match(text)) {
         return refuse("uses `secrets`", no_secrets);

@@ -29,7 +29,9 @@ impl GateRun {
         let (status, reason) = match (run.conclusion.as_deref(), first(Status::Deferred)) {
             _ if !has_ended => deferred("running on GitHub Actions".into()),
             _ if first(Status::Failed).is_some() => (Status::Failed, None),
-            (Some("success"), Some(job)) => deferred(format!("job {}: {}", job.name, job.result)),
+            (Some("success" | "failure"), Some(job)) => {
+                deferred(format!("job {}: {}", job.name, job.result))
+            }
             (Some("success"), None) if made_tree => (Status::Passed, None),
             (Some("success"), None) => deferred(format!(
                 "the run did not report making the tree {tree}; begin it with pinset's action"
@@ -75,6 +77,11 @@ impl From<&WorkflowJob> for JobRun {
             (Some("success"), None, _) => (Status::Passed, "success".into()),
             (Some("success"), Some(fault), _) => (Status::Failed, fault),
             (Some("failure"), _, Some(step)) => (Status::Failed, format!("step {}", step.name)),
+            // As when the account's billing is in arrears.
+            (Some("failure"), ..) if job.steps.is_empty() => {
+                (Status::Deferred, "GitHub did not start it".into())
+            }
+            (Some("cancelled"), ..) if has_timed_out(job) => (Status::Failed, "timed out".into()),
             (Some(end @ ("failure" | "timed_out")), ..) => (Status::Failed, words(end)),
             (other, ..) => (Status::Deferred, words(other.unwrap_or(&job.status))),
         };
@@ -87,6 +94,15 @@ impl From<&WorkflowJob> for JobRun {
             url: job.html_url.clone(),
         }
     }
+}
+
+/// GitHub cancels a job that passes `timeout-minutes`, and only an annotation says why.
+fn has_timed_out(job: &WorkflowJob) -> bool {
+    let mut messages = job
+        .notices
+        .iter()
+        .filter_map(|notice| notice.message.as_ref());
+    messages.any(|message| message.contains("exceeded the maximum execution time"))
 }
 
 /// Each title, without its beginning, and its message.
