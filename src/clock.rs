@@ -1,8 +1,11 @@
 //! The time of day, from a source that tests can replace.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use chrono::{DateTime, Utc};
+
+use crate::error::Result;
 
 #[derive(Clone)]
 pub struct Clock(Arc<dyn Fn() -> DateTime<Utc> + Send + Sync>);
@@ -18,5 +21,21 @@ impl Clock {
 
     pub fn now(&self) -> DateTime<Utc> {
         self.0()
+    }
+}
+
+/// Waits for `work`. If that takes longer than `patience`, `meanwhile` runs beside it.
+pub async fn if_slow<T>(
+    work: impl Future<Output = Result<T>>,
+    patience: Duration,
+    meanwhile: impl Future<Output = Result<()>>,
+) -> Result<T> {
+    let mut work = std::pin::pin!(work);
+    match tokio::time::timeout(patience, &mut work).await {
+        Ok(result) => result,
+        Err(_) => {
+            let (result, done) = tokio::join!(work, meanwhile);
+            done.and(result)
+        }
     }
 }

@@ -46,12 +46,6 @@ impl ListArgs {
     }
 }
 
-/// If no list fails but one could not be checked, pinset cannot tell.
 pub fn exit_for(report: &Report) -> Result<Exit> {
-    let failed = || report.each_list().filter(|list| !list.ok);
-    let problem = failed().find_map(|list| list.problem.clone());
-    match problem.filter(|_| failed().all(|list| list.problem.is_some())) {
-        Some(problem) => Err(problem.into()),
-        None => Ok(Exit::passed_if(report.ok)),
-    }
+    report.doubt().map_or(Ok(Exit::passed_if(report.ok)), Err)
 }

@@ -6,6 +6,22 @@ use std::time::Duration;
 
 use indicatif::ProgressBar;
 
+use crate::collect::{self, Snapshot, Source};
+use crate::error::Result;
+use crate::report::Report;
+
+/// Evaluates, and shows a terminal what the built-in rules say while the fork's scripts run.
+pub async fn evaluate(source: &Source, snapshot: &Snapshot) -> Result<Report> {
+    if !std::io::stderr().is_terminal() {
+        return collect::evaluate(source, snapshot).await;
+    }
+    let show = async |title| {
+        source.say(format!("Running the fork's scripts. Provisional: {title}"));
+        Ok(())
+    };
+    collect::evaluate_showing(source, snapshot, show).await
+}
+
 /// Shown until it is dropped, and only if standard error is a terminal.
 pub struct Progress(ProgressBar);
 

@@ -2,12 +2,15 @@
 
 use std::path::PathBuf;
 
+use clap::builder::FalseyValueParser;
+
 use super::connection::ConnectionArgs;
 use super::local;
 use super::progress::Progress;
 use super::working_set::{WorkingSet, no_pin_file};
 use crate::collect::{
-    self, Against, Collected, ListOptions, Options, SetLocation, Snapshot, Source, TagWord,
+    self, Against, Collected, ListOptions, Options, ScriptUse, SetLocation, Snapshot, Source,
+    TagWord,
 };
 use crate::config::CONFIG_PATH;
 use crate::engine::{Document, SetFiles};
@@ -15,6 +18,10 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::git::UserClone;
 use crate::model::{CommitId, PrNumber, RepoName};
 use crate::pinfile::{Format, PIN_FILE_NAME};
+use crate::report::Report;
+
+/// The snapshot, or the report on a set that cannot be used.
+pub type Found = Result<Snapshot, Box<Report>>;
 
 #[derive(Debug, Clone, clap::Args)]
 pub struct SetArgs {
@@ -67,6 +74,14 @@ pub struct SetArgs {
     #[arg(long)]
     pub offline: bool,
 
+    /// Do not run the fork's scripts: pinset's model of them decides
+    #[arg(long, env = "PINSET_BUILT_IN_RULES", value_parser = FalseyValueParser::new())]
+    pub built_in_rules: bool,
+
+    /// Run your work tree's scripts with no sandbox, as on macOS
+    #[arg(long, env = "PINSET_UNCONFINED_SCRIPTS", value_parser = FalseyValueParser::new())]
+    pub unconfined_scripts: bool,
+
     #[command(flatten)]
     pub connection: ConnectionArgs,
 
@@ -88,6 +103,21 @@ impl SetArgs {
         &self,
         options: Options,
         work: impl AsyncFn(Source, Snapshot) -> Result<T>,
+    ) -> Result<T> {
+        let work = async |source, found: Found| match found {
+            Ok(snapshot) => work(source, snapshot).await,
+            Err(report) => {
+                let no_problem = || Error::bug("a broken set has no problem");
+                Err(report.problem.map_or_else(no_problem, Error::from))
+            }
+        };
+        self.collect_even_if_broken(options, work).await
+    }
+
+    pub async fn collect_even_if_broken<T>(
+        &self,
+        options: Options,
+        work: impl AsyncFn(Source, Found) -> Result<T>,
     ) -> Result<T> {
         let progress = Progress::start();
         let (mut source, repo) = self.source()?;
@@ -154,11 +184,16 @@ impl SetArgs {
         source: &Source,
         repo: Option<&RepoName>,
         mut options: Options,
-    ) -> Result<Snapshot> {
+    ) -> Result<Found> {
         let shown = |path: &PathBuf| path.display().to_string();
         if !self.tags.is_empty() {
             options.tags = self.tags.clone();
         }
+        options.scripts = match (self.built_in_rules, self.unconfined_scripts) {
+            (true, _) => ScriptUse::None,
+            (false, true) => ScriptUse::Unconfined,
+            (false, false) => ScriptUse::Confined,
+        };
         options.with = self.with.clone();
         options.lists = self.lists.clone();
         options.even_if_unrelated = true;
@@ -185,11 +220,9 @@ impl SetArgs {
         match collect::collect(source, &subject, &options).await? {
             Collected::Ready(mut snapshot) => {
                 snapshot.meta.local_flags = self.local_flags(&subject);
-                Ok(*snapshot)
+                Ok(Ok(*snapshot))
             }
-            Collected::Broken(report) => Err(report
-                .problem
-                .map_or_else(|| Error::bug("a broken set has no problem"), Error::from)),
+            Collected::Broken(report) => Ok(Err(report)),
             Collected::Exempt(_) => Err(Error::input(
                 format!("there is no {PIN_FILE_NAME} to check, and no git-aggregator file"),
                 format!("name the pin file with --set, or with `set` in {CONFIG_PATH}"),
@@ -301,10 +334,12 @@ impl SetArgs {
             .into_iter()
             .filter_map(|(flag, value)| Some([flag.to_owned(), value?]))
             .flatten();
-        Some(
-            flags
-                .chain(self.offline.then(|| "--offline".into()))
-                .collect(),
-        )
+        let switches = [
+            ("--offline", self.offline),
+            ("--built-in-rules", self.built_in_rules),
+            ("--unconfined-scripts", self.unconfined_scripts),
+        ];
+        let switches = switches.into_iter().filter(|(_, is_on)| *is_on);
+        Some(flags.chain(switches.map(|(flag, _)| flag.into())).collect())
     }
 }

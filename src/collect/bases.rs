@@ -25,6 +25,7 @@ impl Bases {
         fork: Option<&RepoName>,
         rules: &crate::config::BaseRules,
         options: &Options,
+        set_path: &str,
     ) -> Result<Self> {
         let min_age = i64::try_from(rules.min_age.as_secs()).unwrap_or(i64::MAX);
         let aged_before = source.clock.now().timestamp().saturating_sub(min_age);
@@ -35,7 +36,11 @@ impl Bases {
                 .all(|word| word.is_within(candidates, aged_before))
         };
         let repo = upstream_of(source, fork, rules).await?;
-        let upstream = Upstream::read(source, repo.as_ref(), rules, enough).await?;
+        let mut upstream = Upstream::read(source, repo.as_ref(), rules, enough).await?;
+        let is_own_upstream = repo.is_some() && repo.as_ref() == fork;
+        if !source.is_online() && rules.source != BaseSource::Branch && !is_own_upstream {
+            upstream.pass_over_the_forks_tags(set_path).await?;
+        }
         let mut window = Window::new(&upstream, aged_before);
         let chosen = window.select(&options.tags).await?;
         let by_age =
@@ -45,7 +50,7 @@ impl Bases {
             && options.tags.iter().any(by_age)
         {
             window.not_covered.push(
-                "Offline, the tags are those in the clone, the fork's own included, aged by their commits' dates. The nightly may choose others.".into(),
+                "Offline, the tags are those in the clone, aged by their commits' dates. The nightly may choose others.".into(),
             );
         }
         if options.tags.iter().any(by_age) {

@@ -8,12 +8,15 @@ use super::view::Tags;
 use super::{Access, Source};
 use crate::config::BaseSource;
 use crate::engine::KnownTag;
-use crate::engine::calls::CommitDates;
+use crate::engine::calls::{CommitDates, Holding};
 use crate::error::{Error, Result};
 use crate::model::{Base, Candidate, CommitId, RepoName};
 
 /// A page of a busy project's releases runs to megabytes, so more are read only when needed.
 const MAX_RELEASE_PAGES: usize = 10;
+
+/// A tag that is older than this many is never built on, whoever made it.
+const TAGS_EXAMINED: usize = 64;
 
 /// In the mirror: the tags that were fetched, for a later run with no network.
 const FETCHED_TAGS: &str = "fetched-tags.json";
@@ -183,6 +186,20 @@ impl<'a> Upstream<'a> {
         Ok(())
     }
 
+    /// A clone's tags are the fork's own too. Those have the pin file in their trees.
+    pub async fn pass_over_the_forks_tags(&mut self, set_path: &str) -> Result<()> {
+        let latest = self.candidates.iter().rev().take(TAGS_EXAMINED);
+        let latest = latest.map(|candidate| candidate.base.commit).collect();
+        let own = self
+            .source
+            .engine
+            .ask(Holding(latest, set_path.into()))
+            .await?;
+        self.candidates
+            .retain(|candidate| !own.contains(&candidate.base.commit));
+        Ok(())
+    }
+
     /// Does nothing offline.
     pub async fn fetch(&self, commits: &[CommitId]) -> Result<()> {
         if !self.source.is_online() {
@@ -217,8 +234,10 @@ impl<'a> Upstream<'a> {
         let mut tags: Tags = fetched
             .and_then(|json| serde_json::from_slice(&json).ok())
             .unwrap_or_default();
-        tags.append(&mut clone.tags()?);
-        Ok(tags)
+        // What upstream was seen to have outranks a tag of the same name in the clone.
+        let mut all = clone.tags()?;
+        all.append(&mut tags);
+        Ok(all)
     }
 
     /// The head of one of upstream's branches, by default its default branch.

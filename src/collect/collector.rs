@@ -140,7 +140,7 @@ async fn read_sides(
     } = sides;
     let fork = meta.repo.clone();
     let bases = match (
-        Bases::choose(source, fork.as_ref(), &config.base, options).await,
+        Bases::choose(source, fork.as_ref(), &config.base, options, &meta.set_path).await,
         sides.new_base,
     ) {
         // Otherwise a mistyped pattern or upstream would fail the very change that corrects it.
@@ -149,7 +149,7 @@ async fn read_sides(
                 "The target's [base] does not work, so this change's own chose the tags: {error}."
             ));
             config.base = new_base;
-            Bases::choose(source, fork.as_ref(), &config.base, options).await?
+            Bases::choose(source, fork.as_ref(), &config.base, options, &meta.set_path).await?
         }
         (bases, _) => bases?,
     };
@@ -177,7 +177,7 @@ async fn read_sides(
         .await?;
     if options.sim {
         if let Some(pin) = lost {
-            return Err(pins.unfetchable(&set.pins.path, &pin));
+            return pins.unfetchable(&set.pins.path, &pin).map(Err);
         }
         not_covered.extend(bases.not_covered);
         not_covered.extend(pins.not_covered(&set.pins.pins));

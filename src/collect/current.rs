@@ -91,7 +91,14 @@ impl PublishedTags {
         };
         let mut rules = like.config.base.clone();
         rules.repo = like.meta.upstream.clone();
-        let bases = Bases::choose(source, like.meta.repo.as_ref(), &rules, &options).await?;
+        let bases = Bases::choose(
+            source,
+            like.meta.repo.as_ref(),
+            &rules,
+            &options,
+            &like.meta.set_path,
+        )
+        .await?;
         Ok(Self {
             follow_a_branch: rules.source == BaseSource::Branch,
             aged: bases.aged,

@@ -1,11 +1,16 @@
 //! From gathered inputs to the report.
 
+use std::time::Duration;
+
 use super::{Snapshot, Source};
+use crate::clock::if_slow;
 use crate::config::NightlyRule;
 use crate::engine::calls::Evaluation;
 use crate::engine::{self};
 use crate::error::{ErrorKind, Result};
 use crate::report::{Parts, Report, ReportMeta};
+
+const SCRIPTS_PATIENCE: Duration = Duration::from_secs(3);
 
 pub async fn evaluate(source: &Source, snapshot: &Snapshot) -> Result<Report> {
     if let Some(lists) = &snapshot.lists {
@@ -14,6 +19,29 @@ pub async fn evaluate(source: &Source, snapshot: &Snapshot) -> Result<Report> {
     let mut report = evaluate_with_working_scripts(source, snapshot, true).await?;
     super::look_ahead::extend_plan(source, snapshot, &mut report).await?;
     Ok(report)
+}
+
+/// Like `evaluate`. If the fork's scripts take long, `show` is given the title of what the built-in
+/// rules say meanwhile.
+pub async fn evaluate_showing(
+    source: &Source,
+    snapshot: &Snapshot,
+    show: impl AsyncFnOnce(String) -> Result<()>,
+) -> Result<Report> {
+    let provisional = async {
+        if !snapshot.scripts.nightly.runs_scripts() {
+            return Ok(());
+        }
+        let mut modelled = snapshot.clone();
+        modelled.scripts.use_built_in_rules();
+        modelled.options.blame = false;
+        match evaluate_as_it_is(source, &modelled, false).await {
+            Ok(report) => show(report.verdict().title.clone()).await,
+            // The real evaluation reports any trouble that matters.
+            Err(_) => Ok(()),
+        }
+    };
+    if_slow(evaluate(source, snapshot), SCRIPTS_PATIENCE, provisional).await
 }
 
 /// For a set that is being mended: the plan does not look ahead, and no fallback is sought.
@@ -65,7 +93,7 @@ async fn evaluate_as_it_is(
     };
     let ((mut simulation, mut audit, changes), _) =
         source.engine.perform(&snapshot.rules(), evaluation).await?;
-    super::fallback::confirm(source, snapshot, &mut simulation).await;
+    super::fallback::confirm(source, snapshot, &mut simulation).await?;
 
     if snapshot.baseline_entries.is_none() {
         audit.baseline = None;

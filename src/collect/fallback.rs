@@ -2,6 +2,7 @@
 
 use super::{Access, Snapshot, Source};
 use crate::engine::{Fallback, Simulation};
+use crate::error::{Error, ErrorKind, Result};
 use crate::model::Base;
 
 impl Snapshot {
@@ -16,12 +17,18 @@ impl Snapshot {
 
 /// The nightly never goes below the base of the fork's latest release. That list is large and
 /// changes with each download, so it is read only when there is a fallback to confirm.
-pub(super) async fn confirm(source: &Source, snapshot: &Snapshot, simulation: &mut Simulation) {
+pub(super) async fn confirm(
+    source: &Source,
+    snapshot: &Snapshot,
+    simulation: &mut Simulation,
+) -> Result<()> {
     let Some(Fallback::To(tag)) = simulation.fallback.clone() else {
-        return;
+        return Ok(());
     };
     let releases = match (&source.access, &snapshot.meta.repo) {
-        (Access::Online(online), Some(fork)) => online.github.releases(fork, 1).await.ok(),
+        (Access::Online(online), Some(fork)) => {
+            Some(online.github.releases(fork, 1).await.map_err(passing)?)
+        }
         _ => None,
     };
     let Some(page) = releases else {
@@ -29,7 +36,7 @@ pub(super) async fn confirm(source: &Source, snapshot: &Snapshot, simulation: &m
             "The fork's releases were not read. The nightly falls back to {tag} only if the latest \
              is not on a later tag."
         ));
-        return;
+        return Ok(());
     };
     let place =
         |name: &str| (snapshot.candidates.iter()).position(|it| it.base.tag.as_str() == name);
@@ -43,5 +50,14 @@ pub(super) async fn confirm(source: &Source, snapshot: &Snapshot, simulation: &m
         simulation.fallback = Some(Fallback::None(format!(
             "the set last passes on {tag}, which is below the base of the latest release, {release}"
         )));
+    }
+    Ok(())
+}
+
+/// GitHub's failure is no fault of the set or of its scripts, so another try may work.
+fn passing(error: Error) -> Error {
+    match error.kind {
+        ErrorKind::RateLimited(_) => error,
+        _ => Error::trouble(error.cause, error.hint),
     }
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{ListOptions, TagWord};
+use super::{ListOptions, ScriptUse, TagWord};
 use crate::engine::{Document, SetFiles};
 use crate::error::{IoContext, Result};
 use crate::model::{CommitId, PrNumber, RepoName};
@@ -51,6 +51,7 @@ pub struct Options {
     /// Even without the audit, check that each pinned commit is still in its pull request.
     pub membership: bool,
     pub blame: bool,
+    pub scripts: ScriptUse,
     /// Go on even if the change leaves the set alone, or pinset is not enabled.
     pub even_if_unrelated: bool,
     /// For a branch: an earlier commit of it, to report edits of the nightly since.
@@ -76,6 +77,7 @@ impl Default for Options {
             audit: true,
             membership: false,
             blame: true,
+            scripts: ScriptUse::Confined,
             even_if_unrelated: false,
             since: None,
             config: None,

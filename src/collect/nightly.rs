@@ -8,7 +8,8 @@ use crate::config::ScriptCommand;
 use crate::decide::{Outlook, PinAge};
 use crate::engine::calls::{FindWorkflow, HeldSince, WORKFLOWS};
 use crate::error::Result;
-use crate::model::{CommitId, Nightly, Schedule, Timer};
+use crate::github::Client;
+use crate::model::{CommitId, Nightly, RepoName, Schedule, Timer};
 use crate::report::Report;
 
 /// `commit` is the head of the fork's branch, and must have been fetched.
@@ -50,7 +51,21 @@ pub async fn nightly(
         schedule,
         origin,
         workflow: workflow.ok(),
+        disabled: None,
     })
+}
+
+/// Asks GitHub whether it would start the nightly's workflow.
+pub async fn read_workflow_state(
+    github: &Client,
+    repo: &RepoName,
+    nightly: &mut Nightly,
+) -> Result<()> {
+    if let Some(workflow) = &nightly.workflow {
+        let state = github.workflow_state(repo, &workflow.file).await?;
+        nightly.disabled = state.filter(|state| state.starts_with("disabled"));
+    }
+    Ok(())
 }
 
 pub async fn pin_ages(

@@ -11,7 +11,7 @@ use crate::engine::calls::{FindCommits, Found, SetFiles};
 use crate::engine::{Entry, audit};
 use crate::error::{Error, ErrorKind, Result};
 use crate::github::Pull;
-use crate::model::{CommitId, Pin, RepoName};
+use crate::model::{CommitId, FileProblem, Pin, RepoName};
 use crate::pinfile::{Manifest, PinFile};
 
 pub(super) struct Pins<'a> {
@@ -275,23 +275,27 @@ impl Pins<'_> {
         Ok(online.pull(&pin.repo, number).await?.is_none())
     }
 
-    /// The error for a pin whose commit cannot be had. It is never reported as a conflict.
-    pub fn unfetchable(&self, path: &str, pin: &Pin) -> Error {
+    /// What is wrong with a pin whose commit cannot be had. It is never reported as a conflict.
+    /// Offline that says nothing of the set, and is an error.
+    pub fn unfetchable(&self, path: &str, pin: &Pin) -> Result<FileProblem> {
         let (name, commit, line) = (pin.name(), pin.commit, pin.line);
         match self.source.access {
-            Access::Online(_) => Error::input(
-                format!(
-                    "{path}:{line}: cannot fetch the commit {commit} of {name}: {} does not have it, and it is not mirrored",
+            Access::Online(_) => Ok(FileProblem {
+                path: path.into(),
+                line,
+                column: 1,
+                cause: format!(
+                    "cannot fetch the commit {commit} of {name}: {} does not have it, and it is not mirrored",
                     pin.repo
                 ),
-                "pin a commit that the pull request has now; this one may be mistyped or force-pushed away",
-            ),
-            Access::Offline => Error::input(
+                fix: "pin a commit that the pull request has now; this one may be mistyped or force-pushed away".into(),
+            }),
+            Access::Offline => Err(Error::input(
                 format!(
                     "{path}:{line}: the commit {commit} of {name} is in neither the clone nor the cache"
                 ),
                 "leave out --offline, so that pinset can fetch it",
-            ),
+            )),
         }
     }
 }

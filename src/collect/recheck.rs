@@ -45,7 +45,14 @@ async fn has_the_same_bases(source: &Source, snapshot: &Snapshot) -> Result<bool
     };
     let mut rules = snapshot.config.base.clone();
     rules.repo = snapshot.meta.upstream.clone();
-    let bases = Bases::choose(source, snapshot.meta.repo.as_ref(), &rules, &options).await?;
+    let bases = Bases::choose(
+        source,
+        snapshot.meta.repo.as_ref(),
+        &rules,
+        &options,
+        &snapshot.meta.set_path,
+    )
+    .await?;
     Ok((&bases.described, &bases.aged) == (&snapshot.meta.bases, &snapshot.aged))
 }
 

@@ -3,7 +3,7 @@
 use super::Evidence;
 use crate::config::{Inherited, TagPolicy};
 use crate::engine::audit::{AuditRow, Level};
-use crate::engine::{Finding, HiddenCollision, Merge, PinOutcome, Standing, TagOutcome};
+use crate::engine::{Effect, Finding, HiddenCollision, Merge, PinOutcome, Standing, TagOutcome};
 use crate::model::{PinName, TagName};
 
 #[derive(Clone, Copy)]
@@ -29,6 +29,16 @@ impl<'a> Fault<'a> {
             Self::Finding(finding) => finding.standing,
             Self::Collision(collision) => Some(collision.standing),
             Self::Audit(row) => row.standing,
+        }
+    }
+
+    pub fn effect(self) -> Effect {
+        match self {
+            Self::Refused(outcome) | Self::Contract(outcome) => outcome.effect(),
+            Self::Finding(finding) => finding.effect,
+            Self::Audit(row) if row.stops_the_nightly() => Effect::Stops,
+            // The nightly never meets the first while the other pin is refused.
+            Self::Collision(_) | Self::Audit(_) => Effect::Advisory,
         }
     }
 
@@ -110,7 +120,7 @@ impl<'a> Evidence<'a> {
                 }),
             }
         }
-        failures.sort_by_key(|failure| failure.weight);
+        failures.sort_by_key(|failure| (failure.weight, failure.fault.effect() == Effect::Unknown));
         failures
     }
 

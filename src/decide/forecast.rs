@@ -5,12 +5,9 @@ use std::time::Duration;
 use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
-use crate::engine::TagOutcome;
-use crate::engine::audit::{AuditRow, Level};
+use crate::engine::audit::AuditRow;
+use crate::engine::{Effect, TagAnswer, TagOutcome};
 use crate::model::{Candidate, TagName};
-
-/// The audit's errors at which the nightly stops before it merges anything.
-const STOPPING_RULES: [&str; 3] = ["entry-form", "repo-not-allowed", "not-in-pr"];
 
 /// `tag` is the one that the nightly tries first.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -37,17 +34,36 @@ pub enum Forecast {
     Untried {
         tag: TagName,
     },
+    /// pinset could not tell. There is no tag if nothing could be tried.
+    Unknown {
+        tag: Option<TagName>,
+        why: String,
+    },
 }
 
 impl Forecast {
-    /// For a list, which has one base and no fallback. It has no tag if it cannot be read.
-    pub fn of_list(tags: &[TagOutcome]) -> Self {
-        match tags.first().map(|it| (it.ok, it.tag.clone())) {
-            Some((true, tag)) => Self::Merges { tag },
-            other => Self::Fails {
-                tag: other.map(|(_, tag)| tag),
-            },
+    /// For a list, which has one base and no fallback.
+    pub fn of_list(outcome: &TagOutcome) -> Self {
+        let tag = outcome.tag.clone();
+        match outcome.answer() {
+            TagAnswer::Passes | TagAnswer::FailsAdvisory => Self::Merges { tag },
+            TagAnswer::Unknown => Self::unknown(tag, outcome),
+            TagAnswer::Fails => Self::Fails { tag: Some(tag) },
         }
+    }
+
+    fn unknown(tag: TagName, outcome: &TagOutcome) -> Self {
+        let doubts = outcome.findings.iter();
+        let doubts = doubts.filter(|finding| finding.effect == Effect::Unknown);
+        let mut doubts = doubts.map(|doubt| format!("`{}`: {}", doubt.path, doubt.message));
+        Self::Unknown {
+            tag: Some(tag),
+            why: doubts.next().unwrap_or_default(),
+        }
+    }
+
+    pub fn is_known(&self) -> bool {
+        !matches!(self, Self::Untried { .. } | Self::Unknown { .. })
     }
 
     pub fn tag(&self) -> Option<&TagName> {
@@ -56,14 +72,14 @@ impl Forecast {
             | Self::FallsBack { tag, .. }
             | Self::Merges { tag }
             | Self::Untried { tag } => Some(tag),
-            Self::Fails { tag } => tag.as_ref(),
+            Self::Fails { tag } | Self::Unknown { tag, .. } => tag.as_ref(),
         }
     }
 
     pub fn release(&self) -> Option<&str> {
         match self {
             Self::Builds { release, .. } | Self::FallsBack { release, .. } => Some(release),
-            Self::Merges { .. } | Self::Fails { .. } | Self::Untried { .. } => None,
+            _ => None,
         }
     }
 }
@@ -84,9 +100,7 @@ pub struct Outlook<'a> {
 
 impl Outlook<'_> {
     pub fn stops_at_an_entry(self) -> bool {
-        let stops =
-            |row: &AuditRow| row.level == Level::Error && STOPPING_RULES.contains(&&*row.rule);
-        self.audit.iter().any(stops)
+        self.audit.iter().any(AuditRow::stops_the_nightly)
     }
 
     /// For a nightly that starts at `start`, if upstream publishes nothing more.
@@ -110,7 +124,10 @@ impl Outlook<'_> {
                 return Forecast::Untried { tag };
             };
             let release = outcome.mix_tag.clone();
-            match (outcome.ok, index == first) {
+            if outcome.answer() == TagAnswer::Unknown {
+                return Forecast::unknown(tag, outcome);
+            }
+            match (outcome.answer().nightly_builds(), index == first) {
                 (true, true) => return Forecast::Builds { tag, release },
                 (true, false) => {
                     let to = tried.clone();

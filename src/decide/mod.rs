@@ -22,7 +22,7 @@ pub use mends::{
 pub use pin_history::{Breaks, PinAge};
 pub use plan::{Action, DropReason, Due, Plan, Step};
 pub use planner::{Footing, plan};
-pub use score::{MAX_DELAY, Night, NightOutcome, NightlyRun, RunEnding, Score, Seen};
+pub use score::{Night, NightOutcome, NightlyRun, RunEnding, Score, Seen};
 pub use standings::{BaselineTag, Fixed, judge_audit, judge_tags};
 pub use verdict::{Conclusion, Ruling, Verdict};
 

@@ -5,8 +5,6 @@ use serde::{Deserialize, Serialize};
 
 use super::forecast::Forecast;
 
-/// GitHub starts scheduled runs late, by which time another tag may have aged.
-pub const MAX_DELAY: TimeDelta = TimeDelta::hours(2);
 /// From a run's start until it has chosen its tag.
 const SETUP_TIME: TimeDelta = TimeDelta::minutes(15);
 /// A forecast that was last confirmed longer than this before the start is no prediction.
@@ -55,7 +53,11 @@ impl NightOutcome {
 /// The night's run of the fork's workflow.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct NightlyRun {
+    /// When its last attempt started.
     pub started: DateTime<Utc>,
+    /// When its first was queued.
+    #[serde(default)]
+    pub created: Option<DateTime<Utc>>,
     pub url: String,
     pub ending: RunEnding,
     /// The first job that failed.
@@ -69,7 +71,8 @@ pub enum RunEnding {
     Succeeded,
     FailedInMerges,
     FailedAfterMerges,
-    /// It failed or was cancelled, and its jobs do not tell where.
+    Cancelled,
+    /// It failed, and its jobs do not tell where.
     Stopped,
 }
 
@@ -118,13 +121,14 @@ impl Night {
                 return score(AsPredicted, Some(forecast), Some(name));
             }
         }
-        if ending == Some(RunEnding::Running) && !seen.is_overdue {
+        // A cancelled nightly is often started again.
+        if matches!(ending, Some(RunEnding::Running | RunEnding::Cancelled)) && !seen.is_overdue {
             return None;
         }
 
         let is_current = self.start - self.confirmed_at <= MAX_FORECAST_AGE;
         let predicted = (plausible.first().map(|(_, forecast)| forecast))
-            .filter(|it| is_current && !matches!(it, Forecast::Untried { .. }));
+            .filter(|it| is_current && it.is_known());
         // Only an empty set ships under a plain tag's name, which a fork's other releases may have too.
         let is_mix = |name: &str| name.contains("-mix-");
         let is_empty = predicted
@@ -147,6 +151,22 @@ impl Night {
             return score(NotPredicted, None, None);
         };
 
+        // A fork that names its releases in its own way is judged by its run alone.
+        let names_by_mix = seen.releases.iter().any(|(name, _)| is_mix(name));
+        match ending {
+            None | Some(RunEnding::Running) if !names_by_mix => {
+                return score(NotPredicted, None, None);
+            }
+            Some(RunEnding::Succeeded) if !names_by_mix => {
+                let mut forecasts = plausible.iter().map(|(_, forecast)| forecast);
+                return match forecasts.find(|forecast| forecast.release().is_some()) {
+                    Some(forecast) => score(AsPredicted, Some(forecast), None),
+                    None => score(Wrong, Some(predicted), None),
+                };
+            }
+            _ => {}
+        }
+
         // The nightly publishes no name twice, so nothing new is due when tag and set are the same.
         let explains = |forecast: &&Forecast| match (forecast, forecast.release()) {
             (Forecast::Fails { .. }, _) => ending != Some(RunEnding::FailedAfterMerges),
@@ -156,12 +176,16 @@ impl Night {
             }
             (_, None) => false,
         };
-        if let Some(forecast) = plausible.iter().map(|(_, it)| it).find(explains) {
+        // With no run to show a late start, a later forecast excuses nothing.
+        let held = plausible.iter().take(ending.map_or(1, |_| usize::MAX));
+        if let Some(forecast) = held.map(|(_, forecast)| forecast).find(explains) {
             return score(AsPredicted, Some(forecast), None);
         }
         let outcome = match ending {
             Some(RunEnding::FailedAfterMerges) if predicted.release().is_some() => BuildFailed,
-            Some(RunEnding::Running | RunEnding::Stopped) | None => NoRelease,
+            Some(RunEnding::Running | RunEnding::Cancelled | RunEnding::Stopped) | None => {
+                NoRelease
+            }
             Some(_) => Wrong,
         };
         score(outcome, Some(predicted), None)
@@ -173,8 +197,12 @@ impl Night {
             return &self.forecasts;
         };
         let held_by = |time| self.forecasts.partition_point(|(from, _)| *from <= time);
-        let first = held_by(run.started).saturating_sub(1);
-        let last = held_by(run.started + SETUP_TIME).max(1);
+        // A later attempt may keep the first one's tag, or choose again.
+        let first = held_by(run.created.unwrap_or(run.started)).saturating_sub(1);
+        let last = match run.ending {
+            RunEnding::Cancelled => self.forecasts.len(),
+            _ => held_by(run.started + SETUP_TIME).max(1),
+        };
         self.forecasts.get(first..last).unwrap_or_default()
     }
 }
@@ -212,10 +240,12 @@ mod tests {
         is_overdue: bool,
     ) -> Option<NightOutcome> {
         let release = |(tag, minutes): &(&str, i64)| (format!("{tag}-mix-1234567"), at(*minutes));
+        let releases = [("a1", -9000)].iter().chain(releases);
         let seen = Seen {
-            releases: &releases.iter().map(release).collect::<Vec<_>>(),
+            releases: &releases.map(release).collect::<Vec<_>>(),
             run: run.map(|(started, ending)| NightlyRun {
                 started: at(started),
+                created: None,
                 url: String::new(),
                 ending,
                 failed_job: None,
@@ -270,6 +300,15 @@ mod tests {
         }
         assert_eq!(judge(&building, &[], None, false), None);
         assert_eq!(judge(&failing, &[("b2", 90)], None, false), Some(Wrong));
+    }
+
+    #[test]
+    fn a_cancelled_run_may_be_started_again() {
+        let night = &night(&[(0, builds("b2")), (300, builds("b3"))]);
+        let run = Some((1, Cancelled));
+        assert_eq!(judge(night, &[], run, false), None);
+        assert_eq!(judge(night, &[("b3", 400)], run, false), Some(AsPredicted));
+        assert_eq!(judge(night, &[], run, true), Some(NoRelease));
     }
 
     #[test]

@@ -2,6 +2,7 @@
 //! offline. Other modules reach it through the calls that `calls` lists.
 
 mod ahead;
+mod answer;
 pub mod audit;
 mod batch;
 mod blame;
@@ -22,13 +23,14 @@ mod simulate;
 mod state;
 mod tag;
 
+pub use answer::{Effect, TagAnswer};
 pub use calls::{Document, EngineCall, Mixed, Recipe, SetFiles, TreeQuery};
 pub use contract::TAKEN_SHARE;
 pub use memo::Memo;
-pub use merge::{CHECKOUT_RULE, Step, resolve};
+pub use merge::{CHECKOUT_RULE, CONVERSION_RULE, Step, resolve};
 pub use mix::{Entry, Mix};
 pub use outcome::*;
 pub use runner::{ChildInput, Confinement, DEFAULT_CACHE_BYTES, EngineRunner, Limits, Scratch};
-pub use scripts::{ForkScripts, ModelledEdit};
+pub use scripts::{ForkScripts, MISSING_SCRIPT_RULE, ModelledEdit};
 pub use simulate::{KnownTag, Request};
 pub use state::{Engine, Rules};

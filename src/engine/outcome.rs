@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Effect;
 use crate::model::{Base, CommitId, PinName, PrNumber, TagName, TreeId};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -13,7 +14,7 @@ pub struct TagOutcome {
     pub tree: TreeId,
     /// The name that the nightly would give this release.
     pub mix_tag: String,
-    /// The nightly's verdict, whatever the policy.
+    /// No rule finds a fault on this tag, whatever the policy.
     pub ok: bool,
     pub pins: Vec<PinOutcome>,
     pub findings: Vec<Finding>,
@@ -223,6 +224,9 @@ pub struct ContractOutcome {
     /// How many files owe it a name.
     pub symbol_files: usize,
     pub problems: Vec<ContractProblem>,
+    /// What a problem does to the nightly.
+    #[serde(default)]
+    pub effect: Effect,
 }
 
 impl ContractOutcome {
@@ -292,6 +296,9 @@ pub struct Finding {
     pub pins: Vec<PinName>,
     /// The bare tag has this fault too.
     pub upstream: bool,
+    /// What it does to the nightly.
+    #[serde(default)]
+    pub effect: Effect,
     pub standing: Option<Standing>,
 }
 
@@ -401,7 +408,7 @@ pub struct Simulation {
     pub hidden_collisions: Vec<HiddenCollision>,
     pub stacks: Vec<Stack>,
     pub repairs: Vec<Repair>,
-    /// `None` unless the aged tag fails, and blame ran to its end.
+    /// `None` unless the aged tag fails, and blame is on.
     pub fallback: Option<Fallback>,
     pub not_covered: Vec<String>,
 }

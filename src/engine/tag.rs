@@ -2,15 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use indexmap::IndexSet;
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
 use super::checks::Fault;
 use super::contract::share_notice;
 use super::{
-    DecidedBy, Engine, Entry, Finding, Merge, Mix, Notice, NoticeKind, PinOutcome, ScriptNote,
-    Step, TagOutcome,
+    CONVERSION_RULE, DecidedBy, Effect, Engine, Entry, Finding, Merge, Mix, Notice, NoticeKind,
+    PinOutcome, ScriptNote, Step, TagOutcome,
 };
 use crate::config::NightlyRule;
 use crate::error::{Error, Result};
@@ -32,16 +31,12 @@ impl Engine {
     /// One outcome for each of `bases`.
     pub fn on_tags(&self, bases: &[Base], entries: &[Entry]) -> Result<Vec<TagOutcome>> {
         let mut tags = self.before_checks(bases, entries)?;
-        self.apply_checks(&mut tags, entries, &[])?;
+        self.apply_checks(&mut tags, entries)?;
         Ok(tags)
     }
 
-    /// The nightly's merges, with the model's word on the merged trees.
-    pub(super) fn before_checks(
-        &self,
-        bases: &[Base],
-        entries: &[Entry],
-    ) -> Result<Vec<TagOutcome>> {
+    /// The nightly's merges, with the model's word on the merged trees. No tag is `ok` yet.
+    fn before_checks(&self, bases: &[Base], entries: &[Entry]) -> Result<Vec<TagOutcome>> {
         let rules = (&self.rules, self.scripts.model_key());
         let pins: Vec<_> = entries
             .iter()
@@ -126,15 +121,16 @@ impl Engine {
             builds
                 .iter()
                 .zip(findings)
-                .map(|(Build { base, mix, merged }, findings)| {
+                .map(|(Build { base, mix, merged }, mut findings)| {
+                    findings.extend(doubts(entries, mix));
                     let pins: Vec<_> = by_pin.iter_mut().filter_map(Iterator::next).collect();
                     Ok(TagOutcome {
                         tag: base.tag.clone(),
                         commit: base.commit,
                         tree: mix.tree,
                         mix_tag: mix_tag(&base.tag, entries),
-                        ok: findings.is_empty() && !pins.iter().any(PinOutcome::failed),
-                        not_covered: not_covered(mix),
+                        ok: false,
+                        not_covered: Vec::new(),
                         decided_by: DecidedBy::Model,
                         script_notes: script_notes(entries, mix),
                         pins,
@@ -245,6 +241,7 @@ impl Engine {
                 message: fault.message,
                 pins: involved.into_iter().map(Pin::name).collect(),
                 upstream,
+                effect: Effect::Stops,
                 standing: None,
             })
         };
@@ -283,11 +280,22 @@ impl Engine {
     }
 }
 
-/// Each sentence once, however many steps it holds for.
-fn not_covered(mix: &Mix) -> Vec<String> {
-    let sentences = mix.steps.iter().flat_map(|step| &step.not_covered);
-    let sentences: IndexSet<_> = sentences.collect();
-    sentences.into_iter().cloned().collect()
+fn doubts(entries: &[Entry], mix: &Mix) -> Vec<Finding> {
+    let mut findings: Vec<Finding> = Vec::new();
+    for (entry, step) in entries.iter().zip(&mix.steps) {
+        findings.extend(step.doubts.iter().map(|doubt| Finding {
+            rule: CONVERSION_RULE.into(),
+            path: doubt.path.clone(),
+            line: 1,
+            subject: entry.pin.name().to_string(),
+            message: doubt.why.into(),
+            pins: vec![entry.pin.name()],
+            upstream: false,
+            effect: Effect::Unknown,
+            standing: None,
+        }));
+    }
+    findings
 }
 
 fn script_notes(entries: &[Entry], mix: &Mix) -> Vec<ScriptNote> {

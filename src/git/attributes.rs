@@ -25,6 +25,9 @@ pub struct PathAttributes {
     /// Its merge or its markers may differ from those of a plain file.
     pub affect_merge: bool,
     pub conversion: Conversion,
+    /// `git add` turns its CRLF into LF, however it is stored.
+    pub always_text: bool,
+    pub ident: bool,
     /// `git diff` shows no lines for it.
     pub hide_diff: bool,
 }
@@ -174,6 +177,20 @@ impl Objects {
                     _ => answer.conversion = answer.conversion.max(Conversion::Text),
                 }
             }
+            let value = |wanted: &[u8]| {
+                let row = rows
+                    .as_chunks()
+                    .0
+                    .iter()
+                    .find(|[_, name, _]| *name == wanted);
+                row.map(|[.., value]| *value)
+                    .filter(|value| *value != b"unspecified")
+            };
+            answer.ident = value(b"ident") == Some(b"set");
+            answer.always_text = match value(b"text").or(value(b"crlf")) {
+                Some(text) => matches!(text, b"set" | b"input"),
+                None => matches!(value(b"eol"), Some(b"lf" | b"crlf")),
+            };
             answer
         });
         Ok(answers.collect())

@@ -26,6 +26,9 @@ pub struct WorkflowRun {
     pub status: Option<String>,
     pub conclusion: Option<String>,
     pub created_at: DateTime<Utc>,
+    /// Of its latest attempt.
+    #[serde(default)]
+    pub run_started_at: Option<DateTime<Utc>>,
     display_title: String,
     actor: Option<User>,
 }
@@ -113,15 +116,20 @@ impl Client {
         struct Dispatched {
             workflow_run_id: Option<WorkflowRunId>,
         }
-        let body = json!({"ref": branch, "inputs": inputs, "return_run_details": true});
-        let request = workflow(repo, file).path("dispatches").post(body);
-        let unknown = || async {
-            Ok(Some(Dispatched {
-                workflow_run_id: None,
-            }))
+        let send = async |run_details: Option<bool>| {
+            let body = json!({"ref": branch, "inputs": inputs, "return_run_details": run_details});
+            let request = workflow(repo, file).path("dispatches").post(body);
+            let unknown = || async { Ok(Some(None)) };
+            self.write_once::<Option<Dispatched>, _>(&request, unknown)
+                .await
         };
-        match self.write_once(&request, unknown).await {
-            Ok(dispatched) => Ok(dispatched.workflow_run_id),
+        let sent = match send(Some(true)).await {
+            // Enterprise Server refuses that field, and has then started nothing.
+            Err(error) if error.cause.contains("return_run_details") => send(None).await,
+            sent => sent,
+        };
+        match sent {
+            Ok(dispatched) => Ok(dispatched.and_then(|details| details.workflow_run_id)),
             Err(error) if matches!(error.kind, ErrorKind::Trouble | ErrorKind::TimedOut) => {
                 Ok(None)
             }
@@ -192,7 +200,10 @@ impl Client {
     ) -> Result<Vec<WorkflowJob>> {
         let mut jobs = self.bare_workflow_jobs(repo, id).await?;
         let has_run = |job: &&mut WorkflowJob| {
-            matches!(job.conclusion.as_deref(), Some("success" | "failure"))
+            matches!(
+                job.conclusion.as_deref(),
+                Some("success" | "failure" | "cancelled")
+            )
         };
         for job in jobs.iter_mut().filter(has_run) {
             let check = (job.check_run_url.rsplit('/').next()).and_then(|id| id.parse().ok());
@@ -206,14 +217,27 @@ impl Client {
         Ok(jobs)
     }
 
-    /// A run that has ended or gone needs no cancelling.
-    pub async fn cancel_workflow_run(&self, repo: &RepoName, id: WorkflowRunId) -> Result<()> {
+    /// False if GitHub declines: the run has just ended, or is not queued yet.
+    pub async fn cancel_workflow_run(&self, repo: &RepoName, id: WorkflowRunId) -> Result<bool> {
         let request = run(repo, id).path("cancel").with(Method::POST, None);
         let answer = self.repeat(&request, None).await?;
-        if answer.status.is_success() || answer.status == StatusCode::CONFLICT || answer.is_absent()
-        {
-            return Ok(());
+        match answer.status {
+            StatusCode::CONFLICT => Ok(false),
+            status if status.is_success() || answer.is_absent() => Ok(true),
+            _ => Err(answer.error(&request)),
         }
-        Err(answer.error(&request))
+    }
+
+    /// Such as `active` or `disabled_manually`. `None` if GitHub does not list the workflow, or
+    /// the caller may not read it.
+    pub async fn workflow_state(&self, repo: &RepoName, file: &str) -> Result<Option<String>> {
+        #[derive(Serialize, Deserialize)]
+        struct Listed {
+            state: String,
+        }
+        match self.find::<Listed>(workflow(repo, file)).await {
+            Err(error) if error.kind == ErrorKind::Denied => Ok(None),
+            listed => Ok(listed?.map(|listed| listed.state)),
+        }
     }
 }

@@ -14,6 +14,7 @@ use tokio::sync::OnceCell;
 
 use super::api::Api;
 use super::client::{Account, Client, Credential};
+use super::registration::Owner;
 use super::request::Request;
 use super::transport::Transport;
 use super::types::{AppId, InstallationId};
@@ -34,6 +35,8 @@ struct Shared {
     transport: Arc<Transport>,
     account: Arc<Account>,
     slug: OnceCell<String>,
+    /// As GitHub last named it.
+    owner: Mutex<Option<Owner>>,
     installations: Mutex<HashMap<InstallationId, Tenant>>,
 }
 
@@ -74,6 +77,7 @@ impl App {
             transport: Arc::new(Transport::new(api)),
             account: Arc::default(),
             slug: OnceCell::new(),
+            owner: Mutex::default(),
             installations: Mutex::default(),
         }));
         app.jwt().map_err(|_| unusable())?;
@@ -140,6 +144,21 @@ impl App {
     pub(super) async fn login(&self) -> Result<String> {
         let ask = || async { Ok::<_, Error>(self.profile().await?.slug) };
         Ok(format!("{}[bot]", self.0.slug.get_or_try_init(ask).await?))
+    }
+
+    /// Whether `account` owns the App. An enterprise's App can only be installed within that.
+    pub async fn belongs_to(&self, account: &str) -> Result<bool> {
+        let is_it = |owner: &Owner| {
+            let login = owner.login.as_ref();
+            login.is_none_or(|login| login.eq_ignore_ascii_case(account))
+        };
+        let known = || self.0.owner.lock().unwrap_or_else(PoisonError::into_inner);
+        if known().as_ref().is_some_and(is_it) {
+            return Ok(true);
+        }
+        // The owner may have been renamed.
+        let owner = self.profile().await?.owner;
+        Ok(is_it(known().insert(owner)))
     }
 
     fn tenants(&self) -> MutexGuard<'_, HashMap<InstallationId, Tenant>> {

@@ -1,5 +1,6 @@
 //! One caller's standing with GitHub's rate limits.
 
+use std::collections::VecDeque;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -8,6 +9,9 @@ use super::request::Answer;
 /// Writes that may follow each other at once, so that a check and its comment are not held up.
 /// With one a second after them, a minute stays under GitHub's 80.
 const WRITE_BURST: u32 = 10;
+/// GitHub allows 900 points a minute. A read costs one, even if nothing has changed.
+const POINTS_A_MINUTE: usize = 850;
+const POINTS_OF_A_WRITE: usize = 5;
 /// What GitHub asks for when it refuses without naming a time.
 const FIRST_BLIND_PAUSE: Duration = Duration::from_secs(60);
 const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
@@ -21,6 +25,8 @@ struct Standing {
     refusals_in_a_row: u32,
     /// When the writes so far would have ended, had each waited its turn.
     writes_clear_at: Option<Instant>,
+    /// When each of the latest points is spent, oldest first.
+    points: VecDeque<Instant>,
 }
 
 impl Budget {
@@ -40,6 +46,21 @@ impl Budget {
         let clear_at = standing.writes_clear_at.unwrap_or(now).max(now) + interval;
         standing.writes_clear_at = Some(clear_at);
         (clear_at - now).saturating_sub(interval * WRITE_BURST)
+    }
+
+    /// Books a request's points, and says how long it must wait.
+    pub fn book_points(&self, is_read: bool, minute: Duration, now: Instant) -> Duration {
+        let points = &mut self.standing().points;
+        let mut start = now;
+        for _ in 0..if is_read { 1 } else { POINTS_OF_A_WRITE } {
+            if points.len() == POINTS_A_MINUTE {
+                start = points
+                    .pop_front()
+                    .map_or(start, |spent| start.max(spent + minute));
+            }
+            points.push_back(start);
+        }
+        start - now
     }
 
     pub fn record(&self, answer: &Answer, now: Instant, unix_now: i64) {
@@ -89,6 +110,20 @@ mod tests {
             .collect();
         assert_eq!(waits, [0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 2]);
         assert_eq!(budget.book_write(SECOND, now + 3 * SECOND), Duration::ZERO);
+    }
+
+    #[test]
+    fn reads_count_towards_the_points_of_a_minute() {
+        let (budget, now, minute) = (Budget::default(), Instant::now(), 60 * SECOND);
+        assert_eq!(budget.book_points(false, minute, now), Duration::ZERO);
+        for _ in 0..POINTS_A_MINUTE - POINTS_OF_A_WRITE {
+            assert_eq!(budget.book_points(true, minute, now), Duration::ZERO);
+        }
+        assert_eq!(budget.book_points(true, minute, now + SECOND), 59 * SECOND);
+        assert_eq!(
+            budget.book_points(true, minute, now + minute),
+            Duration::ZERO
+        );
     }
 
     #[test]

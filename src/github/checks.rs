@@ -8,7 +8,7 @@ use super::client::Client;
 use super::request::Request;
 use super::text::{MAX_BODY_BYTES, MAX_TITLE_BYTES, cut};
 use super::types::CheckRunId;
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::model::{CommitId, RepoName};
 
 /// GitHub takes this many in a request, and adds each request's to those before.
@@ -42,7 +42,7 @@ pub struct CheckRun {
     pub started_at: Option<DateTime<Utc>>,
     completed_at: Option<DateTime<Utc>>,
     status: String,
-    details_url: Option<String>,
+    pub details_url: Option<String>,
     output: Option<Heading>,
 }
 
@@ -78,7 +78,8 @@ pub struct NewCheck<'a> {
 #[derive(Debug, Clone)]
 pub enum CheckState {
     Queued,
-    InProgress,
+    /// With what is known so far, if anything is.
+    InProgress(Option<CheckOutput>),
     /// Final: GitHub does not reopen a run, so another verdict needs another run.
     Completed(Conclusion, CheckOutput),
 }
@@ -122,7 +123,16 @@ impl CheckState {
     fn json(&self, now: DateTime<Utc>) -> Value {
         let (conclusion, output) = match self {
             Self::Queued => return json!({"status": "queued"}),
-            Self::InProgress => return json!({"status": "in_progress"}),
+            Self::InProgress(None) => return json!({"status": "in_progress"}),
+            Self::InProgress(Some(output)) => {
+                let title = cut(&output.title, MAX_TITLE_BYTES);
+                let summary = cut(&output.summary, MAX_BODY_BYTES);
+                return json!({
+                    "status": "in_progress",
+                    "details_url": output.details_url,
+                    "output": {"title": title, "summary": summary},
+                });
+            }
             Self::Completed(conclusion, output) => (conclusion, output),
         };
         let annotations = output.annotations.iter().take(MAX_ANNOTATIONS);
@@ -142,7 +152,7 @@ impl CheckState {
 
     fn conclusion(&self) -> Option<Conclusion> {
         match self {
-            Self::Queued | Self::InProgress => None,
+            Self::Queued | Self::InProgress(_) => None,
             Self::Completed(conclusion, _) => Some(*conclusion),
         }
     }
@@ -177,6 +187,26 @@ impl Client {
         let mut runs = self.list(request, |page: Page| page.check_runs).await?;
         runs.sort_by_key(|run| run.id);
         Ok(runs)
+    }
+
+    /// None for a commit that GitHub no longer has.
+    pub async fn check_runs_if_any(
+        &self,
+        repo: &RepoName,
+        head: CommitId,
+    ) -> Result<Vec<CheckRun>> {
+        match self.check_runs(repo, head).await {
+            Err(error) if error.kind == ErrorKind::Input => Ok(Vec::new()),
+            runs => runs,
+        }
+    }
+
+    /// Changes where "Details" leads, and nothing else.
+    pub async fn relink_check(&self, repo: &RepoName, id: CheckRunId, url: &str) -> Result<()> {
+        let request = Request::repo(repo).path("check-runs").item(id);
+        let request = request.patch(json!({"details_url": url}));
+        let answer = self.repeat(&request, None).await?;
+        answer.success::<CheckRun>(&request).map(drop)
     }
 
     pub async fn create_check(&self, repo: &RepoName, check: &NewCheck<'_>) -> Result<CheckRun> {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use chrono::{DateTime, TimeDelta, Utc};
 use http::{Method, StatusCode};
 use secrecy::SecretString;
 use serde::Serialize;
@@ -86,6 +87,15 @@ impl Client {
     /// Whether a write got no clear answer. GitHub may still carry it out, minutes later.
     pub fn lost_a_write(&self) -> bool {
         self.lost_a_write.load(Ordering::Relaxed)
+    }
+
+    /// What GitHub's clock showed at a time of this machine's.
+    pub fn on_its_clock(&self, time: DateTime<Utc>) -> DateTime<Utc> {
+        match self.transport.clock_lead.load(Ordering::Relaxed) {
+            // An answer's date is in whole seconds, and takes a moment to arrive.
+            -2..=2 => time,
+            lead => time + TimeDelta::seconds(lead),
+        }
     }
 
     /// A token with time enough left on it for a long fetch.
@@ -305,8 +315,12 @@ impl Client {
             if wait > LONGEST_WAIT || refusals == ATTEMPTS {
                 return Err(rate_limited(request, wait, token.is_some()));
             }
-            if request.method != Method::GET && request.repository().is_some() {
-                let interval = self.transport.api.write_interval;
+            let (is_read, interval) = (
+                request.method == Method::GET,
+                self.transport.api.write_interval,
+            );
+            wait = wait.max(budget.book_points(is_read, 60 * interval, Instant::now()));
+            if !is_read && request.repository().is_some() {
                 wait = wait.max(budget.book_write(interval, Instant::now()));
             }
             if !wait.is_zero() {
@@ -320,7 +334,7 @@ impl Client {
             }
             let answer = sent?;
             tracing::debug!(%request, status = answer.status.as_u16(), "GitHub answered");
-            budget.record(&answer, Instant::now(), chrono::Utc::now().timestamp());
+            budget.record(&answer, Instant::now(), Utc::now().timestamp());
             if answer.status.is_server_error() {
                 return Err(answer.error(request));
             }

@@ -11,7 +11,7 @@ use super::issues::Edit;
 use super::request::Request;
 use super::text::{MAX_BODY_BYTES, MAX_TITLE_BYTES, cut};
 use super::types::{RepoRef, User};
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::model::{CommitId, PrNumber, RepoName};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -107,7 +107,21 @@ impl Client {
     pub async fn open_pulls(&self, repo: &RepoName) -> Result<Vec<Pull>> {
         let request = Request::repo(repo).path("pulls").query("state", "open");
         // Oldest first, so that a PR opened between two pages moves nothing.
-        self.list(request.query("direction", "asc"), identity).await
+        self.list_pulls(repo, request.query("direction", "asc"))
+            .await
+    }
+
+    /// A repository whose pull requests are switched off has no list of them.
+    async fn list_pulls(&self, repo: &RepoName, request: Request) -> Result<Vec<Pull>> {
+        match self.list(request, identity).await {
+            Err(error)
+                if matches!(error.kind, ErrorKind::Input | ErrorKind::Denied)
+                    && self.repository(repo).await?.has_pull_requests == Some(false) =>
+            {
+                Ok(Vec::new())
+            }
+            pulls => pulls,
+        }
     }
 
     /// The open pull request of `repo` that comes from `branch` of `from`.
@@ -119,7 +133,7 @@ impl Client {
     ) -> Result<Option<Pull>> {
         let request = Request::repo(repo).path("pulls").query("state", "open");
         let request = request.query("head", format_args!("{}:{branch}", from.owner()));
-        let pulls: Vec<Pull> = self.list(request, identity).await?;
+        let pulls = self.list_pulls(repo, request).await?;
         Ok(pulls.into_iter().find(|Pull { head, .. }| {
             head.branch == branch
                 && head

@@ -35,6 +35,14 @@ pub struct Profile {
     pub html_url: String,
     pub permissions: Permissions,
     pub events: Vec<String>,
+    #[serde(default)]
+    pub(super) owner: Owner,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(super) struct Owner {
+    /// An enterprise has none.
+    pub login: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

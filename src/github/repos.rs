@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::client::Client;
 use super::request::Request;
 use super::types::{AppId, RepoId, RepoRef};
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::model::{CommitId, RepoName};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -22,6 +22,7 @@ pub struct Repository {
     pub private: bool,
     #[serde(default)]
     pub has_issues: bool,
+    pub has_pull_requests: Option<bool>,
     #[serde(default)]
     pub archived: bool,
     pub pushed_at: Option<DateTime<Utc>>,
@@ -167,7 +168,11 @@ impl Client {
             object: Head,
         }
         let request = Request::repo(repo).path("git/matching-refs/heads/gh-readonly-queue");
-        let references: Vec<Reference> = self.get(request).await?;
+        let references: Vec<Reference> = match self.get(request).await {
+            // A repository with no commits answers 409.
+            Err(error) if error.kind == ErrorKind::Input => Vec::new(),
+            references => references?,
+        };
         let branch = |reference: Reference| {
             let name = reference.r#ref.strip_prefix("refs/heads/")?;
             let queued = name.starts_with("gh-readonly-queue/");

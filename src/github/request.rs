@@ -10,7 +10,7 @@ use url::Url;
 
 use super::text::redact;
 use crate::error::{Error, Result};
-use crate::model::RepoName;
+use crate::model::{RepoName, SHA_256};
 
 #[derive(Clone)]
 pub(super) struct Request {
@@ -133,7 +133,13 @@ impl Answer {
     }
 
     pub fn json<T: DeserializeOwned>(&self, request: &Request) -> Result<T> {
-        serde_json::from_slice(&self.body).map_err(|error| {
+        let is_empty = self.status == StatusCode::NO_CONTENT;
+        let body: &[u8] = if is_empty { b"null" } else { &self.body };
+        serde_json::from_slice(body).map_err(|error| {
+            if error.to_string().contains(SHA_256) {
+                let cause = format!("the repository of {request} uses SHA-256 object ids");
+                return Error::input(cause, "pinset works only on repositories that use SHA-1");
+            }
             Error::trouble(
                 redact(&format!(
                     "cannot read GitHub's answer to {request}: {error}"

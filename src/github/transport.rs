@@ -2,7 +2,9 @@
 //! replay writes and share cached answers between installations.
 
 use std::error::Error as StdError;
+use std::sync::atomic::{AtomicI64, Ordering};
 
+use chrono::{DateTime, Utc};
 use http::header::{
     ACCEPT, AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, IF_NONE_MATCH, USER_AGENT,
 };
@@ -24,6 +26,8 @@ pub(super) struct Transport {
     pub api: Api,
     /// Built on first use: it reads the system's certificates, which an offline run never needs.
     http: OnceCell<Octocrab>,
+    /// How many seconds GitHub's clock was ahead of this machine's, at its latest answer.
+    pub clock_lead: AtomicI64,
 }
 
 impl Transport {
@@ -31,6 +35,7 @@ impl Transport {
         Self {
             api: api.clone(),
             http: OnceCell::new(),
+            clock_lead: AtomicI64::new(0),
         }
     }
 
@@ -53,7 +58,14 @@ impl Transport {
         };
         let root = &self.api.root;
         match tokio::time::timeout(self.api.timeout, exchange).await {
-            Ok(Ok(answer)) => Ok(answer),
+            Ok(Ok(answer)) => {
+                let date = answer.header("date").map(DateTime::parse_from_rfc2822);
+                if let Some(Ok(date)) = date {
+                    let lead = date.timestamp() - Utc::now().timestamp();
+                    self.clock_lead.store(lead, Ordering::Relaxed);
+                }
+                Ok(answer)
+            }
             Ok(Err(error)) => Err(Error::trouble(
                 format!(
                     "no answer from {root} to {request}: {}",

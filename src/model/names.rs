@@ -11,6 +11,9 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::error::Error;
 
+/// What an error says of an id from a repository that pinset cannot work on.
+pub const SHA_256: &str = "is a SHA-256 id";
+
 fn in_serde_terms<E: serde::de::Error>(error: Error) -> E {
     E::custom(format!("{}; {}", error.cause, error.hint))
 }
@@ -78,6 +81,10 @@ macro_rules! object_id {
                 let mut bytes = [0; 20];
                 match hex::decode_to_slice(text, &mut bytes) {
                     Ok(()) => Ok(Self(bytes)),
+                    Err(_) if text.len() == 64 && hex::decode(text).is_ok() => Err(Error::input(
+                        format!("{text} {SHA_256}"),
+                        "pinset works only on repositories that use SHA-1",
+                    )),
                     Err(_) => Err(Error::input(
                         format!("{text:?} is not a {} id", $kind),
                         "give all 40 hex digits",

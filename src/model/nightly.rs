@@ -57,9 +57,17 @@ pub struct Nightly {
     /// The file that gave the schedule, or else why there is none.
     pub origin: String,
     pub workflow: Option<Workflow>,
+    /// GitHub's word for why it will not start the workflow, such as `disabled_manually`.
+    #[serde(default)]
+    pub disabled: Option<String>,
 }
 
 impl Cron {
+    /// Whether `text` is well formed, yet names a day that never comes, as `0 0 31 2 *` does.
+    pub fn never_fires(text: &str) -> bool {
+        Self(text.trim().into()).parse().is_ok() && Self::try_from(text.to_owned()).is_err()
+    }
+
     fn parse(&self) -> Result<croner::Cron, croner::errors::CronError> {
         let parser = (CronParser::builder().seconds(Seconds::Disallowed))
             .year(Year::Disallowed)
@@ -129,7 +137,25 @@ impl Schedule {
     }
 }
 
+impl Nightly {
+    pub fn next_start(&self, now: DateTime<Utc>) -> Option<DateTime<Utc>> {
+        let next = self.schedule.next_after(now);
+        next.filter(|_| self.disabled.is_none())
+    }
+}
+
 impl MergingJob {
+    /// Whether GitHub lists the last step under `shown`, which has every expression filled in.
+    pub fn is_last_step(&self, shown: &str) -> bool {
+        let Some(name) = &self.last_step else {
+            return false;
+        };
+        match (name.split_once("${{"), name.rsplit_once("}}")) {
+            (Some((start, _)), Some((_, end))) => shown.starts_with(start) && shown.ends_with(end),
+            _ => shown == name,
+        }
+    }
+
     /// Whether GitHub lists this job under `shown`, which has a matrix's values or a called
     /// workflow's job after the name, and every expression filled in.
     pub fn is_shown_as(&self, shown: &str) -> bool {

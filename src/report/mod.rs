@@ -42,7 +42,8 @@ use crate::builds::{ComparisonRun, Verification};
 use crate::config::Policy;
 use crate::decide::{self, BaselineTag, Evidence, Fixed, Footing, Plan, Verdict};
 use crate::engine::audit::{Audit, AuditRow, Coverage, Level, PinChange};
-use crate::engine::{Fallback, HiddenCollision, Repair, Simulation, TagOutcome};
+use crate::engine::{Effect, Fallback, HiddenCollision, Repair, Simulation, TagOutcome};
+use crate::error::Error;
 use crate::model::{FileProblem, Pin, PinName, TagName};
 
 /// Raised only when a field is removed or changes its meaning.
@@ -152,8 +153,9 @@ impl Report {
         not_covered.extend(unmatched_patterns(&simulation.tags));
         let is_sound = audit.rows.iter().all(|row| row.level != Level::Error);
         // No tag helps with an entry that the nightly rejects.
+        let is_stopped = audit.rows.iter().any(AuditRow::stops_the_nightly);
         let (fallback_tag, no_fallback) = match simulation.fallback {
-            Some(Fallback::To(tag)) if is_sound => (Some(tag), None),
+            Some(Fallback::To(tag)) if !is_stopped => (Some(tag), None),
             Some(Fallback::None(why)) => (None, Some(why)),
             _ => (None, None),
         };
@@ -202,6 +204,23 @@ impl Report {
         report.problem = Some(problem);
         report.verdict = title::verdict(&report);
         report
+    }
+
+    /// Why pinset could not tell, if that is all that keeps the set from passing.
+    pub fn doubt(&self) -> Option<Error> {
+        let failed = self.sets().map(|(_, set)| set).filter(|set| !set.ok);
+        let doubts: Option<Vec<_>> = failed.map(Self::own_doubt).collect();
+        doubts?.into_iter().next()
+    }
+
+    fn own_doubt(&self) -> Option<Error> {
+        if let Some(problem) = &self.problem {
+            return Some(problem.clone().into());
+        }
+        let failures = self.failures();
+        let is_doubt = |failure: &Failure| failure.fault.effect() == Effect::Unknown;
+        let first = failures.first().filter(|_| failures.iter().all(is_doubt))?;
+        Some(Error::input(self.describe(first), self.next_step(first)))
     }
 
     /// Empty for a `pr-set.json`.

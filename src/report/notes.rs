@@ -4,6 +4,7 @@ use askama::Template;
 
 use super::markup::{Text, fill};
 use crate::error::{Error, Result};
+use crate::model::CommitId;
 
 #[derive(Debug, Clone, Copy, Template)]
 #[template(path = "report/note.md")]
@@ -14,8 +15,8 @@ pub enum Note<'a> {
     /// Replaces the evidence of a pull request that has stopped touching the set.
     Outdated,
     Help,
-    /// These edited files would be run, and nobody with write access has allowed that.
-    Unapproved(&'a [String]),
+    /// These files, which that head edits, would be run, and nobody with write access has allowed that.
+    Unapproved(&'a [String], CommitId),
     /// pinset could not reach a verdict.
     Trouble(&'a Error),
     /// A command was understood to be for pinset, and not carried out.
@@ -33,7 +34,7 @@ impl Note<'_> {
             Self::Unrelated | Self::Outdated => "The pin set is not touched",
             Self::Disabled => "pinset is turned off in this repository",
             Self::Help => "pinset's commands",
-            Self::Unapproved(_) => "The edited scripts wait for a maintainer",
+            Self::Unapproved(..) => "The edited scripts wait for a maintainer",
             Self::Trouble(_) => "pinset could not finish; this is no verdict on the change",
             Self::Refusal(_) => "pinset did not run that command",
         }

@@ -4,7 +4,7 @@ use super::Report;
 use super::wording::list;
 use crate::config::DEFAULT_HOST;
 use crate::decide::{Action, DropReason, Due, Failure, Fault, Step};
-use crate::engine::{CHECKOUT_RULE, NextStep};
+use crate::engine::{CHECKOUT_RULE, CONVERSION_RULE, MISSING_SCRIPT_RULE, NextStep};
 use crate::model::PinName;
 use crate::pinfile::entry_url;
 
@@ -76,6 +76,12 @@ impl Report {
             Action::Restore { tag } => {
                 format!("merge {tag} into its branch, restore what is lost and repin")
             }
+            Action::Mend { rule, path } if rule == MISSING_SCRIPT_RULE => {
+                format!("restore `{path}`, or take its call out of the nightly's workflow")
+            }
+            Action::Mend { rule, path } if rule == CONVERSION_RULE => format!(
+                "have `git add --renormalize {path}` committed upstream, or take its attribute away"
+            ),
             Action::Mend { path, .. } => match step.pin {
                 Some(_) => format!("mend `{path}` in the pin's branch and repin"),
                 None => format!("mend `{path}` upstream, or pin a fix until then"),

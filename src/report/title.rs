@@ -4,7 +4,7 @@ use super::Report;
 use super::wording::{clip, count};
 use crate::decide::{Conclusion, Ruling, Verdict, Weight};
 use crate::engine::Merge;
-use crate::engine::audit::Level;
+use crate::engine::audit::{BACKED_OUT, Level};
 
 /// GitHub does not document its limit.
 pub const TITLE_BYTES: usize = 240;
@@ -55,6 +55,9 @@ fn passing_title(report: &Report) -> String {
     };
     let tags: Vec<_> = report.tags.iter().map(|tag| &tag.tag).collect();
     let tags = report.tag_span(&tags);
+    if let Some(but) = reservation(report) {
+        return format!("The set merges on {tags}, but {but}");
+    }
     let merged = first.pins.iter().filter(|pin| pin.merge != Merge::Skipped);
     match merged.count() {
         0 => format!("No pins to merge: a plain upstream build of {tags}"),
@@ -62,4 +65,27 @@ fn passing_title(report: &Report) -> String {
         2 => format!("Both pins merge intact on {tags}"),
         pins => format!("All {pins} pins merge intact on {tags}"),
     }
+}
+
+/// What keeps a set that merges from shipping all of its pins.
+fn reservation(report: &Report) -> Option<String> {
+    report.audit.iter().find_map(|row| {
+        let pin = row.pin.as_ref()?;
+        let label = report.about.pin_label(pin);
+        let mut outcomes = report.tags.iter().flat_map(|tag| &tag.pins);
+        if row.stops_the_nightly() {
+            Some(format!(
+                "the nightly stops at {label}, whose {} is accepted",
+                row.rule
+            ))
+        } else if row.message == BACKED_OUT
+            && outcomes.any(|on_tag| on_tag.pin == *pin && on_tag.noop)
+        {
+            Some(format!(
+                "upstream backed out {label}, and merging it ships nothing"
+            ))
+        } else {
+            None
+        }
+    })
 }

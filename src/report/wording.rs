@@ -6,7 +6,9 @@ use serde::Serialize;
 
 use super::Report;
 use crate::decide::{Failure, Fault};
-use crate::engine::{BlamedCommit, Cause, Merge, NextStep, PinOutcome, TagOutcome};
+use crate::engine::{
+    BlamedCommit, Cause, Effect, MISSING_SCRIPT_RULE, Merge, NextStep, PinOutcome, TagOutcome,
+};
 use crate::model::{PinName, PrNumber, TagName};
 
 /// `1 pin`, `2 pins`.
@@ -63,6 +65,8 @@ pub enum State {
     Broken,
     /// It merged intact, but has a part in a merge check's finding.
     Finding,
+    /// pinset cannot tell whether it merges in the nightly's checkout.
+    Unknown,
     Additive,
     Skipped,
     /// The mix already held it.
@@ -71,10 +75,11 @@ pub enum State {
 }
 
 impl State {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Refused,
         Self::Broken,
         Self::Finding,
+        Self::Unknown,
         Self::Additive,
         Self::Skipped,
         Self::Noop,
@@ -82,7 +87,15 @@ impl State {
     ];
 
     pub fn on(tag: &TagOutcome, outcome: &PinOutcome) -> Self {
+        let mut findings = tag
+            .findings
+            .iter()
+            .filter(|finding| finding.pins.contains(&outcome.pin));
+        let is_in_doubt = findings.all(|finding| finding.effect == Effect::Unknown);
         match Self::of_merge(outcome) {
+            Self::Additive | Self::Clean if tag.is_failed_by(outcome) && is_in_doubt => {
+                Self::Unknown
+            }
             Self::Additive | Self::Noop | Self::Clean if tag.is_failed_by(outcome) => Self::Finding,
             state => state,
         }
@@ -105,6 +118,7 @@ impl State {
             Self::Refused => "refused",
             Self::Broken => "loses work",
             Self::Finding => "fails a check",
+            Self::Unknown => "not known",
             Self::Additive => "additive",
             Self::Skipped => "skipped",
             Self::Noop => "already in",
@@ -162,10 +176,25 @@ impl Report {
     pub(super) fn describe(&self, failure: &Failure) -> String {
         let pins = self.pin_list(failure.fault.pins());
         let tags = self.tag_span(&failure.tags);
+        let unseen = match failure.fault.effect() {
+            Effect::Advisory => ", which the nightly does not check",
+            Effect::Stops | Effect::Unknown => "",
+        };
         match failure.fault {
             Fault::Refused(_) => format!("{pins} is refused on {tags}"),
-            Fault::Contract(_) => format!("{pins} loses work in the merge on {tags}"),
-            Fault::Finding(finding) => format!("{} in {} on {tags}", finding.rule, finding.path),
+            Fault::Contract(_) => format!("{pins} loses work in the merge on {tags}{unseen}"),
+            Fault::Finding(finding) if finding.effect == Effect::Unknown => {
+                format!(
+                    "pinset cannot tell whether {pins} merges into {} on {tags}",
+                    finding.path
+                )
+            }
+            Fault::Finding(finding) if finding.rule == MISSING_SCRIPT_RULE => {
+                format!("The nightly calls {}, which is missing", finding.path)
+            }
+            Fault::Finding(finding) => {
+                format!("{} in {} on {tags}{unseen}", finding.rule, finding.path)
+            }
             Fault::Collision(collision) => {
                 let other = self.about.pin_label(&collision.with);
                 format!("{pins} collides with {other} on {tags}")

@@ -16,6 +16,7 @@ mod supervisor;
 mod syscalls;
 #[cfg(all(test, target_os = "linux"))]
 mod tests;
+mod unconfined;
 mod usage;
 
 use std::path::PathBuf;
@@ -33,6 +34,7 @@ pub use programs::Program;
 pub use script::{Ending, Finished, Invocation, ScriptSandbox, Supervisor};
 #[cfg(target_os = "linux")]
 pub use supervisor::supervise;
+pub use unconfined::run_unconfined;
 pub use usage::machine_memory;
 
 /// All that a confined process may use, besides the system's programs and libraries.

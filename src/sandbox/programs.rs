@@ -83,5 +83,11 @@ fn is_system(path: &Path) -> bool {
 fn is_binary(path: &Path) -> bool {
     let mut start = [0; 4];
     let read = std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut start));
-    read.is_ok() && start == *b"\x7fELF"
+    // ELF, and macOS's plain and universal binaries.
+    let marks = [
+        *b"\x7fELF",
+        [0xcf, 0xfa, 0xed, 0xfe],
+        [0xca, 0xfe, 0xba, 0xbe],
+    ];
+    read.is_ok() && marks.contains(&start)
 }

@@ -37,6 +37,16 @@ pub fn superseded() -> CheckOutput {
     }
 }
 
+pub fn provisional(title: &str) -> CheckOutput {
+    CheckOutput {
+        title: format!("Provisional: {title}"),
+        summary: "This is what pinset's built-in rules say. The fork's own scripts are still \
+                  running, and they decide."
+            .into(),
+        ..CheckOutput::default()
+    }
+}
+
 pub fn closed() -> Error {
     Error::input("the pull request is closed", "reopen it first")
 }

@@ -10,9 +10,9 @@ use super::bodies::ROOM;
 use super::records::nightly::NightlyRecord;
 use super::records::watch::LastRepin;
 use crate::collect::Snapshot;
-use crate::decide::RollingPull;
-use crate::engine::ModelledEdit;
+use crate::decide::{Forecast, RollingPull};
 use crate::engine::audit::Level;
+use crate::engine::{Effect, ModelledEdit};
 use crate::error::{Error, Result};
 use crate::github::redact;
 use crate::mend::Archived;
@@ -46,8 +46,9 @@ impl Nights<'_> {
     fn first_hit(self, arrives: Option<&Candidate>, snapshot: &Snapshot) -> Option<DateTime<Utc>> {
         let published = arrives.and_then(|tag| DateTime::from_timestamp(tag.published?, 0));
         let aged = published.map(|published| published + snapshot.config.base.min_age);
-        let schedule = &self.record.nightly.schedule;
-        schedule.next_after(aged.unwrap_or(self.now).max(self.now))
+        self.record
+            .nightly
+            .next_start(aged.unwrap_or(self.now).max(self.now))
     }
 }
 
@@ -82,22 +83,25 @@ pub fn digest(text: &str) -> String {
 impl Alert {
     /// For a set that cannot be tried at all, as when upstream has no usable tag.
     pub fn of_error(error: &Error) -> Result<Self> {
-        let line = Text::new(format!("{}. Next step: {}.", error.cause, error.hint));
-        let concerns = vec![(format!("error {}", error.cause), line)];
-        Ok(Self {
-            hides_others: true,
-            ..Self::new(
-                "The pin set cannot be built".into(),
-                concerns,
-                Vec::new(),
-                None,
-            )?
-        })
+        Self::of_cause("pinset cannot check the pin set", error)
     }
 
     pub fn of_unreadable(report: &Report) -> Result<Self> {
         let problem = report.problem.clone();
-        Self::of_error(&problem.map_or_else(|| Error::bug("the set is unreadable"), Error::from))
+        let error = &problem.map_or_else(|| Error::bug("the set is unreadable"), Error::from);
+        match report.forecast_as_it_stands() {
+            Forecast::Unknown { .. } => Self::of_error(error),
+            _ => Self::of_cause("The pin set cannot be built", error),
+        }
+    }
+
+    fn of_cause(title: &str, error: &Error) -> Result<Self> {
+        let line = Text::new(format!("{}. Next step: {}.", error.cause, error.hint));
+        let concerns = vec![(format!("error {}", error.cause), line)];
+        Ok(Self {
+            hides_others: true,
+            ..Self::new(title.into(), concerns, Vec::new(), None)?
+        })
     }
 
     /// `None` if nothing needs a person.
@@ -123,6 +127,21 @@ impl Alert {
             )
         }));
         concerns.extend(snapshot.scripts_changed.iter().map(direct_edit));
+        let accepted = report.audit.iter().filter(|row| row.accepted.is_some());
+        let stopping: Vec<_> = accepted.filter(|row| row.stops_the_nightly()).collect();
+        concerns.extend(stopping.iter().map(|row| {
+            let pins = Text::list(row.pin.iter().map(Text::code), 1);
+            let line = format!(
+                ": {}. That is accepted, but the nightly stops at it.",
+                row.message
+            );
+            (format!("accepted {:?}", row.sha), pins.then(line))
+        }));
+        if nights.record.nightly.disabled.as_deref() == Some("disabled_inactivity") {
+            let line = "GitHub has disabled the nightly's workflow after 60 idle days. Enable it \
+                        under Actions.";
+            concerns.push(("disabled".into(), Text::new(line)));
+        }
         // Someone who gave the command has had the answer.
         if let Some(RollingPull::Blocked(error)) = repin.map(|last| &last.pull)
             && snapshot.config.repin.auto
@@ -144,7 +163,15 @@ impl Alert {
         let next = upcoming
             .as_ref()
             .and_then(|all| all.iter().min_by_key(|it| it.published));
+        let has = |effect| on_tags().any(|failure| failure.fault.effect() == effect);
         let title = match (&upcoming, next) {
+            _ if !stopping.is_empty() => "The nightly stops at an entry of the pin set".into(),
+            _ if !has(Effect::Stops) && has(Effect::Unknown) => {
+                "pinset cannot tell whether the pin set merges".into()
+            }
+            _ if !has(Effect::Stops) && has(Effect::Advisory) => {
+                "The pin set has a fault that the nightly does not check".into()
+            }
             (None, _) => "The pin set fails on the tag that the nightly builds".into(),
             _ if on_tags().count() < failures.len() => "The pin set fails its audit".into(),
             (_, Some(next)) => format!("The pin set will fail once {} has aged", next.base.tag),
@@ -276,9 +303,13 @@ fn concern(
                 });
             format!(" on {tag}, which becomes the aged tag{time}.")
         }
-        (None, Some(aged)) => {
-            format!(" on {aged}, the aged tag: the nightly fails until it is mended.")
-        }
+        (None, Some(aged)) => match failure.fault.effect() {
+            Effect::Stops => {
+                format!(" on {aged}, the aged tag: the nightly fails until it is mended.")
+            }
+            Effect::Unknown => format!(" on {aged}, the aged tag: the nightly may fail."),
+            Effect::Advisory => format!(" on {aged}, the aged tag: the nightly will not notice."),
+        },
         (None, None) => ".".into(),
     };
     (key, what.then(when).then(" ").and(report.origin(failure)))

@@ -4,7 +4,7 @@ use super::job::{BuildTask, Task, WatchTask};
 use super::job_context::JobContext;
 use super::jobs::{
     alert, announce, answer, archive, build, command, evaluate, expire, forecast, offer,
-    plan_builds, publish, reconcile, repin, reply, rerun, visibility, workflow,
+    plan_builds, publish, reconcile, relink, repin, reply, rerun, visibility, workflow,
 };
 use crate::error::Result;
 use crate::store::Ending;
@@ -12,12 +12,20 @@ use crate::store::Ending;
 pub use super::jobs::sweep::run as sweep;
 
 pub async fn run(job: &JobContext, task: Task) -> Result<Ending> {
+    // A worker without the App's key only gets the builds that a served repository's job queued.
+    if let Ok(github) = job.app.github()
+        && !job.app.settings.serves(github, job.name().owner()).await?
+    {
+        tracing::warn!(repo = %job.name(), "not served; PINSET_ACCOUNTS names the accounts that are");
+        return Ok(Ending::Done);
+    }
     let done = |()| Ending::Done;
     match task {
         Task::Announce(announcement) => announce::run(job, announcement).await.map(done),
         Task::BranchMoved(branch) => announce::branch_moved(job, &branch).await.map(done),
         Task::Visibility { is_private } => visibility::run(job, is_private).await.map(done),
         Task::Reconcile => reconcile::run(job).await.map(done),
+        Task::Relink => relink::run(job).await.map(done),
         Task::Rerun(head) => rerun::run(job, head).await.map(done),
         Task::Evaluate(target) => evaluate::run(job, target).await,
         Task::Publish(target) => publish::run(job, target).await,

@@ -39,6 +39,8 @@ pub enum Task {
     },
     /// Finds what webhooks missed.
     Reconcile,
+    /// Puts a private repository's key into the links of its checks.
+    Relink,
     /// Evaluates afresh whatever has this head.
     Rerun(CommitId),
     #[serde(rename = "check")]
@@ -176,6 +178,7 @@ impl Task {
             Self::BranchMoved(branch) => format!("moved/{}", branch.escape_debug()),
             Self::Visibility { .. } => "visibility".into(),
             Self::Reconcile => "reconcile".into(),
+            Self::Relink => "relink".into(),
             Self::Rerun(head) => format!("rerun/{head}"),
             Self::Evaluate(target) => format!("check/{}", target.key()),
             Self::Publish(target) => format!("publish/{}", target.key()),
@@ -220,6 +223,7 @@ impl Task {
             | Self::BranchMoved(_)
             | Self::Visibility { .. }
             | Self::Rerun(_)
+            | Self::Relink
             | Self::Reconcile => "reconcile",
             Self::Command { .. } | Self::Answer { .. } | Self::Reply { .. } => "command",
             Self::Offer(_) | Self::Fix { .. } => "fix",

@@ -153,8 +153,9 @@ impl JobContext {
             }
             self.app.store.remember(self.scope).await?;
             if Listing::note(&self.app.store, self.scope, &found, online.as_of()).await? {
-                // That check holds the page's address.
-                (self.queue([Task::Publish(CheckTarget::DefaultBranch)])).await?;
+                // Checks hold the pages' addresses.
+                let publish = Task::Publish(CheckTarget::DefaultBranch);
+                self.queue([publish, Task::Relink]).await?;
             }
             Ok(found)
         };
@@ -163,6 +164,12 @@ impl JobContext {
 
     pub fn records(&self) -> Records {
         self.app.store.records(self.scope)
+    }
+
+    /// Where a run's page is, with the key that it needs.
+    pub async fn run_url(&self, id: &str) -> Result<Option<String>> {
+        let query = Listing::query(&self.records(), self.now()).await?;
+        Ok(self.app.settings.url(&format!("runs/{id}{query}")))
     }
 
     pub async fn workspace(&self) -> Result<&Workspace> {

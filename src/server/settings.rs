@@ -16,7 +16,7 @@ use secrecy::SecretString;
 use crate::engine::{Confinement, Limits};
 use crate::environment::without_blank_variables;
 use crate::error::{Error, Result};
-use crate::github::AppId;
+use crate::github::{App, AppId};
 use crate::store::Location;
 use values::{count, duration, megabytes, secret, secret_file};
 
@@ -30,6 +30,10 @@ pub struct Settings {
     app_id: Option<AppId>,
     #[arg(long, env = "PINSET_PRIVATE_KEY_FILE", value_parser = values::key_file)]
     key_file: Option<PathBuf>,
+
+    /// The accounts whose repositories are served; `*` is every one. By default, the App's own.
+    #[arg(long, env = "PINSET_ACCOUNTS", value_delimiter = ',', value_parser = values::text)]
+    accounts: Vec<String>,
 
     #[arg(long, env = "PINSET_WEBHOOK_SECRET", value_parser = secret)]
     pub webhook_secret: Option<SecretString>,
@@ -177,6 +181,15 @@ impl Settings {
         Ok(())
     }
 
+    /// Whether the repositories of `account` are served. Whoever is served can have scripts run here.
+    pub async fn serves(&self, app: &App, account: &str) -> Result<bool> {
+        if self.accounts.is_empty() {
+            return app.belongs_to(account).await;
+        }
+        let mut named = self.accounts.iter().map(|name| name.trim());
+        Ok(named.any(|name| name == "*" || name.eq_ignore_ascii_case(account)))
+    }
+
     pub fn database(&self) -> Location {
         match &self.database_url {
             Some(url) => Location::Postgres(url.clone()),
@@ -184,11 +197,7 @@ impl Settings {
         }
     }
 
-    /// Where a run's page is, if the operator has said where pages are reached.
-    pub fn run_url(&self, id: &str) -> Option<String> {
-        self.url(&format!("runs/{id}"))
-    }
-
+    /// Where a page is, if the operator has said where pages are reached.
     pub fn url(&self, path: &str) -> Option<String> {
         (self.public_url.as_ref()).map(|root| format!("{root}/{path}"))
     }

@@ -1,4 +1,4 @@
-//! Finished reports, which never change. A run's id is all that guards its page, so it cannot be guessed.
+//! Finished reports, which never change.
 
 use chrono::{DateTime, Utc};
 use serde::Serialize;
@@ -51,14 +51,39 @@ impl Store {
         prefix: &str,
         id: &str,
     ) -> Result<Option<Run<R>>> {
-        // The id comes from a URL, and PostgreSQL calls some text an error.
-        if !id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        if !could_be_id(id) {
             return Ok(None);
         }
         let sql = format!("{SELECT} WHERE id = $1 AND subject LIKE $2");
         let query = sqlx::query(&sql).bind(id).bind(format!("{prefix}%"));
         let row = query.fetch_optional(&self.db.reader).await?;
         row.as_ref().map(read).transpose()
+    }
+
+    pub async fn scope_of_run(&self, id: &str) -> Result<Option<Scope>> {
+        if !could_be_id(id) {
+            return Ok(None);
+        }
+        let query = sqlx::query("SELECT installation, repo FROM runs WHERE id = $1").bind(id);
+        let row = query.fetch_optional(&self.db.reader).await?;
+        row.as_ref().map(scope_of).transpose()
+    }
+
+    /// A repository's runs before a time, or else its latest; newest first.
+    pub async fn runs_before<R: DeserializeOwned>(
+        &self,
+        scope: Scope,
+        before: Option<DateTime<Utc>>,
+        limit: u32,
+    ) -> Result<Vec<Run<R>>> {
+        let sql = format!(
+            "{SELECT} WHERE installation = $1 AND repo = $2 AND created_at < $3
+             ORDER BY created_at DESC LIMIT $4"
+        );
+        let before = before.map_or(i64::MAX, |time| time.timestamp_millis());
+        let query = scope.query(&sql).bind(before).bind(i64::from(limit));
+        let rows = query.fetch_all(&self.db.reader).await?;
+        rows.iter().map(read).collect()
     }
 
     /// The runs of either subject up to a time, newest first.
@@ -98,10 +123,19 @@ impl Store {
     }
 }
 
+/// An id comes from a URL, and PostgreSQL calls some text an error.
+fn could_be_id(text: &str) -> bool {
+    text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+fn scope_of(row: &AnyRow) -> Result<Scope> {
+    let (installation, repo) = (row.try_get("installation")?, row.try_get("repo")?);
+    Ok(Scope::from_columns(installation, repo))
+}
+
 fn read<R: DeserializeOwned>(row: &AnyRow) -> Result<Run<R>> {
-    let scope = Scope::from_columns(row.try_get("installation")?, row.try_get("repo")?);
+    let scope = scope_of(row)?;
     let created = DateTime::from_timestamp_millis(row.try_get("created_at")?).unwrap_or_default();
-    // The id opens the run's page, so an error names the run by its time.
     let what = format!("run of {scope} from {created}");
     Ok(Run {
         id: row.try_get("id")?,

@@ -29,7 +29,9 @@ function addCopyButton(command) {
 function addArrowKeys(grid) {
   const rows = [...grid.querySelectorAll("tr:has(a)")].map((row) => [...row.querySelectorAll("a")]);
   const links = rows.flat();
-  let current = links.find((link) => link.classList.contains("failed")) ?? links[0];
+  // Pages are never cached, so after going back only the history's own entry knows the place.
+  const left = links.find((link) => link.href === history.state?.cell);
+  let current = left ?? links.find((link) => link.classList.contains("failed")) ?? links[0];
   for (const link of links) link.tabIndex = link === current ? 0 : -1;
   grid.setAttribute("role", "grid");
 
@@ -44,6 +46,10 @@ function addArrowKeys(grid) {
     current.style.scrollMarginLeft = `${grid.rows[0].cells[0].offsetWidth + 4}px`;
     current.scrollIntoView({ block: "nearest", inline: "nearest" });
   });
+  grid.addEventListener("click", ({ target }) => {
+    if (target instanceof HTMLAnchorElement) history.replaceState({ cell: target.href }, "");
+  });
+  left?.focus();
   grid.addEventListener("keydown", (event) => {
     const row = rows.findIndex((row) => row.includes(current));
     const column = rows[row].indexOf(current);

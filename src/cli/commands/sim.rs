@@ -3,8 +3,8 @@
 use crate::cli::format::Format;
 use crate::cli::list_args::{ListArgs, exit_for};
 use crate::cli::set_args::SetArgs;
-use crate::cli::{Exit, block_on, terminal};
-use crate::collect::{self, Options};
+use crate::cli::{Exit, block_on, progress, terminal};
+use crate::collect::Options;
 use crate::error::{Error, Result};
 use crate::github::MAX_BODY_BYTES;
 use crate::report::{PullRequestText, Report};
@@ -52,7 +52,7 @@ pub fn run(mut args: Args) -> Result<Exit> {
         args.set_args
             .collect_and(options, async |source, snapshot| {
                 args.lists
-                    .narrow(collect::evaluate(&source, &snapshot).await?)
+                    .narrow(progress::evaluate(&source, &snapshot).await?)
             }),
     )?;
     match args.format {

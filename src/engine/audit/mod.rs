@@ -21,7 +21,7 @@ pub use facts::{Entries, Facts, PullFacts, PullState, allows};
 pub use lists::of_list;
 pub use outcome::*;
 pub use stack_graph::stacks;
-pub use upstream::retirements;
+pub use upstream::{BACKED_OUT, backed_out, retirements};
 
 use crate::engine::Engine;
 use crate::error::Result;

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::rule::{ENTRY_FORM, NOT_IN_PR, REPO_NOT_ALLOWED};
 use crate::engine::Standing;
 use crate::model::{CommitId, PinName, PrNumber, RepoName, TagName};
 
@@ -22,6 +23,15 @@ pub struct AuditRow {
     /// The reason that the configuration gives for accepting it; its level is then `notice`.
     pub accepted: Option<String>,
     pub standing: Option<Standing>,
+}
+
+impl AuditRow {
+    /// Whether the nightly stops at this before it merges anything. It knows of no acceptance.
+    pub fn stops_the_nightly(&self) -> bool {
+        let stopping = [ENTRY_FORM, REPO_NOT_ALLOWED, NOT_IN_PR].map(|rule| rule.name);
+        stopping.contains(&self.rule.as_str())
+            && (self.level == Level::Error || self.accepted.is_some())
+    }
 }
 
 #[derive(

@@ -57,6 +57,26 @@ pub fn retire(history: &History, pin: &Pin) -> Result<Option<AuditRow>> {
         let fix = "keep it required until an aged tag has the work";
         return Ok(merged.then(|| RETIRE.about(pin, message, fix)));
     };
+    let with_work = if work.is_in(facts.aged.commit)? {
+        &facts.aged
+    } else {
+        first
+    };
+    if let [path, more @ ..] = &work.left_over(with_work.commit)?[..] {
+        let others = match more.len() {
+            0 => String::new(),
+            more => format!(" and {more} more"),
+        };
+        let message = format!(
+            "{} has most of the work, but the pin still changes `{path}`{others}",
+            with_work.tag
+        );
+        let fix = format!(
+            "keep it for that or, if that may go, run `pinset drop '{}'`",
+            pin.name()
+        );
+        return Ok(Some(RETIRE.about(pin, message, fix)));
+    }
     let message = match merged {
         true => format!(
             "upstream merged the pull request, and {} has the work",
@@ -72,7 +92,27 @@ pub fn retire(history: &History, pin: &Pin) -> Result<Option<AuditRow>> {
     Ok(Some(RETIRE.about(pin, message, fix)))
 }
 
-const BACKED_OUT: &str = "upstream took the work, and has since backed out or rewritten most of it";
+pub const BACKED_OUT: &str =
+    "upstream took the work, and has since backed out or rewritten most of it";
+
+/// The `retire` row of each pin that upstream has backed out, among those that are `suspected` of
+/// having been taken.
+pub fn backed_out(
+    engine: &Engine,
+    facts: &Facts,
+    suspected: impl Fn(&Pin) -> bool,
+) -> Result<Vec<AuditRow>> {
+    let history = History::new(engine, facts);
+    let mut rows = Vec::new();
+    for pin in facts.set.pins.pins.iter().filter(|pin| facts.allows(pin)) {
+        if facts.merged_upstream(pin) || suspected(pin) {
+            rows.extend(retire(&history, pin)?.filter(|row| row.message == BACKED_OUT));
+        }
+    }
+    let mut rows = super::finish(rows, facts);
+    rows.retain(|row| row.rule == RETIRE.name);
+    Ok(rows)
+}
 
 /// When each of the pins that upstream merged, or that are `suspected` of being taken, can go.
 pub fn retirements(
@@ -98,8 +138,11 @@ pub fn retirements(
                 })
             }
             _ if backed_out => Retirement::Keep,
-            Some(_) if in_aged => Retirement::Now,
-            Some(first) => Retirement::OnceAged(first.tag.clone()),
+            Some(_) if in_aged && work.left_over(facts.aged.commit)?.is_empty() => Retirement::Now,
+            Some(first) if !in_aged && work.left_over(first.commit)?.is_empty() => {
+                Retirement::OnceAged(first.tag.clone())
+            }
+            Some(_) => Retirement::Keep,
             None if !in_aged && (merged || work.only_its_parents_are_taken()?) => Retirement::Keep,
             None => continue,
         };

@@ -73,6 +73,21 @@ impl<'a> Work<'a> {
         (self.history).contains(self.history.facts.upstream_head(), self.pin)
     }
 
+    /// The files that the pin still changes cleanly in a tag that seems to have its work. Where
+    /// upstream took the pull request itself, what it left out was its own choice.
+    pub fn left_over(&self, tag: CommitId) -> Result<Vec<String>> {
+        if !matches!(self.sign, Sign::Lines { .. }) {
+            return Ok(Vec::new());
+        }
+        let objects = self.history.objects;
+        let merge = objects.merge(tag, self.pin)?;
+        let changes = objects.changes(objects.tree_of(tag)?, merge.tree)?;
+        let clean = changes
+            .iter()
+            .filter(|change| !merge.unmerged.contains(&change.path));
+        Ok(clean.map(|change| change.path.to_string()).collect())
+    }
+
     /// The aged tag has nearly all of its lines only because those are mostly another pin's.
     pub fn only_its_parents_are_taken(&self) -> Result<bool> {
         let aged = self.history.facts.aged.commit;

@@ -1,16 +1,18 @@
 //! When the aged tag fails, the nightly tries a few earlier ones.
 
 use super::Tracer;
-use crate::engine::{Fallback, Simulation};
+use crate::engine::{Fallback, Simulation, TagAnswer};
 use crate::error::Result;
 
 impl Tracer<'_> {
+    /// The forecast rests on this, so blame's budget has no say in it.
     pub(super) fn find_fallback(&self, simulation: &mut Simulation) -> Result<()> {
         let (entries, earlier) = (&self.request.entries, &self.request.fallback_tags);
         let (Some(aged), Some(oldest)) = (&self.request.aged, earlier.last()) else {
             return Ok(());
         };
-        if !(simulation.tags.iter()).any(|tag| tag.commit == aged.commit && !tag.ok) {
+        let mut tags = simulation.tags.iter();
+        if !tags.any(|tag| tag.commit == aged.commit && tag.answer() == TagAnswer::Fails) {
             return Ok(());
         }
         for entry in entries.iter().filter(|entry| !entry.skipped) {
@@ -20,20 +22,19 @@ impl Tracer<'_> {
             }
         }
         for base in earlier {
-            if self.out_of_time() {
-                simulation.not_covered.push(format!(
-                    "blame ran out of time before it tried whether the nightly can fall back to {}",
-                    base.tag
-                ));
-                return Ok(());
-            }
             // Most fail in a merge, and then their contracts and checks need not be worked out.
-            if self.engine.mix_entries(base.commit, entries)?.all_merged()
-                && self.engine.on_tag(base, entries)?.ok
-            {
-                simulation.fallback = Some(Fallback::To(base.tag.clone()));
-                return Ok(());
+            if !self.engine.mix_entries(base.commit, entries)?.all_merged() {
+                continue;
             }
+            let tag = base.tag.clone();
+            simulation.fallback = Some(match self.engine.on_tag(base, entries)?.answer() {
+                TagAnswer::Passes | TagAnswer::FailsAdvisory => Fallback::To(tag),
+                TagAnswer::Unknown => Fallback::None(format!(
+                    "pinset cannot tell whether the set passes on {tag}"
+                )),
+                TagAnswer::Fails => continue,
+            });
+            return Ok(());
         }
         simulation.fallback = Some(Fallback::None(format!(
             "the set fails on every earlier tag within its reach, back to {}",

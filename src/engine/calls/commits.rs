@@ -29,6 +29,23 @@ impl EngineCall for CommitDates {
     }
 }
 
+/// Those of the commits whose trees have something at this path.
+#[derive(Serialize, Deserialize)]
+pub struct Holding(pub Vec<CommitId>, pub String);
+
+impl EngineCall for Holding {
+    type Reply = Vec<CommitId>;
+
+    fn perform(self, Engine { objects, .. }: &Engine) -> Result<Self::Reply> {
+        let (path, mut holding) = (self.1.as_str().into(), Vec::new());
+        for commit in self.0 {
+            let found = objects.node(objects.tree_of(commit)?, &path)?;
+            holding.extend(found.map(|_| commit));
+        }
+        Ok(holding)
+    }
+}
+
 /// The commit at hand, if any, that each full or short id names.
 #[derive(Serialize, Deserialize)]
 pub struct FindCommits(pub Vec<String>);

@@ -41,8 +41,16 @@ impl EngineCall for Evaluation {
             // The plan must not advise a drop that the audit would then reject.
             let looks_taken = |pin: &Pin| {
                 let outcomes = simulation.tags.iter().flat_map(|tag| &tag.pins);
-                (outcomes.filter(|outcome| outcome.sha == pin.commit)).any(PinOutcome::looks_taken)
+                let mut own = outcomes.filter(|outcome| outcome.sha == pin.commit);
+                own.any(PinOutcome::looks_taken)
             };
+            let adds_nothing = |pin: &Pin| {
+                let mut outcomes = simulation.tags.iter().flat_map(|tag| &tag.pins);
+                outcomes.any(|outcome| outcome.sha == pin.commit && outcome.noop)
+            };
+            audit
+                .rows
+                .extend(audit::backed_out(engine, facts, adds_nothing)?);
             audit.retirements = audit::retirements(engine, facts, looks_taken)?;
         }
         Ok((simulation, audit, changes))

@@ -64,7 +64,7 @@ impl ListQuery {
         let baseline = simulation.baseline.iter_mut().flatten();
         for tag in simulation.tags.iter_mut().chain(baseline) {
             tag.pins.iter_mut().for_each(as_git_aggregator_has_it);
-            tag.ok = !tag.pins.iter().any(PinOutcome::failed);
+            tag.conclude();
         }
         Ok((
             simulation,

@@ -21,13 +21,13 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use commits::{CommitDates, Contains, FindCommits};
+pub use commits::{CommitDates, Contains, FindCommits, Holding};
 pub use evaluation::Evaluation;
 pub use fork_files::{ForkCommits, ForkIds, fork_folder, fork_path};
 pub use lists::{ListEvaluation, ListQuery};
 pub use locate::{ConfigChoice, Locate, Located, Sides, no_baseline};
 pub use mixing::{Mixing, Settled};
-pub use nightly::{FindWorkflow, HeldSince, WORKFLOWS};
+pub use nightly::{FindWorkflow, HeldSince, WORKFLOWS, workflow_names};
 pub use read_edit::ReadEdit;
 pub use set_files::{Document, Found, ReadSet, SetFiles};
 pub use tree_query::{FoundFile, Mixed, Recipe, TreeQuery, UpstreamCommit};
@@ -90,6 +90,7 @@ engine_requests! {
     FindCommits,
     FindWorkflow,
     HeldSince,
+    Holding,
     IsPinsetsCommit,
     ListEvaluation,
     Locate,

@@ -8,9 +8,9 @@ use super::EngineCall;
 use super::set_files::Document;
 use crate::engine::Engine;
 use crate::error::Result;
-use crate::git::Node;
+use crate::git::{Node, Objects};
 use crate::model::text::TextFile;
-use crate::model::{CommitId, MergingJob, Schedule, Timer, Workflow};
+use crate::model::{CommitId, Cron, MergingJob, Schedule, Timer, TreeId, Workflow};
 
 pub const WORKFLOWS: &str = ".github/workflows";
 const MAX_WORKFLOWS: usize = 500;
@@ -40,11 +40,8 @@ impl EngineCall for FindWorkflow {
 
     fn perform(self, Engine { objects, .. }: &Engine) -> Result<Self::Reply> {
         let root = objects.tree_of(self.commit)?;
-        let folder = objects.node(root, &WORKFLOWS.into())?;
-        let files = (folder.and_then(Node::folder)).map(|tree| objects.files(tree));
-        let names = (files.transpose()?.into_iter().flatten()).map(|(name, _)| name.to_string());
         let mut texts = Vec::new();
-        for name in names.filter(|name| is_workflow(name)).take(MAX_WORKFLOWS) {
+        for name in workflow_names(objects, root)? {
             let path = format!("{WORKFLOWS}/{name}");
             if let Ok(Some(file)) = Document::in_tree(objects, root, &path)?
                 && let Ok(file) = TextFile::decode(&path, &file.bytes)
@@ -56,6 +53,21 @@ impl EngineCall for FindWorkflow {
     }
 }
 
+pub fn workflow_names(objects: &Objects, root: TreeId) -> Result<Vec<String>> {
+    let folder = objects
+        .node(root, &WORKFLOWS.into())?
+        .and_then(Node::folder);
+    let files = folder.map(|tree| objects.files(tree)).transpose()?;
+    let names = files
+        .into_iter()
+        .flatten()
+        .map(|(name, _)| name.to_string());
+    Ok(names
+        .filter(|name| is_workflow(name))
+        .take(MAX_WORKFLOWS)
+        .collect())
+}
+
 fn is_workflow(name: &str) -> bool {
     !name.contains('/') && (name.ends_with(".yml") || name.ends_with(".yaml"))
 }
@@ -63,7 +75,7 @@ fn is_workflow(name: &str) -> bool {
 impl FindWorkflow {
     /// A fork also schedules checks of its pin file, and inherits upstream's timers. So the
     /// nightly is the scheduled workflow with the most signs of being one.
-    fn choose(&self, texts: &[(String, String)]) -> Result<Workflow, String> {
+    pub fn choose(&self, texts: &[(String, String)]) -> Result<Workflow, String> {
         if let Some(wanted) = &self.configured {
             let wanted = wanted.rsplit('/').next().unwrap_or(wanted);
             let (file, text) = (texts.iter().find(|(file, _)| file == wanted))
@@ -96,8 +108,11 @@ impl FindWorkflow {
     fn read(&self, file: &str, text: &str) -> Result<(u8, Workflow), String> {
         let unusable = |error| format!("{WORKFLOWS}/{file} cannot be read: {error}");
         let workflow: Value = serde_yaml_ng::from_str(text).map_err(unusable)?;
-        let timers: Option<Vec<Timer>> =
-            serde_yaml_ng::from_value(workflow["on"]["schedule"].clone()).map_err(unusable)?;
+        let mut timers = workflow["on"]["schedule"].clone();
+        if let Some(timers) = timers.as_sequence_mut() {
+            timers.retain(|timer| !timer["cron"].as_str().is_some_and(Cron::never_fires));
+        }
+        let timers: Option<Vec<Timer>> = serde_yaml_ng::from_value(timers).map_err(unusable)?;
         let jobs = &workflow["jobs"];
         let makes_releases = RELEASING.iter().any(|words| mentions(jobs, words));
         let title = format!("{file} {}", workflow["name"].as_str().unwrap_or_default());
@@ -238,6 +253,8 @@ mod tests {
         assert!(why(&alone, Some("ship.yml")).starts_with("there is no"));
         let mistyped = [("ship.yml", "0 25 * * *", ship.2), preflight];
         assert!(why(&mistyped, None).contains("names no time"));
+        let parked = ("parked.yml", "0 0 31 2 *", ship.2);
+        assert_eq!(choose(&[parked, ship], None).unwrap().file, "ship.yml");
         let named = choose(&[stale, ship], Some(".github/workflows/stale.yml"));
         assert_eq!(named.unwrap().file, "stale.yml");
     }

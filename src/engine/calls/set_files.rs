@@ -41,7 +41,7 @@ impl Document {
         })
     }
 
-    pub(super) fn in_tree(
+    pub(in crate::engine) fn in_tree(
         objects: &Objects,
         tree: TreeId,
         path: &str,

@@ -1,13 +1,18 @@
 //! What stops `git merge` in a work tree, although the trees themselves merge.
 
-use super::Step;
+use memchr::memmem;
+
+use super::{Doubt, Step};
 use crate::engine::{Engine, Merge};
 use crate::error::Result;
-use crate::git::{Conversion, File, FileChange, Mode, TreePath};
+use crate::git::{File, FileChange, Mode, TreePath};
 use crate::model::CommitId;
 
 /// What the plan calls such a fault.
 pub const CHECKOUT_RULE: &str = "checkout";
+
+/// The rule of a finding about a file that git converts when it checks it out.
+pub const CONVERSION_RULE: &str = "conversion";
 
 /// Linux's `NAME_MAX` and `PATH_MAX`, without the final NUL.
 const MAX_NAME_BYTES: usize = 255;
@@ -40,7 +45,7 @@ impl Engine {
         }
         let mut step = merge_trees()?;
         if step.merge.in_mix() {
-            step.not_covered.extend(self.seeming_edits(ours, changes)?);
+            step.doubts.extend(self.seeming_edits(ours, changes)?);
         }
         Ok(step)
     }
@@ -73,26 +78,42 @@ impl Engine {
         })
     }
 
-    /// A file stored with CRLF under `text` looks edited whenever git reads it again, and git will
-    /// not merge over an edit. Whether it reads it again depends on the checkout's timestamps.
-    fn seeming_edits(&self, ours: CommitId, changes: &[FileChange]) -> Result<Vec<String>> {
+    /// A file that `git add` would store otherwise looks edited whenever git reads it again, and git
+    /// will not merge over an edit. Whether it reads it again depends on the checkout's timestamps.
+    fn seeming_edits(&self, ours: CommitId, changes: &[FileChange]) -> Result<Vec<Doubt>> {
         let tree = self.objects.tree_of(ours)?;
         let paths: Vec<_> = changes.iter().map(|change| &change.path).collect();
-        let mut notes = Vec::new();
+        let mut doubts = Vec::new();
         for (path, attributes) in paths.iter().zip(self.attributes_of(tree, &paths)?) {
-            if attributes.conversion == Conversion::Text
+            if (attributes.always_text || attributes.ident)
                 && let Some(file) = self.objects.file(tree, path)?
                 && file.is_regular()
-                && memchr::memmem::find(&self.objects.content(file)?, b"\r\n").is_some()
             {
-                notes.push(format!(
-                    "Whether git will merge into `{path}`: it is stored with CRLF under a `text` \
-                     attribute, so a checkout may take it for edited."
-                ));
+                let content = self.objects.content(file)?;
+                let why = if attributes.always_text && memmem::find(&content, b"\r\n").is_some() {
+                    "it is stored with CRLF under a `text` attribute, so git may take it for \
+                     edited and refuse to merge"
+                } else if attributes.ident && has_expanded_id(&content) {
+                    "it is stored with an expanded `$Id$` under `ident`, so git may take it for \
+                     edited and refuse to merge"
+                } else {
+                    continue;
+                };
+                let path = path.to_string();
+                doubts.push(Doubt { path, why });
             }
         }
-        Ok(notes)
+        Ok(doubts)
     }
+}
+
+fn has_expanded_id(content: &[u8]) -> bool {
+    memmem::find_iter(content, b"$Id:").any(|start| {
+        let mut line = content[start + 1..]
+            .iter()
+            .take_while(|&&byte| byte != b'\n');
+        line.any(|&byte| byte == b'$')
+    })
 }
 
 /// git keeps out, on every system, the names that NTFS would take for its own files.

@@ -12,7 +12,7 @@ mod whole;
 use std::sync::Arc;
 
 pub(super) use ahead::PathJourneys;
-pub use checkout::CHECKOUT_RULE;
+pub use checkout::{CHECKOUT_RULE, CONVERSION_RULE};
 pub(super) use files::FileMerges;
 pub(super) use open::OpenMerge;
 pub use resolver::resolve;
@@ -33,9 +33,16 @@ pub struct Step {
     pub conflicts: Vec<Conflict>,
     /// Why it was refused, where no conflicted file says so.
     pub reason: Option<String>,
-    pub not_covered: Vec<String>,
+    pub doubts: Vec<Doubt>,
     /// How the fork's resolver differed from the built-in one.
     pub note: Option<ScriptNote>,
+}
+
+/// A file in which the nightly's checkout may not merge as pinset did.
+#[derive(Debug, Clone)]
+pub struct Doubt {
+    pub path: String,
+    pub why: &'static str,
 }
 
 /// What became of the two trees.
@@ -44,7 +51,7 @@ pub(super) struct Merged {
     /// `None` if the merge is refused.
     pub tree: Option<TreeId>,
     pub conflicts: Vec<Conflict>,
-    pub not_covered: Vec<String>,
+    pub doubts: Vec<Doubt>,
     /// Why it is refused, where no conflicted file says so.
     pub reason: Option<String>,
     pub note: Option<ScriptNote>,
@@ -61,7 +68,7 @@ impl Step {
             commit,
             conflicts: Vec::new(),
             reason: None,
-            not_covered: Vec::new(),
+            doubts: Vec::new(),
             note: None,
         }
     }
@@ -135,7 +142,7 @@ impl Engine {
         let Merged {
             tree,
             mut conflicts,
-            not_covered,
+            doubts,
             reason,
             note,
             ..
@@ -168,7 +175,7 @@ impl Engine {
         };
         Ok(Step {
             conflicts,
-            not_covered,
+            doubts,
             note,
             ..Step::unchanged(merge, commit)
         })

@@ -1,5 +1,6 @@
 //! A merge that git does from end to end.
 
+use super::Doubt;
 use super::{Merged, resolve};
 use crate::engine::Engine;
 use crate::error::Result;
@@ -41,7 +42,7 @@ impl Engine {
             );
         }
         if !resolved.is_empty() && resolved.len() == merge.unmerged.len() {
-            merged.tree = Some(self.stage(ours, merge.tree, &resolved, &mut merged.not_covered)?);
+            merged.tree = Some(self.stage(ours, merge.tree, &resolved, &mut merged.doubts)?);
         }
         Ok(merged)
     }
@@ -52,7 +53,7 @@ impl Engine {
         ours: CommitId,
         tree: TreeId,
         resolved: &[Resolved<'_>],
-        not_covered: &mut Vec<String>,
+        doubts: &mut Vec<Doubt>,
     ) -> Result<TreeId> {
         let objects = &self.objects;
         let edit = |one: &Resolved<'_>, blob| {
@@ -75,10 +76,11 @@ impl Engine {
         {
             match answer.conversion {
                 Conversion::None => {}
-                Conversion::Encoding => not_covered.push(format!(
-                    "{} was resolved as stored, but the nightly sees it in its working-tree-encoding",
-                    one.path
-                )),
+                Conversion::Encoding => doubts.push(Doubt {
+                    path: one.path.to_string(),
+                    why: "the conflict was settled as the file is stored, but the nightly's resolver \
+                          sees it in its working-tree-encoding",
+                }),
                 Conversion::AutoText if self.has_crlf(ours, one.path)? => {}
                 Conversion::Text | Conversion::AutoText => {
                     converted.push(edit(one, objects.add(&attributes, one.path, &one.content)?));

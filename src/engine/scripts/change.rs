@@ -72,6 +72,7 @@ impl ForkScripts {
         };
         let differs = |target: &Nightly| {
             (&target.rules, &target.folder.files) != (&nightly.rules, &nightly.folder.files)
+                || (&target.missing, &target.uncalled) != (&nightly.missing, &nightly.uncalled)
         };
         Ok(Ok(Self {
             baseline: target.filter(differs),

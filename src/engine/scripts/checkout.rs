@@ -19,7 +19,7 @@ use crate::config::{SCRIPTS_FOLDER, ScriptCommand};
 use crate::error::{Error, IoContext, Result};
 use crate::git::{Attributes, Objects};
 use crate::model::{CommitId, TreeId};
-use crate::sandbox::{Ending, Finished, Invocation, ScriptSandbox, Supervisor};
+use crate::sandbox::{Ending, Finished, Invocation, ScriptSandbox, Supervisor, run_unconfined};
 
 const MAX_SCRIPT_OUTPUT: usize = 4 << 20;
 const MAX_SCRIPT_WRITES: u64 = 1 << 30;
@@ -79,19 +79,31 @@ impl Checkout {
         let supervisor = match self.supervisor.take() {
             Some(supervisor) => supervisor,
             None => {
-                let (write, scripts) = (vec![self.tree(), self.home()], self.scripts());
-                (write.iter().chain([&scripts, &self.resources.object_dir]))
-                    .try_for_each(std::fs::create_dir_all)
-                    .doing("create a checkout for the scripts")?;
-                let read = [&self.resources.readable[..], &[scripts]].concat();
+                self.create_folders()?;
+                let write = vec![self.tree(), self.home()];
+                let read = [&self.resources.readable[..], &[self.scripts()]].concat();
                 Supervisor::start(&ScriptSandbox { read, write })?
             }
         };
         Ok(self.supervisor.insert(supervisor))
     }
 
+    fn create_folders(&self) -> Result<()> {
+        let objects = self.resources.object_dir.clone();
+        let mut folders = [self.tree(), self.home(), self.scripts(), objects].into_iter();
+        let created = folders.try_for_each(std::fs::create_dir_all);
+        created.doing("create a checkout for the scripts")
+    }
+
+    fn start(&mut self, invocation: &Invocation) -> Result<Finished> {
+        if self.resources.unconfined {
+            return run_unconfined(invocation);
+        }
+        self.supervisor()?.run(invocation)
+    }
+
     pub fn install(&mut self, objects: &Objects, folder: &ScriptFolder) -> Result<()> {
-        self.supervisor()?;
+        self.create_folders()?;
         if self.installed.take().as_ref() != Some(folder) {
             empty(&self.scripts()).doing("replace the scripts")?;
             folder.write_to(objects, &self.scripts())?;
@@ -186,7 +198,7 @@ impl Checkout {
             input,
             ..self.invocation("git", self.installed_program("git")?)
         };
-        self.supervisor()?.run(&invocation)
+        self.start(&invocation)
     }
 
     /// Runs `command` with `more` arguments, among which only `REPORT_FILE` is replaced.
@@ -219,8 +231,19 @@ impl Checkout {
             max_written: Some(MAX_SCRIPT_WRITES),
             ..self.invocation(command.name(), program)
         };
-        let finished = self.supervisor()?.run(&invocation)?;
-        Ok(self.ran(command.name(), finished))
+        let finished = self.start(&invocation)?;
+        let ran = self.ran(command.name(), finished);
+        match ran.what_was_withheld() {
+            None => Ok(ran),
+            Some(said) => Err(Error::input(
+                format!(
+                    "{} needs something that it does not get from pinset: {said}",
+                    ran.name
+                ),
+                "scripts get the standard library, git and the files beside the pin file, and no \
+                 network; mend the script, or set its rule to \"built-in\" under [nightly]",
+            )),
+        }
     }
 
     /// What the last script wrote to `REPORT_FILE`; null if that is not JSON.
@@ -257,6 +280,8 @@ impl Checkout {
             ),
             ("HOME", self.home().into()),
             ("TMPDIR", self.home().into()),
+            ("USER", "pinset".into()),
+            ("LOGNAME", "pinset".into()),
             ("LC_ALL", "C.UTF-8".into()),
             ("GIT_CONFIG_NOSYSTEM", "1".into()),
             ("GIT_ATTR_NOSYSTEM", "1".into()),

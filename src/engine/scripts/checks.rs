@@ -1,19 +1,22 @@
 //! Runs the fork's contract and checks on final trees, and lets them overrule the model.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use super::checkout::REPORT_FILE;
-use super::choice::joined;
-use super::findings::{Checked, adopt_contract, adopt_findings, reported_problems};
+use super::choice::MissingScript;
+use super::findings::{Checked, adopt_contract, adopt_findings, finding, reported_problems};
 use super::output::clipped;
 use crate::config::{NightlyRule, ScriptCommand};
-use crate::engine::{DecidedBy, Engine, Entry, PinOutcome, TagOutcome};
+use crate::engine::{CONVERSION_RULE, DecidedBy, Effect, Engine, Entry, Finding, TagOutcome};
 use crate::error::Result;
-use crate::model::{CommitId, Pin};
+use crate::model::Pin;
 use crate::pinfile::entry_url;
+
+pub const MISSING_SCRIPT_RULE: &str = "missing-script";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -29,13 +32,11 @@ struct Check<'a> {
 }
 
 impl Engine {
-    /// The checks take seconds, so they run on the first and the last of `tags`, on those at `also`,
-    /// and on any whose failure neither end confirms. Once one differs from the model, they run on all.
+    /// Runs every check on every tag that has a pin in it, side by side, and concludes each tag.
     pub(in crate::engine) fn apply_checks(
         &self,
         tags: &mut [TagOutcome],
         entries: &[Entry],
-        also: &[CommitId],
     ) -> Result<()> {
         let rules = self.scripts.rules();
         let checks: Vec<_> = [
@@ -52,75 +53,96 @@ impl Engine {
         })
         .collect();
 
-        let faults: Vec<_> = tags.iter().map(modelled_faults).collect();
-        let has_pins = |tag: &TagOutcome| tag.pins.iter().any(|pin| pin.merge.in_mix());
-        let open: Vec<_> = (0..tags.len())
-            .filter(|&index| !checks.is_empty() && has_pins(&tags[index]))
+        let jobs: Vec<_> = (0..tags.len())
+            .filter(|&index| has_pins(&tags[index]))
+            .flat_map(|index| checks.iter().map(move |&check| (index, check)))
             .collect();
-        let ends: Vec<_> = open
-            .first()
-            .into_iter()
-            .chain(open.last())
-            .copied()
-            .collect();
-        let (first, mut rest): (Vec<_>, Vec<_>) = open.into_iter().partition(|index| {
-            let is_at_an_end = |fault| ends.iter().any(|&end| faults[end].contains(fault));
-            ends.contains(index)
-                || also.contains(&tags[*index].commit)
-                || !faults[*index].iter().all(is_at_an_end)
-        });
-        if !self.overrule(tags, &first, &checks, entries)? {
-            self.overrule(tags, &std::mem::take(&mut rest), &checks, entries)?;
+        // Taken in order, so that a checkout moves by one tag at a time.
+        let results = jobs
+            .iter()
+            .enumerate()
+            .par_bridge()
+            .map(|(place, &(index, check))| {
+                Ok((place, self.run_check(check, &tags[index], entries)?))
+            });
+        let results = results.collect::<Result<BTreeMap<_, _>>>()?;
+        for finding in tags.iter_mut().flat_map(|tag| &mut tag.findings) {
+            if finding.rule != CONVERSION_RULE {
+                finding.effect = self.effect_of(Kind::MergeChecks);
+            }
         }
-
-        let all_own = (rules.rules().iter()).all(|(_, rule)| **rule != NightlyRule::BuiltIn);
-        let names: Vec<_> = checks.iter().map(|check| check.command.name()).collect();
-        for (index, tag) in tags.iter_mut().enumerate() {
-            tag.ok = tag.findings.is_empty() && !tag.pins.iter().any(PinOutcome::failed);
-            if rest.contains(&index) {
-                tag.not_covered.push(format!(
-                    "{} on the tags between the first and the last: pinset's built-in model \
-                     agreed on those two, and decided the others.",
-                    joined(&names, "and")
-                ));
-            } else if all_own {
+        for (&(index, check), checked) in jobs.iter().zip(results.values()) {
+            self.overrule(&mut tags[index], check, checked);
+        }
+        let all_own = rules
+            .rules()
+            .iter()
+            .all(|(_, rule)| **rule != NightlyRule::BuiltIn);
+        for tag in tags {
+            self.weigh_by_the_workflow(tag);
+            if all_own {
                 tag.decided_by = DecidedBy::Scripts;
             }
+            tag.conclude();
         }
         Ok(())
     }
 
-    /// Runs every check on the tags at `indices`. True if the model had said the same.
-    fn overrule(
-        &self,
-        tags: &mut [TagOutcome],
-        indices: &[usize],
-        checks: &[Check],
-        entries: &[Entry],
-    ) -> Result<bool> {
-        let jobs: Vec<_> = (indices.iter())
-            .flat_map(|&index| checks.iter().map(move |&check| (index, check)))
-            .collect();
-        let results = (jobs.par_iter().with_max_len(1))
-            .map(|&(index, check)| self.run_check(check, &tags[index], entries))
-            .collect::<Result<Vec<_>>>()?;
-        let mut agreed = true;
-        for (&(index, check), checked) in jobs.iter().zip(results) {
-            let (tag, ran) = (&mut tags[index], &checked.ran);
-            let script = self.scripts.path_of(check.command);
-            let differences = match check.kind {
-                Kind::Contract => adopt_contract(tag, &checked, &script),
-                Kind::MergeChecks => {
-                    let modelled = std::mem::take(&mut tag.findings);
-                    adopt_findings(tag, modelled, ran, "merge_checks", &script)
-                }
-                Kind::Extra => adopt_findings(tag, Vec::new(), ran, &ran.name, &script),
-            };
-            agreed &= differences.is_empty();
-            tag.script_notes
-                .extend(differences.into_iter().map(|it| ran.note(it)));
+    fn overrule(&self, tag: &mut TagOutcome, check: Check, checked: &Checked) {
+        let (script, ran) = (self.scripts.path_of(check.command), &checked.ran);
+        let known = tag.findings.len();
+        let (differences, first_new) = match check.kind {
+            Kind::Contract => (adopt_contract(tag, checked, &script), known),
+            Kind::MergeChecks => {
+                let is_modelled = |finding: &mut Finding| finding.rule != CONVERSION_RULE;
+                let modelled = tag.findings.extract_if(.., is_modelled).collect();
+                let kept = tag.findings.len();
+                (
+                    adopt_findings(tag, modelled, ran, "merge_checks", &script),
+                    kept,
+                )
+            }
+            Kind::Extra => (
+                adopt_findings(tag, Vec::new(), ran, &ran.name, &script),
+                known,
+            ),
+        };
+        for finding in &mut tag.findings[first_new..] {
+            finding.effect = self.effect_of(check.kind);
         }
-        Ok(agreed)
+        let notes = differences
+            .into_iter()
+            .map(|difference| ran.note(difference));
+        tag.script_notes.extend(notes);
+    }
+
+    fn effect_of(&self, kind: Kind) -> Effect {
+        let uncalled = &self.scripts.nightly.uncalled;
+        match kind {
+            Kind::Contract if uncalled.contract => Effect::Advisory,
+            Kind::MergeChecks if uncalled.merge_checks => Effect::Advisory,
+            _ => Effect::Stops,
+        }
+    }
+
+    /// A script that the workflow calls and the fork lacks stops it, unless nothing is merged. The
+    /// resolver is called only for a conflict, and each of those is refused already.
+    fn weigh_by_the_workflow(&self, tag: &mut TagOutcome) {
+        for pin in &mut tag.pins {
+            pin.contract.effect = self.effect_of(Kind::Contract);
+        }
+        for MissingScript { path, is_resolver } in &self.scripts.nightly.missing {
+            let text = "the nightly's workflow calls this script, and the fork does not have it";
+            let stops = has_pins(tag) && !is_resolver;
+            tag.findings.push(Finding {
+                effect: if stops {
+                    Effect::Stops
+                } else {
+                    Effect::Advisory
+                },
+                ..finding(MISSING_SCRIPT_RULE, path, 1, text)
+            });
+        }
     }
 
     fn run_check(&self, check: Check, tag: &TagOutcome, entries: &[Entry]) -> Result<Arc<Checked>> {
@@ -189,11 +211,6 @@ impl Engine {
     }
 }
 
-/// What the model's contract and checks hold against a tag, apart from line numbers.
-fn modelled_faults(tag: &TagOutcome) -> Vec<[String; 2]> {
-    let findings = (tag.findings.iter()).map(|it| [it.path.clone(), it.subject.clone()]);
-    let problems = tag.pins.iter().flat_map(|pin| {
-        (pin.contract.problems.iter()).map(|it| [it.path.clone(), pin.pin.to_string()])
-    });
-    findings.chain(problems).collect()
+fn has_pins(tag: &TagOutcome) -> bool {
+    tag.pins.iter().any(|pin| pin.merge.in_mix())
 }

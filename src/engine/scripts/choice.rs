@@ -4,6 +4,8 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::callers::{Call, Callers};
+use super::fork_files::{InTree, OnDisk};
 use super::{Origin, ScriptFolder};
 use crate::config::{CONFIG_PATH, Config, NightlyRule, NightlyRules, ScriptCommand};
 use crate::engine::calls::Found;
@@ -23,6 +25,27 @@ pub struct Nightly {
     pub host: String,
     /// The preset's scripts that the fork lacks.
     pub absent: Vec<String>,
+    /// Those of them that the nightly's workflow calls all the same.
+    #[serde(default)]
+    pub missing: Vec<MissingScript>,
+    #[serde(default)]
+    pub uncalled: Uncalled,
+    /// The user has asked to run the scripts with no sandbox.
+    #[serde(default)]
+    pub unconfined: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct MissingScript {
+    pub path: String,
+    pub is_resolver: bool,
+}
+
+/// The preset's checks that the nightly's workflow never calls.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Uncalled {
+    pub contract: bool,
+    pub merge_checks: bool,
 }
 
 /// The scripts that judge a set, and those that judge its baseline.
@@ -45,14 +68,38 @@ impl Nightly {
         set_path: &str,
         has: impl Fn(&str) -> bool,
         list: impl FnOnce() -> Result<ScriptFolder>,
+        callers: impl FnOnce() -> Result<Callers>,
     ) -> Result<Found<Self>> {
         let (mut rules, mut absent) = (config.nightly.clone(), Vec::new());
-        for rule in rules.rules_mut() {
-            if let NightlyRule::IfPresent(command) = rule
+        let is_open = |(_, rule): &(_, &NightlyRule)| matches!(rule, NightlyRule::IfPresent(_));
+        let callers = rules
+            .rules()
+            .iter()
+            .any(is_open)
+            .then(callers)
+            .transpose()?;
+        let call = |rule: &NightlyRule| match (rule, &callers) {
+            (NightlyRule::IfPresent(command), Some(callers)) => callers.of(command.name()),
+            _ => Call::Perhaps,
+        };
+        let uncalled = Uncalled {
+            contract: call(&rules.contract) == Call::Never,
+            merge_checks: call(&rules.merge_checks) == Call::Never,
+        };
+        let mut called_in_vain = Vec::new();
+        for (rule, is_resolver) in rules.rules_mut().into_iter().zip([true, false, false]) {
+            if let NightlyRule::IfPresent(command) = &*rule
                 && !command.scripts().all(&has)
             {
-                absent.push(command.name().to_owned());
-                *rule = NightlyRule::BuiltIn;
+                let (name, is_called) = (command.name().to_owned(), call(rule) == Call::Surely);
+                let path = beside(set_path, &name);
+                called_in_vain.extend(is_called.then_some(MissingScript { path, is_resolver }));
+                if is_called && is_resolver {
+                    *rule = NightlyRule::Off;
+                } else {
+                    *rule = NightlyRule::BuiltIn;
+                    absent.push(name);
+                }
             }
         }
         let folder = match rules.commands().next() {
@@ -69,6 +116,9 @@ impl Nightly {
             folder,
             host: config.host.clone(),
             absent,
+            missing: called_in_vain,
+            uncalled,
+            unconfined: false,
         }))
     }
 
@@ -84,7 +134,8 @@ impl Nightly {
             !matches!(objects.node(tree, &path), Ok(None))
         };
         let list = || ScriptFolder::in_tree(objects, tree, set_path, origin);
-        Self::choose(config, set_path, has, list)
+        let callers = || Callers::read(&InTree(objects, tree), config, set_path);
+        Self::choose(config, set_path, has, list, callers)
     }
 
     pub fn runs_scripts(&self) -> bool {
@@ -103,7 +154,9 @@ impl Nightly {
                 format!("{mend}, or set each such rule to \"built-in\" under [nightly]"),
             )
         };
-        sandbox::check_simulation().map_err(|error| cannot(&error.cause, &error.hint))?;
+        if !self.unconfined {
+            sandbox::check_simulation().map_err(|error| cannot(&error.cause, &error.hint))?;
+        }
         let mut programs = self.rules.commands().map(ScriptCommand::program);
         match programs.find(|name| name.starts_with("python") && Program::find(name).is_none()) {
             None => Ok(()),
@@ -145,7 +198,15 @@ impl ForkScripts {
     pub fn on_disk(config: &Config, dir: &Path, set_path: &str) -> Result<Found<Self>> {
         let has = |name: &str| dir.join(name).symlink_metadata().is_ok();
         let list = || ScriptFolder::on_disk(dir, set_path);
-        let nightly = Nightly::choose(config, set_path, has, list)?;
+        let callers = || {
+            let root = dir.ancestors().find(|folder| folder.join(".git").exists());
+            let Some((root, Ok(folder))) = root.map(|root| (root, dir.strip_prefix(root))) else {
+                return Ok(Callers::default());
+            };
+            let file = folder.join(Path::new(set_path).file_name().unwrap_or_default());
+            Callers::read(&OnDisk(root), config, &file.to_string_lossy())
+        };
+        let nightly = Nightly::choose(config, set_path, has, list, callers)?;
         Ok(nightly.map(|nightly| Self {
             nightly,
             ..Self::default()
@@ -164,6 +225,7 @@ impl ForkScripts {
             nightly: Nightly {
                 folder: folder.unwrap_or_default(),
                 rules,
+                unconfined: self.nightly.unconfined,
                 ..Nightly::default()
             },
             ..Self::default()
@@ -186,15 +248,17 @@ impl ForkScripts {
     }
 
     /// Leaves every rule to the model.
-    pub fn fall_back(&mut self) {
-        let mut rules = std::mem::take(self).nightly.rules;
-        for rule in rules.rules_mut() {
-            if rule.command().is_some() {
-                *rule = NightlyRule::BuiltIn;
+    pub fn use_built_in_rules(&mut self) {
+        for nightly in [&mut self.nightly].into_iter().chain(&mut self.baseline) {
+            for rule in nightly.rules.rules_mut() {
+                if rule.command().is_some() {
+                    *rule = NightlyRule::BuiltIn;
+                }
             }
+            nightly.rules.extra_checks.clear();
+            nightly.folder = ScriptFolder::default();
         }
-        rules.extra_checks.clear();
-        self.nightly.rules = rules;
+        (self.proposed, self.edited) = (None, Vec::new());
     }
 }
 

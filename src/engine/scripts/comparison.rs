@@ -22,14 +22,7 @@ impl Engine {
                 .clone(),
             ..self.clone()
         };
-        // A failure can only be found inherited on a tag where the same checks ran for both.
-        let failed = simulation.tags.iter().filter(|tag| !tag.ok);
-        let failed: Vec<_> = failed.map(|tag| tag.commit).collect();
-        let on_target = |entries: &[Entry]| -> Result<_> {
-            let mut tags = target.before_checks(&request.bases, entries)?;
-            target.apply_checks(&mut tags, entries, &failed)?;
-            Ok(tags)
-        };
+        let on_target = |entries: &[Entry]| target.on_tags(&request.bases, entries);
         let baseline = request.baseline.as_deref().map(on_target).transpose();
         if self.edited_scripts.is_empty() || self.target_scripts.is_none() {
             simulation.baseline = baseline?;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::output::{Ran, clipped};
-use crate::engine::{ContractProblem, Finding, PinOutcome, ProblemKind, TagOutcome};
+use crate::engine::{ContractProblem, Effect, Finding, PinOutcome, ProblemKind, TagOutcome};
 
 /// Beyond these, findings are counted in one more.
 const MAX_FINDINGS: usize = 200;
@@ -166,7 +166,7 @@ fn whole_failure(ran: &Ran, rule: &str, script: &str) -> Finding {
     failure
 }
 
-fn finding(rule: &str, path: &str, line: u32, text: &str) -> Finding {
+pub fn finding(rule: &str, path: &str, line: u32, text: &str) -> Finding {
     Finding {
         rule: rule.into(),
         path: path.into(),
@@ -175,6 +175,7 @@ fn finding(rule: &str, path: &str, line: u32, text: &str) -> Finding {
         message: text.into(),
         pins: Vec::new(),
         upstream: false,
+        effect: Effect::Stops,
         standing: None,
     }
 }

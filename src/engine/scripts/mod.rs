@@ -1,5 +1,6 @@
 //! Runs the fork's own scripts, which outrank the built-in model of them.
 
+mod callers;
 mod change;
 mod checkout;
 mod checks;
@@ -7,6 +8,7 @@ mod choice;
 mod comparison;
 mod findings;
 mod folder;
+mod fork_files;
 mod index;
 mod output;
 mod pool;
@@ -19,6 +21,7 @@ use sha2::{Digest, Sha256};
 
 pub use change::ModelledEdit;
 pub(super) use change::Side;
+pub use checks::MISSING_SCRIPT_RULE;
 pub use choice::{ForkScripts, Nightly};
 pub use folder::{Origin, ScriptFolder};
 pub(super) use pool::Checkouts;
@@ -34,7 +37,7 @@ use crate::model::CommitId;
 pub(super) struct Scripts {
     nightly: Nightly,
     checkouts: Arc<Checkouts>,
-    /// Stands for the scripts' contents and their interpreters.
+    /// Stands for the scripts' contents, their interpreters, and which of them are called.
     identity: Key,
     /// A script that hangs on one merge would hang on every other, so the first error ends all.
     failure: OnceLock<Error>,
@@ -42,7 +45,8 @@ pub(super) struct Scripts {
 
 impl Scripts {
     pub fn new(nightly: Nightly, checkouts: Arc<Checkouts>) -> Result<Self> {
-        let all = (&nightly.folder.files, checkouts.programs());
+        let workflow = (&nightly.missing, &nightly.uncalled);
+        let all = (&nightly.folder.files, checkouts.programs(), workflow);
         let all = postcard::to_stdvec(&all).map_err(Error::bug)?;
         Ok(Self {
             identity: Sha256::digest(all).into(),

@@ -8,6 +8,24 @@ use crate::sandbox::Ending;
 const MAX_LINES_SHOWN: usize = 20;
 const MAX_CHARS_SHOWN: usize = 300;
 
+/// How programs say that they lack a file, a module, a right, a variable or the network.
+const WITHHELD: [&str; 14] = [
+    "Permission denied",
+    "Operation not permitted",
+    "Function not implemented",
+    "ModuleNotFoundError",
+    "No such file or directory: '{scripts}/",
+    "No such file or directory: '/",
+    "getpwuid()",
+    "Could not resolve host",
+    "failure in name resolution",
+    "Name or service not known",
+    "Network is unreachable",
+    "Address family not supported",
+    "command not found",
+    ": not found",
+];
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Ran {
     pub name: String,
@@ -29,6 +47,19 @@ impl Ran {
             Ending::Signal(_) | Ending::Exit(126 | 127) => true,
             Ending::Exit(code) => code != 0 && self.stderr.lines().any(is_frame),
         }
+    }
+
+    /// The line in which it says that it failed for what the sandbox or this machine lacks. The
+    /// nightly's runner may well have that, so such a failure says nothing of the set.
+    pub fn what_was_withheld(&self) -> Option<&str> {
+        let read_a_variable = self.stderr.contains("os.environ[");
+        let says_so = |line: &&str| {
+            WITHHELD.iter().any(|words| line.contains(words))
+                || read_a_variable && line.starts_with("KeyError")
+        };
+        // A traceback indents the source that it quotes.
+        let mut said = self.stderr.lines().filter(|line| !line.starts_with(' '));
+        said.rfind(says_so).filter(|_| !self.passed()).map(clipped)
     }
 
     /// The lines that are not blank, those of standard error last.

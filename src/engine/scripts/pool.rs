@@ -24,6 +24,7 @@ pub(super) struct Resources {
     /// The engine's own objects.
     pub object_dir: PathBuf,
     pub readable: Vec<PathBuf>,
+    pub unconfined: bool,
 }
 
 pub(in crate::engine) struct Checkouts {
@@ -80,6 +81,7 @@ impl Checkouts {
             programs,
             object_dir,
             readable,
+            unconfined: scripts.nightly.unconfined,
         });
         let checkout = |number| {
             Checkout::new(

@@ -182,7 +182,7 @@ impl Engine {
             refused,
         } = resolution;
         let (name, modelled) = (&ran.name, merged.tree);
-        merged.not_covered.clear();
+        merged.doubts.clear();
         merged.tree = (staged.as_deref())
             .map(|staged| write_staged(&self.objects, start, staged))
             .transpose()?;

@@ -5,6 +5,7 @@ mod nights;
 mod view;
 
 use chrono::{DateTime, Utc};
+use indexmap::IndexSet;
 use serde::Serialize;
 
 pub use nights::{Record, night_text};
@@ -15,6 +16,7 @@ use super::{Detail, Report, State};
 use crate::config::CONFIG_PATH;
 use crate::decide::{Breaks, Forecast, Night, Outlook, PinAge, Plan};
 use crate::model::{CommitId, Nightly, PinName, PrNumber, RepoName, Schedule, TagName};
+use crate::pinfile::{FOREIGN_FILES, MANIFEST_NAME};
 
 /// Raised only when a field is removed or changes its meaning.
 const SCHEMA: u32 = 1;
@@ -34,6 +36,8 @@ pub struct Status {
     pub starts_at: Option<DateTime<Utc>>,
     schedule: Schedule,
     pub lists: Vec<ListStatus>,
+    /// What the answer leaves out.
+    pub not_covered: Vec<String>,
     /// Only the server knows these three.
     pub under_way: Option<UnderWay>,
     pub pulls: Option<Vec<PullStatus>>,
@@ -44,6 +48,8 @@ pub struct Status {
     /// Where the schedule is from, or why there is none.
     #[serde(skip)]
     origin: String,
+    #[serde(skip)]
+    is_disabled: bool,
     #[serde(skip)]
     pub now: DateTime<Utc>,
 }
@@ -67,6 +73,28 @@ impl UnderWay {
 impl Report {
     pub fn has_unusable_config(&self) -> bool {
         (self.problem.as_ref()).is_some_and(|problem| problem.path == CONFIG_PATH)
+    }
+
+    /// For a report that has no later tags to look ahead to: a list's, or one with a problem.
+    pub fn forecast_as_it_stands(&self) -> Forecast {
+        let Some(problem) = &self.problem else {
+            return self
+                .tags
+                .first()
+                .map_or(Forecast::Fails { tag: None }, Forecast::of_list);
+        };
+        // The nightly merges without pinset's configuration and the manifest. It may well have the
+        // variables and the credentials that pinset lacks for a list.
+        let path = problem.path.as_str();
+        let is_pinsets_trouble = self.about.list.is_some()
+            || path.ends_with(".toml")
+            || path.ends_with(MANIFEST_NAME)
+            || FOREIGN_FILES.contains(&path);
+        if !is_pinsets_trouble {
+            return Forecast::Fails { tag: None };
+        }
+        let why = format!("{path}:{}: {}", problem.line, problem.cause);
+        Forecast::Unknown { tag: None, why }
     }
 }
 
@@ -165,6 +193,10 @@ impl Status {
             // The lead speaks of the aged tag, which need not be the next nightly's.
             advice.retain(|section| !section.title.is_empty() || report.problem.is_some());
         }
+        let reports = run
+            .iter()
+            .flat_map(|run| run.report.each_list().chain([run.report]));
+        let not_covered: IndexSet<_> = reports.flat_map(|report| &report.not_covered).collect();
         let states = lists.iter().map(|list| NightlyState::of(&list.forecast));
         let mut status = Self {
             schema: SCHEMA,
@@ -175,17 +207,24 @@ impl Status {
             headline: String::new(),
             doubt: None,
             checked_at: Some(now),
-            starts_at: nightly.schedule.next_after(now),
+            starts_at: nightly.next_start(now),
             schedule: nightly.schedule.clone(),
             lists,
+            not_covered: not_covered.into_iter().cloned().collect(),
             under_way: None,
             pulls: None,
             record: None,
             advice,
             origin: nightly.origin.clone(),
+            is_disabled: nightly.disabled.is_some(),
             now,
         };
         status.headline = status.summary();
+        if let (Some(state), NightlyState::Builds) = (&nightly.disabled, status.state) {
+            let why =
+                format!("The set passes, but GitHub has the nightly's workflow as `{state}`.");
+            status.doubt("The nightly will not start", why);
+        }
         status
     }
 
@@ -203,7 +242,7 @@ impl NightlyState {
             Forecast::Builds { .. } | Forecast::Merges { .. } => Self::Builds,
             Forecast::FallsBack { .. } => Self::FallsBack,
             Forecast::Fails { .. } => Self::Fails,
-            Forecast::Untried { .. } => Self::Unknown,
+            Forecast::Untried { .. } | Forecast::Unknown { .. } => Self::Unknown,
         }
     }
 }
@@ -218,7 +257,7 @@ impl ListStatus {
     ) -> Self {
         let outlook = facts.outlook.filter(|_| name.is_none());
         let start = schedule.next_after(now).unwrap_or(now);
-        let forecast = outlook.map_or_else(|| Forecast::of_list(&report.tags), |it| it.at(start));
+        let forecast = outlook.map_or_else(|| report.forecast_as_it_stands(), |it| it.at(start));
         let builds = matches!(forecast, Forecast::Builds { .. });
         let newest = report.tags.last().into_iter().flat_map(|tag| &tag.pins);
         let pins = newest.enumerate().map(|(index, outcome)| {

@@ -120,7 +120,8 @@ impl Score {
                 Text::new("a fallback to ").and(Text::code(release))
             }
             Some(Forecast::Fails { .. }) => Text::new("no release"),
-            Some(Forecast::Merges { .. } | Forecast::Untried { .. }) | None => Text::default(),
+            Some(Forecast::Merges { .. } | Forecast::Untried { .. } | Forecast::Unknown { .. })
+            | None => Text::default(),
         }
     }
 
@@ -129,7 +130,7 @@ impl Score {
         match &self.published {
             Some(release) => Text::code(release),
             None if was_due.is_some() && self.outcome == NightOutcome::AsPredicted => {
-                Text::new("nothing new, as that release was there already")
+                Text::new("nothing new by that name")
             }
             None => Text::new("nothing"),
         }
@@ -145,7 +146,8 @@ impl Score {
             RunEnding::Succeeded => "succeeded",
             RunEnding::FailedInMerges => "failed in the merges",
             RunEnding::FailedAfterMerges => "failed after the merges",
-            RunEnding::Stopped => "failed or was cancelled",
+            RunEnding::Cancelled => "was cancelled",
+            RunEnding::Stopped => "failed",
         };
         let job = (run.failed_job.iter()).map(|job| Text::new("at ").and(Text::code(job)));
         Text::join([Text::link(ending, &run.url)].into_iter().chain(job), ", ")

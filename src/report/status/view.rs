@@ -4,7 +4,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 
 use super::{ListStatus, NightlyState, PinStatus, PullVerdict, Status};
 use crate::decide::Forecast;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::report::markup::{Part, Section, Table, Text, Tone};
 use crate::report::render;
 use crate::report::view::View;
@@ -51,11 +51,15 @@ impl Status {
             None => "A build that starts now",
         };
         let lists = count(self.lists.len(), "list");
-        let is_bad = |list: &&ListStatus| NightlyState::of(&list.forecast) != NightlyState::Builds;
+        let worst = self.state.max(NightlyState::Unknown);
+        let is_bad = |list: &&ListStatus| NightlyState::of(&list.forecast) == worst;
         match (&self.lists[..], self.lists.iter().filter(is_bad).count()) {
             ([only], _) => format!("{subject} {}", only.predicate()),
             ([], _) => String::new(),
             (_, 0) => format!("{subject} merges all {lists}"),
+            (_, bad) if self.state == NightlyState::Unknown => {
+                format!("pinset cannot tell whether {bad} of {lists} can be merged")
+            }
             (_, bad) => format!("{subject} does not merge {bad} of {lists}"),
         }
     }
@@ -64,6 +68,9 @@ impl Status {
     pub fn facts(&self) -> Vec<(&'static str, Text)> {
         let starts = match self.starts_at {
             Some(start) => Text::time(start).then(format!(", in {}", span(start - self.now))),
+            None if self.is_disabled => {
+                Text::new("Not until its workflow is enabled again, under Actions on GitHub")
+            }
             None if self.lists.iter().all(|list| list.name.is_some()) => Text::default(),
             None => Text::new(format!(
                 "Not known: {}. Set or correct `schedule` or `workflow` under `[nightly]`.",
@@ -87,6 +94,30 @@ impl Status {
         facts.extend(record.map(|record| ("Record", Text::new(&record.summary))));
         facts.retain(|(_, text)| !text.is_empty());
         facts
+    }
+
+    /// The section on what is not covered, if anything is not.
+    pub fn gaps(&self) -> Vec<Section> {
+        let gaps: Vec<_> = self.not_covered.iter().map(Text::new).collect();
+        Vec::from_iter((!gaps.is_empty()).then(|| Section {
+            title: "Not covered",
+            parts: vec![Part::List(gaps)],
+        }))
+    }
+
+    /// Why the state is not known, and what to do about it.
+    pub fn why_unknown(&self) -> Error {
+        let mut forecasts = self.lists.iter().map(|list| &list.forecast);
+        match (&self.doubt, forecasts.find(|forecast| !forecast.is_known())) {
+            (Some(doubt), _) => Error::input(doubt, "enable it under Actions on GitHub"),
+            (None, Some(Forecast::Unknown { why, .. })) => {
+                Error::input(why, "`pinset sim` gives the next step")
+            }
+            _ => Error::input(
+                "the next nightly's tag was not among those simulated",
+                "raise base.max_tags, or ask again once that tag has aged",
+            ),
+        }
     }
 
     /// Where the answer comes from.
@@ -130,6 +161,7 @@ impl Status {
             title: "Pins",
             parts: pins.collect(),
         });
+        sections.extend(self.gaps());
         let (tone, title) = (self.state.tone(), Text::new(&self.headline));
         View::new(tone, title, sections, Vec::new()).called(self.state.word())
     }
@@ -152,6 +184,8 @@ impl ListStatus {
             }
             Forecast::Fails { tag: None } => "fails, as the set cannot be used".into(),
             Forecast::Untried { tag } => format!("meets {tag}, for which there is no answer yet"),
+            Forecast::Unknown { tag: Some(tag), .. } => format!("may or may not merge on {tag}"),
+            Forecast::Unknown { tag: None, .. } => "may build, but pinset cannot try it".into(),
         }
     }
 
@@ -168,6 +202,7 @@ impl ListStatus {
             (Forecast::Untried { .. }, _) => Text::new(
                 "Not known: the window was sampled. A higher `base.max_tags` tries every tag.",
             ),
+            (Forecast::Unknown { why, .. }, _) => Text::new(format!("Not known: {why}.")),
             _ => Text::toned(Tone::Bad, "Nothing"),
         };
         let ahead = self.ahead.as_ref().map(|ahead| {

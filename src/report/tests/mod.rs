@@ -88,6 +88,7 @@ fn finding(subject: &str, line: u32) -> Finding {
         message: subject.into(),
         pins: vec![name(1)],
         upstream: false,
+        effect: Default::default(),
         standing: None,
     }
 }

@@ -1,8 +1,10 @@
 //! Broken pins and merge checks: what failed, whose doing it is, and the next step.
 
+use std::collections::BTreeSet;
+
 use super::{Viewer, place, section};
 use crate::decide::{Failure, Fault};
-use crate::engine::{BlamedCommit, Merge, PinOutcome, Standing};
+use crate::engine::{BlamedCommit, Merge, PinOutcome, ProblemKind, Standing};
 use crate::model::TagName;
 use crate::report::Report;
 use crate::report::markup::{Block, Part, Section, Text, Tone};
@@ -96,9 +98,10 @@ impl Viewer<'_> {
         Text::list(report.broken_by(fault).into_iter().map(text), 3)
     }
 
-    /// The command that leaves a pin's conflict in a work tree.
+    /// The command that leaves a pin's conflict in a work tree, or shows the work that it loses.
     pub(super) fn reproduce(self, outcome: &PinOutcome, tag: &TagName) -> Vec<Part> {
-        if outcome.merge != Merge::Refused || outcome.conflicts.is_empty() {
+        let is_refused = outcome.merge == Merge::Refused;
+        if !outcome.failed() || is_refused && outcome.conflicts.is_empty() {
             return Vec::new();
         }
         let about = self.about;
@@ -121,15 +124,20 @@ impl Viewer<'_> {
             .for_each(|pr| flag("--with", pr.to_string()));
         (about.list.iter()).for_each(|list| flag("--list", list.clone()));
         flag("--tags", tag.to_string());
-        flag("--stop-at", outcome.pin.to_string());
+        if is_refused {
+            flag("--stop-at", outcome.pin.to_string());
+        }
         flag("--worktree", CONFLICT_DIR.into());
         let Ok(command) = shlex::try_join(words.iter().map(String::as_str)) else {
             return Vec::new();
         };
-        vec![
-            Part::line("To get the conflict in a work tree:"),
-            Part::Block(Block::new("sh", command)),
-        ]
+        let (purpose, command) = if is_refused {
+            ("To get the conflict in a work tree:", command)
+        } else {
+            let purpose = "To see what the pin has and the merged tree lacks, as removed lines:";
+            (purpose, format!("{command}\n{}", lost_work_diff(outcome)))
+        };
+        vec![Part::line(purpose), Part::Block(Block::new("sh", command))]
     }
 
     /// An upstream commit in full: its pull request, subject, first tag and files.
@@ -179,6 +187,14 @@ impl Viewer<'_> {
         ];
         section("Merge checks", self.table(header, rows))
     }
+}
+
+fn lost_work_diff(outcome: &PinOutcome) -> String {
+    let problems = outcome.contract.problems.iter();
+    let in_files = problems.filter(|problem| problem.kind != ProblemKind::Script);
+    let paths: BTreeSet<_> = in_files.map(|problem| problem.path.as_str()).collect();
+    let paths = shlex::try_join(paths.into_iter().take(10)).unwrap_or_default();
+    format!("git -C {CONFLICT_DIR} diff {} HEAD -- {paths}", outcome.sha)
 }
 
 /// The first tag with the failure: from blame, which looks past the window, or else from the run.

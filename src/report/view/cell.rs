@@ -29,6 +29,7 @@ impl Report {
         let findings: Vec<_> = findings.map(finding).collect();
         let (tone, word) = match state {
             State::Refused | State::Broken | State::Finding => (Tone::Bad, "Failed"),
+            State::Unknown => (Tone::Warning, "Not known"),
             State::Skipped => (Tone::Warning, "Skipped"),
             _ if !findings.is_empty() => (Tone::Warning, "Warning"),
             _ => (Tone::Good, "Passed"),

@@ -1,6 +1,7 @@
 //! The folded record: every pin on every tag, the trees, and each additive resolution.
 
 use super::Viewer;
+use crate::engine::TagAnswer;
 use crate::engine::{Conflict, Merge, PinOutcome, TagOutcome};
 use crate::model::PinName;
 use crate::report::Report;
@@ -17,9 +18,10 @@ impl Viewer<'_> {
                 Text::new(tag.tag.as_str()),
                 Text::code(tag.commit.short()),
                 Text::code(tag.tree),
-                match tag.ok {
-                    true => Text::code(&tag.mix_tag),
-                    false => Text::new("not released"),
+                match tag.answer() {
+                    TagAnswer::Passes | TagAnswer::FailsAdvisory => Text::code(&tag.mix_tag),
+                    TagAnswer::Unknown => Text::new("not known"),
+                    TagAnswer::Fails => Text::new("not released"),
                 },
             ]
         });

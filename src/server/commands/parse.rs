@@ -15,16 +15,16 @@ const LONGEST_LINE: usize = 500;
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Command {
-    /// Bare `/pinset sim`: run the required check again.
-    Recheck,
+    /// `/pinset sim` with no option: run the required check again.
+    Recheck(NamedHead),
     /// `/pinset sim` with options, which is answered in a comment of its own.
     Sim {
         tags: Option<String>,
         with: Vec<PrNumber>,
     },
     Audit,
-    Verify,
-    Compare,
+    Verify(NamedHead),
+    Compare(NamedHead),
     Repin,
     /// Show the proposals for this pin, or for all.
     Fix(Option<String>),
@@ -34,6 +34,9 @@ pub enum Command {
     /// Addressed to pinset, but not understood.
     Invalid(Error),
 }
+
+/// The head that a command's author has read: its id in lower case, or the start of that.
+pub type NamedHead = Option<String>;
 
 /// Stays the same while only the prose around the commands is edited.
 pub fn digest(body: &str) -> String {
@@ -96,14 +99,22 @@ fn prose_lines(body: &str) -> Vec<&str> {
     lines
 }
 
-fn parse<'a>(mut words: impl Iterator<Item = &'a str>) -> Result<Command> {
+fn is_commit(word: &&str) -> bool {
+    (7..=40).contains(&word.len()) && word.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+fn parse<'a>(words: impl Iterator<Item = &'a str>) -> Result<Command> {
+    let mut words = words.peekable();
     let name = words.next().unwrap_or("help");
     let command = match name {
+        "sim" if words.peek().is_some_and(is_commit) => {
+            Command::Recheck(words.next().map(str::to_lowercase))
+        }
         "sim" => return parse_sim(words),
         "fix" => return parse_fix(words),
         "audit" => Command::Audit,
-        "verify" => Command::Verify,
-        "compare" => Command::Compare,
+        "verify" => Command::Verify(words.next_if(is_commit).map(str::to_lowercase)),
+        "compare" => Command::Compare(words.next_if(is_commit).map(str::to_lowercase)),
         "repin" => Command::Repin,
         "help" => Command::Help,
         _ => return Err(invalid(format!("there is no command {name:?}"))),
@@ -144,7 +155,7 @@ fn parse_sim<'a>(mut words: impl Iterator<Item = &'a str>) -> Result<Command> {
         return Err(invalid(cause));
     }
     Ok(match (&tags, with.is_empty()) {
-        (None, true) => Command::Recheck,
+        (None, true) => Command::Recheck(None),
         _ => Command::Sim { tags, with },
     })
 }
@@ -193,7 +204,7 @@ mod tests {
             "```\n/pinset audit\n```\n/pinset sim\n/pinset sim",
             "<code>x</code>\n/pinset sim",
         ] {
-            assert_eq!(commands(body), [Command::Recheck], "{body:?}");
+            assert_eq!(commands(body), [Command::Recheck(None)], "{body:?}");
         }
     }
 
@@ -240,6 +251,8 @@ mod tests {
             "sim --tags",
             "verify --config x",
             "simulate",
+            "verify master",
+            "sim 1234567 --tags aged",
             "fix --set x.json",
             "fix --accept",
             "fix --accept master",

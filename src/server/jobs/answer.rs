@@ -43,7 +43,7 @@ async fn work_out(job: &JobContext, asked: &CommandRef, question: &Question) -> 
     };
     let (app, subject) = (&job.app, format!("answer/{}", asked.key()));
     let id = app.store.add_run(job.scope, &subject, &report).await?;
-    let evidence = report.markdown(bodies::ROOM, app.settings.run_url(&id).as_deref())?;
+    let evidence = report.markdown(bodies::ROOM, job.run_url(&id).await?.as_deref())?;
     Ok(format!(
         "{evidence}\n\n<sub>This answers a command, and leaves the required check as it is.</sub>"
     ))

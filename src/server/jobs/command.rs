@@ -7,15 +7,15 @@ use crate::report::Note;
 use crate::server::bodies;
 use crate::server::builds::ledger::{self as builds, BuildCommand};
 use crate::server::commands::ledger::{Admission, Ledger};
-use crate::server::commands::parse::{self, Command};
+use crate::server::commands::parse::{self, Command, NamedHead};
 use crate::server::commands::{CommandRef, Question};
 use crate::server::concerns::ALERT_MARKER;
 use crate::server::job::{Task, WatchTask};
 use crate::server::job_context::JobContext;
-use crate::server::locate::announced_change;
 use crate::server::records::approval::Approval;
-use crate::server::records::check::CheckRecord;
+use crate::server::records::check::{CheckRecord, Decision};
 use crate::server::target::CheckTarget;
+use crate::server::trust::ensure_seen;
 use crate::store::Request;
 
 /// Carries out a comment's commands, once.
@@ -157,20 +157,13 @@ async fn obey(
                 let asked = asked.clone();
                 (job.queue([Task::Watch(WatchTask::Accept { asked, id })])).await
             }
-            Command::Recheck => recheck(job, asked, comment).await,
+            Command::Recheck(named) => recheck(job, asked, comment, named).await,
             Command::Sim { tags, with } => ask(job, asked, Question::Sim { tags, with }).await,
             Command::Audit => ask(job, asked, Question::Audit).await,
-            Command::Verify | Command::Compare if !saw_head(job, asked, comment).await? => {
-                Err(Error::input(
-                    format!(
-                        "the head is {}, which pinset first saw after the comment was written",
-                        asked.head.short()
-                    ),
-                    "look at that commit, then comment again",
-                ))
+            Command::Verify(named) => build(job, asked, comment, named, BuildCommand::Verify).await,
+            Command::Compare(named) => {
+                build(job, asked, comment, named, BuildCommand::Compare).await
             }
-            Command::Verify => build(job, asked, BuildCommand::Verify).await,
-            Command::Compare => build(job, asked, BuildCommand::Compare).await,
         };
         match result {
             Err(error) if error.kind == ErrorKind::Input => job.refuse(asked, &error).await?,
@@ -181,12 +174,26 @@ async fn obey(
 }
 
 /// It also lets the scripts run that a pull request's head edits.
-async fn recheck(job: &JobContext, asked: &CommandRef, comment: &Comment) -> Result<()> {
-    if let CheckTarget::Pull(pr) = asked.target().into()
-        && saw_head(job, asked, comment).await?
-    {
-        let head = asked.head;
-        Approval { head }.save(&job.records(), pr).await?;
+async fn recheck(
+    job: &JobContext,
+    asked: &CommandRef,
+    comment: &Comment,
+    named: NamedHead,
+) -> Result<()> {
+    if let CheckTarget::Pull(pr) = asked.target().into() {
+        let (records, head) = (&job.records(), asked.head);
+        match ensure_seen(job, asked, comment, named.as_deref()).await {
+            Ok(()) => Approval { head }.save(records, pr).await?,
+            Err(error) => {
+                let check = CheckRecord::load(records, &CheckTarget::Pull(pr)).await?;
+                let decision = check.and_then(|check| check.decision);
+                // Running the check again needs nobody's approval.
+                let waits = matches!(decision, Some(Decision::Unapproved(_)));
+                if waits || named.is_some() || error.kind != ErrorKind::Input {
+                    return Err(error);
+                }
+            }
+        }
     }
     job.expire_view().await?;
     let request = Request {
@@ -203,23 +210,15 @@ async fn ask(job: &JobContext, asked: &CommandRef, question: Question) -> Result
 }
 
 /// The builds are planned once the set has been evaluated again.
-async fn build(job: &JobContext, asked: &CommandRef, command: BuildCommand) -> Result<()> {
+async fn build(
+    job: &JobContext,
+    asked: &CommandRef,
+    comment: &Comment,
+    named: NamedHead,
+    command: BuildCommand,
+) -> Result<()> {
+    ensure_seen(job, asked, comment, named.as_deref()).await?;
     builds::Ledger::note(&job.records(), command, asked).await?;
     job.expire_view().await?;
     (job.queue([Task::Evaluate(asked.target().into())])).await
-}
-
-/// Builds and scripts are the head's code, so a push after the comment must not ride on it.
-/// A commit's own dates prove nothing: its author chooses them.
-async fn saw_head(job: &JobContext, asked: &CommandRef, comment: &Comment) -> Result<bool> {
-    let target = asked.target().into();
-    let evaluated = CheckRecord::load(&job.records(), &target).await?;
-    let evaluated = evaluated.map(|record| (record.head.commit, record.head_since));
-    let announced = announced_change(job, &target).await?;
-    let announced = announced.map(|change| (change.head.commit, change.at));
-    Ok(
-        (evaluated.into_iter().chain(announced)).any(|(commit, since)| {
-            commit == asked.head && since.timestamp() <= comment.created_at.timestamp()
-        }),
-    )
 }

@@ -7,9 +7,10 @@ use std::time::Duration;
 
 use chrono::TimeDelta;
 
+use crate::clock::if_slow;
 use crate::collect::{self, Collected, Options, Snapshot};
 use crate::config::CONFIG_PATH;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::model::Exemption;
 use crate::pinfile::{AGGREGATOR_PATHS, PIN_FILE_NAME};
 use crate::report::Report;
@@ -28,7 +29,7 @@ use writer::RecordWriter;
 const LOCATING_PATIENCE: Duration = Duration::from_secs(2);
 /// A quicker answer needs no "queued" before it.
 const COLLECTING_PATIENCE: Duration = Duration::from_secs(1);
-/// A snapshot that could not be evaluated is left alone this long, unless someone asks.
+/// A snapshot that is itself why it could not be evaluated is left alone this long, unless someone asks.
 const TROUBLE_PAUSE: TimeDelta = TimeDelta::hours(1);
 /// After a simulation, a pinned pull request that was read this recently is not read again.
 const PULL_TOLERANCE: TimeDelta = TimeDelta::seconds(30);
@@ -200,13 +201,10 @@ impl Evaluation<'_> {
 
         let source = job.source().await?;
         self.simulating = Some(fingerprint.clone());
-        let (report, shown) = tokio::join!(
-            collect::evaluate(&source, &snapshot),
-            self.writer.wait_until_shown()
-        );
-        let report = Box::new(report?);
+        let show = async |title| self.writer.show_provisional(title).await;
+        let report = Box::new(collect::evaluate_showing(&source, &snapshot, show).await?);
         self.simulating = None;
-        shown?;
+        self.writer.wait_until_shown().await?;
         if head.pr().is_some() {
             nightly_edits::note_shown(&job.records(), &snapshot.scripts_changed).await?;
         }
@@ -231,6 +229,7 @@ impl Evaluation<'_> {
             }
             Some(Decision::Trouble(trouble)) => {
                 trouble.fingerprint.as_deref() == Some(current)
+                    && matches!(trouble.error.kind, ErrorKind::Input | ErrorKind::TimedOut)
                     && self.job.now() - trouble.at < TROUBLE_PAUSE
             }
             _ => false,
@@ -248,22 +247,6 @@ impl Evaluation<'_> {
         self.job.expire_view().await?;
         let waited = (self.job.now() - announced.at).to_std().unwrap_or_default();
         Ok(Ending::Repeat(waited.max(LOCATING_PATIENCE)))
-    }
-}
-
-/// Waits for `work`. If that takes longer than `patience`, `meanwhile` runs beside it.
-async fn if_slow<T>(
-    work: impl Future<Output = Result<T>>,
-    patience: Duration,
-    meanwhile: impl Future<Output = Result<()>>,
-) -> Result<T> {
-    let mut work = std::pin::pin!(work);
-    match tokio::time::timeout(patience, &mut work).await {
-        Ok(result) => result,
-        Err(_) => {
-            let (result, done) = tokio::join!(work, meanwhile);
-            done.and(result)
-        }
     }
 }
 

@@ -7,7 +7,7 @@ use chrono::{DateTime, Utc};
 
 use crate::collect::{self, Snapshot};
 use crate::config::{BaseSource, CONFIG_PATH};
-use crate::decide::{Forecast, MAX_DELAY, Night};
+use crate::decide::Night;
 use crate::error::Result;
 use crate::report::Report;
 use crate::server::job::{Task, WatchTask};
@@ -59,10 +59,12 @@ async fn follow(job: &JobContext) -> Result<Option<NightlyRecord>> {
         }
         record.run = run.id.clone();
     }
+    // GitHub disables a workflow without any commit.
+    let state = collect::read_workflow_state(job.github()?, job.name(), &mut record.nightly).await;
     let confirmed_at = check.confirmed_at.unwrap_or(check.head_since);
     predict(&mut record, &run, confirmed_at, job.now());
     save(job, &record).await?;
-    Ok(Some(record))
+    state.map(|()| Some(record))
 }
 
 async fn save(job: &JobContext, record: &NightlyRecord) -> Result<()> {
@@ -123,11 +125,16 @@ fn predict(
     now: DateTime<Utc>,
 ) {
     let outlook = (run.snapshot.as_ref()).map(|snapshot| snapshot.outlook(&run.report));
+    let schedule = &record.nightly.schedule;
+    // GitHub starts a run hours late, and a failed one is tried again, until the next is due.
+    let end = |start| schedule.next_after(start).unwrap_or(start);
     let forecasts = |from: DateTime<Utc>, start: DateTime<Utc>| {
         let Some(outlook) = outlook else {
-            return vec![(from, Forecast::Fails { tag: None })];
+            return vec![(from, run.report.forecast_as_it_stands())];
         };
-        let late = (outlook.arrivals()).filter(|at| from < *at && *at <= start + MAX_DELAY);
+        let late = outlook
+            .arrivals()
+            .filter(|at| from < *at && *at < end(start));
         let times = [from].into_iter().chain(late);
         times.map(|time| (time, outlook.at(time))).collect()
     };
@@ -136,11 +143,14 @@ fn predict(
     nights
         .retain(|night| night.start <= now && (night.score.is_some() || record.scoring.is_some()));
     // A run that starts late builds the set as it is then.
-    let may_yet_start = |night: &&mut Night| night.score.is_none() && now < night.start + MAX_DELAY;
+    let may_yet_start = |night: &&mut Night| {
+        let score = night.score.as_ref();
+        score.is_none_or(|score| score.outcome.needs_attention()) && now < end(night.start)
+    };
     for night in nights.iter_mut().filter(may_yet_start) {
         night.revise(forecasts(now, night.start));
     }
-    let next = record.nightly.schedule.next_after(now);
+    let next = record.nightly.next_start(now);
     if let Some(start) = next.filter(|_| record.scoring.is_some()) {
         nights.push(Night {
             start,

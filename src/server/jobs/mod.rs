@@ -14,6 +14,7 @@ pub mod offer;
 pub mod plan_builds;
 pub mod publish;
 pub mod reconcile;
+pub mod relink;
 pub mod repin;
 pub mod reply;
 pub mod rerun;

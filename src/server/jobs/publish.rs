@@ -100,9 +100,11 @@ impl Publisher<'_> {
         let runs = CheckRuns::read(job, head).await?;
         let Some(publication) = Publication::of(job, record, &outcome).await? else {
             if record.decision.is_none() {
-                let state = match record.simulating {
-                    true => CheckState::InProgress,
-                    false => CheckState::Queued,
+                let state = if record.simulating {
+                    let so_far = record.provisional.as_deref().map(bodies::provisional);
+                    CheckState::InProgress(so_far)
+                } else {
+                    CheckState::Queued
                 };
                 runs.open(REQUIRED, state).await?;
                 self.published.revision = record.revision;

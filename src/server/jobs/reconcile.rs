@@ -5,6 +5,7 @@ use crate::server::commands::ledger;
 use crate::server::job::Task;
 use crate::server::job_context::JobContext;
 use crate::server::records::check::CheckRecord;
+use crate::server::records::listing::Listing;
 use crate::server::records::polled::Polled;
 use crate::server::records::published::Published;
 use crate::server::target::{CheckTarget, Head};
@@ -49,6 +50,8 @@ pub async fn run(job: &JobContext) -> Result<()> {
     published.sort_by_key(|published| published.compared_at);
     let compared = published.into_iter().take(COMPARED_EACH_POLL);
     tasks.extend(compared.map(|published| Task::Publish(published.target)));
+    let unlinked = Listing::unlinked_query(&job.records(), job.now()).await?;
+    tasks.extend(unlinked.map(|_| Task::Relink));
     queue_unhurried(job, tasks).await?;
 
     let missed = ledger::find_missed(job).await;

@@ -146,7 +146,7 @@ async fn send(job: &JobContext, request: &BuildRequest) -> Result<Dispatch> {
     dispatch.save(&records, key).await.map(|()| dispatch)
 }
 
-/// Stops the run, if it is still going. False while one may yet appear.
+/// Stops the run, if it is still going. False while one may yet appear, or cannot be cancelled yet.
 async fn cancel(job: &JobContext, key: &str) -> Result<bool> {
     let records = job.records();
     let Some(dispatch) = Dispatch::load(&records, key).await? else {
@@ -156,8 +156,10 @@ async fn cancel(job: &JobContext, key: &str) -> Result<bool> {
     match find_run(job, key, &dispatch).await? {
         Some(id) => {
             let run = github.workflow_run(name, id).await?;
-            if run.is_none_or(|run| !run.has_ended(&[])) {
-                github.cancel_workflow_run(name, id).await?;
+            if run.is_none_or(|run| !run.has_ended(&[]))
+                && !github.cancel_workflow_run(name, id).await?
+            {
+                return Ok(false);
             }
         }
         None if job.now() - dispatch.sent_at < START_PATIENCE => return Ok(false),

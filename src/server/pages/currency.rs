@@ -1,20 +1,17 @@
 //! Whether a run is still the one that counts, and where to go on from its page.
 
 use crate::error::Result;
-use crate::model::{CommitId, PrNumber, RepoName};
+use crate::model::{CommitId, PrNumber};
 use crate::report::ReportMeta;
 use crate::server::context::Context;
 use crate::server::records::check::{CheckRecord, Decision};
-use crate::server::records::listing::Listing;
 use crate::store::Run;
 
 pub struct Currency {
     /// Why the run no longer counts.
     pub superseded: Option<&'static str>,
-    /// The page of the run that counts now. Like `public_repo`, it is `None` for a private
-    /// repository, where one run's address must give away no other.
+    /// The page of the run that counts now.
     pub latest: Option<String>,
-    pub public_repo: Option<RepoName>,
     /// The label and address of the pull request or the branch on GitHub.
     pub on_github: Option<(String, String)>,
 }
@@ -25,12 +22,10 @@ impl Currency {
         let check = CheckRecord::with_key(records, &run.subject).await?;
         let decision = check.as_ref().and_then(|check| check.decision.as_ref());
         let latest = decision.and_then(Decision::page);
-        let public_repo = Listing::public_name(records, app.clock.now()).await?;
         Ok(Self {
             superseded: (latest != Some(&run.id))
                 .then(|| why(check.as_ref(), about.pr, about.head)),
-            latest: latest.filter(|_| public_repo.is_some()).cloned(),
-            public_repo,
+            latest: latest.cloned(),
             on_github: on_github(app, about),
         })
     }

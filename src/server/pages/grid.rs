@@ -1,6 +1,7 @@
 //! The grid of pins by tags. Each state has a sign of its own, so colour is never needed.
 
 use super::history::{History, Moment};
+use crate::engine::{TagAnswer, TagOutcome};
 use crate::model::PinName;
 use crate::report::{PIN_COLUMNS, Report, State, Status};
 
@@ -14,7 +15,7 @@ pub struct Grid {
 
 pub struct Column {
     pub label: String,
-    pub ok: bool,
+    pub answer: TagAnswer,
     /// The next nightly tries this tag first.
     pub is_next: bool,
 }
@@ -25,7 +26,7 @@ pub struct Group {
     pub name: Option<String>,
     /// What a named list is merged onto, and whether it merges there.
     pub base: String,
-    pub ok: bool,
+    pub answer: TagAnswer,
     pub rows: Vec<Row>,
 }
 
@@ -46,8 +47,8 @@ pub struct Cell {
 }
 
 impl Grid {
-    /// `run` is the way to the run's page, below which its cells are.
-    pub fn new(report: &Report, run: &str) -> Self {
+    /// `run` is the way to the run's page, below which its cells are. Links end in `query`.
+    pub fn new(report: &Report, run: &str, query: &str) -> Self {
         let mut groups = Vec::new();
         let mut first_tag = 0;
         for (name, set) in report.sets() {
@@ -57,23 +58,26 @@ impl Grid {
                 base: base.map_or("cannot be read".into(), |(repo, it)| {
                     format!("on {repo} {}", it.tag)
                 }),
-                ok: !set.tags.is_empty() && set.tags.iter().all(|tag| tag.ok),
-                rows: rows(set, run, first_tag),
+                answer: worst(set.tags.iter().map(TagOutcome::answer)),
+                rows: rows(set, run, query, first_tag),
             });
             first_tag += set.tags.len();
         }
-        let column = |label, ok| Column {
+        let column = |label, answer| Column {
             label,
-            ok,
+            answer,
             is_next: false,
         };
         let tags = report.tags.iter();
-        let tags = tags.map(|tag| column(report.about.tag_label(&tag.tag), tag.ok));
+        let tags = tags.map(|tag| column(report.about.tag_label(&tag.tag), tag.answer()));
         let (title, columns) = match report.lists {
             None => ("Pins by tags", tags.collect()),
             Some(_) => {
-                let ok = groups.iter().all(|group| group.ok);
-                ("Each list on its base", vec![column("merge".into(), ok)])
+                let answer = worst(groups.iter().map(|group| group.answer));
+                (
+                    "Each list on its base",
+                    vec![column("merge".into(), answer)],
+                )
             }
         };
         Self {
@@ -140,7 +144,11 @@ impl Grid {
     }
 }
 
-fn rows(set: &Report, run: &str, first_tag: usize) -> Vec<Row> {
+fn worst(answers: impl Iterator<Item = TagAnswer>) -> TagAnswer {
+    answers.max().unwrap_or(TagAnswer::Unknown)
+}
+
+fn rows(set: &Report, run: &str, query: &str, first_tag: usize) -> Vec<Row> {
     let pins = set.tags.first().into_iter().flat_map(|tag| &tag.pins);
     let rows = pins.enumerate().map(|(index, outcome)| {
         let label = set.about.pin_label(&outcome.pin);
@@ -149,7 +157,7 @@ fn rows(set: &Report, run: &str, first_tag: usize) -> Vec<Row> {
             Some(Cell {
                 state,
                 description: format!("{label} on {}: {}", tag.tag, state.word()),
-                link: format!("{run}/cells/{place}/{index}"),
+                link: format!("{run}/cells/{place}/{index}{query}"),
             })
         });
         Row {
@@ -170,6 +178,7 @@ impl State {
             Self::Refused => '×',
             Self::Broken => '!',
             Self::Finding => '≠',
+            Self::Unknown => '?',
             Self::Additive => '+',
             Self::Skipped => '–',
             Self::Noop => '=',
@@ -180,8 +189,24 @@ impl State {
     pub(super) fn class(self) -> &'static str {
         match self {
             Self::Refused | Self::Broken | Self::Finding => "failed",
-            Self::Additive => "additive",
+            Self::Unknown | Self::Additive => "additive",
             Self::Skipped | Self::Noop | Self::Clean => "quiet",
+        }
+    }
+}
+
+impl TagAnswer {
+    /// Its sign, that sign's class, and its words.
+    pub(super) fn look(self) -> (char, &'static str, &'static str) {
+        match self {
+            Self::Passes => ('✓', "passed", "passes"),
+            Self::FailsAdvisory => (
+                '!',
+                "additive",
+                "fails a check that the nightly does not run",
+            ),
+            Self::Unknown => ('?', "additive", "not known"),
+            Self::Fails => ('×', "failed", "fails"),
         }
     }
 }

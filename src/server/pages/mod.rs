@@ -1,9 +1,10 @@
 //! The web pages. They are made from what is stored: no visit calls GitHub or git.
 //!
-//! A run's address is its only key, and a private repository's page has a key in its address. So no
+//! A private repository's pages have a key in their addresses. So no
 //! answer may be cached, indexed or named in a referrer. Every link within the server is relative,
 //! since a proxy may serve it below a path.
 
+mod access;
 mod currency;
 mod frame;
 mod grid;
@@ -17,7 +18,7 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::http::Uri;
-use axum::middleware::map_response;
+use axum::middleware::{from_fn_with_state, map_response};
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::get;
 
@@ -26,7 +27,6 @@ use frame::NoPage;
 
 pub fn routes(app: Arc<Context>) -> Router {
     Router::new()
-        .route("/", get(home::page))
         .route("/repos/{owner}/{repo}", get(repository::page))
         .route("/repos/{owner}/{repo}/status.json", get(repository::json))
         .route("/repos/{owner}/{repo}/badge.svg", get(repository::badge))
@@ -34,6 +34,8 @@ pub fn routes(app: Arc<Context>) -> Router {
         .route("/runs/{id}/report.json", get(run::json))
         .route("/runs/{id}/cells/{tag}/{pin}", get(run::cell))
         .route("/runs/{id}/logs/{log}", get(run::log))
+        .route_layer(from_fn_with_state(app.clone(), access::admit))
+        .route("/", get(home::page))
         .fallback(elsewhere)
         .layer(map_response(frame::guard))
         .with_state(app)

@@ -3,26 +3,22 @@
 use std::sync::Arc;
 
 use askama::Template;
-use axum::extract::{FromRequestParts, Path};
+use axum::extract::FromRequestParts;
 use axum::http::header::CONTENT_TYPE;
 use axum::http::request::Parts;
 use axum::response::IntoResponse;
 
+use super::access::Access;
 use super::frame::{self, Answer, NoPage};
 use super::grid::Grid;
 use super::status::{Gathered, gather};
 use crate::decide::NightOutcome;
-use crate::model::RepoName;
 use crate::report::{NightlyState, Part, Report, Status, Text, fill};
 use crate::server::context::Context;
-use crate::server::records::listing::Listing;
 use crate::store::Run;
 
-/// A repository that the request may see. One that it may not is answered like an unknown one.
 pub struct Visit {
-    name: RepoName,
-    /// What links to the repository's other addresses must end in.
-    query: String,
+    access: Access,
     /// The repository on GitHub.
     url: String,
     gathered: Gathered,
@@ -32,28 +28,12 @@ impl FromRequestParts<Arc<Context>> for Visit {
     type Rejection = NoPage;
 
     async fn from_request_parts(parts: &mut Parts, app: &Arc<Context>) -> Result<Self, NoPage> {
-        let path = Path::<(String, String)>::from_request_parts(parts, app).await;
-        let Path((owner, repo)) = path.map_err(|_| NoPage::Unknown)?;
-        let name = (format!("{owner}/{repo}").parse()).map_err(|_| NoPage::Unknown)?;
-        let found = Listing::find(&app.store, &name).await?;
-        let (scope, listing) = found.ok_or(NoPage::Unknown)?;
-
-        let query = parts.uri.query().unwrap_or_default();
-        let key = query.split('&').find_map(|pair| pair.strip_prefix("key="));
-        let records = app.store.records(scope);
-        // Asked again at the end: the repository may turn private, and be pushed to, meanwhile.
-        let admitted = async || match listing.audience(&records, app.clock.now()).await? {
-            audience if audience.admits(key) => Ok(audience),
-            _ => Err(NoPage::Unknown),
-        };
-        admitted().await?;
-        let gathered = gather(app, scope, &listing.name).await?;
+        let access: Access = parts.extensions.remove().ok_or(NoPage::Unknown)?;
         let web_root = app.web_root.as_str().trim_end_matches('/');
         Ok(Self {
-            query: admitted().await?.query(),
-            url: format!("{web_root}/{}", listing.name),
-            name: listing.name,
-            gathered,
+            gathered: gather(app, access.scope, &access.name).await?,
+            url: format!("{web_root}/{}", access.name),
+            access,
         })
     }
 }
@@ -71,7 +51,8 @@ struct RepositoryPage<'a> {
 pub async fn page(visit: Visit) -> Answer {
     let Gathered { status, run, .. } = &visit.gathered;
     let grid = |run: &Run<Report>| {
-        Grid::new(&run.report, &format!("../../runs/{}", run.id)).with_status(status)
+        let page = format!("../../runs/{}", run.id);
+        Grid::new(&run.report, &page, &visit.access.query).with_status(status)
     };
     frame::show(&RepositoryPage {
         visit: &visit,

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use askama::Template;
-use axum::extract::{Path, State};
+use axum::extract::{Extension, Path, State};
 use axum::http::header;
 use axum::response::IntoResponse;
 use chrono::{DateTime, Utc};
 
+use super::access::Access;
 use super::currency::Currency;
 use super::frame::{self, Answer, NoPage};
 use super::grid::Grid;
@@ -25,6 +26,7 @@ use crate::store::{Run, Store};
 struct Heading {
     /// The way from the page to the server's root.
     root: &'static str,
+    access: Access,
     id: String,
     subject: String,
     currency: Currency,
@@ -35,6 +37,7 @@ struct Heading {
 impl Heading {
     async fn new<R>(
         app: &Context,
+        access: Access,
         root: &'static str,
         run: &Run<R>,
         about: &ReportMeta,
@@ -42,6 +45,7 @@ impl Heading {
     ) -> Result<Self, NoPage> {
         Ok(Self {
             root,
+            access,
             id: run.id.clone(),
             subject: subject(about),
             currency: Currency::of(app, run, about).await?,
@@ -81,11 +85,15 @@ struct RunPage<'a> {
     logs: Vec<Log<'a>>,
 }
 
-pub async fn page(State(app): State<Arc<Context>>, Path(id): Path<String>) -> Answer {
+pub async fn page(
+    State(app): State<Arc<Context>>,
+    Extension(access): Extension<Access>,
+    Path(id): Path<String>,
+) -> Answer {
     if let Some(run) = TroubleRun::load(&app.store, &id).await? {
         let TroubleRun { about, error } = &run.report;
         return frame::show(&RunPage {
-            heading: Heading::new(&app, "../", &run, about, about.commits()).await?,
+            heading: Heading::new(&app, access, "../", &run, about, about.commits()).await?,
             view: View::of_trouble(error),
             has_report: false,
             grid: None,
@@ -94,11 +102,12 @@ pub async fn page(State(app): State<Arc<Context>>, Path(id): Path<String>) -> An
     }
     let run = &find(&app.store, &id).await?;
     let (report, history) = (&run.report, History::before(&app.store, run).await?);
+    let grid = Grid::new(report, &id, &access.query).with_history(&history);
     frame::show(&RunPage {
-        heading: Heading::new(&app, "../", run, &report.about, report.footer()).await?,
+        heading: Heading::new(&app, access, "../", run, &report.about, report.footer()).await?,
         view: report.view(Detail::PAGE),
         has_report: true,
-        grid: Some(Grid::new(report, &id).with_history(&history)),
+        grid: Some(grid),
         logs: logs(report),
     })
 }
@@ -113,6 +122,7 @@ struct CellPage {
 
 pub async fn cell(
     State(app): State<Arc<Context>>,
+    Extension(access): Extension<Access>,
     Path((id, tag, pin)): Path<(String, String, String)>,
 ) -> Answer {
     let run = &find(&app.store, &id).await?;
@@ -123,7 +133,15 @@ pub async fn cell(
     let (list, set, tag) = *nth(&tags.collect::<Vec<_>>(), &tag)?;
     let outcome = nth(&tag.pins, &pin)?;
     frame::show(&CellPage {
-        heading: Heading::new(&app, "../../../../", run, &report.about, report.footer()).await?,
+        heading: Heading::new(
+            &app,
+            access,
+            "../../../../",
+            run,
+            &report.about,
+            report.footer(),
+        )
+        .await?,
         view: set.cell_view(tag, outcome),
         moments: History::before(&app.store, run)
             .await?

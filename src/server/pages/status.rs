@@ -160,7 +160,7 @@ async fn pulls(
             }
             Some(Decision::Unapproved(edited)) => (
                 PullVerdict::Trouble,
-                Note::Unapproved(edited).title().into(),
+                Note::Unapproved(edited, check.head.commit).title().into(),
             ),
             Some(Decision::Run { id, .. }) => match app.store.run::<Headline>(id).await? {
                 Some(run) => {

@@ -31,10 +31,13 @@ impl<'a> CheckRuns<'a> {
         let is_open = |run: &&CheckRun| self.is_own(run) && run.conclusion.is_none();
         match self.named(name).next_back().filter(is_open) {
             None => self.create(name, state).await,
-            Some(run) if run.is_queued() && matches!(state, CheckState::InProgress) => {
-                self.update(run, &state).await
-            }
-            Some(_) => Ok(()),
+            Some(run) => match &state {
+                CheckState::InProgress(None) if run.is_queued() => self.update(run, &state).await,
+                CheckState::InProgress(Some(so_far)) if !run.says(so_far) => {
+                    self.update(run, &state).await
+                }
+                _ => Ok(()),
+            },
         }
     }
 

@@ -21,6 +21,9 @@ pub struct CheckRecord {
     /// Whether a check with no decision is in progress, rather than queued.
     #[serde(default)]
     pub simulating: bool,
+    /// The built-in rules' title for a simulation whose scripts are still running.
+    #[serde(default)]
+    pub provisional: Option<String>,
     /// Changes whenever GitHub must be told something new. Stored format 1 has none.
     #[serde(default)]
     pub revision: Option<DateTime<Utc>>,
@@ -88,6 +91,7 @@ impl CheckRecord {
             head_since,
             decision: None,
             simulating: false,
+            provisional: None,
             revision: Some(now),
             confirmed_at: None,
             overtaken: 0,

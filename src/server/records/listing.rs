@@ -15,6 +15,8 @@ use crate::store::{Records, Scope, Store, random_id};
 const KIND: &str = "listing";
 const NAME: &str = "name";
 const PRIVACY: &str = "privacy";
+/// The query that the links of all checks have been given.
+const LINKED: &str = "linked";
 /// Among the App's own records: the scope that each name last belonged to.
 const ADDRESSES: &str = "address";
 const REWRITE_AFTER: TimeDelta = TimeDelta::hours(1);
@@ -94,14 +96,10 @@ impl Listing {
         records.get(KIND, NAME).await
     }
 
-    /// The repository that has this name now.
-    pub async fn find(store: &Store, name: &RepoName) -> Result<Option<(Scope, Self)>> {
+    /// The repository that has this name, or else had it last.
+    pub async fn scope_of(store: &Store, name: &RepoName) -> Result<Option<Scope>> {
         let addresses = store.records(Scope::APP);
-        let Some(scope) = addresses.get(ADDRESSES, &address(name)).await? else {
-            return Ok(None);
-        };
-        let listing = Self::load(&store.records(scope)).await?;
-        Ok((listing.filter(|it| it.name == *name)).map(|listing| (scope, listing)))
+        addresses.get(ADDRESSES, &address(name)).await
     }
 
     pub async fn audience(&self, records: &Records, now: DateTime<Utc>) -> Result<Audience> {
@@ -112,13 +110,30 @@ impl Listing {
         })
     }
 
+    /// What a link to any of the repository's pages must end in.
+    pub async fn query(records: &Records, now: DateTime<Utc>) -> Result<String> {
+        Ok(match Self::load(records).await? {
+            Some(listing) => listing.audience(records, now).await?.query(),
+            None => String::new(),
+        })
+    }
+
     /// The page's address below the server's root, with its key if it needs one.
     pub async fn path(records: &Records, now: DateTime<Utc>) -> Result<Option<String>> {
-        let Some(listing) = Self::load(records).await? else {
-            return Ok(None);
-        };
-        let query = listing.audience(records, now).await?.query();
-        Ok(Some(format!("repos/{}{query}", listing.name)))
+        let query = Self::query(records, now).await?;
+        let listing = Self::load(records).await?;
+        Ok(listing.map(|listing| format!("repos/{}{query}", listing.name)))
+    }
+
+    /// The query that links need, while earlier checks may lack it.
+    pub async fn unlinked_query(records: &Records, now: DateTime<Utc>) -> Result<Option<String>> {
+        let query = Self::query(records, now).await?;
+        let linked: Option<String> = records.get(KIND, LINKED).await?;
+        Ok(Some(query).filter(|query| !query.is_empty() && linked.as_ref() != Some(query)))
+    }
+
+    pub async fn note_linked(records: &Records, query: &str) -> Result<()> {
+        records.put(KIND, LINKED, &query).await
     }
 
     /// The repository's name, if its page is open to everyone.

@@ -34,8 +34,8 @@ pub struct Scoring {
 }
 
 impl Scoring {
-    pub fn deadline(&self, night: &Night) -> DateTime<Utc> {
-        night.start + TimeDelta::seconds(self.release_within_seconds.into())
+    pub fn deadline(&self, started: DateTime<Utc>) -> DateTime<Utc> {
+        started + TimeDelta::seconds(self.release_within_seconds.into())
     }
 }
 

@@ -208,6 +208,14 @@ async fn examine_installation(
     ];
     for repo in app.repositories(*id).await? {
         if !repo.archived && only.is_none_or(|only| *only == repo.name) {
+            let account = repo.name.owner();
+            if !settings.serves(app, account).await? {
+                let seen = format!("{account} is not among the accounts that this server serves");
+                let mend =
+                    "if you trust that account to run scripts here, name it in PINSET_ACCOUNTS";
+                findings.push(Finding::ailing(Health::Weak, &repo.name, seen, mend));
+                continue;
+            }
             findings.extend(repository::examine(app, *id, &repo).await);
             let github = app.installation(*id, &repo.name);
             match upstream::examine(settings, &github, &repo).await {

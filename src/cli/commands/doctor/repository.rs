@@ -2,7 +2,7 @@
 
 use super::{Finding, Health};
 use crate::config::{CONFIG_PATH, Config};
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::github::{App, AppId, BranchRules, Client, InstallationId, Repository};
 use crate::model::RepoName;
 use crate::server::REQUIRED_CHECK;
@@ -11,6 +11,12 @@ pub async fn examine(app: &App, installation: InstallationId, repo: &Repository)
     let github = app.installation(installation, &repo.name);
     let rules = match github.branch_rules(&repo.name, &repo.default_branch).await {
         Ok(rules) => rules,
+        Err(error) if error.kind == ErrorKind::Denied && error.cause.contains("Upgrade to") => {
+            let seen = "on GitHub's Free plan a private repository cannot require a check, so a \
+                        failing set can be merged";
+            let mend = "make the repository public, or move to a paid plan";
+            return vec![Finding::ailing(Health::Weak, &repo.name, seen, mend)];
+        }
         Err(error) => return vec![Finding::broken(&repo.name, &error)],
     };
     let sources: Vec<_> = (rules.required_checks.iter())

@@ -105,10 +105,16 @@ impl<'a> RecordWriter<'a> {
         self.change(|record| {
             if record.decision.is_some() || (simulating && !record.simulating) {
                 (record.decision, record.simulating) = (None, simulating);
-                record.revision = Some(now);
+                (record.revision, record.provisional) = (Some(now), None);
             }
         })
         .await?;
+        self.publish().await
+    }
+
+    pub async fn show_provisional(&mut self, title: String) -> Result<()> {
+        self.change(|record| record.provisional = Some(title))
+            .await?;
         self.publish().await
     }
 

@@ -13,21 +13,34 @@ use crate::server::records::nightly::NightlyRecord;
 /// For clocks that disagree.
 const EARLY_START: TimeDelta = TimeDelta::minutes(1);
 
+/// GitHub starts a scheduled run up to this late.
+const LATEST_START: TimeDelta = TimeDelta::hours(6);
+
 /// True if a score changed.
 pub async fn update(job: &JobContext, record: &mut NightlyRecord) -> Result<bool> {
     let (Some(scoring), now) = (&record.scoring, job.now()) else {
         return Ok(false);
     };
     let nightly = &record.nightly;
+    let is_on_githubs_timer = nightly
+        .workflow
+        .as_ref()
+        .is_some_and(|workflow| !workflow.schedule.0.is_empty());
+    let lateness = if is_on_githubs_timer {
+        LATEST_START
+    } else {
+        TimeDelta::zero()
+    };
     let next_start = |night: &Night| {
         let next = nightly.schedule.next_after(night.start);
-        next.unwrap_or(scoring.deadline(night))
+        next.unwrap_or(scoring.deadline(night.start + lateness))
     };
     // A failed run is often tried again, so a night's release counts until the next night.
     let is_open = |night: &Night| match &night.score {
         None => night.start <= now,
         Some(score) => {
-            score.outcome.needs_attention() && now < next_start(night).max(scoring.deadline(night))
+            score.outcome.needs_attention()
+                && now < next_start(night).max(scoring.deadline(night.start + lateness))
         }
     };
     let Some(first) = record.nights.iter().find(|night| is_open(night)) else {
@@ -49,15 +62,19 @@ pub async fn update(job: &JobContext, record: &mut NightlyRecord) -> Result<bool
             let times = night.start - EARLY_START..next_start - EARLY_START;
             let own = runs.iter().filter(|run| times.contains(&run.created_at));
             let run = own.min_by_key(|run| run.created_at);
+            let run = match run.zip(nightly.workflow.as_ref()) {
+                Some((run, workflow)) => Some(describe(job, workflow, run).await?),
+                None => None,
+            };
+            let started = run
+                .as_ref()
+                .map_or(night.start + lateness, |run| run.started);
             let seen = Seen {
                 releases: &releases,
-                run: match run.zip(nightly.workflow.as_ref()) {
-                    Some((run, workflow)) => Some(describe(job, workflow, run).await?),
-                    None => None,
-                },
+                run,
                 taken: taken.as_deref(),
                 next_start,
-                is_overdue: scoring.deadline(night) <= now,
+                is_overdue: scoring.deadline(started) <= now,
             };
             let mut score = night.judge(seen).or_else(|| night.score.clone());
             // Nothing shows that this fork ships by releases at all.
@@ -111,16 +128,20 @@ async fn describe(job: &JobContext, workflow: &Workflow, run: &WorkflowRun) -> R
     let (ending, failed_job) = match run.conclusion.as_deref() {
         _ if !run.has_ended(&[]) => (RunEnding::Running, None),
         Some("success") => (RunEnding::Succeeded, None),
-        _ => {
+        conclusion => {
             let jobs = job.github()?.bare_workflow_jobs(job.name(), run.id).await?;
             let failed = jobs.iter().find(|job| has_failed(job));
-            let ending = (workflow.merging.as_ref().zip(failed))
-                .map_or(RunEnding::Stopped, |(merging, _)| ending(merging, &jobs));
+            let ending = match (&workflow.merging, failed) {
+                (Some(merging), Some(_)) => ending(merging, &jobs),
+                (_, None) if conclusion == Some("cancelled") => RunEnding::Cancelled,
+                _ => RunEnding::Stopped,
+            };
             (ending, failed.map(|job| job.name.clone()))
         }
     };
     Ok(NightlyRun {
-        started: run.created_at,
+        started: run.run_started_at.unwrap_or(run.created_at),
+        created: Some(run.created_at),
         url: run.html_url.clone(),
         ending,
         failed_job,
@@ -134,7 +155,10 @@ fn has_failed(job: &WorkflowJob) -> bool {
 /// Where a run with a failed job ended.
 fn ending(merging: &MergingJob, jobs: &[WorkflowJob]) -> RunEnding {
     let last_step = |job: &WorkflowJob| {
-        let step = (job.steps.iter()).find(|step| Some(&step.name) == merging.last_step.as_ref());
+        let step = job
+            .steps
+            .iter()
+            .rfind(|step| merging.is_last_step(&step.name));
         step.and_then(|step| step.conclusion.clone())
     };
     let has_merged = |job: &&WorkflowJob| {

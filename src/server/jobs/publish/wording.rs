@@ -57,10 +57,10 @@ impl Publication {
             Outcome::Unapproved(edited) => Self {
                 required: (
                     Conclusion::ActionRequired,
-                    bodies::output(Note::Unapproved(edited))?,
+                    bodies::output(Note::Unapproved(edited, head.commit))?,
                 ),
                 verify: Some(nothing_to_build()),
-                comment: Comment::note(Note::Unapproved(edited))?,
+                comment: Comment::note(Note::Unapproved(edited, head.commit))?,
                 page: None,
             },
             Outcome::Exempt(why) => {
@@ -87,7 +87,10 @@ impl Publication {
     /// A private repository's page is reached only by this link.
     async fn link_pages(&mut self, job: &JobContext, run: &str) -> Result<()> {
         let (settings, output) = (&job.app.settings, &mut self.required.1);
-        output.details_url = settings.run_url(run);
+        output.details_url = job.run_url(run).await?;
+        if let Some((_, verify)) = &mut self.verify {
+            verify.details_url.clone_from(&output.details_url);
+        }
         let path = Listing::path(&job.records(), job.now()).await?;
         self.page = path.and_then(|path| settings.url(&path));
         if let Some(url) = &self.page {
@@ -98,7 +101,7 @@ impl Publication {
     }
 
     async fn of_run(job: &JobContext, head: &Head, run: &StoredRun) -> Result<Self> {
-        let (records, url) = (job.records(), job.app.settings.run_url(&run.id));
+        let (records, url) = (job.records(), job.run_url(&run.id).await?);
         let pull = head.pr().map(CommandTarget::Pull);
         let mut with_builds = run.report.clone();
         let verify = match &run.snapshot {
@@ -125,7 +128,8 @@ impl Publication {
         };
         let offers = concerns::markdown(&offers)?;
         let mut evidence = Evidence {
-            digest: with_builds.digest()?,
+            // The comment's link stops working when the key changes.
+            digest: with_builds.digest()? + &Listing::query(&records, job.now()).await?,
             markdown: with_builds.markdown(bodies::ROOM - offers.len(), url.as_deref())?,
         };
         if !offers.trim().is_empty() {
