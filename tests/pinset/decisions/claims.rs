@@ -157,19 +157,24 @@ fn a_file_is_refused_exactly_where_a_merge_in_a_work_tree_refuses_it() {
 
 #[test]
 fn an_edit_to_a_file_stored_with_crlf_under_text_is_not_vouched_for() {
-    for (ending, is_doubtful) in [("\r\n", true), ("\n", false)] {
-        let text = lines("w", 9).replace('\n', ending);
-        let lab = Lab::with(&[
-            (".gitattributes", "*.bat text eol=crlf\n"),
-            ("w.bat", &text),
-        ]);
+    for (attributes, start, ending, is_doubtful) in [
+        ("text eol=crlf", "", "\r\n", true),
+        ("eol=lf", "", "\r\n", true),
+        ("ident", "// $Id: abc $\n", "\n", true),
+        ("text eol=crlf", "", "\n", false),
+        ("text=auto", "", "\r\n", false),
+        ("-text eol=lf", "", "\r\n", false),
+        ("ident", "// $Id$\n", "\r\n", false),
+    ] {
+        let text = format!("{start}{}", lines("w", 9)).replace('\n', ending);
+        let attributes = format!("*.bat {attributes}\n");
+        let lab = Lab::with(&[(".gitattributes", &attributes), ("w.bat", &text)]);
         let pin = lab.pin("b1", |it| it.replace("w.bat", "w_number_5", "pin"));
-        let second = lab.pin("b1", |it| it.replace("w.bat", "w_number_9", "second"));
-        let report = lab.report(&[pin, second], &[]);
-        for gaps in [&report["not_covered"], &report["tags"][0]["not_covered"]] {
-            let said = gaps.to_string().matches("merge into `w.bat`").count();
-            assert_eq!(said, usize::from(is_doubtful), "{gaps}");
-        }
+        let run = lab.run("sim", &[pin], &["--format", "json"]);
+        let report = run.expect(if is_doubtful { 2 } else { 0 }).json();
+        let effect = &report["tags"][0]["findings"][0]["effect"];
+        assert_eq!(effect == "unknown", is_doubtful, "{attributes}");
+        assert_eq!(report["verdict"]["conclusion"] == "success", !is_doubtful);
     }
 }
 

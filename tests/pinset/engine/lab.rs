@@ -93,7 +93,12 @@ impl Lab {
 #[track_caller]
 pub fn without_time(run: Run) -> Value {
     let mut report = run.json();
-    run.expect(if report["ok"] == true { 0 } else { 1 });
+    let title = report["verdict"]["title"].as_str().unwrap();
+    run.expect(match &report["ok"] {
+        Value::Bool(true) => 0,
+        _ if title.starts_with("pinset cannot tell") => 2,
+        _ => 1,
+    });
     report["about"]["seconds"].take();
     report
 }

@@ -8,6 +8,7 @@ fn serve(world: &Deployment) -> Server {
     world.github.take_events();
     // The server's own environment gives no variable.
     let settings = Server::settings(&world.github).env("SERIES", "16.0");
+    let settings = settings.env("PINSET_ACCOUNTS", "*");
     Server::start_with(&world.github, settings)
 }
 

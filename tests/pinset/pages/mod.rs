@@ -1,5 +1,6 @@
 //! The repository's page, the score, and the run page's way to the present.
 
+mod agreement;
 mod browser;
 mod privacy;
 mod run;

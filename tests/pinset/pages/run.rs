@@ -88,10 +88,21 @@ fn a_commit_that_cannot_be_fetched_has_a_page() {
     let server = start(&world);
 
     let page = run_page(&world, pr.head);
-    assert_has(
-        &read(&server, &page),
-        &["No verdict", "1111111", "Next step"],
-    );
+    assert_has(&read(&server, &page), &["Failed", "1111111", "Next step"]);
     assert_eq!(server.get(&format!("{page}/cells/0/0")).0, 404);
+    assert_eq!(super::status(&server)["pulls"][0]["verdict"], "failure");
+}
+
+#[test]
+fn a_check_without_a_verdict_has_a_page() {
+    let world = Fixture::new();
+    let rules = "[nightly]\nextra_checks = [['no-such-linter']]\n";
+    world
+        .fork
+        .commit("master", "Lint", &[(".github/pinset.toml", rules)]);
+    let pr = world.propose("add", &[&world.alpha]);
+    let server = start(&world);
+    let page = read(&server, &run_page(&world, pr.head));
+    assert_has(&page, &["No verdict", "no-such-linter", "Next step"]);
     assert_eq!(super::status(&server)["pulls"][0]["verdict"], "trouble");
 }

@@ -93,3 +93,32 @@ fn a_night_that_has_started_stays_on_the_page_until_it_is_scored() {
     server.tick(&world.github);
     assert_eq!(status(server)["under_way"], Value::Null);
 }
+
+#[test]
+fn a_nightly_that_starts_hours_late_is_scored_by_the_tag_that_had_aged_by_then() {
+    let world = Fixture::new();
+    world.schedule_nightly(30);
+    world.fork.list_release("b1-mix-0000000", Some(40));
+    let server = &mut start(&world);
+    let score = night(&world, server, |name| {
+        world.fork.scheduled_run(NIGHTLY, 18, "success", Vec::new());
+        world
+            .fork
+            .list_release(&name.replace("b2-", "b3-"), Some(17));
+    });
+    assert_eq!(score["outcome"], "as-predicted");
+    assert_has(score["published"].as_str().unwrap(), &["b3-mix-"]);
+}
+
+#[test]
+fn a_fork_that_names_its_releases_in_its_own_way_is_scored_by_its_run() {
+    let world = Fixture::new();
+    world.schedule_nightly(30);
+    let server = &mut start(&world);
+    let score = night(&world, server, |_| {
+        world.fork.scheduled_run(NIGHTLY, 23, "success", Vec::new());
+        world.fork.list_release("nightly-2", Some(22));
+    });
+    assert_eq!(score["outcome"], "as-predicted");
+    assert!(world.fork.issues().is_empty());
+}

@@ -79,7 +79,7 @@ fn a_laxer_contract_passes_what_the_model_would_fail_on_every_tag() {
 }
 
 #[test]
-fn the_checks_run_on_the_first_and_last_tag_and_on_all_once_they_differ_from_the_model() {
+fn the_checks_run_on_every_tag() {
     let rules = format!(
         "resolver = 'none'\ncontract = 'none'\n{}",
         shell_rule("merge_checks")
@@ -88,22 +88,12 @@ fn the_checks_run_on_the_first_and_last_tag_and_on_all_once_they_differ_from_the
     add_tags(&fork);
     fork.put("merge_checks.sh", "test ! -e marked");
 
-    let agreeing = fork.sim(&[fork.apart], "b2..b4");
-    assert_eq!(
-        each(&agreeing["tags"], "decided_by"),
-        json!(["scripts", "model", "scripts"])
-    );
-    assert_has(
-        &agreeing["not_covered"],
-        "merge_checks.sh on the tags between",
-    );
-
-    let differing = fork.sim(&[fork.apart], "b1..b3")["tags"].take();
+    let differing = fork.sim(&[fork.apart], "b2..b4")["tags"].take();
     assert_eq!(
         each(&differing, "decided_by"),
         json!(["scripts", "scripts", "scripts"])
     );
-    assert_eq!(each(&differing, "ok"), json!([true, true, false]));
+    assert_eq!(each(&differing, "ok"), json!([true, false, true]));
 }
 
 #[test]
@@ -136,4 +126,22 @@ fn further_checks_are_given_the_tag() {
         &fork.on_b2(&[fork.adds])["findings"],
         "git exited with status 1",
     );
+}
+
+#[test]
+fn a_script_that_lacks_what_the_sandbox_withholds_gives_no_verdict() {
+    for body in [
+        "cat /etc/hostname",
+        "no-such-linter",
+        "echo x > /tmp/pinset-withheld",
+    ] {
+        let fork = Fork::with_script("merge_checks", body);
+        let run = fork.command("sim", &[fork.apart], &["--tags", "b2"]);
+        run.expect(2).says("does not get from pinset");
+    }
+    let fork = Fork::with_script("merge_checks", "test -n \"$USER\" && ls /etc >/dev/null");
+    fork.command("sim", &[fork.apart], &["--tags", "b2"])
+        .expect(2);
+    let flags = ["--tags", "b2", "--unconfined-scripts"];
+    fork.command("sim", &[fork.apart], &flags).expect(0);
 }

@@ -81,7 +81,7 @@ fn a_strangers_script_runs_only_after_a_maintainers_command_for_that_head() {
             .contains("nobody has let them run")
     );
 
-    fork.comment(pr.number, "maintainer", "/pinset sim");
+    fork.comment(pr.number, "maintainer", &format!("/pinset sim {head}"));
     server.settle(github);
     assert_eq!(conclusion(&world, head, &["changes no result"]), "success");
 
@@ -155,8 +155,35 @@ fn doctor_tries_the_scripts_in_the_sandbox() {
     doctor().says("ok    downstream/engine, scripts: ran in the sandbox: resolver.sh");
     world
         .fork
-        .commit("master", "Break", &[(RESOLVER, "no-such-program")]);
+        .commit("master", "Break", &[(RESOLVER, "kill -SEGV $$")]);
     (doctor().expect(1))
         .says("FAIL  downstream/engine, scripts")
         .says("resolver.sh crashed");
+}
+
+#[test]
+fn the_models_answer_is_shown_as_provisional_while_a_slow_script_runs() {
+    let world = Fixture::new();
+    let server = Server::start(&world.github);
+    let rules = format!("[nightly]\n{}", shell_rule("merge_checks"));
+    let files = [
+        (CONFIG, &*rules),
+        ("release/merge_checks.sh", "sleep 7; exit 1"),
+    ];
+    let head = world.fork.commit("master", "Add a slow check", &files);
+    world.github.deliver();
+    let shown = crate::support::wait_for("a title", || {
+        world
+            .fork
+            .check(head, "pinset")
+            .filter(|check| !check.title.is_empty())
+    });
+    assert!(
+        shown
+            .title
+            .starts_with("Provisional: Both pins merge intact")
+    );
+    assert_eq!(shown.conclusion, None);
+    server.settle(&world.github);
+    assert_eq!(conclusion(&world, head, &[]), "failure");
 }

@@ -189,13 +189,19 @@ fn the_model_stands_in_for_a_presets_script_but_a_configured_one_must_exist() {
 }
 
 #[test]
-fn without_python_a_command_falls_back_to_the_model_and_says_so() {
+fn without_python_the_model_decides_only_if_it_is_asked_to() {
     let fork = Fork::new("resolver = ['python0', '{scripts}/resolver.py']");
     fork.put("resolver.py", "raise SystemExit(1)");
-    let report = fork.sim(&[fork.adds], "b2");
-    assert_eq!(report["ok"], true);
+    for command in ["sim", "status", "repin"] {
+        let run = fork.command(command, &[fork.adds], &[]);
+        run.expect(2)
+            .says("there is no python0")
+            .says("--built-in-rules");
+    }
+    let flags = ["--built-in-rules", "--format", "json"];
+    let report = fork.command("sim", &[fork.adds], &flags).expect(0).json();
     assert_eq!(report["tags"][0]["decided_by"], "model");
-    assert_has(&report["not_covered"], "there is no python0");
+    assert_has(&report["not_covered"], "scripts were not run");
 }
 
 #[test]

@@ -10,7 +10,7 @@ use crate::support::{Fixture, SET, pin_file, wait_for};
 
 #[test]
 fn one_installation_cannot_use_what_another_has_fetched() {
-    let world = World::new();
+    let world = World::with(|pinset| pinset.env("PINSET_ACCOUNTS", "*"));
     assert_eq!(world.verdict(world.fork.rev("master")), "success");
     // The first installation's mirror holds `beta`. This project shares no objects with it.
     let (base, other) = (world.github.repo("base/tool"), "neighbour/tool");
@@ -38,7 +38,7 @@ fn one_installation_cannot_use_what_another_has_fetched() {
 
 #[test]
 fn a_repository_that_fills_its_seats_does_not_starve_another() {
-    let world = World::new();
+    let world = World::with(|pinset| pinset.env("PINSET_ACCOUNTS", "*"));
     let quiet = world.upstream.fork("neighbour/engine");
     quiet.install();
     world.settle();

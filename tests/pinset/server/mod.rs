@@ -13,6 +13,7 @@ mod recovery;
 mod staleness;
 mod structure;
 mod trouble;
+mod trust;
 mod upgrade;
 mod webhooks;
 

@@ -618,3 +618,77 @@ fn bump_checks_that_its_commit_is_in_the_pull_request() {
         .expect(0)
         .says("not in downstream#1 yet");
 }
+
+#[test]
+fn an_open_rolling_pull_request_closes_once_its_tag_is_withdrawn() {
+    let (world, mut server) = with_an_accepted_mend();
+    world.upstream.withdraw_release("b4");
+    server.tick(&world.github);
+    assert!(!world.rolling_pulls()[0].open);
+}
+
+#[test]
+fn a_pin_that_upstream_took_only_in_part_is_not_dropped() {
+    let world = Fixture::new();
+    let feature = numbered_lines("a_large_feature_", 100);
+    let pin = world.fork.branch_off("large", world.upstream.rev("b1"));
+    pin.write("src/large.c", &feature)
+        .remove("README.md")
+        .commit("Add a feature");
+    world.pin(&[&world.fork.open_pull("large", "master")]);
+    let taken = world
+        .upstream
+        .commit("master", "Take it (#77)", &[("src/large.c", &feature)]);
+    world.upstream.pass_hours(24);
+    world.upstream.release("b4", taken, 7);
+    repin(&world, &[]).expect(0);
+    assert!(world.rolling_pulls().is_empty());
+    let audit = world
+        .github
+        .pinset()
+        .run(&["audit", "--repo", FORK, "--format", "json"]);
+    audit.says("the pin still changes `README.md`");
+}
+
+#[test]
+fn the_top_of_a_stack_waits_for_its_middle() {
+    let world = Fixture::new();
+    let Fixture { fork, beta, .. } = &world;
+    let middle = world.on_beta("middle", "int b20;", "int b20 = 20;");
+    fork.branch_off("top", middle.head)
+        .write("src/top.c", "int top;\n")
+        .commit("Add the top");
+    let top = fork.open_pull("top", "middle");
+    world.pin(&[beta, &middle, &top]);
+    fork.commit("middle", "Go on", &[("src/more.c", "int more;\n")]);
+    repin(&world, &["#1"]);
+    assert_ne!(fork.rev("beta"), beta.head);
+    assert_eq!(
+        (fork.rev("top"), &*fork.pull(top.number).target),
+        (top.head, "middle")
+    );
+}
+
+#[test]
+fn abort_keeps_a_mend_that_an_edited_pin_file_names_and_the_ignored_files() {
+    let world = Fixture::refusing_beta(WIDENED);
+    let child = world.on_beta("child", "int b20;", "int b20 = 20;");
+    world.pin(&[&world.beta, &child]);
+    let morning = Morning::of(&world);
+    morning.open(&[]);
+    morning.fix(&["--continue"]);
+    let mended = morning.clone.rev("pinset/fix/downstream-1");
+    let set = morning.clone.path().join(SET);
+    std::fs::write(&set, morning.clone.file(SET) + "\n").unwrap();
+    morning.clone.write(".git/info/exclude", "*.patch\n");
+    std::fs::write(morning.work_tree.join("attempt.patch"), "a try").unwrap();
+
+    morning
+        .fix(&["--abort"])
+        .expect(0)
+        .says("that mend is kept");
+    let mut folders = std::fs::read_dir(morning.clone.path().join(".git")).unwrap();
+    assert!(folders.any(|folder| folder.unwrap().path().join("attempt.patch").exists()));
+    morning.fix(&["--push"]);
+    assert_eq!(world.fork.rev("beta"), mended);
+}

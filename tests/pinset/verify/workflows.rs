@@ -234,3 +234,51 @@ fn nothing_is_dispatched_without_the_permission_or_to_a_workflow_with_a_secret()
     );
     assert_eq!(world.github.count(DISPATCH), 0);
 }
+
+#[test]
+fn a_job_that_times_out_fails_and_one_that_github_did_not_start_is_deferred() {
+    let timed_out = [(
+        "",
+        "The job has exceeded the maximum execution time of 2h0m0s",
+    )];
+    for (conclusion, notices, expected) in [
+        ("cancelled", &timed_out[..], "failure"),
+        ("cancelled", &[], "action_required"),
+        ("failure", &[], "action_required"),
+    ] {
+        let world = with_workflow("");
+        let server = Server::start(&world.github);
+        let pr = add_gamma(&world, &server);
+        for run in verify(&world, &server, &pr) {
+            let job = Job {
+                steps: Vec::new(),
+                ..Job::new("build", conclusion, notices)
+            };
+            world
+                .fork
+                .end_workflow_run(run.id, conclusion, vec![source_of(&run), job]);
+        }
+        server.settle(&world.github);
+        check(&world, &pr, expected);
+    }
+}
+
+#[test]
+fn a_server_that_gives_no_run_details_or_declines_a_cancel_is_asked_again() {
+    let world = with_workflow("");
+    let server = Server::start_with(&world.github, often(&world));
+    let pr = add_gamma(&world, &server);
+    let refusal = Fault::Says(422, "\"return_run_details\" is not a permitted key.");
+    world.github.fail(DISPATCH, 1, refusal);
+    assert_eq!(verify(&world, &server, &pr).len(), 2);
+
+    world.github.fail("POST /cancel", 2, Fault::Status(409));
+    world.fork.close_pull(pr.number);
+    world.github.deliver();
+    wait_for("both runs to be cancelled", || {
+        let runs = world.fork.workflow_runs();
+        runs.iter()
+            .all(|run| run.conclusion.is_some())
+            .then_some(())
+    });
+}

@@ -42,6 +42,7 @@ impl Job {
         Self {
             name: name.into(),
             conclusion: conclusion.into(),
+            steps: vec![("Set up job".into(), "success".into())],
             notices: notices.iter().map(notice).collect(),
             ..Self::default()
         }
@@ -108,6 +109,7 @@ impl State {
             "status": if run.conclusion.is_some() { "completed" } else { "queued" },
             "conclusion": run.conclusion, "head_branch": run.branch, "head_sha": run.head,
             "path": format!(".github/workflows/{}", run.file), "created_at": run.created,
+            "run_started_at": run.created,
             "actor": shapes::user(&run.actor), "html_url": run_page(repo, run.id),
             "repository": self.repo_json(repo), "head_repository": self.repo_json(repo),
         });

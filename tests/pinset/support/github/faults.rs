@@ -14,6 +14,8 @@ use super::{GitHub, Hosted, rest};
 pub enum Fault {
     /// Refuses with this status, and does nothing.
     Status(u16),
+    /// The same, with this message.
+    Says(u16, &'static str),
     /// The secondary rate limit: 403 or 429, with `retry-after` in seconds if given.
     RateLimit(u16, Option<u64>),
     /// Does nothing and never answers. Shorten PINSET_GITHUB_TIMEOUT.

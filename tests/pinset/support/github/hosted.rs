@@ -205,6 +205,14 @@ impl Hosted {
         );
     }
 
+    pub fn disable_pulls(&self) {
+        self.with(|repo| repo.pulls_are_off = true);
+    }
+
+    pub fn set_workflow_state(&self, file: &str, state: &str) {
+        self.with(|repo| repo.workflow_states.insert(file.into(), state.into()));
+    }
+
     pub fn disable_issues(&self) {
         self.with(|repo| repo.has_issues = false);
     }
@@ -267,6 +275,16 @@ impl Hosted {
             .lock()
             .add_comment(&self.name, on, author, body)
             .id
+    }
+
+    /// A comment that is dated as if this many seconds had passed.
+    pub fn comment_in(&self, seconds: i64, on: u32, author: &str, body: &str) {
+        self.comment(on, author, body);
+        self.with(|repo| {
+            let comment = repo.comments.last_mut().unwrap();
+            comment.created += chrono::TimeDelta::seconds(seconds);
+            comment.updated = comment.created;
+        });
     }
 
     pub fn edit_comment(&self, id: u64, body: &str) {

@@ -112,6 +112,7 @@ pub(super) async fn handle(
     entry.caller = caller.clone().unwrap_or(Caller::Anonymous);
     let reply = match fault {
         Some(Fault::Status(status)) => Some(Reply::error(status, "The stand-in was told to fail")),
+        Some(Fault::Says(status, message)) => Some(Reply::error(status, message)),
         Some(Fault::RateLimit(status, seconds)) => {
             let reply = Reply::error(status, "You have exceeded a secondary rate limit.");
             Some(
@@ -158,7 +159,10 @@ pub(super) async fn handle(
     if compresses && !reply.body.is_empty() {
         reply = reply.compressed();
     }
-    let response = Response::builder().status(reply.status);
+    let date = Utc::now() + shared.lock().clock_lead;
+    let response = Response::builder()
+        .status(reply.status)
+        .header("date", date.to_rfc2822());
     let response = reply
         .headers
         .into_iter()

@@ -136,6 +136,10 @@ impl GitHub {
     }
 
     /// Withdraws the installations' tokens before their time.
+    pub fn set_clock_lead(&self, seconds: i64) {
+        self.shared.lock().clock_lead = chrono::TimeDelta::seconds(seconds);
+    }
+
     pub fn expire_tokens(&self) {
         for (caller, expires) in self.shared.lock().tokens.values_mut() {
             if matches!(caller, Caller::Installation { .. }) {

@@ -126,6 +126,7 @@ impl State {
                 "id": repo.id, "full_name": repo.name, "name": repo.name.split('/').nth(1),
                 "owner": user(repo.owner()), "private": repo.private, "fork": repo.parent.is_some(),
                 "default_branch": repo.default_branch, "has_issues": repo.has_issues,
+                "has_pull_requests": !repo.pulls_are_off,
                 "html_url": format!("https://github.com/{}", repo.name),
                 "pushed_at": repo.pushed_at, "stargazers_count": repo.visits,
             }),
@@ -211,7 +212,7 @@ impl State {
 
     pub fn app_json(&self) -> Value {
         let json = json!({
-            "id": APP_ID, "slug": "pinset", "name": "pinset", "owner": user("maintainer"),
+            "id": APP_ID, "slug": "pinset", "name": "pinset", "owner": user("downstream"),
             "html_url": format!("{}/apps/pinset", self.site),
             "permissions": self.app.permissions, "events": self.app.events,
         });

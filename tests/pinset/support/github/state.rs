@@ -36,6 +36,8 @@ pub struct State {
     pub faults: Faults,
     pub log: Vec<Logged>,
     pub keep_answers: bool,
+    /// How far the dates of answers and comments are ahead of this machine's clock.
+    pub clock_lead: chrono::TimeDelta,
     pub webhook_url: Option<String>,
     pub outbox: Vec<Event>,
     /// Each attempt, with the status that it got; 0 for none.
@@ -80,7 +82,10 @@ pub struct Repository {
     pub default_branch: String,
     pub private: bool,
     pub has_issues: bool,
+    pub pulls_are_off: bool,
     pub ip_allow_list: bool,
+    /// By file name. A workflow that is not here is not listed.
+    pub workflow_states: BTreeMap<String, String>,
     pub roles: BTreeMap<String, String>,
     /// As of the last `State::follow_pushes`.
     pub branches: BTreeMap<String, Oid>,
@@ -289,8 +294,8 @@ impl State {
             body: body.into(),
             edits: 0,
             reactions: Vec::new(),
-            created: now(),
-            updated: now(),
+            created: now() + self.clock_lead,
+            updated: now() + self.clock_lead,
         };
         self.repo_mut(repo).comments.push(comment.clone());
         self.announce_comment(repo, &comment, "created");

@@ -22,6 +22,12 @@ pub fn route(state: &mut State, call: &Call, method: &str, path: &[&str]) -> Out
     match (method, path) {
         ("POST", ["workflows", file, "dispatches"]) => dispatch(state, call, file),
         ("GET", ["workflows", file, "runs"]) => list(state, call, file),
+        ("GET", ["workflows", file]) => {
+            let listed = state.repo(repo).workflow_states.get(*file);
+            let workflow = json!({"state": listed.ok_or_else(Reply::not_found)?});
+            let rest = "url node_id #id name path @html @badge ~created_at ~updated_at";
+            Ok(Reply::json(200, &padded(workflow, rest)))
+        }
         ("GET", ["runs", id]) => Ok(Reply::json(200, &state.workflow_run_json(repo, &find(id)?))),
         ("GET", ["runs", id, "jobs"]) => {
             let run = find(id)?;

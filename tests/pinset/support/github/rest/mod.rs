@@ -77,6 +77,7 @@ pub fn route(state: &mut State, request: &Logged) -> Outcome {
         (_, ["actions", path @ ..]) => actions::route(state, call, method, path),
         ("GET", ["releases"]) => repos::releases(state, call),
         ("GET", ["collaborators", login, "permission"]) => repos::permission(state, call, login),
+        ("GET", ["pulls"]) if state.repo(&call.repo).pulls_are_off => Err(Reply::not_found()),
         ("GET", ["pulls"]) => repos::pulls(state, call),
         ("POST", ["pulls"]) => repos::create_pull(state, call),
         ("GET", ["pulls", n]) => repos::pull(state, call, number(n)?),
