@@ -672,7 +672,7 @@ fn the_top_of_a_stack_waits_for_its_middle() {
 #[test]
 fn abort_keeps_a_mend_that_an_edited_pin_file_names_and_the_ignored_files() {
     let world = Fixture::refusing_beta(WIDENED);
-    let child = world.on_beta("child", "int b20;", "int b20 = 20;");
+    let child = world.on_beta("child", "int b5 = 2;", "int b5 = 3;");
     world.pin(&[&world.beta, &child]);
     let morning = Morning::of(&world);
     morning.open(&[]);

@@ -247,7 +247,8 @@ impl Unpushed {
             let head = state.branch(pin).ok().map(|branch| branch.head);
             if let Some(tip) = self.clone.resolve(&branch_ref(pin))?
                 && source.contains(tip, pin.commit).await?
-                && let Some(start) = state.reviewed_head(pin).or(head)
+                // Below a later mend, a commit that the branch lacks may be one that its author withdrew.
+                && let Some(start) = state.reviewed_head(pin).or(head.filter(|_| tip == pin.commit))
                 && !source.contains(start, pin.commit).await?
                 && !source.contains(head.unwrap_or(start), pin.commit).await?
             {

@@ -102,7 +102,8 @@ impl Days {
 #[test]
 fn no_route_breaks_a_rule_whatever_happens() {
     let mut tally = BTreeMap::<_, usize>::new();
-    for seed in seeds(0..10) {
+    // On seed 170, a pin's branch is rewound and the pin is dropped while its fix is open.
+    for seed in seeds(0..10).chain([170]) {
         let mut days = Days::begin(seed);
         for turn in 0..TURNS {
             let lags = turn > 0 && days.random.u8(..5) == 0;
