@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::engine::audit::{AuditRow, Level};
-use crate::engine::{Finding, Merge, PinOutcome, Standing, TagOutcome};
+use crate::engine::{Effect, Finding, Merge, PinOutcome, Standing, TagOutcome};
 use crate::model::{PinName, TagName, TreeId};
 
 /// How the set that this one is compared with fared on one tag.
@@ -133,7 +133,11 @@ fn judge_pins(tag: &mut TagOutcome, before: &[PinOutcome], fixed: &mut Vec<Fixed
     let mut excuses = Excuses::new(before.iter().flat_map(pin_items));
     for outcome in &mut tag.pins {
         let failed_before = |old: &PinOutcome| old.pin == outcome.pin && old.failed();
-        outcome.standing = if outcome.failed() {
+        let could_stop = |old: &PinOutcome| failed_before(old) && old.effect() != Effect::Advisory;
+        let stops_anew = outcome.effect() != Effect::Advisory && !before.iter().any(could_stop);
+        outcome.standing = if outcome.failed() && stops_anew {
+            Some(Standing::New)
+        } else if outcome.failed() {
             Some(excuses.standing(pin_items(outcome)))
         } else {
             before.iter().any(failed_before).then_some(Standing::Fixed)
@@ -153,7 +157,13 @@ fn judge_pins(tag: &mut TagOutcome, before: &[PinOutcome], fixed: &mut Vec<Fixed
 fn judge_findings(tag: &mut TagOutcome, before: &[Finding], fixed: &mut Vec<Fixed>) {
     let mut excuses = Excuses::new(before.iter().map(finding_item));
     for finding in &mut tag.findings {
-        finding.standing = Some(excuses.standing([finding_item(finding)]));
+        let item = finding_item(finding);
+        // A fault that the nightly used to pass over excuses none that now stops it.
+        let could_stop =
+            |old: &Finding| old.effect != Effect::Advisory && finding_item(old) == item;
+        let stops_anew = finding.effect != Effect::Advisory && !before.iter().any(could_stop);
+        let standing = excuses.standing([item]);
+        finding.standing = Some(if stops_anew { Standing::New } else { standing });
     }
     for old in before {
         if excuses.spend(&finding_item(old)) {

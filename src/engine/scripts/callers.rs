@@ -1,30 +1,18 @@
 //! Which of the scripts the nightly's workflow calls, as far as its text can tell.
 
-use std::collections::BTreeSet;
+mod passage;
 
-use serde_yaml_ng::Value;
+use std::collections::BTreeSet;
 
 use crate::config::Config;
 use crate::engine::calls::{FindWorkflow, WORKFLOWS};
 use crate::error::Result;
 use crate::model::CommitId;
 use crate::pinfile::beside;
+use passage::{Passage, file_name, words};
 
-/// Beyond this many files, what else the workflow reaches is not known.
-const MAX_FILES_FOLLOWED: usize = 200;
-/// A step that has one of these may well do without the script.
-const GUARDS: [&str; 8] = [
-    "[ -",
-    "[ ! -",
-    "test -",
-    "hashFiles",
-    "|| true",
-    "|| :",
-    "|| echo",
-    "exists",
-];
-/// These stand before the file that a command starts.
-const LEADING_WORDS: [&str; 9] = ["if", "elif", "then", "else", "do", "!", "{", "sh", "bash"];
+/// Beyond this many passages, what else the workflow reaches is not known.
+const MAX_PASSAGES: usize = 600;
 /// These programs run what a file that they never name tells them to.
 const RUNNERS: [(&str, &str); 3] = [
     ("make", "Makefile"),
@@ -32,16 +20,19 @@ const RUNNERS: [(&str, &str); 3] = [
     ("npm", "package.json"),
 ];
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// From the least that a workflow can do with a script to the most.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Call {
-    Surely,
-    Perhaps,
     Never,
+    /// It may be run, but the workflow goes on whatever comes of that.
+    Tolerated,
+    Perhaps,
+    Surely,
 }
 
 /// The fork's files, in a commit or on disk.
 pub trait ForkFiles {
-    /// `None` unless there is a regular file of a usual size at `path`.
+    /// `None` unless there is a file of a usual size at `path`. For a link, it may be the target's path.
     fn text(&self, path: &str) -> Result<Option<String>>;
     /// The names in the folder of workflows.
     fn workflows(&self) -> Result<Vec<String>>;
@@ -50,10 +41,10 @@ pub trait ForkFiles {
 /// The default knows no workflow, so any script may be called.
 #[derive(Default)]
 pub struct Callers {
-    /// The names of the files that its steps start, and cannot do without.
-    started: Vec<String>,
-    /// The workflow and every file that it leads to. `None` if some of that cannot be seen.
-    reached: Option<Vec<String>>,
+    /// The workflow's steps, and every file that they lead to.
+    passages: Vec<Passage>,
+    /// Whether that is all that the workflow runs.
+    is_whole: bool,
 }
 
 impl Callers {
@@ -77,108 +68,99 @@ impl Callers {
                 && text.contains(pin_file)
                 && text.contains(folder)
         });
-        let parse = |(_, text): &(String, String)| serde_yaml_ng::from_str::<Value>(text).ok();
-        let workflows: Option<Vec<_>> = texts.iter().map(parse).collect();
-        let Some(workflows) = workflows.filter(|all| !all.is_empty()) else {
+        let steps = texts.iter().map(|(_, text)| Passage::of_workflow("", text));
+        let steps: Option<Vec<_>> = steps.collect();
+        let Some(steps) = steps.filter(|all| !all.is_empty()) else {
             return Ok(Self::default());
         };
-        let jobs = workflows
-            .iter()
-            .filter_map(|workflow| workflow["jobs"].as_mapping());
-        let jobs: Vec<_> = jobs.flat_map(|jobs| jobs.values()).collect();
-        let steps = jobs.iter().filter_map(|job| job["steps"].as_sequence());
-        let is_elsewhere = |job: &&Value| job["uses"].as_str().is_some_and(|to| to.contains('@'));
-        let texts = texts.into_iter().map(|(_, text)| text).collect();
+        let passages = follow(files, set_path, steps.concat())?;
+        let hides_calls =
+            |passage: &Passage| passage.is_elsewhere || passage.computes_names(folder);
         Ok(Self {
-            started: steps.flatten().flat_map(started_by).collect(),
-            reached: follow(files, set_path, texts)?.filter(|_| !jobs.iter().any(is_elsewhere)),
+            is_whole: passages.len() <= MAX_PASSAGES && !passages.iter().any(hides_calls),
+            passages,
         })
     }
 
     pub fn of(&self, script: &str) -> Call {
-        let module = script.rsplit_once('.').map_or(script, |(stem, _)| stem);
-        let may_mean_it = |text: &String| text.contains(module) || text.contains("*.py; do");
-        match &self.reached {
-            _ if self.started.iter().any(|name| name == script) => Call::Surely,
-            Some(texts) if !texts.iter().any(may_mean_it) => Call::Never,
-            _ => Call::Perhaps,
+        let is_itself = |passage: &&Passage| file_name(&passage.path) == script;
+        let others = self.passages.iter().filter(|passage| !is_itself(passage));
+        let call = others.map(|passage| passage.call_of(script)).max();
+        let least = if self.is_whole {
+            Call::Never
+        } else {
+            Call::Perhaps
+        };
+        let call = call.unwrap_or(least).max(least);
+        // A file of that name that was found is not missing, wherever it lies.
+        if self.passages.iter().any(|passage| is_itself(&passage)) {
+            return call.min(Call::Perhaps);
         }
+        call
+    }
+
+    /// Whether the merge loop is among what was read, so that nothing unseen can call a resolver.
+    pub fn show_the_merge(&self) -> bool {
+        self.passages.iter().any(Passage::runs_git_merge)
     }
 }
 
-/// The names of the files that a step starts, unless it can do without them.
-fn started_by(step: &Value) -> Vec<String> {
-    let (script, condition) = (
-        step["run"].as_str().unwrap_or_default(),
-        step["if"].as_str(),
-    );
-    let is_guarded = |name: &str| {
-        let mut lines = script
-            .lines()
-            .chain(condition)
-            .filter(|line| line.contains(name));
-        lines.any(|line| GUARDS.iter().any(|guard| line.contains(guard)))
-    };
-    let leads_in = |word: &&str| {
-        LEADING_WORDS.contains(word)
-            || word.starts_with("python")
-            || word.starts_with('-')
-            || word.contains('=')
-    };
-    let lines = script
-        .lines()
-        .filter(|line| !line.trim_start().starts_with('#'));
-    let commands = lines.flat_map(|line| line.split([';', '&', '|', '(']));
-    let programs =
-        commands.filter_map(|command| command.split_whitespace().find(|word| !leads_in(word)));
-    let names = programs.map(|path| file_name(path.trim_matches(['"', '\'', ')'])));
-    let needed = names.filter(|name| !is_guarded(name) && step["continue-on-error"].is_null());
-    needed.map(String::from).collect()
-}
-
-/// `texts`, with every file of the fork that they name, and those that these name.
+/// `passages`, with every file of the fork that they name, and those that these name.
 fn follow(
     files: &impl ForkFiles,
     set_path: &str,
-    mut texts: Vec<String>,
-) -> Result<Option<Vec<String>>> {
+    mut passages: Vec<Passage>,
+) -> Result<Vec<Passage>> {
     let (mut tried, mut next) = (BTreeSet::from([set_path.to_owned()]), 0);
-    while let Some(text) = texts.get(next) {
-        let paths: BTreeSet<_> = words(text).flat_map(|word| paths(word, set_path)).collect();
-        for path in paths {
-            if tried.insert(path.clone()) {
-                texts.extend(files.text(&path)?);
+    // A job's `working-directory` holds for its steps, and a step's for the files that it runs.
+    let mut folders = BTreeSet::from([String::new(), beside(set_path, "")]);
+    while let Some(passage) = passages
+        .get(next)
+        .cloned()
+        .filter(|_| passages.len() <= MAX_PASSAGES)
+    {
+        folders.extend(passage.folders());
+        let named: BTreeSet<_> = words(&passage.text).flat_map(names).collect();
+        for name in &named {
+            let paths = folders.iter().filter_map(|folder| joined(folder, name));
+            for path in paths.filter(|path| tried.insert(path.clone())) {
+                if let Some(text) = files.text(&path)? {
+                    passages.extend(passage.leads_to(&path, &text, name));
+                }
             }
-        }
-        if texts.len() > MAX_FILES_FOLLOWED {
-            return Ok(None);
         }
         next += 1;
     }
-    Ok(Some(texts))
+    Ok(passages)
 }
 
 /// The files that a word may stand for: a path, with or without a variable before it, a local
-/// action, or a script or module beside the pin file.
-fn paths(word: &str, set_path: &str) -> Vec<String> {
+/// action, or a module.
+fn names(word: &str) -> Vec<String> {
     let starts = word.match_indices('/').map(|(at, _)| at + 1);
-    let tails = [0].into_iter().chain(starts).map(|start| &word[start..]);
-    let tails = tails.filter(|tail| tail.split('/').all(|part| !matches!(part, "" | "." | "..")));
+    let tails = [0]
+        .into_iter()
+        .chain(starts)
+        .map(|start| word[start..].to_owned());
+    let actions = ["yml", "yaml"].map(|ending| format!("{word}/action.{ending}"));
     let runner = RUNNERS.iter().filter(|(program, _)| *program == word);
-    let name = file_name(word);
     tails
-        .flat_map(|tail| [tail.to_owned(), format!("{tail}/action.yml")])
+        .chain(actions.into_iter().filter(|_| word.starts_with("./")))
         .chain(runner.map(|(_, file)| (*file).to_owned()))
-        .chain([name.to_owned(), format!("{name}.py")].map(|name| beside(set_path, &name)))
-        .filter(|path| !path.ends_with(".md"))
+        .chain([format!("{}.py", file_name(word).replace('.', "/"))])
+        .filter(|name| !name.ends_with(".md"))
         .collect()
 }
 
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    let words = text.split(|c: char| !c.is_alphanumeric() && !"._-/".contains(c));
-    words.filter(|word| !word.is_empty())
-}
-
-fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
+/// `None` if it leads out of the fork, or to its root.
+fn joined(folder: &str, name: &str) -> Option<String> {
+    let mut parts = Vec::new();
+    for part in folder.split('/').chain(name.split('/')) {
+        match part {
+            "" | "." => {}
+            ".." => drop(parts.pop()?),
+            part => parts.push(part),
+        }
+    }
+    (!parts.is_empty()).then(|| parts.join("/"))
 }

@@ -11,8 +11,10 @@ use super::choice::MissingScript;
 use super::findings::{Checked, adopt_contract, adopt_findings, finding, reported_problems};
 use super::output::clipped;
 use crate::config::{NightlyRule, ScriptCommand};
-use crate::engine::{CONVERSION_RULE, DecidedBy, Effect, Engine, Entry, Finding, TagOutcome};
-use crate::error::Result;
+use crate::engine::{
+    CONVERSION_RULE, DecidedBy, Effect, Engine, Entry, Finding, ScriptNote, TagOutcome,
+};
+use crate::error::{ErrorKind, Result};
 use crate::model::Pin;
 use crate::pinfile::entry_url;
 
@@ -72,7 +74,14 @@ impl Engine {
             }
         }
         for (&(index, check), checked) in jobs.iter().zip(results.values()) {
-            self.overrule(&mut tags[index], check, checked);
+            match &**checked {
+                Ok(checked) => self.overrule(&mut tags[index], check, checked),
+                Err(why) => tags[index].script_notes.push(ScriptNote {
+                    message: format!("{why}; the nightly does not call it, so the model stood in"),
+                    crashed: false,
+                    output: Vec::new(),
+                }),
+            }
         }
         let all_own = rules
             .rules()
@@ -145,7 +154,13 @@ impl Engine {
         }
     }
 
-    fn run_check(&self, check: Check, tag: &TagOutcome, entries: &[Entry]) -> Result<Arc<Checked>> {
+    /// The inner error says why a check that cannot stop the nightly gave no answer.
+    fn run_check(
+        &self,
+        check: Check,
+        tag: &TagOutcome,
+        entries: &[Entry],
+    ) -> Result<Arc<Result<Checked, String>>> {
         let merged = entries
             .iter()
             .zip(&tag.pins)
@@ -190,10 +205,16 @@ impl Engine {
                 }
                 let time = self.scripts.rules().check_timeout;
                 let tag = history.map(|_| name.as_str());
-                Ok(Checked {
-                    ran: checkout.run(check.command, tag, &arguments, time)?,
-                    problems: reported_problems(&checkout.report()),
-                })
+                let is_advisory = self.effect_of(check.kind) == Effect::Advisory;
+                match checkout.run(check.command, tag, &arguments, time) {
+                    Err(error) if is_advisory && error.kind == ErrorKind::Input => {
+                        Ok(Err(error.cause))
+                    }
+                    ran => Ok(Ok(Checked {
+                        ran: ran?,
+                        problems: reported_problems(&checkout.report()),
+                    })),
+                }
             })
         })
     }

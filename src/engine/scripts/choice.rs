@@ -41,7 +41,7 @@ pub struct MissingScript {
     pub is_resolver: bool,
 }
 
-/// The preset's checks that the nightly's workflow never calls.
+/// The preset's checks that the nightly's workflow never calls, or whose failure it passes over.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Uncalled {
     pub contract: bool,
@@ -83,9 +83,14 @@ impl Nightly {
             _ => Call::Perhaps,
         };
         let uncalled = Uncalled {
-            contract: call(&rules.contract) == Call::Never,
-            merge_checks: call(&rules.merge_checks) == Call::Never,
+            contract: call(&rules.contract) <= Call::Tolerated,
+            merge_checks: call(&rules.merge_checks) <= Call::Tolerated,
         };
+        if call(&rules.resolver) == Call::Never
+            && callers.as_ref().is_some_and(Callers::show_the_merge)
+        {
+            rules.resolver = NightlyRule::Off;
+        }
         let mut called_in_vain = Vec::new();
         for (rule, is_resolver) in rules.rules_mut().into_iter().zip([true, false, false]) {
             if let NightlyRule::IfPresent(command) = &*rule

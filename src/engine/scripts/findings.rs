@@ -180,10 +180,11 @@ pub fn finding(rule: &str, path: &str, line: u32, text: &str) -> Finding {
     }
 }
 
-/// A finding that only moved in its file is still the same finding.
+/// A finding that only moved in its file, or took another time to find, is still the same finding.
 fn without_line_numbers(text: &str) -> String {
-    static NUMBER: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new(r"(\blines? |[a-z]:)[0-9]+").ok());
+    static NUMBER: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        Regex::new(r"(\blines? |[a-z]:)[0-9]+|\b[0-9.]+ ?(?:ms|s|seconds)\b|\d\d:\d\d:[0-9.]+").ok()
+    });
     (NUMBER.as_ref()).map_or(text.into(), |number| {
         number.replace_all(text, "${1}N").into()
     })

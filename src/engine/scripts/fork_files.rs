@@ -6,13 +6,19 @@ use super::callers::ForkFiles;
 use crate::engine::Document;
 use crate::engine::calls::{WORKFLOWS, workflow_names};
 use crate::error::Result;
-use crate::git::Objects;
+use crate::git::{Mode, Objects};
 use crate::model::TreeId;
 
 pub struct InTree<'a>(pub &'a Objects, pub TreeId);
 
 impl ForkFiles for InTree<'_> {
     fn text(&self, path: &str) -> Result<Option<String>> {
+        let found = self.0.file(self.1, &path.into())?;
+        if let Some(link) = found.filter(|file| file.mode == Mode::Symlink) {
+            return Ok(Some(
+                String::from_utf8_lossy(&self.0.blob(link.blob)?).into_owned(),
+            ));
+        }
         let file = Document::in_tree(self.0, self.1, path)?.ok().flatten();
         Ok(file.map(|file| String::from_utf8_lossy(&file.bytes).into_owned()))
     }

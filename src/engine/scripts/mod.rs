@@ -16,6 +16,7 @@ mod resolver;
 mod settled;
 
 use std::sync::{Arc, OnceLock};
+use std::time::SystemTime;
 
 use sha2::{Digest, Sha256};
 
@@ -46,7 +47,14 @@ pub(super) struct Scripts {
 impl Scripts {
     pub fn new(nightly: Nightly, checkouts: Arc<Checkouts>) -> Result<Self> {
         let workflow = (&nightly.missing, &nightly.uncalled);
-        let all = (&nightly.folder.files, checkouts.programs(), workflow);
+        // An unconfined script can read anything, so nothing that it decided is ever used again.
+        let occasion = nightly.unconfined.then(SystemTime::now);
+        let all = (
+            &nightly.folder.files,
+            checkouts.programs(),
+            workflow,
+            occasion,
+        );
         let all = postcard::to_stdvec(&all).map_err(Error::bug)?;
         Ok(Self {
             identity: Sha256::digest(all).into(),

@@ -8,8 +8,8 @@ use crate::sandbox::Ending;
 const MAX_LINES_SHOWN: usize = 20;
 const MAX_CHARS_SHOWN: usize = 300;
 
-/// How programs say that they lack a file, a module, a right, a variable or the network.
-const WITHHELD: [&str; 14] = [
+/// How programs say that they lack a file, a module, a right, a variable, a ref or the network.
+const WITHHELD: [&str; 19] = [
     "Permission denied",
     "Operation not permitted",
     "Function not implemented",
@@ -24,6 +24,11 @@ const WITHHELD: [&str; 14] = [
     "Address family not supported",
     "command not found",
     ": not found",
+    " is not set",
+    "fatal: bad revision",
+    "unknown revision or path",
+    "fatal: invalid object name",
+    "fatal: Not a valid object name",
 ];
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -53,9 +58,11 @@ impl Ran {
     /// nightly's runner may well have that, so such a failure says nothing of the set.
     pub fn what_was_withheld(&self) -> Option<&str> {
         let read_a_variable = self.stderr.contains("os.environ[");
+        let asked_for_one = self.stderr.contains("getenv(") || self.stderr.contains("environ.get(");
         let says_so = |line: &&str| {
             WITHHELD.iter().any(|words| line.contains(words))
                 || read_a_variable && line.starts_with("KeyError")
+                || asked_for_one && line.contains("NoneType")
         };
         // A traceback indents the source that it quotes.
         let mut said = self.stderr.lines().filter(|line| !line.starts_with(' '));
