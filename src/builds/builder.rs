@@ -54,8 +54,8 @@ pub(super) struct Build<'a> {
     builder: &'a Builder<'a>,
     /// Names the tree and the gate in progress messages.
     label: String,
-    sandbox: BuildSandbox,
-    deadline: Instant,
+    pub sandbox: BuildSandbox,
+    pub deadline: Instant,
     pub met_a_limit: bool,
     cache: Held,
     checkout: Held,
@@ -126,7 +126,12 @@ impl Builder<'_> {
             .iter()
             .map(|(real, _)| stamps(real))
             .collect();
-        let key = memo.key(kind, &(question, mounts, &stage.digest))?;
+        let tools: Vec<_> = stage
+            .sandbox
+            .search_path()
+            .map(|folder| stamps(&folder))
+            .collect();
+        let key = memo.key(kind, &(question, mounts, tools, &stage.digest))?;
         let key = key.ok_or_else(|| Error::bug("a memo on disk has no keys"))?;
         match (self.reuse, memo.load::<Option<(bool, T)>>(&key).flatten()) {
             (Reuse::All, Some((_, known))) | (Reuse::Passes, Some((true, known))) => {
@@ -225,6 +230,11 @@ impl Build<'_> {
 
     pub fn has_gpu(&self) -> bool {
         self.sandbox.gpu
+    }
+
+    /// For what changes too often to be logged.
+    pub fn show(&self, doing: &str) {
+        (self.builder.progress)(&format!("{}: {doing}", self.label));
     }
 
     pub fn say(&self, doing: &str) {

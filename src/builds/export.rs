@@ -1,13 +1,46 @@
 //! Writes out what a gate builds, for a machine that builds it without pinset.
 
 use std::path::Path;
+use std::time::Instant;
 
+use super::builder::shell;
+use super::evidence::Transcript;
 use super::{Builder, Plan};
 use crate::config::gates::Gate;
 use crate::error::{IoContext, Result};
 use crate::model::{SelectedBase, TreeId};
+use crate::sandbox::BuildSandbox;
 
 impl Builder<'_> {
+    /// Runs the steps of `gate` in `source`, which is absolute. Gives the reason if they did not pass.
+    pub fn configure_in_place(
+        &self,
+        plan: &Plan,
+        gate: &Gate,
+        source: &Path,
+    ) -> Result<Option<String>> {
+        let stage = match self.stage(plan, gate, "")? {
+            Ok(stage) => stage,
+            Err(why) => return Ok(Some(format!("Gate {} {why}.", gate.name))),
+        };
+        let sandbox = BuildSandbox {
+            checkout: source.into(),
+            keeps_its_path: true,
+            ..stage.sandbox.clone()
+        };
+        let deadline = Instant::now() + gate.timeout.0;
+        for step in &gate.step {
+            let ran = Transcript::from(sandbox.run(&shell(&step.run), deadline, &self.stop)?);
+            if let Some(failure) = ran.bad_end() {
+                return Ok(Some(format!(
+                    "Step {} {}:\n{}",
+                    step.name, failure.reason, failure.excerpt
+                )));
+            }
+        }
+        Ok(None)
+    }
+
     /// Fills `dir/source` with the merged tree, and `dir/fork` with the fork's files that `gate` is
     /// shown. Gives the tree, or else why nothing was written.
     pub fn export(

@@ -11,6 +11,7 @@ use crate::config::gates::Gate;
 use crate::engine::Recipe;
 use crate::error::Result;
 use crate::model::{SelectedBase, TreeId};
+use crate::sandbox::check_builds;
 
 /// What a gate does to a tree, whatever pins and tag made it.
 #[derive(Serialize, Deserialize)]
@@ -55,6 +56,26 @@ impl GateRun {
             device: None,
             url: None,
             jobs: Vec::new(),
+            is_compile_gate: gate.compiles(),
+            compilation: None,
+            is_left_out: false,
+        }
+    }
+
+    pub(super) fn ended(self, status: Status, reason: impl ToString) -> Self {
+        let reason = Some(reason.to_string());
+        Self {
+            status,
+            reason,
+            ..self
+        }
+    }
+
+    /// For a gate that cannot run on this machine or this tag.
+    pub fn unavailable(self, gate: &Gate, why: impl ToString) -> Self {
+        Self {
+            is_left_out: gate.optional,
+            ..self.ended(Status::Deferred, why)
         }
     }
 }
@@ -65,13 +86,42 @@ impl Builder<'_> {
         let mixed = self.trees.mix(&recipe)?;
         let not_run =
             |status, reason: String| GateRun::not_run(gate, base, mixed.tree, status, reason);
+        let unavailable =
+            |why: String| not_run(Status::Deferred, String::new()).unavailable(gate, why);
+        if let Some(file) = &gate.only_with {
+            let bare = Recipe {
+                base: base.commit,
+                pins: Vec::new(),
+            };
+            if self
+                .trees
+                .find_file(&bare, file)?
+                .is_none_or(|found| found.path != *file)
+            {
+                return Ok(unavailable(format!(
+                    "needs {file}, which the tag does not have"
+                )));
+            }
+        }
         if let Some(refusal) = mixed.refusal() {
             return Ok(not_run(Status::Failed, refusal));
         }
         let stage = match self.stage(plan, gate, "")? {
             Ok(stage) => stage,
-            Err(reason) => return Ok(not_run(Status::Deferred, reason)),
+            Err(reason) => return Ok(unavailable(reason)),
         };
+        if gate.compiles() {
+            return match check_builds() {
+                Ok(()) => self.compile(
+                    plan,
+                    gate,
+                    &stage,
+                    base,
+                    not_run(Status::Deferred, String::new()),
+                ),
+                Err(error) => Ok(unavailable(format!("needs bubblewrap: {error}"))),
+            };
+        }
         let features = plan.checks_in(gate);
         let (mut built, remembered) =
             self.build(plan, gate, &stage, base.tag.as_str(), &recipe, &features)?;

@@ -21,6 +21,14 @@ pub struct Machine {
         value_delimiter = ','
     )]
     pub allow_mount: Vec<PathBuf>,
+    /// Show builds this installation of compilers, with its bin first on PATH; repeatable
+    #[arg(
+        long,
+        value_name = "DIR",
+        env = "PINSET_TOOLCHAINS",
+        value_delimiter = ','
+    )]
+    pub toolchain: Vec<PathBuf>,
     /// The most memory that one step may use [default: three quarters of the machine's, or its cgroup's]
     #[arg(long, value_name = "MIB", env = "PINSET_BUILD_MEMORY_MIB", value_parser = clap::value_parser!(u64).range(1..))]
     pub build_memory_mib: Option<u64>,
@@ -32,9 +40,18 @@ pub struct Machine {
     pub device: Option<String>,
 }
 
+/// Where mends are compiled.
+#[derive(Clone)]
+pub struct BuildSite {
+    pub machine: Machine,
+    pub dir: PathBuf,
+    /// Someone is waiting, so the units that seldom have an error are left out.
+    pub is_quick: bool,
+}
+
 impl Machine {
     /// The sandbox for `gate`, but for its folders; or why the gate cannot run here.
-    pub(super) fn sandbox_for(&self, gate: &Gate) -> Result<BuildSandbox, String> {
+    pub fn sandbox_for(&self, gate: &Gate) -> Result<BuildSandbox, String> {
         if let Some(file) = &gate.workflow {
             return Err(format!("is the workflow {file}, which only the App starts"));
         }
@@ -49,14 +66,34 @@ impl Machine {
             .or_else(|| Some(sandbox::machine_memory()? / 4 * 3))
             .unwrap_or(bytes(4096));
         let disk_mib = self.build_disk_mib.unwrap_or(DEFAULT_DISK_MIB);
-        Ok(BuildSandbox {
+        let toolchains = self.toolchain.iter().map(|dir| {
+            dir.canonicalize().map_err(|_| {
+                format!(
+                    "needs the toolchain {}, which is not on this machine",
+                    dir.display()
+                )
+            })
+        });
+        let sandbox = BuildSandbox {
+            toolchains: toolchains.collect::<Result<_, _>>()?,
             mounts: mounts.collect::<Result<_, _>>()?,
             gpu: gate.needs.iter().any(|need| need == GPU),
             env: gate.env.clone(),
             memory_bytes: gate.memory_mib.map_or(most, |mib| bytes(mib).min(most)),
             disk_bytes: bytes(gate.disk_mib.map_or(disk_mib, |mib| mib.min(disk_mib))),
             ..BuildSandbox::default()
-        })
+        };
+        let is_there = |name: &&String| {
+            sandbox
+                .search_path()
+                .any(|folder| folder.join(name).is_file())
+        };
+        match gate.programs.iter().find(|name| !is_there(name)) {
+            Some(name) => Err(format!(
+                "needs {name}, which is neither under /usr nor in a --toolchain"
+            )),
+            None => Ok(sandbox),
+        }
     }
 
     /// What a build in `sandbox` runs on.

@@ -3,6 +3,7 @@
 mod bisect;
 mod builder;
 mod compare;
+mod compile;
 mod evidence;
 mod export;
 mod first_error;
@@ -20,10 +21,11 @@ mod trees;
 mod workflow;
 
 pub use builder::{Builder, Reuse, digest};
+pub use compile::{CompileScope, FOUND as FOUND_AN_ERROR};
 pub use folders::remove as remove_folder;
 pub use fork::Fork;
 pub use log::Log;
-pub use machine::Machine;
+pub use machine::{BuildSite, Machine};
 pub use outcome::*;
 pub use plan::Plan;
 pub use trees::Trees;

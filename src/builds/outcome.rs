@@ -6,6 +6,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::engine::{Cause, Standing};
 use crate::model::{CommitId, PinName, PrNumber, TagName, TreeId};
 
 /// Ordered from best to worst, so the status of a whole is the greatest of its parts'.
@@ -26,6 +27,9 @@ pub struct Verification {
     pub gates: Vec<GateRun>,
     /// The manifest's reasons for pins that have no check.
     pub unchecked: Vec<UncheckedPin>,
+    /// Why each optional gate that is not among `gates` could not run.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unavailable: Vec<String>,
     /// Everything deferred or left out, in sentences.
     pub not_covered: Vec<String>,
 }
@@ -75,6 +79,78 @@ pub struct GateRun {
     /// The jobs of that run.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub jobs: Vec<JobRun>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_compile_gate: bool,
+    /// For a compile gate whose steps configured the tree.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub compilation: Option<Compilation>,
+    /// It is optional and could not run, so no report lists it as a run.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[schemars(skip)]
+    pub is_left_out: bool,
+}
+
+impl GateRun {
+    pub fn compile_errors(&self) -> impl Iterator<Item = &CompileError> + Clone {
+        self.compilation
+            .iter()
+            .flat_map(|compilation| &compilation.compile_errors)
+    }
+
+    /// Whether the merged tree cannot be built, as opposed to a set that does not merge.
+    pub fn does_not_compile(&self) -> bool {
+        self.is_compile_gate && self.status == Status::Failed && !self.steps.is_empty()
+    }
+
+    /// Whether it failed, and the target's set has each of its errors too.
+    pub fn only_inherits(&self) -> bool {
+        let mut errors = self.compile_errors();
+        errors.clone().next().is_some()
+            && errors.all(|error| error.standing == Some(Standing::Inherited))
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Compilation {
+    /// How many translation units the tree has, how many of those the pins affect, and how many of
+    /// these had a result from before.
+    pub units: usize,
+    pub affected: usize,
+    pub remembered: usize,
+    /// The units that only include a changed header, and that upstream has not changed, were left out.
+    pub is_quick: bool,
+    pub compile_errors: Vec<CompileError>,
+    /// Errors of the target's set that this one does not have.
+    pub fixed: Vec<CompileError>,
+    /// Affected units whose errors the bare tag has too.
+    pub failing_upstream: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct CompileError {
+    pub tag: TagName,
+    /// The translation unit. It and `path` start at the root of the tree.
+    pub unit: String,
+    pub path: String,
+    pub line: u32,
+    pub message: String,
+    pub pin: Option<PinName>,
+    /// With no commit, no pin and nothing untraced, the pin never compiled.
+    pub cause: Option<Cause>,
+    /// Null if there is no set to compare with.
+    pub standing: Option<Standing>,
+}
+
+impl CompileError {
+    pub fn is_at(&self, other: &Self) -> bool {
+        (&self.path, self.line, &self.message) == (&other.path, other.line, &other.message)
+    }
+
+    /// An error that was not traced may be anyone's.
+    pub fn involves(&self, pin: &PinName) -> bool {
+        let mut others = self.cause.iter().flat_map(|cause| &cause.pins);
+        self.pin.as_ref().is_none_or(|own| own == pin) || others.any(|other| other == pin)
+    }
 }
 
 /// One job of a workflow.

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
-use super::{Fork, GateRun, Status, UncheckedPin, Verification};
+use super::{CompileScope, Fork, GateRun, Status, UncheckedPin, Verification};
 use crate::config::gates::{Gate, ProbeKind};
 use crate::engine::{ForkScripts, Recipe};
 use crate::error::{Error, Result};
@@ -32,6 +33,9 @@ pub struct Plan {
     pub scripts: ForkScripts,
     /// The features that `keep_features` took out of the manifest.
     pub left_out: Vec<String>,
+    /// A queued build always compiles everything.
+    #[serde(skip)]
+    pub compile_scope: CompileScope,
 }
 
 /// A feature, without its place in the manifest, which has no bearing on a result.
@@ -68,7 +72,7 @@ impl Plan {
         let features = self
             .manifest
             .iter()
-            .filter(|_| gate.features && gate.workflow.is_none())
+            .filter(|_| gate.features && gate.workflow.is_none() && !gate.compiles())
             .flat_map(|manifest| &manifest.features);
         features
             .map(|(name, feature)| Checks {
@@ -133,8 +137,30 @@ impl Plan {
     }
 
     /// Puts gates' results together with all that they leave unshown.
-    pub fn conclude(&self, gates: Vec<GateRun>) -> Verification {
-        let mut not_covered = Vec::new();
+    pub fn conclude(&self, mut gates: Vec<GateRun>) -> Verification {
+        let left_out = gates.extract_if(.., |run| run.is_left_out);
+        let left_out =
+            left_out.map(|run| format!("gate {} {}", run.gate, run.reason.unwrap_or_default()));
+        let unavailable: IndexSet<_> = left_out.collect();
+        let mut not_covered: Vec<_> = unavailable
+            .iter()
+            .map(|why| format!("Not run: {why}."))
+            .collect();
+        let compilations = gates.iter().flat_map(|run| &run.compilation);
+        let unchecked: IndexSet<_> = compilations
+            .clone()
+            .flat_map(|found| &found.failing_upstream)
+            .collect();
+        not_covered.extend(unchecked.iter().map(|unit| {
+            format!(
+                "`{unit}` does not compile on the bare tag either, so its errors are not the set's."
+            )
+        }));
+        if compilations.count() > 0 {
+            let unseen = "Compiling finds no link error or missing return, and nothing in files that \
+                          are left out of the build or only for other platforms.";
+            not_covered.push(unseen.into());
+        }
         for run in gates.iter().filter(|run| run.status == Status::Deferred) {
             let reason = run.reason.as_deref().unwrap_or_default();
             not_covered.push(format!(
@@ -143,6 +169,7 @@ impl Plan {
             ));
         }
         match &self.manifest {
+            _ if gates.iter().all(|run| run.is_compile_gate) => {}
             None => not_covered.push("There is no manifest, so no feature was probed.".into()),
             Some(manifest) => {
                 let unshown = manifest
@@ -175,6 +202,7 @@ impl Plan {
         Verification {
             gates,
             unchecked: unchecked.collect(),
+            unavailable: unavailable.into_iter().collect(),
             not_covered,
         }
     }

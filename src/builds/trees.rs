@@ -6,7 +6,9 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::engine::calls::{ForkCommits, FoundFile, UpstreamCommit};
+use crate::engine::calls::{
+    ForkCommits, FoundFile, PinFiles, SuspectQuery, Suspects, UpstreamCommit,
+};
 use crate::engine::{Mixed, Recipe, TreeQuery};
 use crate::error::{Error, Result};
 use crate::model::CommitId;
@@ -51,6 +53,15 @@ impl Trees {
     /// The latest commit of `upstream`'s history that the base or a pin holds.
     pub(super) fn reach(&self, recipe: &Recipe, upstream: &[CommitId]) -> Result<CommitId> {
         self.ask(TreeQuery::Reach(recipe.clone(), upstream.into()))
+    }
+
+    /// One for each pin.
+    pub(super) fn pin_files(&self, recipe: &Recipe) -> Result<Vec<PinFiles>> {
+        self.ask(TreeQuery::PinFiles(recipe.clone()))
+    }
+
+    pub(super) fn suspects(&self, query: SuspectQuery) -> Result<Option<Suspects>> {
+        self.ask(TreeQuery::Suspects(query))
     }
 
     /// `from`, `to` and all between, each the first parent of the next; if there is such a line.

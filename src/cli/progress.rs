@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use indicatif::ProgressBar;
 
+use crate::builds::FOUND_AN_ERROR;
 use crate::collect::{self, Snapshot, Source};
 use crate::error::Result;
 use crate::report::Report;
@@ -37,7 +38,14 @@ impl Progress {
 
     pub fn reporter(&self) -> Arc<dyn Fn(String) + Send + Sync> {
         let spinner = self.0.clone();
-        Arc::new(move |step| spinner.set_message(super::terminal::plain(&step)))
+        Arc::new(move |step| {
+            let step = super::terminal::plain(&step);
+            // Whoever waits for the rest can start on it.
+            if step.contains(FOUND_AN_ERROR) {
+                spinner.println(&step);
+            }
+            spinner.set_message(step);
+        })
     }
 }
 

@@ -39,6 +39,7 @@ impl Snapshot {
             },
             scripts: self.scripts.for_merging(),
             left_out: Vec::new(),
+            compile_scope: Default::default(),
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::config::NightlyRule;
 use crate::engine::calls::Evaluation;
 use crate::engine::{self};
 use crate::error::{ErrorKind, Result};
-use crate::report::{Parts, Report, ReportMeta};
+use crate::report::{NOT_COMPILED, Parts, Report, ReportMeta};
 
 const SCRIPTS_PATIENCE: Duration = Duration::from_secs(3);
 
@@ -101,6 +101,16 @@ async fn evaluate_as_it_is(
     let mut not_covered = snapshot.not_covered.clone();
     let nightly = &snapshot.scripts.nightly;
     not_covered.extend(nightly.not_covered().filter(|_| options.sim));
+    if options.sim && !snapshot.entries.is_empty() {
+        let why = match config.gate.iter().find(|gate| gate.compiles()) {
+            Some(gate) => format!(
+                "this only merges, and `pinset verify --gate {}` compiles",
+                gate.name
+            ),
+            None => "no compile gate is configured".into(),
+        };
+        not_covered.push(format!("{NOT_COMPILED}: {why}."));
+    }
     if options.sim && !config.platforms.is_empty() {
         not_covered.push(format!(
             "The nightly's builds for {}.",

@@ -114,6 +114,7 @@ impl Snapshot {
             tags: &report.tags,
             audit: &report.audit,
             fallback_tag: report.fallback_tag.as_ref(),
+            gates: report.verify.as_ref().map_or(&[], |verify| &verify.gates),
         }
     }
 }

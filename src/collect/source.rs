@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::Online;
+use crate::builds::{BuildSite, Machine};
 use crate::clock::Clock;
 use crate::engine::calls::Contains;
 use crate::engine::{EngineRunner, Scratch};
@@ -16,6 +17,8 @@ pub struct Source {
     pub mirror: Mirror,
     pub clone: Option<UserClone>,
     pub engine: EngineRunner,
+    /// `None` where the pins' code may not be run.
+    pub build_site: Option<BuildSite>,
     pub clock: Clock,
     pub progress: Arc<dyn Fn(String) + Send + Sync>,
 }
@@ -34,9 +37,21 @@ impl Source {
             mirror,
             clone: None,
             engine,
+            build_site: None,
             clock,
             progress: Arc::new(|step| tracing::debug!("{step}")),
         }
+    }
+
+    /// For a command, which keeps its builds in its cache.
+    pub fn compiling_on(mut self, machine: &Machine, is_quick: bool) -> Self {
+        let (machine, dir) = (machine.clone(), self.engine.cache.join("builds"));
+        self.build_site = Some(BuildSite {
+            machine,
+            dir,
+            is_quick,
+        });
+        self
     }
 
     pub fn is_online(&self) -> bool {

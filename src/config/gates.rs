@@ -63,6 +63,23 @@ pub struct Gate {
     /// A script of the fork's that runs the whole feature matrix, in place of pinset's probes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub matrix: Option<Vec<String>>,
+    /// Makes it a compile gate: the compilation database that the steps leave, from the root of the
+    /// checkout. pinset then checks the units that the pins affect.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub compile_commands: Option<String>,
+    /// For a compile gate, globs of the units to check. The default is all.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(deserialize_with = "super::checked::globs")]
+    pub units: Vec<String>,
+    /// Programs that the steps need on `PATH`. Without one, the gate is deferred.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub programs: Vec<String>,
+    /// A file that the tag must have. Without it, the gate is deferred.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub only_with: Option<String>,
+    /// Where it cannot run, it is named under "Not covered" and changes no result.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub optional: bool,
     #[serde(default)]
     pub step: Vec<Step>,
 }
@@ -70,6 +87,10 @@ pub struct Gate {
 impl Gate {
     /// Results are kept for longer than this, so a pass cannot go missing while it stands.
     pub const LONGEST_PASS: Duration = Duration::from_secs(7 * 24 * 3600);
+
+    pub fn compiles(&self) -> bool {
+        self.compile_commands.is_some()
+    }
 
     /// From the repository's root.
     pub fn workflow_path(&self) -> Option<String> {
@@ -120,10 +141,13 @@ pub struct ProbeKind {
 }
 
 impl super::Config {
-    /// Gates for `init` to write. The preset itself has none: they depend on the fork's machines.
-    pub fn suggested_gates(&self) -> Option<&'static str> {
-        match self.preset.as_deref()? {
-            "llama.cpp" => Some(include_str!("../../presets/llama.cpp.gates.toml")),
+    /// Gates for `init` to write. The preset itself only compiles: these depend on the fork's machines.
+    /// `has` tells whether the fork has a file at its root.
+    pub fn suggested_gates(&self, has: impl Fn(&str) -> bool) -> Option<&'static str> {
+        match self.preset.as_deref() {
+            Some("llama.cpp") => Some(include_str!("../../presets/llama.cpp.gates.toml")),
+            _ if has("CMakeLists.txt") => Some(include_str!("../../presets/cmake.gates.toml")),
+            _ if has("meson.build") => Some(include_str!("../../presets/meson.gates.toml")),
             _ => None,
         }
     }

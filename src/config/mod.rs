@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use toml::de::{DeTable, DeValue};
+use toml::de::{DeArray, DeTable, DeValue};
 
 pub use self::nightly::{NightlyRule, NightlyRules, SCRIPTS_FOLDER, ScriptCommand};
 pub use self::rules::{CheckRules, ContractRules, DeadBranchRule};
@@ -63,6 +63,8 @@ pub struct Config {
     pub watch: WatchRules,
     pub repin: RepinRules,
     pub mirror: MirrorRules,
+    /// When false, the preset's own gates are left out.
+    pub preset_gates: bool,
     pub gate: Vec<Gate>,
     pub probe: BTreeMap<String, ProbeKind>,
     pub compare: Vec<Comparison>,
@@ -89,6 +91,7 @@ impl Default for Config {
             watch: WatchRules::default(),
             repin: RepinRules::default(),
             mirror: MirrorRules::default(),
+            preset_gates: true,
             gate: Vec::new(),
             probe: BTreeMap::new(),
             compare: Vec::new(),
@@ -126,7 +129,15 @@ impl Config {
         let own = table.get_ref().clone();
         if let Some((_, text)) = preset {
             let defaults = DeTable::parse(text).map_err(|error| explain::syntax(&file, &error))?;
-            fill_in(table.get_mut(), defaults.into_inner());
+            let mut defaults = defaults.into_inner();
+            let is_off = own
+                .get("preset_gates")
+                .and_then(|value| value.get_ref().as_bool())
+                == Some(false);
+            if let Some(gates) = defaults.get_mut("gate") {
+                add_gates(table.get_mut(), gates.get_mut(), is_off);
+            }
+            fill_in(table.get_mut(), defaults);
         }
 
         let mut config = Self::deserialize(toml::de::Deserializer::from(table))
@@ -158,6 +169,44 @@ fn preset_named(name: &str) -> Result<Option<Preset>, (String, String)> {
         format!("there is no preset {}", quoted(name)),
         format!("use {} or \"{NO_PRESET}\"", known.join(", ")),
     ))
+}
+
+/// Puts the preset's gates after the file's own. One of the file's that has the same name replaces
+/// the preset's or, if it says nothing to run, asks for it.
+fn add_gates<'a>(table: &mut DeTable<'a>, presets: &mut DeValue<'a>, is_off: bool) {
+    let DeValue::Array(presets) = presets else {
+        return;
+    };
+    let name = |gate: &DeValue| {
+        gate.get("name")
+            .and_then(|name| name.get_ref().as_str())
+            .map(String::from)
+    };
+    let own = table.iter_mut().find(|(key, _)| key.get_ref() == "gate");
+    let mut own = match own.map(|(_, gates)| gates.get_mut()) {
+        Some(DeValue::Array(own)) => Some(own),
+        _ => None,
+    };
+    for preset in std::mem::replace(presets, DeArray::new()) {
+        let mut gates = own.iter_mut().flat_map(|own| own.iter_mut());
+        let namesake = gates.find(|gate| name(gate.get_ref()) == name(preset.get_ref()));
+        match (namesake.map(|gate| gate.get_mut()), preset.get_ref()) {
+            (Some(DeValue::Table(gate)), DeValue::Table(keys))
+                if !gate
+                    .keys()
+                    .any(|key| matches!(&**key.get_ref(), "step" | "workflow")) =>
+            {
+                let keys = keys.clone().into_iter();
+                fill_in(
+                    gate,
+                    keys.filter(|(key, _)| key.get_ref() != "optional")
+                        .collect(),
+                );
+            }
+            (None, _) if !is_off => own.as_deref_mut().unwrap_or(presets).push(preset),
+            _ => {}
+        }
+    }
 }
 
 /// Adds the keys that `table` lacks. Tables are filled key by key; a list or a kind of probe, whose

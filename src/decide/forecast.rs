@@ -5,6 +5,7 @@ use std::time::Duration;
 use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
+use crate::builds::GateRun;
 use crate::engine::audit::AuditRow;
 use crate::engine::{Effect, TagAnswer, TagOutcome};
 use crate::model::{Candidate, TagName};
@@ -96,6 +97,7 @@ pub struct Outlook<'a> {
     pub audit: &'a [AuditRow],
     /// What the nightly falls back to from the aged tag.
     pub fallback_tag: Option<&'a TagName>,
+    pub gates: &'a [GateRun],
 }
 
 impl Outlook<'_> {
@@ -105,6 +107,25 @@ impl Outlook<'_> {
 
     /// For a nightly that starts at `start`, if upstream publishes nothing more.
     pub fn at(self, start: DateTime<Utc>) -> Forecast {
+        match self.merging_at(start) {
+            // It has chosen its tag by then, and does not choose again.
+            Forecast::Builds { tag, .. } | Forecast::FallsBack { to: tag, .. }
+                if self.does_not_compile(&tag) =>
+            {
+                Forecast::Fails { tag: Some(tag) }
+            }
+            forecast => forecast,
+        }
+    }
+
+    pub fn does_not_compile(self, tag: &TagName) -> bool {
+        self.gates
+            .iter()
+            .any(|run| run.tag == *tag && run.does_not_compile())
+    }
+
+    /// As far as the merges and their checks decide it.
+    pub fn merging_at(self, start: DateTime<Utc>) -> Forecast {
         let Some(aged) = self.aged.and_then(|tag| self.position(tag)) else {
             return Forecast::Fails { tag: None };
         };

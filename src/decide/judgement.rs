@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Obstacle;
+use super::{Compiled, Obstacle};
 use crate::engine::draft::Review;
 use crate::engine::{Finding, TagOutcome};
 use crate::model::{PinName, TagName};
@@ -13,7 +13,7 @@ pub enum Judgement {
     /// The nightly would make this very merge, nothing is lost, and nothing newly fails.
     Routine,
     NeedsReview,
-    /// It does not parse, or brings a merge check's finding.
+    /// It does not parse or compile, or brings a merge check's finding.
     FailsChecks,
     Unresolved,
 }
@@ -23,7 +23,7 @@ impl Judgement {
     pub fn of(review: &Review, effects: Option<&Effects>) -> Self {
         if !review.is_resolved() {
             Self::Unresolved
-        } else if !review.parses() || effects.is_some_and(|effects| !effects.findings.is_empty()) {
+        } else if !review.parses() || effects.is_some_and(Effects::fail_a_check) {
             Self::FailsChecks
         } else if review.is_routine() && effects.is_none_or(|all| all.newly_failing.is_empty()) {
             Self::Routine
@@ -47,6 +47,9 @@ pub struct Effects {
     /// The other pins that fail, and did not before.
     pub newly_failing: Vec<PinName>,
     pub set_passes: bool,
+    /// `None` until it has been tried.
+    #[serde(default)]
+    pub compiled: Option<Compiled>,
 }
 
 impl Effects {
@@ -59,7 +62,16 @@ impl Effects {
             newly_failing: failing.iter().filter(is_new).cloned().collect(),
             failing,
             set_passes: after.ok,
+            compiled: None,
         }
+    }
+
+    fn fail_a_check(&self) -> bool {
+        !self.findings.is_empty()
+            || self
+                .compiled
+                .as_ref()
+                .is_some_and(|compiled| !compiled.passes())
     }
 }
 

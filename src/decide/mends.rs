@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Effects, Judgement};
+use super::{Compiled, Effects, Judgement};
 use crate::engine::draft::{Acceptance, MergeSource, Review};
 use crate::error::Error;
 use crate::model::{CommitId, Pin, PinName, PrNumber, RepoName, TagName};
@@ -38,6 +38,8 @@ pub enum Obstacle {
     WouldBreak(PinName),
     /// The change would bring a merge check's finding in this file.
     WouldBeFlagged(String),
+    /// With the merge, it does not compile.
+    DoesNotCompile(Box<Compiled>),
     /// It builds on the repin of this pin, which could not be made or pushed.
     WaitsFor(PinName),
     /// It merges this tag, which is no aged release of upstream now.

@@ -1,6 +1,7 @@
 //! What the results mean: each failure's standing, the verdict, and the one plan of next steps.
 //! Everything here is a pure function of the engine's results.
 
+mod compiling;
 mod failures;
 mod forecast;
 mod judgement;
@@ -12,6 +13,7 @@ mod score;
 mod standings;
 mod verdict;
 
+pub use compiling::{COMPILE_RULE, Compiled, compile_steps};
 pub use failures::{Failure, Fault, Weight};
 pub use forecast::{Forecast, Outlook};
 pub use judgement::{Effects, Judgement, first_failure, first_regression, why_still_failing};

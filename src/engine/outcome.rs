@@ -303,7 +303,7 @@ pub struct Finding {
 }
 
 /// Why a pin was refused.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Cause {
     pub kind: CauseKind,
     /// The earlier pins that it collides with.
@@ -328,7 +328,7 @@ pub enum CauseKind {
     Pins,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct BlamedCommit {
     pub sha: CommitId,
     pub subject: String,
@@ -340,7 +340,7 @@ pub struct BlamedCommit {
     pub files: Vec<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "action", rename_all = "kebab-case")]
 pub enum NextStep {
     /// Merge this tag into the pin's branch, and repin.

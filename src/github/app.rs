@@ -141,7 +141,7 @@ impl App {
     }
 
     /// The login under which the App writes.
-    pub(super) async fn login(&self) -> Result<String> {
+    pub async fn login(&self) -> Result<String> {
         let ask = || async { Ok::<_, Error>(self.profile().await?.slug) };
         Ok(format!("{}[bot]", self.0.slug.get_or_try_init(ask).await?))
     }

@@ -3,6 +3,7 @@
 
 mod acceptances;
 mod archive;
+mod compile;
 mod diff_base;
 mod fork_state;
 mod offers;
@@ -14,6 +15,7 @@ mod transport;
 
 pub use acceptances::record_acceptances;
 pub use archive::{Archived, archive};
+pub use compile::compile;
 pub use fork_state::ForkState;
 pub use offers::{accept, make_offers};
 pub use push::{Pushed, push};

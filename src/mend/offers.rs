@@ -1,6 +1,6 @@
 //! The mends that the App shows for a set, and pushing one that a person has accepted.
 
-use super::{Approval, ForkState, Mend, Pushed, push};
+use super::{Approval, ForkState, Mend, Pushed, compile, push};
 use crate::collect::{EditedSet, NextMerge, Snapshot, Source};
 use crate::decide::{Offer, Offers};
 use crate::engine::draft::{MergeSource, Review};
@@ -28,6 +28,7 @@ pub async fn make_offers(source: &Source, snapshot: &Snapshot) -> Result<Offers>
         if drafting.offer.merges.is_empty() {
             continue;
         }
+        drafting.compile().await?;
         let obstacle = match drafting.mend() {
             Some(mend) => {
                 let approval = approved_by("");
@@ -89,6 +90,7 @@ pub async fn accept(
             "pinset no longer comes to the proposal that it showed".into(),
         ));
     }
+    again.compile().await?;
     let mend = again.mend();
     let mend = mend.ok_or_else(|| stale(format!("that proposal no longer makes {name} pass")))?;
     push(&again.after.source, snapshot, &mend, &approved_by(by)).await
@@ -172,6 +174,14 @@ impl<'a> OfferDraft<'a> {
             (self.offer.commit, self.offer.effects) = (Some(draft.commit), Some(effects));
         }
         self.offer.merges.push((source, draft.review));
+        Ok(())
+    }
+
+    async fn compile(&mut self) -> Result<()> {
+        if let Some(effects) = &mut self.offer.effects {
+            let pin = self.offer.pin.name();
+            effects.compiled = Some(compile(&self.after, &self.tag, Some(&pin)).await?);
+        }
         Ok(())
     }
 

@@ -35,3 +35,17 @@ pub struct SelectedBase {
     /// In seconds since 1970.
     pub published: Option<i64>,
 }
+
+impl SelectedBase {
+    /// For a base that was asked for by name, and has no place in the window.
+    pub fn named(base: &Base) -> Self {
+        Self {
+            tag: base.tag.clone(),
+            commit: base.commit,
+            aged: false,
+            newest: false,
+            after_aged: false,
+            published: None,
+        }
+    }
+}

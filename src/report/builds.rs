@@ -7,7 +7,8 @@ use super::markup::{Text, Tone};
 use super::view::{Detail, View, Viewer};
 use super::wording::{clip, count};
 use super::{ReportMeta, SCHEMA, render, title};
-use crate::builds::{ComparisonResult, ComparisonRun, Status, Verification};
+use crate::builds::{ComparisonResult, ComparisonRun, GateRun, Status, Verification};
+use crate::engine::Standing;
 use crate::error::Result;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -20,6 +21,8 @@ pub struct Builds {
     pub verify: Option<Verification>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub compare: Vec<ComparisonRun>,
+    #[serde(skip)]
+    about: ReportMeta,
 }
 
 impl Builds {
@@ -29,7 +32,13 @@ impl Builds {
             ok: summarise(verify.as_ref(), &compare).0 == Tone::Good,
             verify,
             compare,
+            about: ReportMeta::default(),
         }
+    }
+
+    /// With this, it can name pins as the fork does, and give commands that find the same set.
+    pub fn about(self, about: ReportMeta) -> Self {
+        Self { about, ..self }
     }
 
     /// One line of plain text.
@@ -46,7 +55,7 @@ impl Builds {
     }
 
     fn view(&self, detail: Detail) -> View {
-        let about = &ReportMeta::default();
+        let about = &self.about;
         let viewer = Viewer { about, detail };
         let (tone, title) = summarise(self.verify.as_ref(), &self.compare);
         let gaps = self.verify.iter().flat_map(|verify| &verify.not_covered);
@@ -67,7 +76,23 @@ pub(super) fn summarise(
     let gates = verify.map_or(&[][..], |verify| &verify.gates);
     let gate = |status| gates.iter().find(|gate| gate.status == status);
     let comparison = |result| compare.iter().find(|run| run.result == result);
-    let (tone, title) = if let Some(run) = gate(Status::Failed) {
+    let error = gates
+        .iter()
+        .flat_map(GateRun::compile_errors)
+        .min_by_key(|error| error.standing == Some(Standing::Inherited));
+    let (tone, title) = if let Some(error) = error {
+        let who = error
+            .pin
+            .as_ref()
+            .map_or("The set".into(), ToString::to_string);
+        (
+            Tone::Bad,
+            format!(
+                "{who} does not compile on {}: {}:{}",
+                error.tag, error.path, error.line
+            ),
+        )
+    } else if let Some(run) = gate(Status::Failed) {
         (Tone::Bad, format!("Gate {} fails on {}", run.gate, run.tag))
     } else if let Some(run) = comparison(ComparisonResult::Different) {
         (Tone::Bad, format!("The arms of {} differ", run.name))

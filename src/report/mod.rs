@@ -2,6 +2,7 @@
 
 mod annotations;
 mod builds;
+mod compiling;
 mod lists;
 mod markup;
 mod mending;
@@ -25,6 +26,7 @@ use serde::{Deserialize, Serialize};
 pub use crate::decide::{Conclusion, Failure, Fault};
 pub use annotations::Annotation;
 pub use builds::Builds;
+pub use compiling::NOT_COMPILED;
 pub use lists::Advice;
 pub use markup::{Block, Part, Table, Text, fill};
 pub use mending::{pushed_text, unmirrored_text};

@@ -3,7 +3,7 @@
 use super::Report;
 use super::wording::list;
 use crate::config::DEFAULT_HOST;
-use crate::decide::{Action, DropReason, Due, Failure, Fault, Step};
+use crate::decide::{Action, COMPILE_RULE, DropReason, Due, Failure, Fault, Step};
 use crate::engine::{CHECKOUT_RULE, CONVERSION_RULE, MISSING_SCRIPT_RULE, NextStep};
 use crate::model::PinName;
 use crate::pinfile::entry_url;
@@ -75,6 +75,9 @@ impl Report {
             Action::Recut { onto } => format!("cut its own commits again from {onto} and repin"),
             Action::Restore { tag } => {
                 format!("merge {tag} into its branch, restore what is lost and repin")
+            }
+            Action::Mend { rule, path } if rule == COMPILE_RULE => {
+                format!("merge the tag into its branch, make `{path}` compile there, and repin")
             }
             Action::Mend { rule, path } if rule == MISSING_SCRIPT_RULE => {
                 format!("restore `{path}`, or take its call out of the nightly's workflow")

@@ -25,6 +25,12 @@ const MEASURE_DISK_EVERY: Duration = Duration::from_secs(1);
 pub struct BuildSandbox {
     /// Writable, and the current folder.
     pub checkout: PathBuf,
+    /// The checkout cannot be written to, and its size is then not watched.
+    pub is_read_only: bool,
+    /// It is shown at its own path, so that a tree which is configured there works outside too.
+    pub keeps_its_path: bool,
+    /// Each is shown read-only at its own path, and has its `bin` first on `PATH`.
+    pub toolchains: Vec<PathBuf>,
     /// Writable, and named by `PINSET_BUILD_CACHE`.
     pub cache: Option<PathBuf>,
     /// Each real path, and where it is shown read-only.

@@ -4,11 +4,13 @@ use std::collections::{BTreeMap, HashSet};
 
 use askama::Template;
 use chrono::{DateTime, Utc};
+use indexmap::IndexMap;
 use sha2::{Digest, Sha256};
 
 use super::bodies::ROOM;
 use super::records::nightly::NightlyRecord;
 use super::records::watch::LastRepin;
+use crate::builds::GateRun;
 use crate::collect::Snapshot;
 use crate::decide::{Forecast, RollingPull};
 use crate::engine::audit::Level;
@@ -127,6 +129,11 @@ impl Alert {
             )
         }));
         concerns.extend(snapshot.scripts_changed.iter().map(direct_edit));
+        let uncompilable: Vec<_> = report
+            .compile_runs()
+            .filter(|run| run.does_not_compile())
+            .collect();
+        concerns.extend(compile_concerns(&uncompilable, report));
         let accepted = report.audit.iter().filter(|row| row.accepted.is_some());
         let stopping: Vec<_> = accepted.filter(|row| row.stops_the_nightly()).collect();
         concerns.extend(stopping.iter().map(|row| {
@@ -166,6 +173,11 @@ impl Alert {
         let has = |effect| on_tags().any(|failure| failure.fault.effect() == effect);
         let title = match (&upcoming, next) {
             _ if !stopping.is_empty() => "The nightly stops at an entry of the pin set".into(),
+            _ if !has(Effect::Stops)
+                && let Some(run) = uncompilable.first() =>
+            {
+                format!("The pin set does not compile on {}", run.tag)
+            }
             _ if !has(Effect::Stops) && has(Effect::Unknown) => {
                 "pinset cannot tell whether the pin set merges".into()
             }
@@ -313,6 +325,26 @@ fn concern(
         (None, None) => ".".into(),
     };
     (key, what.then(when).then(" ").and(report.origin(failure)))
+}
+
+/// One for each pin and file, on the first tag that has an error there.
+fn compile_concerns(runs: &[&GateRun], report: &Report) -> Vec<(String, Text)> {
+    let mut concerns = IndexMap::new();
+    for run in runs {
+        let heading = Text::new(format!("The set does not compile on {}: ", run.tag));
+        for error in run.compile_errors() {
+            let key = format!("compile {:?} {}", error.pin, error.path);
+            concerns
+                .entry(key)
+                .or_insert_with(|| heading.clone().and(error.text(&report.about)));
+        }
+        if let Some(why) = &run.reason {
+            concerns
+                .entry(format!("compile {why}"))
+                .or_insert(heading.then(format!("{why}.")));
+        }
+    }
+    concerns.into_iter().collect()
 }
 
 fn direct_edit(ModelledEdit { path, blob }: &ModelledEdit) -> (String, Text) {

@@ -14,6 +14,7 @@ use super::permits::Permit;
 use super::records::listing::Listing;
 use super::target::CheckTarget;
 use super::workspace::Workspace;
+use crate::builds::BuildSite;
 use crate::collect::{Access, Online, Source};
 use crate::engine::EngineRunner;
 use crate::error::{Error, ErrorKind, Result};
@@ -194,6 +195,19 @@ impl JobContext {
             self.engine().await?,
             self.app.clock.clone(),
         ))
+    }
+
+    /// A source with which the pins of a mend are compiled, and so their code is run.
+    pub async fn compiling_source(&self) -> Result<Source> {
+        let site = BuildSite {
+            machine: self.app.machine.clone(),
+            dir: self.workspace().await?.builds_dir(),
+            is_quick: false,
+        };
+        Ok(Source {
+            build_site: Some(site),
+            ..self.source().await?
+        })
     }
 
     pub async fn mirror(&self) -> Result<Mirror> {

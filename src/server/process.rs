@@ -8,6 +8,7 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
+use super::builds::builders;
 use super::context::Context;
 use super::job::{Job, PUBLISH, QUICK, SIM};
 use super::lifecycle::{HALT_GRACE, StopSignals, check_simulation_sandbox, listen};
@@ -68,6 +69,11 @@ pub async fn run(role: Role, api: Api) -> Result<()> {
         Some(address) => Some(listen(address).await?),
         None => None,
     };
+    let takes_builds = role.works && sandbox::check_builds().is_ok();
+    if takes_builds {
+        builders::note_alive(&app.store, app.clock.now()).await?;
+    }
+    let _herald = takes_builds.then(|| tokio::spawn(keep_noting_alive(app.clone())));
     if app.settings.identity.is_some() {
         app.store.request(vec![Job::sweep_now()?]).await?;
     }
@@ -155,6 +161,15 @@ fn lanes(app: &Context, drained: &CancellationToken) -> Result<Vec<Lane>> {
         Err(error) => return Err(error),
     }
     Ok(lanes)
+}
+
+async fn keep_noting_alive(app: Arc<Context>) {
+    loop {
+        tokio::time::sleep(app.settings.reconcile_interval.min(builders::NOTED_EVERY)).await;
+        if let Err(error) = builders::note_alive(&app.store, app.clock.now()).await {
+            tracing::warn!(cause = error.cause, "cannot note that builds are taken");
+        }
+    }
 }
 
 /// Each machine prunes its own disk.

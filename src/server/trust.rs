@@ -21,14 +21,22 @@ const UNFORGEABLE_DIGITS: usize = 32;
 /// Whether `snapshot` may be evaluated. Only people with write access move a branch or fill a
 /// merge queue, so only a pull request can need a maintainer's word.
 pub async fn may_run_scripts(job: &JobContext, head: &Head, snapshot: &Snapshot) -> Result<bool> {
-    let Some(pr) = head.pr().filter(|_| !snapshot.scripts.edited.is_empty()) else {
+    Ok(snapshot.scripts.edited.is_empty() || may_run_pins(job, head).await?)
+}
+
+/// Whether the head's code may run with no further command.
+pub async fn may_run_pins(job: &JobContext, head: &Head) -> Result<bool> {
+    let Some(pr) = head.pr() else {
         return Ok(true);
     };
     let approval = Approval::load(&job.records(), pr).await?;
     if approval.is_some_and(|approval| approval.head == head.commit) {
         return Ok(true);
     }
-    is_maintainers(job, pr).await
+    let pull = job.online().await?.pull(job.name(), pr).await?;
+    let author = pull.and_then(|pull| pull.user);
+    let is_pinsets = author.map(|user| user.login) == Some(job.app.github()?.login().await?);
+    Ok(is_pinsets || is_maintainers(job, pr).await?)
 }
 
 /// Whether only people with write access push to this pull request.

@@ -1,6 +1,7 @@
 //! `pinset doctor`
 
 mod app;
+mod compiling;
 mod machine;
 mod repository;
 mod scripts;
@@ -11,6 +12,7 @@ use std::fmt::{self, Display};
 
 use anstyle::AnsiColor;
 
+use crate::builds::Machine;
 use crate::cli::{Exit, block_on, terminal};
 use crate::error::{Error, Result};
 use crate::github::Api;
@@ -29,6 +31,9 @@ pub struct Args {
 
     #[command(flatten)]
     api: Api,
+
+    #[command(flatten)]
+    machine: Machine,
 }
 
 pub fn run(args: Args) -> Result<Exit> {
@@ -40,7 +45,7 @@ pub fn run(args: Args) -> Result<Exit> {
                 let mut found = Vec::from(machine::sandboxes(settings).await);
                 found.extend(machine::webhook_settings(settings));
                 found.push(machine::database(settings).await);
-                found.extend(app::examine(settings, &args.api, args.repo.as_ref()).await);
+                found.extend(app::examine(settings, &args).await);
                 Ok(found)
             })?);
         }

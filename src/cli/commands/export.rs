@@ -26,6 +26,13 @@ pub struct Args {
     /// Write the fork's files that this gate is shown [default: none]
     #[arg(long, value_name = "NAME")]
     gate: Option<String>,
+
+    /// Run the gate's steps in the tree, in the sandbox. For a compile gate, that configures it
+    #[arg(long, requires = "gate")]
+    configure: bool,
+
+    #[command(flatten)]
+    machine: Machine,
 }
 
 pub fn run(args: Args) -> Result<Exit> {
@@ -72,7 +79,15 @@ impl Args {
         let gate = gate.filter(|_| self.gate.is_some());
         let out = std::path::absolute(&self.out).doing("find the current folder")?;
         let (base, tree) = (base.clone(), self.tree);
-        let work = move |builder: &Builder| builder.export(&plan, &base, gate.as_ref(), tree, &out);
-        with_builder(source, snapshot, Machine::default(), Reuse::All, work).await
+        let configures = self.configure;
+        let work = move |builder: &Builder| {
+            let exported = builder.export(&plan, &base, gate.as_ref(), tree, &out)?;
+            let Some(gate) = gate.filter(|_| configures && exported.is_ok()) else {
+                return Ok(exported);
+            };
+            let failure = builder.configure_in_place(&plan, &gate, &out.join("source"))?;
+            Ok(failure.map_or(exported, Err))
+        };
+        with_builder(source, snapshot, self.machine.clone(), Reuse::All, work).await
     }
 }

@@ -71,7 +71,7 @@ pub struct Args {
     #[arg(long, conflicts_with_all = ["proceed", "push"])]
     abort: bool,
 
-    /// Commit although the syntax check, a merge check or a gate fails. Markers still stop it
+    /// Commit although the syntax check, a merge check, the compiler or a gate fails. Markers still stop it
     #[arg(long, requires = "proceed")]
     no_verify: bool,
 

@@ -119,7 +119,8 @@ pub fn run(args: Args) -> Result<Exit> {
     let mut text = [HEADER, &keys.top, table, &keys.base].concat();
     let config = Config::resolve(Some((CONFIG_PATH, text.as_bytes())), None, None)?;
     text.extend(nightly::table(&config, root, &set));
-    text.extend(config.suggested_gates().map(|gates| format!("\n{gates}")));
+    let gates = config.suggested_gates(|name| root.join(name).is_file());
+    text.extend(gates.map(|gates| format!("\n{gates}")));
     if args.print {
         terminal::print(&terminal::plain(&text))?;
         return Ok(Exit::Passed);

@@ -1,5 +1,6 @@
 //! `pinset repin`
 
+use crate::builds::Machine;
 use crate::cli::set_args::SetArgs;
 use crate::cli::working_set::WorkingSet;
 use crate::cli::{Exit, block_on, terminal};
@@ -29,11 +30,17 @@ pub struct Args {
 
     #[command(flatten)]
     set_args: SetArgs,
+
+    #[command(flatten)]
+    machine: Machine,
 }
 
 pub fn run(args: Args) -> Result<Exit> {
     args.check_flags()?;
-    let work = async |source, snapshot| args.repin(&source, &snapshot).await;
+    let work = async |source: Source, snapshot| {
+        let source = source.compiling_on(&args.machine, false);
+        args.repin(&source, &snapshot).await
+    };
     let (parts, exit) = block_on(args.set_args.collect_and(Options::default(), work))?;
     let lines: askama::Result<Vec<_>> = parts
         .iter()

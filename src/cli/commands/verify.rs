@@ -52,12 +52,17 @@ pub fn run(args: Args) -> Result<Exit> {
     let work = async |source, snapshot| args.verify(&source, &snapshot).await;
     let (builds, log) = block_on(args.shared.set_args.collect_and(options, work))?;
     args.shared.print(&builds, log)?;
-    match builds.verify.as_ref().map(|verify| verify.status()) {
-        Some(Status::Passed) => Ok(Exit::Passed),
-        Some(Status::Failed) => Ok(Exit::Failed),
-        _ => Err(Error::input(
-            "a gate is deferred, so the set is not verified",
-            "run it where its needs are met (--have, --allow-mount), or choose others with --gate",
+    let verification = builds.verify.unwrap_or_default();
+    let cause = match &verification.unavailable[..] {
+        [why, ..] if verification.gates.is_empty() => format!("no gate can run here: {why}"),
+        _ => "a gate is deferred, so the set is not verified".into(),
+    };
+    match verification.status() {
+        Status::Passed => Ok(Exit::Passed),
+        Status::Failed => Ok(Exit::Failed),
+        Status::Deferred => Err(Error::input(
+            cause,
+            "run it where its needs are met (--have, --allow-mount, --toolchain), or choose others with --gate",
         )),
     }
 }
@@ -90,12 +95,17 @@ impl Args {
                 format!("add a [[gate]] to {CONFIG_PATH}"),
             ));
         }
-        let gates = Plan::choose("gate", all, |gate| &gate.name, &self.gate)?;
+        let mut gates = Plan::choose("gate", all, |gate| &gate.name, &self.gate)?;
         let left_out: Vec<_> = all
             .iter()
             .filter(|gate| !gates.contains(gate))
             .map(|gate| gate.name.clone())
             .collect();
+        for gate in &mut gates {
+            gate.optional &= self.gate.is_empty();
+        }
+        // Compiling takes a minute, where a build may take an hour.
+        gates.sort_by_key(|gate| !gate.compiles());
         snapshot.require_whole_set()?;
         let mut plan = plan(&self.shared.set_args, source, snapshot)?;
         plan.keep_features(&self.only)?;
@@ -106,6 +116,7 @@ impl Args {
                 left_out.join(", ")
             ));
         }
+        let about = snapshot.meta.clone();
         let work = move |builder: &Builder| {
             let mut runs = Vec::new();
             for (base, gate) in plan
@@ -121,7 +132,7 @@ impl Args {
             }
             let mut verification = plan.conclude(runs);
             verification.not_covered.extend(gaps);
-            Ok(Builds::new(Some(verification), Vec::new()))
+            Ok(Builds::new(Some(verification), Vec::new()).about(about))
         };
         self.shared.build(source, snapshot, work).await
     }

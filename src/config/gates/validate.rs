@@ -113,6 +113,24 @@ impl Gate {
                 "add a [[gate.step]], or name a `workflow`",
             )?,
         }
+        for (key, path) in [
+            ("compile_commands", &self.compile_commands),
+            ("only_with", &self.only_with),
+        ] {
+            require(
+                path.as_deref().is_none_or(is_repository_path)
+                    && (path.is_none() || self.workflow.is_none()),
+                &at(key),
+                "this is no path inside a checkout that pinset makes",
+                "write one like \"build/compile_commands.json\", in a gate that has steps",
+            )?;
+        }
+        require(
+            self.units.is_empty() || self.compiles(),
+            &at("units"),
+            "only a compile gate has units",
+            "add `compile_commands`, or remove `units`",
+        )?;
         for (key, limit) in [("memory_mib", self.memory_mib), ("disk_mib", self.disk_mib)] {
             let fix = "raise it or leave it out";
             require(limit != Some(0), &at(key), "the limit is 0", fix)?;

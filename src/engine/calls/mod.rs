@@ -12,6 +12,7 @@ mod mixing;
 mod nightly;
 mod read_edit;
 mod set_files;
+mod suspects;
 mod tree_query;
 mod trial;
 
@@ -30,6 +31,7 @@ pub use mixing::{Mixing, Settled};
 pub use nightly::{FindWorkflow, HeldSince, WORKFLOWS, workflow_names};
 pub use read_edit::ReadEdit;
 pub use set_files::{Document, Found, ReadSet, SetFiles};
+pub use suspects::{PinFiles, SuspectQuery, Suspects};
 pub use tree_query::{FoundFile, Mixed, Recipe, TreeQuery, UpstreamCommit};
 pub use trial::Trial;
 

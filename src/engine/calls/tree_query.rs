@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{EngineCall, ForkCommits};
+use super::{EngineCall, ForkCommits, SuspectQuery};
 use crate::engine::{Engine, Merge, Mix};
 use crate::error::{Error, Result};
 use crate::git::TreePath;
@@ -47,6 +47,8 @@ pub enum TreeQuery {
     LastMerging(Recipe),
     Reach(Recipe, Vec<CommitId>),
     Line(CommitId, CommitId),
+    PinFiles(Recipe),
+    Suspects(SuspectQuery),
 }
 
 impl EngineCall for TreeQuery {
@@ -77,6 +79,8 @@ impl EngineCall for TreeQuery {
             Self::LastMerging(recipe) => to_value(recipe.last_merging(engine)?),
             Self::Reach(recipe, upstream) => to_value(recipe.reach(engine, upstream)?),
             Self::Line(from, to) => to_value(line(engine, *from, *to)?),
+            Self::PinFiles(recipe) => to_value(recipe.pin_files(engine)?),
+            Self::Suspects(query) => to_value(query.answer(engine)?),
         };
         answer.map_err(Error::bug)
     }
@@ -99,7 +103,7 @@ impl Recipe {
         }
     }
 
-    fn mix(&self, engine: &Engine) -> Result<Mix> {
+    pub(super) fn mix(&self, engine: &Engine) -> Result<Mix> {
         let commits: Vec<_> = self.pins.iter().map(|pin| pin.commit).collect();
         engine.mix(self.base, &commits)
     }
@@ -199,7 +203,11 @@ impl Recipe {
     }
 }
 
-fn line(engine: &Engine, from: CommitId, to: CommitId) -> Result<Option<Vec<UpstreamCommit>>> {
+pub(super) fn line(
+    engine: &Engine,
+    from: CommitId,
+    to: CommitId,
+) -> Result<Option<Vec<UpstreamCommit>>> {
     // Bounds the walk when `from` is not on the line at all.
     let most = engine.objects.commits_only_in(to, &[from])?.len() + 1;
     let (mut line, mut next) = (Vec::new(), Some(to));

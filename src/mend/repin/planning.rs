@@ -9,7 +9,7 @@ use crate::decide::{self, Action, DropReason, Judgement, Obstacle, Step};
 use crate::engine::draft::{MergeSource, Review};
 use crate::error::Result;
 use crate::mend::fork_state::PendingRepin;
-use crate::mend::{Approval, ForkState, Mend};
+use crate::mend::{Approval, ForkState, Mend, compile};
 use crate::model::{Base, Pin, PinName};
 use crate::pinfile::SetEdit;
 
@@ -226,7 +226,18 @@ impl<'a> Planning<'a> {
         let (before, after) = (&before.report.tags, &self.set.report.tags);
         let futile = decide::why_still_failing(before, after, &name, &self.aged.tag);
         let futile = futile.map(|why| stuck.remove(&name).unwrap_or(why));
-        Ok(futile.or_else(|| decide::first_regression(before, after)))
+        if let Some(obstacle) = futile.or_else(|| decide::first_regression(before, after)) {
+            return Ok(Some(obstacle));
+        }
+        for change in self.changes.iter().skip(first_change) {
+            if let Change::Merge(Mend { pin, .. }, _) = change {
+                let compiled = compile(&self.set, self.aged, Some(&pin.name())).await?;
+                if !compiled.passes() {
+                    return Ok(Some(Obstacle::DoesNotCompile(compiled.into())));
+                }
+            }
+        }
+        Ok(None)
     }
 
     /// Makes the next merge that the changes since `first_change` call for, if there is one.

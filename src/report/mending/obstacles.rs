@@ -62,6 +62,11 @@ impl Obstacle {
             Self::WouldBeFlagged(path) => {
                 return Text::new("changing it would fail a merge check in ").and(Text::code(path));
             }
+            Self::DoesNotCompile(compiled) => {
+                let errors = Text::list(compiled.fault_texts().into_iter(), 3);
+                let text = Text::new(format!("it does not compile on {onto}: ")).and(errors);
+                return text.then("; run `pinset fix`");
+            }
             Self::WaitsFor(parent) => format!("it stands on {parent}, which must be mended first"),
             Self::Withdrawn(tag) => {
                 format!(

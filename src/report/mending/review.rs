@@ -1,6 +1,6 @@
 //! How a resolved merge reads, in a terminal and on GitHub.
 
-use crate::decide::Effects;
+use crate::decide::{Compiled, Effects};
 use crate::engine::draft::{FileReview, Loss, LossKind, MergeSide, MergeSource, Review};
 use crate::model::{PinName, TagName};
 use crate::report::{Block, Part, Text};
@@ -146,15 +146,20 @@ impl Effects {
             Text::code(format!("{}:{}", finding.path, finding.line))
                 .then(format!(": {} (`{}`)", finding.message, finding.rule))
         });
-        findings.collect()
+        let errors = self.compiled.iter().flat_map(Compiled::fault_texts);
+        findings.chain(errors).collect()
     }
 
     /// The result of the simulation, with `pin` at its new commit.
     pub fn text(&self, pin: &PinName, tag: &TagName) -> Text {
         let names = |pins: Vec<&PinName>| Text::list(pins.into_iter().map(Text::code), 6);
+        let compiled = self.compiled.as_ref();
         let mut text = Text::new(match (self.set_passes, self.failing.contains(pin)) {
-            (true, _) => format!("With this, the whole set passes on {tag}."),
-            (_, false) => format!("With this, {pin} passes on {tag}."),
+            _ if compiled.is_some_and(|compiled| !compiled.passes()) => {
+                format!("With this, {pin} does not compile on {tag}.")
+            }
+            (true, _) => format!("With this, the whole set merges on {tag}."),
+            (_, false) => format!("With this, {pin} merges on {tag}."),
             (_, true) => {
                 format!("With this, {pin} still fails on {tag}, and needs a further step.")
             }
@@ -171,6 +176,9 @@ impl Effects {
                 text = text.then(words).and(names(pins)).then(".");
             }
         }
-        text
+        match compiled {
+            Some(compiled) => text.then(format!(" {}", compiled.sentence())),
+            None => text,
+        }
     }
 }

@@ -15,6 +15,7 @@ use super::markup::Section;
 use super::{Detail, Report, State};
 use crate::config::CONFIG_PATH;
 use crate::decide::{Breaks, Forecast, Night, Outlook, PinAge, Plan};
+use crate::engine::audit::BACKED_OUT;
 use crate::model::{CommitId, Nightly, PinName, PrNumber, RepoName, Schedule, TagName};
 use crate::pinfile::{FOREIGN_FILES, MANIFEST_NAME};
 
@@ -36,6 +37,8 @@ pub struct Status {
     pub starts_at: Option<DateTime<Utc>>,
     schedule: Schedule,
     pub lists: Vec<ListStatus>,
+    /// The pins that upstream took and then backed out, so that merging them ships nothing.
+    pub backed_out: Vec<PinName>,
     /// What the answer leaves out.
     pub not_covered: Vec<String>,
     /// Only the server knows these three.
@@ -117,6 +120,12 @@ pub struct ListStatus {
     pub open_until: Option<DateTime<Utc>>,
     /// The first later nightly that a known tag keeps from building.
     pub ahead: Option<Ahead>,
+    /// How many units were compiled on that tag with no error. Null if that is not known.
+    pub compiled: Option<usize>,
+    #[serde(skip)]
+    why_not_compiled: String,
+    #[serde(skip)]
+    does_not_compile: bool,
     pub plan: Plan,
     pub tags: Vec<TagName>,
     pub pins: Vec<PinStatus>,
@@ -190,13 +199,17 @@ impl Status {
             let list = |(name, set)| ListStatus::new(name, set, run, &nightly.schedule, now);
             lists.extend(report.sets().map(list));
             advice = report.view(Detail::STATUS).advice;
+            advice.push(report.compile_error_section());
             // The lead speaks of the aged tag, which need not be the next nightly's.
             advice.retain(|section| !section.title.is_empty() || report.problem.is_some());
+            advice.retain(|section| !section.parts.is_empty());
         }
         let reports = run
             .iter()
             .flat_map(|run| run.report.each_list().chain([run.report]));
         let not_covered: IndexSet<_> = reports.flat_map(|report| &report.not_covered).collect();
+        let rows = run.iter().flat_map(|run| &run.report.audit);
+        let backed_out = rows.filter(|row| row.message == BACKED_OUT);
         let states = lists.iter().map(|list| NightlyState::of(&list.forecast));
         let mut status = Self {
             schema: SCHEMA,
@@ -210,6 +223,7 @@ impl Status {
             starts_at: nightly.next_start(now),
             schedule: nightly.schedule.clone(),
             lists,
+            backed_out: backed_out.filter_map(|row| row.pin.clone()).collect(),
             not_covered: not_covered.into_iter().cloned().collect(),
             under_way: None,
             pulls: None,
@@ -279,9 +293,16 @@ impl ListStatus {
                 label: report.about.pin_label(&outcome.pin),
             }
         });
+        let compiled = forecast.tag().map(|tag| report.compiled_on(tag));
+        let does_not_compile = outlook
+            .zip(forecast.tag())
+            .is_some_and(|(outlook, tag)| outlook.does_not_compile(tag));
         Self {
             name: name.map(Into::into),
             forecast,
+            compiled: compiled.clone().and_then(Result::ok),
+            why_not_compiled: compiled.and_then(Result::err).unwrap_or_default(),
+            does_not_compile,
             open_until: (outlook.and_then(|it| it.cutoff(start))).filter(|cutoff| *cutoff > now),
             ahead: (outlook.filter(|_| builds)).and_then(|it| Ahead::of(it, schedule, start)),
             plan: report.plan.clone(),

@@ -22,7 +22,7 @@ impl NightlyState {
         }
     }
 
-    pub fn word(self) -> &'static str {
+    fn word(self) -> &'static str {
         match self {
             Self::Builds => "Builds",
             Self::Unknown => "Unknown",
@@ -45,6 +45,16 @@ impl PullVerdict {
 }
 
 impl Status {
+    /// It is "Builds" only if the tree was compiled.
+    pub fn word(&self) -> &'static str {
+        match self.state {
+            NightlyState::Builds if self.lists.iter().any(|list| list.compiled.is_none()) => {
+                "Merges"
+            }
+            state => state.word(),
+        }
+    }
+
     pub(super) fn summary(&self) -> String {
         let subject = match self.starts_at {
             Some(_) => "The next nightly",
@@ -80,6 +90,13 @@ impl Status {
         let mut facts = vec![("Starts", starts)];
         if let ([only @ ListStatus { name: None, .. }], None) = (&self.lists[..], &self.doubt) {
             facts.extend(only.facts(self.starts_at.is_some()));
+        }
+        if !self.backed_out.is_empty() {
+            let pins = Text::list(self.backed_out.iter().map(Text::code), 6);
+            facts.push((
+                "Ships nothing",
+                pins.then(", which upstream took and then backed out"),
+            ));
         }
         facts.extend(self.under_way.as_ref().map(|night| {
             let expected = match (&night.forecast, night.forecast.release()) {
@@ -163,7 +180,7 @@ impl Status {
         });
         sections.extend(self.gaps());
         let (tone, title) = (self.state.tone(), Text::new(&self.headline));
-        View::new(tone, title, sections, Vec::new()).called(self.state.word())
+        View::new(tone, title, sections, Vec::new()).called(self.word())
     }
 }
 
@@ -171,6 +188,12 @@ impl ListStatus {
     /// What a build does with it.
     fn predicate(&self) -> String {
         match &self.forecast {
+            Forecast::Builds { tag, .. } if self.compiled.is_some() => {
+                format!("merges and compiles on {tag}")
+            }
+            Forecast::Fails { tag: Some(tag) } if self.does_not_compile => {
+                format!("merges on {tag}, and then does not compile")
+            }
             Forecast::Builds { tag, .. } | Forecast::Merges { tag } => format!("merges on {tag}"),
             Forecast::FallsBack { tag, to, .. } => {
                 format!("fails on {tag}, and falls back to {to}")
@@ -205,6 +228,15 @@ impl ListStatus {
             (Forecast::Unknown { why, .. }, _) => Text::new(format!("Not known: {why}.")),
             _ => Text::toned(Tone::Bad, "Nothing"),
         };
+        let compiled = match (self.compiled, &self.forecast) {
+            (Some(units), _) => {
+                Text::new(format!("{}, with no error", count(units, "affected unit")))
+            }
+            (None, Forecast::Builds { .. }) => {
+                Text::new(format!("Nothing: {}.", self.why_not_compiled))
+            }
+            (None, _) => Text::default(),
+        };
         let ahead = self.ahead.as_ref().map(|ahead| {
             let words = match is_scheduled {
                 true => ", which reaches the nightly of ",
@@ -218,6 +250,7 @@ impl ListStatus {
         vec![
             ("Tag", tag),
             ("Publishes", release),
+            ("Compiled", compiled),
             ("Later", ahead.unwrap_or_default()),
         ]
     }

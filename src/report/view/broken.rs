@@ -104,31 +104,11 @@ impl Viewer<'_> {
         if !outcome.failed() || is_refused && outcome.conflicts.is_empty() {
             return Vec::new();
         }
-        let about = self.about;
-        let mut words = vec!["pinset".to_owned(), "mix".to_owned()];
-        words.extend(about.local_flags.iter().flatten().cloned());
-        let mut flag = |name: &str, value: String| words.extend([name.into(), value]);
-        if let (None, Some(repo)) = (&about.local_flags, &about.repo) {
-            flag("--repo", repo.to_string());
-            match about.head.filter(|_| self.detail.names_commits) {
-                Some(head) => {
-                    flag("--commit", head.to_string());
-                    (about.target.iter()).for_each(|it| flag("--target", it.to_string()));
-                }
-                None => about.pr.iter().for_each(|pr| flag("--pr", pr.to_string())),
-            }
-        }
-        about
-            .with
-            .iter()
-            .for_each(|pr| flag("--with", pr.to_string()));
-        (about.list.iter()).for_each(|list| flag("--list", list.clone()));
-        flag("--tags", tag.to_string());
-        if is_refused {
-            flag("--stop-at", outcome.pin.to_string());
-        }
-        flag("--worktree", CONFLICT_DIR.into());
-        let Ok(command) = shlex::try_join(words.iter().map(String::as_str)) else {
+        let pin = outcome.pin.to_string();
+        let mut flags = vec!["--tags", tag.as_str()];
+        flags.extend(["--stop-at", &pin].into_iter().filter(|_| is_refused));
+        flags.extend(["--worktree", CONFLICT_DIR]);
+        let Some(command) = self.command("mix", &flags) else {
             return Vec::new();
         };
         let (purpose, command) = if is_refused {
@@ -138,6 +118,42 @@ impl Viewer<'_> {
             (purpose, format!("{command}\n{}", lost_work_diff(outcome)))
         };
         vec![Part::line(purpose), Part::Block(Block::new("sh", command))]
+    }
+
+    /// A command line that works on the report's own set.
+    pub(super) fn command(self, name: &str, flags: &[&str]) -> Option<String> {
+        let about = self.about;
+        let mut words = vec!["pinset".to_owned(), name.to_owned()];
+        words.extend(about.local_flags.iter().flatten().cloned());
+        let mut flag = |name: &str, value: String| words.extend([name.into(), value]);
+        if let (None, Some(repo)) = (&about.local_flags, &about.repo) {
+            flag("--repo", repo.to_string());
+            match about.head.filter(|_| self.detail.names_commits) {
+                Some(head) => {
+                    flag("--commit", head.to_string());
+                    about
+                        .target
+                        .iter()
+                        .for_each(|target| flag("--target", target.to_string()));
+                }
+                None => about.pr.iter().for_each(|pr| flag("--pr", pr.to_string())),
+            }
+        }
+        about
+            .with
+            .iter()
+            .for_each(|pr| flag("--with", pr.to_string()));
+        about
+            .list
+            .iter()
+            .for_each(|list| flag("--list", list.clone()));
+        shlex::try_join(
+            words
+                .iter()
+                .map(String::as_str)
+                .chain(flags.iter().copied()),
+        )
+        .ok()
     }
 
     /// An upstream commit in full: its pull request, subject, first tag and files.
@@ -222,7 +238,7 @@ pub(super) fn files(fault: Fault) -> Text {
     }
 }
 
-fn standing(standing: Option<Standing>) -> Text {
+pub(super) fn standing(standing: Option<Standing>) -> Text {
     match standing {
         Some(Standing::New) => Text::toned(Tone::Bad, "new"),
         Some(Standing::Inherited) => Text::toned(Tone::Warning, "inherited"),

@@ -28,6 +28,7 @@ impl Viewer<'_> {
             Vec::from_iter(self.table(header, gates.iter().map(|gate| gate_row(gate, &steps))));
         let header = ["tag", "gate", "job", "result", "counts", "device"];
         parts.extend(self.table(header, gates.iter().flat_map(job_rows)));
+        parts.extend(self.compiling(gates));
         parts.extend(self.build_failures(gates.iter().flat_map(failures_of_gate)));
         if self.detail.context {
             parts.extend(self.list(feature_lines(self, gates)));

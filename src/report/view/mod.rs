@@ -7,6 +7,7 @@ mod broken;
 mod builds;
 mod cell;
 mod changes;
+mod compiling;
 mod hunks;
 mod lists;
 mod plan;

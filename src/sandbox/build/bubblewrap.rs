@@ -32,13 +32,17 @@ const GPU_FILES: &[&str] = &["/sys", "/etc/OpenCL", "/etc/vulkan"];
 /// How the names of GPU devices begin.
 const GPU_DEVICES: &[&str] = &["nvidia", "dri", "kfd", "dxg"];
 
-const ENVIRONMENT: &[(&str, &str)] = &[
-    ("PATH", "/usr/local/bin:/usr/bin:/bin"),
-    ("HOME", "/tmp"),
-    ("LANG", "C.UTF-8"),
-];
+const USUAL_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+const ENVIRONMENT: &[(&str, &str)] = &[("HOME", "/tmp"), ("LANG", "C.UTF-8")];
 
 impl BuildSandbox {
+    /// The folders on its `PATH`.
+    pub fn search_path(&self) -> impl Iterator<Item = PathBuf> {
+        let path = self.env.get("PATH").map_or(USUAL_PATH, String::as_str);
+        let own = self.toolchains.iter().map(|dir| dir.join("bin"));
+        own.chain(path.split(':').map(PathBuf::from))
+    }
+
     /// All but the program to run.
     pub(super) fn command(&self) -> Result<Command> {
         let mut command = with_system_files()?;
@@ -63,7 +67,20 @@ impl BuildSandbox {
         for (real, shown) in &self.inputs {
             command.arg("--ro-bind").arg(real).arg(shown);
         }
-        (command.arg("--bind").arg(&self.checkout)).arg(Self::CHECKOUT);
+        for dir in &self.toolchains {
+            command.arg("--ro-bind").arg(dir).arg(dir);
+        }
+        let place = if self.keeps_its_path {
+            &self.checkout
+        } else {
+            Path::new(Self::CHECKOUT)
+        };
+        let bind = if self.is_read_only {
+            "--ro-bind"
+        } else {
+            "--bind"
+        };
+        command.arg(bind).arg(&self.checkout).arg(place);
         if let Some(cache) = &self.cache {
             command.arg("--bind").arg(cache).arg(Self::CACHE);
             command.args(["--setenv", "PINSET_BUILD_CACHE", Self::CACHE]);
@@ -75,7 +92,12 @@ impl BuildSandbox {
         for (name, value) in ENVIRONMENT.iter().copied().chain(configured) {
             command.args(["--setenv", name, value]);
         }
-        command.args(["--chdir", Self::CHECKOUT]);
+        let path = std::env::join_paths(self.search_path()).unwrap_or_default();
+        command
+            .args(["--setenv", "PATH"])
+            .arg(path)
+            .arg("--chdir")
+            .arg(place);
         Ok(command)
     }
 
@@ -98,6 +120,9 @@ impl BuildSandbox {
     ///
     /// `du` runs as root of a user namespace, so that a folder's mode hides nothing from it.
     pub(super) fn disk_use(&self) -> Result<u64> {
+        if self.is_read_only {
+            return Ok(0);
+        }
         let mut command = with_system_files()?;
         command.args(["--uid", "0", "--cap-add", "CAP_DAC_READ_SEARCH"]);
         (command.arg("--ro-bind").arg(&self.checkout)).arg(Self::CHECKOUT);

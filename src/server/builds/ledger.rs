@@ -38,6 +38,11 @@ pub struct Progress {
     served: Vec<(BuildCommand, CommentId)>,
     /// The keys of the results that jobs are queued for.
     pub queued: BTreeSet<String>,
+    /// Why the compile gates have not begun by themselves.
+    #[serde(default)]
+    pub awaits_approval: bool,
+    #[serde(default)]
+    pub has_no_builder: bool,
 }
 
 #[derive(Default)]

@@ -1,5 +1,6 @@
 //! The builds that a head calls for.
 
+mod automatic;
 mod format_1;
 mod standing;
 
@@ -19,6 +20,8 @@ use crate::server::commands::CommandRef;
 use crate::server::target::CommandTarget;
 use crate::store::Records;
 
+pub use standing::WAITING;
+
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 pub struct BuildMatrix {
@@ -29,7 +32,7 @@ pub struct BuildMatrix {
     plan: Plan,
     host: String,
     upstream: Option<RepoName>,
-    /// On the aged and the newest tag.
+    /// On the aged and the newest tag. For the default branch's compile gates, on those between too.
     mixes: Vec<Mix>,
     /// On every tag that was simulated.
     trees: Vec<(TagName, TreeId)>,
@@ -50,6 +53,10 @@ struct Series {
 }
 
 impl Series {
+    fn compiles(&self) -> bool {
+        self.gate.compiles() && self.comparison.is_none()
+    }
+
     fn command(&self) -> BuildCommand {
         (self.comparison.as_ref()).map_or(BuildCommand::Verify, |_| BuildCommand::Compare)
     }
@@ -68,7 +75,10 @@ impl Series {
 impl BuildMatrix {
     pub fn of(snapshot: &Snapshot, report: &Report) -> Result<Self> {
         let (mut plan, whole) = (snapshot.plan(), snapshot.require_whole_set());
-        plan.bases.retain(|base| base.aged || base.newest);
+        let target = CommandTarget::of(snapshot);
+        let is_watched = target == Some(CommandTarget::DefaultBranch);
+        plan.bases
+            .retain(|base| base.aged || base.newest || is_watched && base.after_aged);
         let mix = |base: &SelectedBase| {
             let tag = report.tags.iter().find(|tag| tag.tag == base.tag)?;
             let refused = tag.pins.iter().filter(|pin| pin.merge == Merge::Refused);
@@ -91,7 +101,13 @@ impl BuildMatrix {
         for gate in &snapshot.config.gate {
             let probes = (plan.checks_in(gate), plan.kinds_in(gate));
             series.push(Series {
-                key: digest(&(&set, gate, probes, plan.fork_key(gate, "")))?,
+                key: match plan.target.as_ref().filter(|_| gate.compiles()) {
+                    // Whether an error is new depends on the target's set.
+                    Some(target) => {
+                        digest(&(&set, gate, commits(target), plan.fork_key(gate, "")))?
+                    }
+                    None => digest(&(&set, gate, probes, plan.fork_key(gate, "")))?,
+                },
                 gate: gate.clone(),
                 comparison: None,
             });
@@ -108,7 +124,7 @@ impl BuildMatrix {
         series.retain(|_| !mixes.is_empty());
         Ok(Self {
             whole,
-            target: CommandTarget::of(snapshot),
+            target,
             head: snapshot.meta.head,
             plan,
             host: snapshot.config.host.clone(),
@@ -128,8 +144,13 @@ impl BuildMatrix {
     }
 
     /// A comparison needs only the aged tag.
-    fn mixes_of(&self, series: &Series) -> impl Iterator<Item = &Mix> {
-        (self.mixes.iter()).take(series.comparison.as_ref().map_or(usize::MAX, |_| 1))
+    fn mixes_of(&self, series: &Series) -> impl Iterator<Item = &Mix> + use<'_> {
+        let on_every_tag = series.compiles();
+        let mixes = self
+            .mixes
+            .iter()
+            .filter(move |mix| on_every_tag || mix.base.aged || mix.base.newest);
+        mixes.take(series.comparison.as_ref().map_or(usize::MAX, |_| 1))
     }
 
     /// Records a round of every gate, or of every comparison, and gives the builds to queue.
@@ -143,9 +164,13 @@ impl BuildMatrix {
         command: BuildCommand,
         asked: &CommandRef,
         under_way: &BTreeSet<String>,
+        has_builder: bool,
     ) -> Result<Vec<BuildRequest>> {
         let mut requests = Vec::new();
-        for series in self.series_of(command) {
+        for series in self
+            .series_of(command)
+            .filter(|series| has_builder || !series.gate.optional)
+        {
             let mut earlier = self.rounds_in_force(records, under_way, series).await?;
             earlier.retain(|round| round.comment != asked.comment);
             let is_gate = series.comparison.is_none();
@@ -206,6 +231,7 @@ impl BuildMatrix {
         };
         let kind = match &series.comparison {
             Some(comparison) => BuildKind::Comparison(comparison.clone()),
+            None if series.compiles() => BuildKind::Tree(build.tree),
             None => {
                 (plan.tags, plan.tip) = (Vec::new(), None);
                 BuildKind::Tree(build.tree)

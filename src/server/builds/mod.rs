@@ -4,6 +4,7 @@
 //! round for each gate, and queues the round's builds. A build stores its result and queues
 //! `Publish`, so a worker that builds needs no key.
 
+pub mod builders;
 pub mod ledger;
 pub mod matrix;
 pub mod remote;

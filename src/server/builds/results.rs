@@ -4,14 +4,15 @@ use chrono::{DateTime, Utc};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
+use super::builders;
 use super::request::{BuildKind, BuildRequest};
 use crate::builds::{ComparisonResult, ComparisonRun, GateRun, Status, digest};
 use crate::error::{Error, Result};
 use crate::github::redact;
-use crate::server::job::{BuildTask, Task};
+use crate::server::job::{BuildTask, Task, WatchTask};
 use crate::server::job_context::JobContext;
 use crate::server::records::check::CheckRecord;
-use crate::server::target::CheckTarget;
+use crate::server::target::{CheckTarget, CommandTarget};
 use crate::store::Records;
 
 const RESULTS: &str = "build-result";
@@ -127,8 +128,22 @@ pub async fn announce(job: &JobContext, request: &BuildRequest) -> Result<bool> 
     let passed_at = (stored.ended_at).filter(|_| stored.run.status == Some(Status::Passed));
     let expiry = passed_at.map(|at| BuildTask::Expire(at + request.gate.pass_lasts));
     let tasks = [BuildTask::Plan(request.target)].into_iter().chain(expiry);
-    job.queue(tasks.map(Task::Verify)).await?;
+    let is_watched = request.target == CommandTarget::DefaultBranch && request.gate.compiles();
+    let forecast = is_watched.then_some(Task::Watch(WatchTask::Forecast));
+    job.queue(tasks.map(Task::Verify).chain(forecast)).await?;
     republish(job).await.map(|()| true)
+}
+
+/// A failure only costs the line, so the build goes on.
+pub async fn show_progress(job: &JobContext, request: &BuildRequest, line: &str) {
+    let show = async {
+        let line: String = redact(line).chars().take(200).collect();
+        builders::note_progress(&job.records(), &request.key, &line).await?;
+        job.queue([Task::showing(request.target)]).await
+    };
+    if let Err(error) = show.await {
+        tracing::warn!(cause = error.cause, "cannot show a build's progress");
+    }
 }
 
 /// A merge group, or another pull request with the same pins, can rest on any pass.

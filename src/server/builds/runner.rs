@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use tokio::sync::watch;
+
 use super::request::{BuildKind, BuildRequest};
 use super::results::BuildResult;
 use crate::builds::{Builder, Machine, Reuse};
@@ -17,6 +19,8 @@ pub struct BuildRunner<'a> {
     pub workspace: &'a Workspace,
     pub engine: EngineRunner,
     pub machine: &'a Machine,
+    /// Is given each line of progress.
+    pub progress: watch::Sender<String>,
 }
 
 impl BuildRunner<'_> {
@@ -29,7 +33,7 @@ impl BuildRunner<'_> {
         Builder::run(
             self.engine,
             scripts,
-            Arc::new(|step| tracing::debug!("{step}")),
+            Arc::new(move |step| drop(self.progress.send_replace(step))),
             self.machine.clone(),
             self.workspace.builds_dir(),
             Reuse::Passes,
@@ -54,7 +58,10 @@ impl BuildRunner<'_> {
 
         let (script, target) = match &request.kind {
             BuildKind::Comparison(comparison) => (comparison.run.as_str(), plan.target.as_deref()),
-            BuildKind::Tree(_) => ("", None),
+            BuildKind::Tree(_) => (
+                "",
+                plan.target.as_deref().filter(|_| request.gate.compiles()),
+            ),
         };
         let reads_fork = !plan.fork_key(&request.gate, script).is_empty();
         if let Some(commits) = plan.fork.commits.filter(|_| reads_fork) {

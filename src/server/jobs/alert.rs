@@ -8,7 +8,6 @@ use crate::error::{ErrorKind, Result};
 use crate::github::Edit;
 use crate::model::CommitId;
 use crate::report::Part;
-use crate::server::builds::ledger::Ledger;
 use crate::server::builds::matrix::BuildMatrix;
 use crate::server::concerns::{self, ALERT_MARKER, Alert, Nights};
 use crate::server::job::{Task, WatchTask};
@@ -85,12 +84,8 @@ async fn alert_for(
 
     let (records, target) = (job.records(), CommandTarget::DefaultBranch);
     let offers = OffersRecord::parts(&records, target, &run.fingerprint).await?;
-    let (ledger, mut report) = (
-        Ledger::load(&records, Some(target)).await?,
-        run.report.clone(),
-    );
-    let matrix = BuildMatrix::of(snapshot, &run.report)?;
-    matrix.attach(&records, &ledger, &mut report).await?;
+    let mut report = run.report.clone();
+    BuildMatrix::attach_to(&records, snapshot, &mut report).await?;
     let nights = Nights {
         record: &NightlyRecord::load(&records).await?.unwrap_or_default(),
         now: job.now(),

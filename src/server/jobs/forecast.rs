@@ -10,6 +10,7 @@ use crate::config::{BaseSource, CONFIG_PATH};
 use crate::decide::Night;
 use crate::error::Result;
 use crate::report::Report;
+use crate::server::builds::matrix::BuildMatrix;
 use crate::server::job::{Task, WatchTask};
 use crate::server::job_context::JobContext;
 use crate::server::records::check::CheckRecord;
@@ -40,7 +41,7 @@ async fn follow(job: &JobContext) -> Result<Option<NightlyRecord>> {
     let Some(check) = CheckRecord::load(records, &CheckTarget::DefaultBranch).await? else {
         return Ok(saved);
     };
-    let run = match Outcome::of(job, &check).await? {
+    let mut run = match Outcome::of(job, &check).await? {
         // That says nothing of the nightly, so no night is predicted from it.
         Outcome::Run(run) if run.report.has_unusable_config() => return Ok(saved),
         Outcome::Run(run) => run,
@@ -62,6 +63,9 @@ async fn follow(job: &JobContext) -> Result<Option<NightlyRecord>> {
     // GitHub disables a workflow without any commit.
     let state = collect::read_workflow_state(job.github()?, job.name(), &mut record.nightly).await;
     let confirmed_at = check.confirmed_at.unwrap_or(check.head_since);
+    if let Some(snapshot) = &run.snapshot {
+        BuildMatrix::attach_to(records, snapshot, &mut run.report).await?;
+    }
     predict(&mut record, &run, confirmed_at, job.now());
     save(job, &record).await?;
     state.map(|()| Some(record))

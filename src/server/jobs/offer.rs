@@ -10,10 +10,12 @@ use crate::server::commands::CommandRef;
 use crate::server::concerns;
 use crate::server::job::{QUICK, SIM, Task};
 use crate::server::job_context::JobContext;
+use crate::server::records::check::CheckRecord;
 use crate::server::records::offers::{self, OffersRecord};
 use crate::server::stored_acceptances;
 use crate::server::stored_run::Outcome;
 use crate::server::target::{CheckTarget, CommandTarget};
+use crate::server::trust::may_run_pins;
 use crate::store::Ending;
 
 pub async fn run(job: &JobContext, target: CommandTarget) -> Result<Ending> {
@@ -61,7 +63,17 @@ fn has_merges(report: &Report) -> bool {
 
 async fn make(job: &JobContext, snapshot: &Snapshot) -> Result<Offers> {
     job.ensure_not_crashing()?;
-    let (source, records) = (job.source().await?, job.records());
+    let (mut source, records) = (job.compiling_source().await?, job.records());
+    if let Some(pr) = snapshot.meta.pr {
+        let check = CheckRecord::load(&records, &CheckTarget::Pull(pr)).await?;
+        let head = check
+            .map(|check| check.head)
+            .filter(|head| Some(head.commit) == snapshot.meta.head);
+        match head {
+            Some(head) if may_run_pins(job, &head).await? => {}
+            _ => source.build_site = None,
+        }
+    }
     collect::fetch_again(&source, snapshot).await?;
     stored_acceptances::try_moving_to_fork(job).await;
     let made = mend::make_offers(&source, snapshot).await?;

@@ -1,26 +1,26 @@
-//! Queues the builds that commands ask for, from their target's stored run, and withdraws
+//! Queues the builds that commands ask for and the compile gates' own, from their target's stored run, and withdraws
 //! those that nobody wants now.
 
 use std::collections::BTreeSet;
 
 use crate::config::CONFIG_PATH;
 use crate::error::{Error, ErrorKind, Result};
+use crate::model::TagName;
 use crate::server::builds::ledger::{BuildCommand, Ledger};
 use crate::server::builds::matrix::BuildMatrix;
-use crate::server::builds::{results, workflow};
+use crate::server::builds::{builders, results, workflow};
 use crate::server::commands::CommandRef;
 use crate::server::job::{BuildTask, Task};
 use crate::server::job_context::JobContext;
 use crate::server::records::check::CheckRecord;
+use crate::server::records::nightly::NightlyRecord;
 use crate::server::stored_run::Outcome;
 use crate::server::target::{CommandTarget, Head};
+use crate::server::trust;
 
 pub async fn run(job: &JobContext, target: CommandTarget) -> Result<()> {
     let records = job.records();
     let ledger = Ledger::load(&records, Some(target)).await?;
-    if ledger.waiting.is_empty() && ledger.progress.queued.is_empty() {
-        return Ok(());
-    }
     let record = CheckRecord::load(&records, &target.into()).await?;
     let outcome = match &record {
         Some(record) => Some(Outcome::of(job, record).await?),
@@ -35,6 +35,14 @@ pub async fn run(job: &JobContext, target: CommandTarget) -> Result<()> {
             .transpose()?,
     };
 
+    let compiling = matrix
+        .as_ref()
+        .zip(record.as_ref())
+        .filter(|(matrix, _)| matrix.has_compile_gate());
+    if ledger.waiting.is_empty() && ledger.progress.queued.is_empty() && compiling.is_none() {
+        return Ok(());
+    }
+    let has_builder = builders::any_alive(&job.app.store, job.now()).await?;
     let _guard = job.publishing().await?;
     let mut progress = ledger.progress.clone();
     for key in &ledger.progress.queued {
@@ -49,7 +57,13 @@ pub async fn run(job: &JobContext, target: CommandTarget) -> Result<()> {
             Some(record) if record.confirmed_at < Some(asked.at) => continue,
             Some(record) => match buildable(*command, asked, &record.head, matrix.as_ref()) {
                 Ok(matrix) => {
-                    let requests = matrix.begin_rounds(&records, *command, asked, &progress.queued);
+                    let requests = matrix.begin_rounds(
+                        &records,
+                        *command,
+                        asked,
+                        &progress.queued,
+                        has_builder,
+                    );
                     for request in requests.await? {
                         progress.queued.insert(request.key.clone());
                         if request.gate.workflow.is_some() {
@@ -65,6 +79,23 @@ pub async fn run(job: &JobContext, target: CommandTarget) -> Result<()> {
             None => {}
         }
         progress.serve(*command, asked);
+    }
+    if let Some((matrix, record)) = compiling {
+        progress.has_no_builder = !has_builder;
+        progress.awaits_approval = !trust::may_run_pins(job, &record.head).await?;
+        if !progress.awaits_approval {
+            let requests =
+                matrix.begin_compile_rounds(&records, &progress.queued, has_builder, job.now());
+            let mut requests = requests.await?;
+            let first = next_nightlys_tag(job, outcome.as_ref()).await?;
+            requests
+                .sort_by_key(|request| request.base().ok().map(|base| &base.tag) != first.as_ref());
+            for request in requests {
+                progress.queued.insert(request.key.clone());
+                job.queue([Task::Verify(BuildTask::Build(Box::new(request)))])
+                    .await?;
+            }
+        }
     }
     let wanted = match &matrix {
         Some(matrix) => matrix.wanted(&records, &progress.queued).await?,
@@ -91,6 +122,17 @@ pub async fn run(job: &JobContext, target: CommandTarget) -> Result<()> {
     }
     progress.save(&records, target).await?;
     job.queue([Task::showing(target)]).await
+}
+
+async fn next_nightlys_tag(job: &JobContext, outcome: Option<&Outcome>) -> Result<Option<TagName>> {
+    let record = NightlyRecord::load(&job.records()).await?;
+    let start = record.and_then(|record| record.nightly.next_start(job.now()));
+    Ok(outcome
+        .and_then(Outcome::evaluated)
+        .and_then(|(run, snapshot)| {
+            let forecast = snapshot.outlook(&run.report).at(start.unwrap_or(job.now()));
+            forecast.tag().cloned()
+        }))
 }
 
 fn buildable<'a>(

@@ -113,7 +113,15 @@ impl Publisher<'_> {
         };
 
         // First, so that the required check is never green beside builds of an older tree.
-        if let Some(verify) = publication.verify {
+        if let (Some((_, so_far)), Some(title)) = (&publication.verify, publication.compiling) {
+            let so_far = CheckOutput {
+                title,
+                ..so_far.clone()
+            };
+            runs.open(VERIFY, CheckState::InProgress(Some(so_far)))
+                .await?;
+            (self.published.verify, self.published.failed_build) = (String::new(), None);
+        } else if let Some(verify) = publication.verify {
             let said = digest_of(&verify)?;
             let is_new = outcome.evaluated().is_some() && self.published.verify != said;
             self.published.failed_build =
@@ -202,6 +210,7 @@ impl Publisher<'_> {
         self.lock(head).await?;
         let runs = CheckRuns::read(self.job, head).await?;
         runs.cancel(REQUIRED, bodies::superseded()).await?;
+        runs.cancel(VERIFY, bodies::superseded()).await?;
         // The run that counts on that commit may now be this target's, and not theirs.
         let others = CheckRecord::all(&self.job.records()).await?.into_iter();
         let sharing = others.filter(|it| it.head.of != head.of && it.head.shares_check_with(head));

@@ -174,7 +174,7 @@ async fn carry_out(
 ) -> Result<(RepinPlan, RollingPull)> {
     job.ensure_not_crashing()?;
     stored_acceptances::move_to_fork(job).await?;
-    let source = &job.source().await?.afresh()?;
+    let source = &job.compiling_source().await?.afresh()?;
     collect::fetch_again(source, snapshot).await?;
     let request = RepinRequest {
         also: Vec::new(),

@@ -78,7 +78,7 @@ struct Badge {
 
 pub async fn badge(visit: Visit) -> Answer {
     let state = visit.gathered.status.state;
-    let message = state.word().to_lowercase();
+    let message = visit.gathered.status.word().to_lowercase();
     let badge = Badge {
         width: 14 + 6 * message.len(),
         message,

@@ -14,12 +14,10 @@ use super::frame::{self, Answer, NoPage};
 use super::grid::Grid;
 use super::history::{History, Moment, subject};
 use crate::report::{Detail, Report, ReportMeta, Text, View};
-use crate::server::builds::ledger::Ledger;
 use crate::server::builds::matrix::BuildMatrix;
 use crate::server::builds::results;
 use crate::server::context::Context;
 use crate::server::stored_run::{TroubleRun, snapshot_of};
-use crate::server::target::CommandTarget;
 use crate::store::{Run, Store};
 
 /// What stands at the top and the bottom of each page of a run.
@@ -63,9 +61,7 @@ async fn find(store: &Store, id: &str) -> Result<Run<Report>, NoPage> {
     // A run never changes, so the builds of its trees join it only here.
     let records = store.records(run.scope);
     if let Some(snapshot) = snapshot_of(&records, id).await? {
-        let ledger = Ledger::load(&records, CommandTarget::of(&snapshot)).await?;
-        let matrix = BuildMatrix::of(&snapshot, &run.report)?;
-        matrix.attach(&records, &ledger, &mut run.report).await?;
+        BuildMatrix::attach_to(&records, &snapshot, &mut run.report).await?;
     }
     Ok(run)
 }

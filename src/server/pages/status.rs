@@ -12,6 +12,7 @@ use crate::model::{Exemption, RepoName};
 use crate::report::{
     Note, Part, PullStatus, PullVerdict, Record, Report, RunFacts, Status, UnderWay,
 };
+use crate::server::builds::matrix::BuildMatrix;
 use crate::server::context::Context;
 use crate::server::records::check::{CheckRecord, Decision};
 use crate::server::records::nightly::NightlyRecord;
@@ -46,7 +47,11 @@ pub async fn gather(app: &Context, scope: Scope, name: &RepoName) -> Result<Gath
     let snapshot = snapshot_of(records, id).await?;
     // An earlier run's unreadable file has probably been mended since.
     let is_current = matches!(decision, Some(Decision::Run { .. }));
-    let run = run.filter(|run| snapshot.is_some() || is_current && run.report.problem.is_some());
+    let mut run =
+        run.filter(|run| snapshot.is_some() || is_current && run.report.problem.is_some());
+    if let (Some(run), Some(snapshot)) = (&mut run, &snapshot) {
+        BuildMatrix::attach_to(records, snapshot, &mut run.report).await?;
+    }
 
     let facts = run.as_ref().map(|run| RunFacts {
         report: &run.report,

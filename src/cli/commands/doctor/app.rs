@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Finding, Health, repository, scripts, upstream, workflows};
+use super::{Args, Finding, Health, compiling, repository, scripts, upstream, workflows};
 use crate::error::{Error, Result};
 use crate::github::{Api, App, AppManifest, Delivery, Installation, Permissions, Profile};
 use crate::model::RepoName;
@@ -10,8 +10,8 @@ use crate::server::Settings;
 
 const DELIVERY_PAGES: usize = 5;
 
-pub async fn examine(settings: &Settings, api: &Api, only: Option<&RepoName>) -> Vec<Finding> {
-    let (app, profile) = match sign_in(settings, api).await {
+pub async fn examine(settings: &Settings, args: &Args) -> Vec<Finding> {
+    let (app, profile) = match sign_in(settings, &args.api).await {
         Ok(signed_in) => signed_in,
         Err(error) => return vec![Finding::broken("key", &error)],
     };
@@ -27,10 +27,10 @@ pub async fn examine(settings: &Settings, api: &Api, only: Option<&RepoName>) ->
             Err(error) => Finding::broken("deliveries", &error),
         },
     ];
-    match installations(&app, &profile, only).await {
+    match installations(&app, &profile, args.repo.as_ref()).await {
         Ok(all) => {
             for installation in all {
-                match examine_installation(settings, &app, &profile, &installation, only).await {
+                match examine_installation(settings, &app, &profile, &installation, args).await {
                     Ok(found) => findings.extend(found),
                     Err(error) => findings.push(Finding::broken("installation", &error)),
                 }
@@ -182,7 +182,7 @@ async fn examine_installation(
     app: &App,
     profile: &Profile,
     installation: &Installation,
-    only: Option<&RepoName>,
+    args: &Args,
 ) -> Result<Vec<Finding>> {
     let Installation { id, html_url, .. } = installation;
     let subject = format!("installation {id}");
@@ -207,7 +207,7 @@ async fn examine_installation(
         },
     ];
     for repo in app.repositories(*id).await? {
-        if !repo.archived && only.is_none_or(|only| *only == repo.name) {
+        if !repo.archived && args.repo.as_ref().is_none_or(|only| *only == repo.name) {
             let account = repo.name.owner();
             if !settings.serves(app, account).await? {
                 let seen = format!("{account} is not among the accounts that this server serves");
@@ -223,6 +223,10 @@ async fn examine_installation(
                 Err(error) => findings.push(Finding::broken(&repo.name, &error)),
             }
             findings.extend(scripts::examine(settings, &github, &repo).await);
+            match compiling::examine(&args.machine, &github, &repo.name).await {
+                Ok(found) => findings.extend(found),
+                Err(error) => findings.push(Finding::broken(&repo.name, &error)),
+            }
             match workflows::examine(&github, profile, &repo.name).await {
                 Ok(found) => findings.extend(found),
                 Err(error) => findings.push(Finding::broken(&repo.name, &error)),

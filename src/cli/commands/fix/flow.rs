@@ -6,7 +6,7 @@ use super::unpushed::{Unpushed, approval_of};
 use super::{Args, say, work_tree};
 use crate::cli::Exit;
 use crate::collect::{EditedSet, Options, Snapshot, Source};
-use crate::decide::{Due, Judgement, Step};
+use crate::decide::{Compiled, Due, Judgement, Step};
 use crate::engine::draft::MergeSource;
 use crate::error::{Error, Result};
 use crate::git::UserClone;
@@ -91,7 +91,7 @@ impl Fix {
             match self.next(&mut now).await? {
                 Next::Edited => {}
                 Next::Unshown => break has_committed,
-                Next::Nothing => break self.finish(&now.set)?,
+                Next::Nothing => break self.finish(&now.set).await?,
                 Next::Opened { is_routine } => {
                     if is_routine && self.args.proceed {
                         self.commit().await?;
@@ -298,12 +298,10 @@ impl Fix {
 
     /// Ends the session, and says what is left. Gives whether tonight's build then needs nothing
     /// more of the pins that were to be mended.
-    fn finish(
-        &self,
-        EditedSet {
+    async fn finish(&self, set: &EditedSet) -> Result<bool> {
+        let EditedSet {
             snapshot, report, ..
-        }: &EditedSet,
-    ) -> Result<bool> {
+        } = set;
         work_tree::close(&self.clone, &self.file, &self.session)?;
         let (steps, mut parts) = (&report.plan.steps, Vec::new());
         let tonights: Vec<_> = steps
@@ -318,9 +316,28 @@ impl Fix {
             .tags
             .iter()
             .find(|tag| Some(&tag.tag) == report.plan.tag.as_ref());
-        let passes = tonights.is_empty() && tonight.is_none_or(|tag| tag.ok);
+        let mut passes = tonights.is_empty() && tonight.is_none_or(|tag| tag.ok);
+        let mut uncompilable = Vec::new();
         if let Some(tag) = tonight.filter(|_| passes) {
-            parts.push(Part::line(format!("The set passes on {}.", tag.tag)));
+            let compiled = if self.args.no_verify {
+                Compiled::not("--no-verify")
+            } else {
+                self.compile(set, &set.tonight()?, None).await?
+            };
+            passes = compiled.passes();
+            let outcome = match compiled.units {
+                _ if !passes => "merges, but does not compile",
+                Some(_) => "passes",
+                None => "merges",
+            };
+            parts.push(Part::line(format!("The set {outcome} on {}.", tag.tag)));
+            parts.extend(compiled.parts());
+            uncompilable.extend(compiled.errors.into_iter().filter_map(|error| error.pin));
+            parts.extend(uncompilable.first().map(|pin| {
+                Part::line(format!(
+                    "`pinset fix '{pin}'` opens that pin with the tag merged in."
+                ))
+            }));
         }
         if !steps.is_empty() {
             parts.extend([
@@ -347,6 +364,8 @@ impl Fix {
         say(&parts)?;
         let named = self.named_pins(snapshot)?;
         let is_named = |step: &&Step| named.iter().any(|pin| step.is_about(pin));
-        Ok(passes || has_worked && !named.is_empty() && !tonights.iter().any(is_named))
+        let is_left =
+            tonights.iter().any(is_named) || named.iter().any(|pin| uncompilable.contains(pin));
+        Ok(passes || has_worked && !named.is_empty() && !is_left)
     }
 }

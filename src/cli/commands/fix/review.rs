@@ -5,14 +5,15 @@ use super::session::{DraftedMerge, OpenMerge};
 use super::{brief, say, work_tree};
 use crate::builds::Status;
 use crate::cli::commands::verify;
+use crate::cli::progress::Progress;
 use crate::cli::terminal;
 use crate::collect::{EditedSet, Snapshot, Source};
-use crate::decide::{Effects, Judgement};
+use crate::decide::{Compiled, Effects, Judgement};
 use crate::engine::draft::{HandEdits, Loss, MergeSource, Review};
 use crate::error::{Error, Result};
 use crate::git::WorkTree;
-use crate::mend::Mend;
-use crate::model::{CommitId, PinName, SelectedBase, TreeId};
+use crate::mend::{self, Mend};
+use crate::model::{Base, CommitId, PinName, SelectedBase, TreeId};
 use crate::report::{Block, Part, Text};
 
 /// The work tree's merge after every check.
@@ -112,7 +113,10 @@ impl Fix {
             let before = set.report.clone();
             set.snapshot.bump(pin, draft.commit);
             set.evaluate().await?;
-            effects = Some(set.effects(&before, &open.tag.tag, &pin.name())?);
+            let found = effects.insert(set.effects(&before, &open.tag.tag, &pin.name())?);
+            if !self.args.no_verify {
+                found.compiled = Some(self.compile(&set, &open.tag, Some(&pin.name())).await?);
+            }
         }
 
         let (mut faults, untracked) = (draft.review.faults(), tree.untracked()?);
@@ -138,6 +142,18 @@ impl Fix {
             is_unfinished: judgement == Judgement::Unresolved || !untracked.is_empty(),
             faults,
         })
+    }
+
+    pub async fn compile(
+        &self,
+        set: &EditedSet,
+        tag: &Base,
+        pin: Option<&PinName>,
+    ) -> Result<Compiled> {
+        let (progress, mut set) = (Progress::start(), set.clone());
+        set.source = set.source.compiling_on(&self.args.machine, true);
+        set.source.progress = progress.reporter();
+        mend::compile(&set, tag, pin).await
     }
 
     /// Says before anyone works on the merge that it could not be pushed.
@@ -246,13 +262,6 @@ fn buildable(mut snapshot: Snapshot, open: &OpenMerge, effects: &Effects) -> Sna
             .retain(|_, feature| !feature.owner.as_ref().is_some_and(is_left_out));
     }
     let known = snapshot.meta.base(&open.tag.tag).cloned();
-    snapshot.meta.bases = vec![known.unwrap_or_else(|| SelectedBase {
-        tag: open.tag.tag.clone(),
-        commit: open.tag.commit,
-        aged: false,
-        newest: false,
-        after_aged: false,
-        published: None,
-    })];
+    snapshot.meta.bases = vec![known.unwrap_or_else(|| SelectedBase::named(&open.tag))];
     snapshot
 }

@@ -5,8 +5,11 @@ use std::io::Write;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
+use serde_json::{Value, json};
+
 use crate::error::{Error, IoContext, Result};
 use crate::github::{Api, AppId};
+use crate::server::REQUIRED_CHECK;
 
 const KEY: &str = "private-key.pem";
 pub const SECRET: &str = "webhook-secret";
@@ -92,9 +95,11 @@ impl Folder {
              PINSET_WEBHOOK_SECRET_FILE={secret}\nset +a\n"
         );
         self.write(SHELL, &script)?;
-        let source = |id| format!("\"integration_id\": {id}");
-        let ruleset = RULESET_FOR_ANY_APP.replace(&source(AppId(0)), &source(app.id));
-        self.write(RULESET, &ruleset)
+        let mut ruleset: Value = serde_json::from_str(RULESET_FOR_ANY_APP).map_err(Error::bug)?;
+        // Requiring `pinset verify` before any machine takes builds would block every change.
+        ruleset["rules"][0]["parameters"]["required_status_checks"] =
+            json!([{ "context": REQUIRED_CHECK, "integration_id": app.id }]);
+        self.write(RULESET, &format!("{ruleset:#}\n"))
     }
 
     fn write(&self, name: &str, content: &str) -> Result<()> {

@@ -6,16 +6,19 @@ use chrono::{DateTime, Utc};
 
 use super::{BuildMatrix, Series};
 use crate::builds::{ComparisonResult, ComparisonRun, GateRun, Status, Verification};
+use crate::collect::Snapshot;
 use crate::config::gates::{Comparison, Gate};
 use crate::error::Result;
 use crate::model::{SelectedBase, TreeId};
 use crate::report::Report;
 use crate::server::builds::ledger::{BuildCommand, Ledger};
 use crate::server::builds::rounds::{self, Round};
-use crate::server::builds::{results, workflow};
+use crate::server::builds::{builders, results, workflow};
+use crate::server::target::CommandTarget;
 use crate::store::Records;
 
 const AWAITS: &str = "awaits `/pinset verify` from someone with write access";
+pub const WAITING: &str = "queued or building";
 const MINUTE: &str = "%Y-%m-%d %H:%M UTC";
 
 /// A round of a gate, with what has come of it so far.
@@ -45,7 +48,10 @@ impl RoundResult {
     }
 
     fn status(&self) -> Status {
-        let status = |run: &Option<GateRun>| run.as_ref().map_or(Status::Deferred, |it| it.status);
+        let status = |run: &Option<GateRun>| match run {
+            Some(run) if run.is_left_out => Status::Passed,
+            run => run.as_ref().map_or(Status::Deferred, |run| run.status),
+        };
         (self.runs.iter().map(status).max()).unwrap_or(Status::Deferred)
     }
 
@@ -69,6 +75,16 @@ struct Standing {
 }
 
 impl BuildMatrix {
+    pub async fn attach_to(
+        records: &Records,
+        snapshot: &Snapshot,
+        report: &mut Report,
+    ) -> Result<()> {
+        let ledger = Ledger::load(records, CommandTarget::of(snapshot)).await?;
+        let matrix = Self::of(snapshot, report)?;
+        matrix.attach(records, &ledger, report).await.map(drop)
+    }
+
     /// Adds to `report` what has been built or asked for. Gives runs for each gate, whether it was
     /// asked for or not.
     pub async fn attach(
@@ -85,7 +101,10 @@ impl BuildMatrix {
                 report.compare.extend(run);
                 continue;
             }
-            let standing = self.standing(records, ledger, series).await?;
+            let mut standing = self.standing(records, ledger, series).await?;
+            if series.gate.optional {
+                leave_out_unless_it_can_run(&mut standing, &series.gate, ledger);
+            }
             runs.extend(standing.runs);
             gaps.extend(standing.gaps);
             has_news |= standing.is_news;
@@ -95,6 +114,7 @@ impl BuildMatrix {
         let mut verification = self.plan.conclude(runs);
         verification.not_covered.extend(gaps);
         report.verify = has_news.then(|| verification.clone());
+        report.take_in_compile_runs();
         Ok(verification)
     }
 
@@ -171,6 +191,19 @@ impl BuildMatrix {
             }
             others.sort_by_key(|result| std::cmp::Reverse(result.expires));
         }
+        // The default branch's forecast needs each tag's own result, and no older pass.
+        let watched = own
+            .first()
+            .filter(|_| series.compiles() && self.target == Some(CommandTarget::DefaultBranch));
+        if let Some(latest) = watched {
+            return self.show(records, ledger, gate, latest).await;
+        }
+        // A newer tag's error is news, whatever has passed before.
+        let has_error =
+            |result: &&RoundResult| result.runs.iter().flatten().any(GateRun::does_not_compile);
+        if let Some(latest) = own.first().filter(has_error) {
+            return self.show(records, ledger, gate, latest).await;
+        }
         let mut verdicts = own.last().into_iter().chain(&others);
         if let Some(pass) = verdicts.find(|result| result.is_standing_pass(now)) {
             let mut standing = self.show(records, ledger, gate, pass).await?;
@@ -202,9 +235,10 @@ impl BuildMatrix {
                 let (tags, at) = (expired.tags(), expired.expires.format(MINUTE));
                 (format!("{AWAITS}; its pass on {tags} ended at {at}"), true)
             }
+            None if series.compiles() && !ledger.progress.awaits_approval => (waiting(gate), false),
             None => (AWAITS.into(), false),
         };
-        let runs = self.mixes.iter().map(|mix| match &mix.refusal {
+        let runs = self.mixes_of(series).map(|mix| match &mix.refusal {
             Some(why) => GateRun::not_run(gate, &mix.base, mix.tree, Status::Failed, why),
             None => GateRun::not_run(gate, &mix.base, mix.tree, Status::Deferred, &reason),
         });
@@ -232,8 +266,11 @@ impl BuildMatrix {
                 Some(run) => run.clone(),
                 None if ledger.progress.queued.contains(&build.key) => {
                     let so_far = workflow::Dispatch::load(records, &build.key).await?;
-                    (so_far.and_then(|dispatch| dispatch.so_far))
-                        .unwrap_or_else(|| deferred(&build.base, build.tree, &waiting(gate)))
+                    let step = builders::progress(records, &build.key).await?;
+                    let why =
+                        step.map_or_else(|| waiting(gate), |step| format!("{WAITING}: {step}"));
+                    let so_far = so_far.and_then(|dispatch| dispatch.so_far);
+                    so_far.unwrap_or_else(|| deferred(&build.base, build.tree, &why))
                 }
                 None => deferred(&build.base, build.tree, AWAITS),
             };
@@ -253,7 +290,11 @@ impl BuildMatrix {
     }
 
     fn unbuilt_tags(&self, gate: &Gate, pass: &RoundResult) -> Option<String> {
-        let unbuilt: Vec<_> = (self.mixes.iter().map(|mix| &mix.base.tag))
+        let unbuilt: Vec<_> = self
+            .mixes
+            .iter()
+            .filter(|mix| mix.base.aged || mix.base.newest)
+            .map(|mix| &mix.base.tag)
             .filter(|tag| !pass.round.builds.iter().any(|it| it.base.tag == **tag))
             .map(|tag| tag.as_str())
             .collect();
@@ -300,12 +341,30 @@ impl BuildMatrix {
     }
 }
 
+/// A set that does not merge is the check `pinset`'s to report, so it fails no optional gate.
+fn leave_out_unless_it_can_run(standing: &mut Standing, gate: &Gate, ledger: &Ledger) {
+    for run in standing
+        .runs
+        .iter_mut()
+        .filter(|run| run.steps.is_empty() && !run.is_left_out)
+    {
+        let why = match (run.status, &run.reason) {
+            (Status::Failed, Some(refusal)) => {
+                format!("has no tree on {}, where {refusal}", run.tag)
+            }
+            (Status::Deferred, _) if ledger.progress.has_no_builder => {
+                "needs a machine with bubblewrap".into()
+            }
+            _ => continue,
+        };
+        *run = run.clone().unavailable(gate, why);
+    }
+    standing.is_news |= ledger.progress.has_no_builder;
+}
+
 fn waiting(gate: &Gate) -> String {
     match gate.needs.as_slice() {
-        [] => "queued or building".into(),
-        needs => format!(
-            "queued or building; needs a worker that has {}",
-            needs.join(" and ")
-        ),
+        [] => WAITING.into(),
+        needs => format!("{WAITING}; needs a worker that has {}", needs.join(" and ")),
     }
 }

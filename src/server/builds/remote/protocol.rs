@@ -42,6 +42,8 @@ pub struct Assignment {
 #[derive(Serialize, Deserialize)]
 pub struct Renewal {
     pub ticket: String,
+    /// What the build is doing, if that is to be shown now.
+    pub progress: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]

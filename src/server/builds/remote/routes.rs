@@ -15,6 +15,7 @@ use super::protocol::{self, Assignment, Claim, End, Renewal, Report, VERSION};
 use crate::builds::digest;
 use crate::error::{Error, Result};
 use crate::github::InstallationId;
+use crate::server::builds::builders;
 use crate::server::builds::request::{self, BuildRequest};
 use crate::server::builds::results::{self, BuildResult};
 use crate::server::context::Context;
@@ -112,6 +113,7 @@ async fn claim(
         )));
     }
     let queues = request::queues(&claim.have).map_err(Refusal::Unfit)?;
+    builders::note_alive(&app.store, app.clock.now()).await?;
     while let Some(mut lease) = app.store.claim(&queues, &[], lease_length(&app)).await? {
         let ticket = lease.hand_over(&holder).await?;
         let Some((job, request)) = open(&app, lease).await? else {
@@ -151,9 +153,15 @@ async fn git_token(job: &JobContext) -> Option<String> {
 async fn renew(
     State(app): State<Arc<Context>>,
     Holder(holder): Holder,
-    Json(Renewal { ticket }): Json<Renewal>,
+    Json(Renewal { ticket, progress }): Json<Renewal>,
 ) -> Result<Json<()>, Refusal> {
-    resume(&app, &holder, &ticket).await.map(|_| Json(()))
+    let lease = resume(&app, &holder, &ticket).await?;
+    if let Some(line) = progress
+        && let Some((job, request)) = open(&app, lease).await?
+    {
+        results::show_progress(&job, &request, &line).await;
+    }
+    Ok(Json(()))
 }
 
 async fn report(

@@ -1,10 +1,11 @@
 //! `pinset worker --server`: claims builds, runs them and reports, with no database.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use axum::Router;
 use axum::routing::get;
 use futures_util::future::try_join_all;
+use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
@@ -16,6 +17,7 @@ use crate::builds::Machine;
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::Remote;
 use crate::sandbox;
+use crate::server::builds::builders::SHOWN_EVERY;
 use crate::server::builds::request;
 use crate::server::builds::results::BuildResult;
 use crate::server::builds::runner::BuildRunner;
@@ -120,9 +122,10 @@ impl Worker {
 
     async fn carry_out(&self, assignment: &Assignment) {
         tracing::info!("building");
+        let (progress, latest) = watch::channel(String::new());
         let work = async {
-            let (end, log) = match (self.halting.run_until_cancelled(self.build(assignment))).await
-            {
+            let build = self.build(assignment, progress);
+            let (end, log) = match self.halting.run_until_cancelled(build).await {
                 Some(Ok((result, log))) => (End::Built(Box::new(result)), log),
                 Some(Err(error)) => {
                     tracing::warn!(cause = error.cause, hint = error.hint, "the job failed");
@@ -136,12 +139,16 @@ impl Worker {
         let outcome = tokio::select! {
             biased;
             outcome = work => outcome,
-            () = self.renew(assignment) => "stopped",
+            () = self.renew(assignment, latest) => "stopped",
         };
         tracing::info!(outcome, "the job ended");
     }
 
-    async fn build(&self, assignment: &Assignment) -> Result<(BuildResult, Option<String>)> {
+    async fn build(
+        &self,
+        assignment: &Assignment,
+        progress: watch::Sender<String>,
+    ) -> Result<(BuildResult, Option<String>)> {
         let workspace = Workspace::open(&self.settings.data_dir, assignment.scope)?;
         let token = assignment.git_token.clone().map(Into::into);
         let runner = BuildRunner {
@@ -150,6 +157,7 @@ impl Worker {
             workspace: &workspace,
             engine: workspace.engine(&self.settings),
             machine: &self.machine,
+            progress,
         };
         let built = runner.run(&assignment.request).await;
         if built
@@ -163,12 +171,19 @@ impl Worker {
 
     /// Returns once the server says that the lease is over. While it cannot be reached, the build
     /// goes on: its pass is remembered here, even if it comes too late for this lease.
-    async fn renew(&self, assignment: &Assignment) {
-        let renewal = Renewal {
-            ticket: assignment.ticket.clone(),
-        };
+    async fn renew(&self, assignment: &Assignment, mut latest: watch::Receiver<String>) {
+        let mut shown_at = Instant::now();
         loop {
             sleep(assignment.renew_every).await;
+            let has_news = latest.has_changed().is_ok_and(|has_changed| has_changed);
+            let is_due = has_news && shown_at.elapsed() > SHOWN_EVERY;
+            if is_due {
+                shown_at = Instant::now();
+            }
+            let renewal = Renewal {
+                ticket: assignment.ticket.clone(),
+                progress: is_due.then(|| latest.borrow_and_update().clone()),
+            };
             match self.server.call::<()>(protocol::RENEW, &renewal).await {
                 Ok(Answer::Gone) => return,
                 Ok(_) => {}

@@ -1,15 +1,15 @@
 //! A check's outcome as conclusions and words for GitHub.
 
-use crate::builds::{Status, Verification};
+use crate::builds::{GateRun, Status, Verification};
 use crate::config::CONFIG_PATH;
 use crate::engine::audit::Level;
 use crate::error::{Error, ErrorKind, Result};
 use crate::github::{Annotation, AnnotationLevel, CheckOutput, Conclusion, redact};
 use crate::model::Exemption;
-use crate::report::{self, Builds, Note, Text};
+use crate::report::{self, Builds, Note, ReportMeta, Text};
 use crate::server::bodies;
 use crate::server::builds::ledger::{BuildCommand, Ledger};
-use crate::server::builds::matrix::BuildMatrix;
+use crate::server::builds::matrix::{BuildMatrix, WAITING};
 use crate::server::concerns;
 use crate::server::job_context::JobContext;
 use crate::server::records::check::{CheckRecord, Decision};
@@ -26,6 +26,8 @@ pub struct Publication {
     pub required: Check,
     /// The default branch has none.
     pub verify: Option<Check>,
+    /// While this is set, `verify` is only what is known so far, under this title.
+    pub compiling: Option<String>,
     pub comment: Comment,
     /// The address of the repository's page, if the required check links to it.
     pub page: Option<String>,
@@ -53,6 +55,7 @@ impl Publication {
                 verify: Some(nothing_to_build()),
                 comment: Comment::note(Note::Trouble(error))?,
                 page: None,
+                compiling: None,
             },
             Outcome::Unapproved(edited) => Self {
                 required: (
@@ -62,6 +65,7 @@ impl Publication {
                 verify: Some(nothing_to_build()),
                 comment: Comment::note(Note::Unapproved(edited, head.commit))?,
                 page: None,
+                compiling: None,
             },
             Outcome::Exempt(why) => {
                 let (in_check, in_comment) = match why {
@@ -74,6 +78,7 @@ impl Publication {
                     verify: Some(check),
                     comment: Comment::note(in_comment)?,
                     page: None,
+                    compiling: None,
                 }
             }
         };
@@ -104,14 +109,16 @@ impl Publication {
         let (records, url) = (job.records(), job.run_url(&run.id).await?);
         let pull = head.pr().map(CommandTarget::Pull);
         let mut with_builds = run.report.clone();
+        let mut is_compiling = None;
         let verify = match &run.snapshot {
             None => nothing_to_build(),
             Some(snapshot) => {
                 let matrix = BuildMatrix::of(snapshot, &run.report)?;
                 let ledger = Ledger::load(&records, pull).await?;
                 let verification = matrix.attach(&records, &ledger, &mut with_builds).await?;
+                is_compiling = compiling(&verification).filter(|_| pull.is_some());
                 match matrix.has(BuildCommand::Verify) {
-                    true => judge(verification)?,
+                    true => judge(verification, &run.report.about)?,
                     false => no_gate(),
                 }
             }
@@ -151,6 +158,7 @@ impl Publication {
                 evidence,
             },
             page: None,
+            compiling: is_compiling,
         })
     }
 }
@@ -185,15 +193,34 @@ pub fn watch(check: WatchCheck) -> Check {
     plain(conclusion, &check.title, &check.summary)
 }
 
-fn judge(verification: Verification) -> Result<Check> {
-    let conclusion = match verification.status() {
-        Status::Passed => Conclusion::Success,
-        Status::Deferred => Conclusion::ActionRequired,
-        Status::Failed => Conclusion::Failure,
+fn judge(verification: Verification, about: &ReportMeta) -> Result<Check> {
+    // An error that the target has too must not block a change, which may be its repair.
+    let others = verification.gates.iter().filter(|run| !run.only_inherits());
+    let conclusion = match (others.map(|run| run.status).max(), verification.status()) {
+        (Some(Status::Failed), _) => Conclusion::Failure,
+        (Some(Status::Deferred), _) => Conclusion::ActionRequired,
+        (_, Status::Passed) => Conclusion::Success,
+        _ => Conclusion::Neutral,
     };
-    let builds = Builds::new(Some(verification), Vec::new());
+    let builds = Builds::new(Some(verification), Vec::new()).about(about.clone());
     let summary = builds.markdown(bodies::ROOM)?;
     Ok(plain(conclusion, &builds.title(), &redact(&summary)))
+}
+
+/// What a compile gate is doing, if the check waits for nothing else.
+fn compiling(verification: &Verification) -> Option<String> {
+    let mut unsettled = verification
+        .gates
+        .iter()
+        .filter(|run| run.status != Status::Passed);
+    let doing = |run: &GateRun| {
+        let reason = run.reason.as_ref().filter(|_| run.is_compile_gate)?;
+        reason
+            .starts_with(WAITING)
+            .then(|| format!("Compiling on {}: {reason}", run.tag))
+    };
+    let all: Option<Vec<_>> = unsettled.by_ref().map(doing).collect();
+    all?.into_iter().max_by_key(String::len)
 }
 
 fn no_gate() -> Check {

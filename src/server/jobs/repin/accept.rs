@@ -93,7 +93,7 @@ async fn push(
 ) -> Result<Option<BaseMove>> {
     job.ensure_not_crashing()?;
     stored_acceptances::move_to_fork(job).await?;
-    let source = job.source().await?.afresh()?;
+    let source = job.compiling_source().await?.afresh()?;
     collect::fetch_again(&source, snapshot).await?;
     let _guard = job.publishing().await?;
     match mend::accept(&source, snapshot, offer, by).await? {

@@ -1,0 +1,81 @@
+//! Reads a compiler's errors.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+
+use super::database::Unit;
+use super::sources::in_checkout;
+
+/// Later errors of one unit mostly follow from the first ones.
+const MAX_ERRORS: usize = 20;
+const MAX_MESSAGE_CHARS: usize = 400;
+
+/// How compilers say that the fault is their own or the machine's.
+const BREAKDOWNS: [&str; 6] = [
+    "internal compiler error",
+    "signal terminated program",
+    "out of memory",
+    "memory exhausted",
+    "PLEASE submit a bug report",
+    "No space left on device",
+];
+
+/// `path:12:3: error: text`, or nvcc's `path(12): error: text`. Without the last part it is a line
+/// that only says where something was included or instantiated.
+static PLACE: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let place =
+        r"^(?:In file included from | +from )?([^\s:(][^:(]*)(?::(\d+)(?::\d+)?|\((\d+)\))[:,]";
+    Regex::new(&format!(
+        r"{place}(?: (?:fatal |catastrophic )?error(?: #[\w-]+)?: (.*))?"
+    ))
+    .ok()
+});
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Diagnostic {
+    /// From the root of the tree.
+    pub path: String,
+    pub line: u32,
+    pub message: String,
+}
+
+impl Diagnostic {
+    /// Lines shift from one tree to another.
+    pub fn is_like(&self, other: &Self) -> bool {
+        (&self.path, &self.message) == (&other.path, &other.message)
+    }
+}
+
+/// The line in which the compiler says that it broke down, if it did.
+pub fn breakdown(output: &str) -> Option<&str> {
+    // Quoted source is indented.
+    let mut lines = output.lines().filter(|line| !line.starts_with(' '));
+    lines.find(|line| BREAKDOWNS.iter().any(|words| line.contains(words)))
+}
+
+/// An error in a system header is placed at the last line of the tree that led to it.
+pub fn errors(unit: &Unit, output: &str) -> Vec<Diagnostic> {
+    let (mut errors, mut last_place) = (Vec::new(), (unit.file.clone(), 1));
+    for found in output
+        .lines()
+        .filter_map(|line| PLACE.as_ref()?.captures(line))
+    {
+        let line = found
+            .get(2)
+            .or(found.get(3))
+            .and_then(|line| line.as_str().parse().ok());
+        if let Some(place) = in_checkout(&unit.directory, &found[1]).zip(line) {
+            last_place = place;
+        }
+        let error = found.get(4).map(|message| Diagnostic {
+            path: last_place.0.clone(),
+            line: last_place.1,
+            message: message.as_str().chars().take(MAX_MESSAGE_CHARS).collect(),
+        });
+        errors.extend(error.filter(|error| !errors.contains(error)));
+    }
+    errors.truncate(MAX_ERRORS);
+    errors
+}

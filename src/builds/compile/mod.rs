@@ -1,0 +1,284 @@
+//! The compile gate: its steps only configure a tree, and the units that the pins affect are then
+//! checked without generating code.
+
+mod blame;
+mod database;
+mod diagnostics;
+mod remembered;
+mod sources;
+mod tree;
+
+use std::collections::BTreeSet;
+
+use globset::{Glob, GlobSet};
+
+use super::fork::Stage;
+use super::{Builder, Compilation, CompileError, GateRun, Plan, Status};
+use crate::config::gates::Gate;
+use crate::engine::calls::PinFiles;
+use crate::engine::{Recipe, Standing};
+use crate::error::{Error, Result};
+use crate::model::{Pin, PinName, SelectedBase};
+use blame::Blame;
+use database::Unit;
+use diagnostics::Diagnostic;
+use remembered::UnitResults;
+use tree::{ConfiguredTree, UnitOutcome};
+
+/// In the order in which they are checked. The first two hold nearly all real errors.
+const GROUPS: [&str; 3] = [
+    "the units that the pins change",
+    "upstream's changed units that include the pins' headers",
+    "the other units that include the pins' headers",
+];
+
+/// How much of a set is compiled.
+#[derive(Debug, Clone, Default)]
+pub struct CompileScope {
+    /// Only the units that these pins affect. `None` is all pins.
+    pub pins: Option<Vec<PinName>>,
+    /// Leaves out the last group.
+    pub is_quick: bool,
+}
+
+/// One gate's work on one tag.
+struct Compiler<'a> {
+    builder: &'a Builder<'a>,
+    plan: &'a Plan,
+    gate: &'a Gate,
+    stage: &'a Stage,
+    base: &'a SelectedBase,
+    results: UnitResults,
+}
+
+/// What checking some groups of one tree found.
+#[derive(Default)]
+struct Findings {
+    affected: usize,
+    remembered: usize,
+    failing: Vec<(Unit, Vec<Diagnostic>)>,
+    inconclusive: Option<String>,
+}
+
+impl Builder<'_> {
+    /// Fills in `run`, which says so far that nothing was done.
+    pub(super) fn compile(
+        &self,
+        plan: &Plan,
+        gate: &Gate,
+        stage: &Stage,
+        base: &SelectedBase,
+        run: GateRun,
+    ) -> Result<GateRun> {
+        let compiler = Compiler {
+            builder: self,
+            results: UnitResults::open(&self.dir, plan)?,
+            plan,
+            gate,
+            stage,
+            base,
+        };
+        let device = Some(self.machine.device(&stage.sandbox));
+        let commit = plan.fork.commit();
+        compiler.run(GateRun {
+            commit,
+            device,
+            ..run
+        })
+    }
+}
+
+impl Compiler<'_> {
+    fn run(&self, mut run: GateRun) -> Result<GateRun> {
+        let (recipe, scope) = (self.plan.recipe(self.base), &self.plan.compile_scope);
+        let tree = self.configure(self.base.tag.as_str(), &recipe)?;
+        run.steps = tree.steps.clone();
+        let files = self.builder.trees.pin_files(&recipe)?;
+        let mut blame = Blame::new(self, &files);
+        let units = match &tree.units {
+            Ok(units) => units,
+            Err(why) => {
+                for failure in run
+                    .steps
+                    .iter_mut()
+                    .filter_map(|step| step.failure.as_mut())
+                {
+                    self.builder.trace(&recipe, failure)?;
+                }
+                return Ok(
+                    match &blame
+                        .tree(&[], self.base.commit)?
+                        .map(|bare| bare.units.clone())
+                    {
+                        Some(Ok(_)) => run.ended(Status::Failed, why),
+                        _ => run.unavailable(self.gate, format!("{why}, on the bare tag too")),
+                    },
+                );
+            }
+        };
+        let is_in_scope = |of: &&PinFiles| {
+            scope
+                .pins
+                .as_ref()
+                .is_none_or(|pins| pins.contains(&of.pin))
+        };
+        let in_scope: Vec<_> = files.iter().filter(is_in_scope).collect();
+        let found = self.check_groups(&tree, &in_scope, scope.is_quick)?;
+
+        let mut compilation = Compilation {
+            units: units.len(),
+            affected: found.affected,
+            remembered: found.remembered,
+            is_quick: scope.is_quick,
+            ..Compilation::default()
+        };
+        for (unit, errors) in &found.failing {
+            let own = blame.trace(unit, tree.sources.reach(unit), errors)?;
+            if own.is_empty() {
+                compilation.failing_upstream.push(unit.file.clone());
+            }
+            let is_new = |error: &CompileError| {
+                !compilation
+                    .compile_errors
+                    .iter()
+                    .any(|known| known.is_at(error))
+            };
+            let own: Vec<_> = own.into_iter().filter(is_new).collect();
+            compilation.compile_errors.extend(own);
+        }
+        if let Some(target) = &self.plan.target {
+            compilation.fixed = self.fixed_since(target, &found, &mut blame)?;
+        }
+        let (status, reason) = match found.inconclusive {
+            _ if !compilation.compile_errors.is_empty() => (Status::Failed, None),
+            Some(why) => (Status::Deferred, Some(why)),
+            None if found.affected > 0 && found.affected == compilation.failing_upstream.len() => {
+                let why = "every affected unit fails on the bare tag too, so none was checked";
+                (Status::Deferred, Some(why.into()))
+            }
+            None => (Status::Passed, None),
+        };
+        Ok(GateRun {
+            status,
+            reason,
+            remembered: found.affected > 0 && found.remembered == found.affected,
+            compilation: Some(compilation),
+            ..run
+        })
+    }
+
+    fn check_groups(
+        &self,
+        tree: &ConfiguredTree,
+        pins: &[&PinFiles],
+        is_quick: bool,
+    ) -> Result<Findings> {
+        let mut found = Findings::default();
+        let groups = self.groups(tree, pins)?.into_iter().zip(GROUPS);
+        for (units, what) in groups.take(GROUPS.len() - usize::from(is_quick)) {
+            let (outcomes, remembered) = self.check(tree, what, &units)?;
+            found.affected += units.len();
+            found.remembered += remembered;
+            let failed_before = found.failing.len();
+            for (unit, outcome) in units.into_iter().zip(outcomes) {
+                match outcome {
+                    UnitOutcome::Checked(errors) if errors.is_empty() => {}
+                    UnitOutcome::Checked(errors) => found.failing.push((unit.clone(), errors)),
+                    UnitOutcome::Inconclusive(why) => drop(found.inconclusive.get_or_insert(why)),
+                }
+            }
+            let first = found
+                .failing
+                .get(failed_before)
+                .and_then(|(_, errors)| errors.first());
+            if let Some(Diagnostic {
+                path,
+                line,
+                message,
+            }) = first
+            {
+                tree.say(&format!("{FOUND}{path}:{line}: {message}"));
+            }
+        }
+        Ok(found)
+    }
+
+    fn groups<'t>(
+        &self,
+        tree: &'t ConfiguredTree,
+        pins: &[&PinFiles],
+    ) -> Result<[Vec<&'t Unit>; 3]> {
+        let globs = self.gate.units.iter().map(|glob| Glob::new(glob));
+        let globs = globs.collect::<Result<Vec<_>, _>>().and_then(GlobSet::new);
+        let globs = globs.map_err(Error::bug)?;
+        let changed: BTreeSet<_> = pins.iter().flat_map(|pin| &pin.changed).cloned().collect();
+        let mut groups = [const { Vec::new() }; 3];
+        let units = tree.units.iter().flatten();
+        for unit in units.filter(|unit| globs.is_empty() || globs.is_match(&unit.file)) {
+            let moved_upstream = pins
+                .iter()
+                .any(|pin| pin.upstream_changed.contains(&unit.file));
+            if changed.contains(&unit.file) {
+                groups[0].push(unit);
+            } else if tree.sources.reach(unit).meets(&changed) {
+                groups[if moved_upstream { 1 } else { 2 }].push(unit);
+            }
+        }
+        Ok(groups)
+    }
+
+    /// The errors of the target's set that this one lacks. Only the pins that went can have had one.
+    fn fixed_since(
+        &self,
+        target: &[Pin],
+        now: &Findings,
+        blame: &mut Blame,
+    ) -> Result<Vec<CompileError>> {
+        let stays = |pin: &Pin| self.plan.pins.iter().any(|kept| kept.commit == pin.commit);
+        let gone: Vec<_> = target
+            .iter()
+            .filter(|pin| !stays(pin))
+            .map(Pin::name)
+            .collect();
+        if gone.is_empty() {
+            return Ok(Vec::new());
+        }
+        let Some(tree) = blame.tree(target, self.base.commit)? else {
+            return Ok(Vec::new());
+        };
+        let (base, pins) = (self.base.commit, target.to_vec());
+        let files = self.builder.trees.pin_files(&Recipe { base, pins })?;
+        let files: Vec<_> = files.iter().filter(|of| gone.contains(&of.pin)).collect();
+        let mut fixed = Vec::new();
+        for (unit, errors) in self.check_groups(&tree, &files, true)?.failing {
+            let mut left = now.failing.iter().flat_map(|(_, errors)| errors);
+            if let Some(error) = errors.first()
+                && !left.any(|left| left.is_like(error))
+                && blame.has(&[], base, &unit, error)? != Some(true)
+            {
+                fixed.push(CompileError {
+                    standing: Some(Standing::Fixed),
+                    ..self.error(&unit, error)
+                });
+            }
+        }
+        Ok(fixed)
+    }
+
+    /// Not blamed on anything yet.
+    fn error(&self, unit: &Unit, error: &Diagnostic) -> CompileError {
+        CompileError {
+            tag: self.base.tag.clone(),
+            unit: unit.file.clone(),
+            path: error.path.clone(),
+            line: error.line,
+            message: error.message.clone(),
+            pin: None,
+            cause: None,
+            standing: None,
+        }
+    }
+}
+
+/// In a line of progress, what comes before an error that has been found and is not traced yet.
+pub const FOUND: &str = "found an error at ";

@@ -1,0 +1,206 @@
+//! The files of a configured tree, and which of them a unit includes.
+
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use memchr::memmem;
+use sha2::{Digest, Sha256};
+use walkdir::WalkDir;
+
+use super::database::Unit;
+use crate::error::{IoContext, Result};
+use crate::sandbox::BuildSandbox;
+
+const MAX_FILE_BYTES: u64 = 256 << 20;
+
+/// Nothing may write to the checkout while this is in use.
+pub struct Sources {
+    root: PathBuf,
+    /// The paths of all files, by their last component.
+    by_name: HashMap<String, Vec<String>>,
+    includes: RefCell<HashMap<String, Rc<[Include]>>>,
+    digests: RefCell<HashMap<String, Option<[u8; 32]>>>,
+}
+
+enum Include {
+    Named(String),
+    /// A macro gives the name.
+    Computed,
+}
+
+/// What a unit may include, whichever way its conditions go.
+#[derive(Default)]
+pub struct Reach {
+    /// Each path at which a header was looked for, so that a deleted one is among them.
+    paths: BTreeSet<String>,
+    has_computed_include: bool,
+}
+
+impl Reach {
+    /// A configure step makes `config.h` from `config.h.in`.
+    pub fn meets(&self, changed: &BTreeSet<String>) -> bool {
+        changed.iter().any(|path| match path.strip_suffix(".in") {
+            Some(template) => self.names().any(|name| name == file_name(template)),
+            None => self.paths.contains(path) || self.has_computed_include && is_header(path),
+        })
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.paths.iter().map(|path| file_name(path))
+    }
+
+    pub fn into_paths(self) -> BTreeSet<String> {
+        self.paths
+    }
+}
+
+impl Sources {
+    pub fn list(checkout: &Path) -> Result<Self> {
+        let root = checkout.canonicalize().doing("find the checkout")?;
+        let mut by_name = HashMap::<_, Vec<_>>::new();
+        for entry in WalkDir::new(&root)
+            .sort_by_file_name()
+            .into_iter()
+            .flatten()
+        {
+            let path = entry.path().strip_prefix(&root).ok().and_then(Path::to_str);
+            if let Some(path) = path.filter(|_| !entry.file_type().is_dir()) {
+                by_name
+                    .entry(file_name(path).into())
+                    .or_default()
+                    .push(path.into());
+            }
+        }
+        Ok(Self {
+            root,
+            by_name,
+            includes: RefCell::default(),
+            digests: RefCell::default(),
+        })
+    }
+
+    /// A build can leave a link to any file of the machine, so one that leads out is not read.
+    pub fn read(&self, path: &str) -> Option<Vec<u8>> {
+        let real = self.root.join(path).canonicalize().ok()?;
+        let about = real.metadata().ok()?;
+        let fits = real.starts_with(&self.root) && about.is_file() && about.len() <= MAX_FILE_BYTES;
+        fits.then(|| std::fs::read(real).ok())?
+    }
+
+    pub fn digest(&self, path: &str) -> Option<[u8; 32]> {
+        let mut digests = self.digests.borrow_mut();
+        let read = || self.read(path).map(|bytes| Sha256::digest(bytes).into());
+        *digests.entry(path.into()).or_insert_with(read)
+    }
+
+    /// The size and date of one of the machine's files, which the sandbox shows at the same path.
+    pub fn stamp(&self, path: &str) -> String {
+        let about = std::fs::metadata(path).ok();
+        format!(
+            "{:?}",
+            about.map(|about| (about.len(), about.modified().ok()))
+        )
+    }
+
+    /// The files that have the same last component as `path`.
+    pub fn namesakes(&self, path: &str) -> &[String] {
+        self.by_name.get(file_name(path)).map_or(&[], Vec::as_slice)
+    }
+
+    /// The text decides, not the compiler, which would take as long as a small build.
+    pub fn reach(&self, unit: &Unit) -> Reach {
+        let folders = unit.include_folders();
+        let mut pending: Vec<_> = unit.roots().collect();
+        let mut reach = Reach {
+            paths: pending.iter().cloned().collect(),
+            ..Reach::default()
+        };
+        while let Some(file) = pending.pop() {
+            let own_folder = file.rsplit_once('/').map_or("", |(folder, _)| folder);
+            for include in self.includes(&file).iter() {
+                let Include::Named(name) = include else {
+                    reach.has_computed_include = true;
+                    continue;
+                };
+                // Most names are the system's. Only a deleted header can make one of those matter.
+                let may_exist = !self.namesakes(name).is_empty();
+                if !may_exist && !name.contains('.') {
+                    continue;
+                }
+                let folders = [own_folder]
+                    .into_iter()
+                    .chain(folders.iter().map(String::as_str));
+                for path in folders.filter_map(|folder| normal(&format!("{folder}/{name}"))) {
+                    let exists = may_exist && self.namesakes(name).contains(&path);
+                    if reach.paths.insert(path.clone()) && exists {
+                        pending.push(path);
+                    }
+                }
+            }
+        }
+        reach
+    }
+
+    fn includes(&self, path: &str) -> Rc<[Include]> {
+        let scan = || includes_in(&self.read(path).unwrap_or_default()).into();
+        let mut known = self.includes.borrow_mut();
+        known.entry(path.into()).or_insert_with(scan).clone()
+    }
+}
+
+fn includes_in(text: &[u8]) -> Vec<Include> {
+    let directive = |at: usize| {
+        let start = memchr::memrchr(b'\n', &text[..at]).map_or(0, |end| end + 1);
+        let rest = &text[at + "include".len()..];
+        let rest = rest[..memchr::memchr(b'\n', rest).unwrap_or(rest.len())].trim_ascii();
+        let before = text[start..at].trim_ascii();
+        let is_directive = before.strip_prefix(b"\xef\xbb\xbf").unwrap_or(before) == b"#";
+        let rest = String::from_utf8_lossy(is_directive.then_some(rest)?);
+        Some(
+            match rest
+                .trim_start_matches("_next")
+                .trim_start()
+                .strip_prefix(['"', '<'])
+            {
+                Some(name) => Include::Named(name.split(['"', '>']).next()?.into()),
+                None => Include::Computed,
+            },
+        )
+    };
+    memmem::find_iter(text, b"include")
+        .filter_map(directive)
+        .collect()
+}
+
+fn is_header(path: &str) -> bool {
+    let endings = [".h", ".hh", ".hpp", ".hxx", ".cuh", ".inc", ".inl", ".def"];
+    endings.iter().any(|ending| path.ends_with(ending))
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// `path`, as a command in `directory` of the sandbox names it, from the root of the tree.
+pub fn in_checkout(directory: &str, path: &str) -> Option<String> {
+    let whole = normal(Path::new(directory).join(path).to_str()?)?;
+    let inside = Path::new(&whole)
+        .strip_prefix(&BuildSandbox::CHECKOUT[1..])
+        .ok()?;
+    inside.to_str().map(String::from)
+}
+
+/// Without `.`, `..` or a slash at its start. `None` if it leads above its root.
+fn normal(path: &str) -> Option<String> {
+    let mut parts = Vec::new();
+    for part in path.split('/') {
+        match part {
+            "" | "." => {}
+            ".." => drop(parts.pop()?),
+            name => parts.push(name),
+        }
+    }
+    Some(parts.join("/"))
+}
