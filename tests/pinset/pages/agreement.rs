@@ -121,7 +121,7 @@ fn assert_state(world: &Fixture, server: &Server, state: &str) {
     assert_eq!(status(server)["state"], state);
     assert_has(
         &fetch(server, &format!("{PAGE}/badge.svg")),
-        &[&state.replace('-', " ")],
+        &[&state.replace('-', " ").replace("builds", "merges")],
     );
     let code = match state {
         "builds" => 0,
@@ -202,6 +202,144 @@ fn a_check_that_the_workflow_reaches_through_another_file_stops_the_nightly() {
     ];
     world.fork.commit("master", "Add a check", &files);
     assert_state(&world, &start(&world), "fails");
+}
+
+/// A workflow whose merge step is followed by `step`.
+fn workflow_with(step: &str) -> String {
+    format!(
+        "{}      - {step}\n",
+        workflow(false).replace("./merge", "git merge")
+    )
+}
+
+#[test]
+fn a_failing_check_counts_unless_the_workflow_surely_does_without_it() {
+    let world = Fixture::new();
+    let helpers = [
+        (CONFIG, RULES),
+        (SCRIPT, "exit 1"),
+        ("ci/go.sh", ". \"$(dirname \"$0\")/lib.sh\""),
+        ("ci/lib.sh", "sh ../release/checks.sh"),
+        ("ci/Makefile", "all:\n\tsh ../release/checks.sh"),
+        (
+            "action.yaml",
+            "runs:\n  steps:\n    - run: sh release/checks.sh",
+        ),
+    ];
+    world.fork.commit("master", "Add a check", &helpers);
+    for (step, code) in [
+        ("run: for s in release/c*; do sh $s; done", 1),
+        ("run: sh release/${{ vars.CHECK }}", 1),
+        ("uses: ./", 1),
+        ("run: make -C ci", 1),
+        ("{ run: ./go.sh, working-directory: ci }", 1),
+        ("run: 'sh release/checks.sh || { echo failed; exit 1; }'", 1),
+        (
+            "{ run: sh release/checks.sh, continue-on-error: true, id: asked }",
+            1,
+        ),
+        ("run: 'true # sh release/checks.sh'", 0),
+        ("run: echo release/checks.sh", 0),
+        ("run: sh release/checks.sh || true", 0),
+        ("{ run: sh release/checks.sh, continue-on-error: true }", 0),
+        ("{ run: sh release/checks.sh, if: false }", 0),
+    ] {
+        world.fork.commit(
+            "master",
+            "Change the workflow",
+            &[(WORKFLOW, &workflow_with(step))],
+        );
+        assert_eq!(command(&world, &["status"]).code, code, "{step}");
+    }
+}
+
+#[test]
+fn a_script_is_missing_only_if_the_workflow_cannot_do_without_it() {
+    let world = Fixture::new();
+    let helpers = [(CONFIG, RULES), ("ci/go.sh", "sh release/checks.sh")];
+    world.fork.commit("master", "Add a wrapper", &helpers);
+    let status_with = |step| {
+        world.fork.commit(
+            "master",
+            "Change the workflow",
+            &[(WORKFLOW, &workflow_with(step))],
+        );
+        command(&world, &["status"]).code
+    };
+    for (step, code) in [
+        ("run: ci/go.sh", 1),
+        ("run: S=release/checks.sh; $SHELL \"$S\"", 1),
+        (
+            "run: env -i sh ${{ github.workspace }}/release/checks.sh",
+            1,
+        ),
+        (
+            "run: S=release/checks.sh; if [ -f \"$S\" ]; then sh \"$S\"; fi",
+            0,
+        ),
+        (
+            "run: curl -o release/checks.sh $URL; sh release/checks.sh",
+            0,
+        ),
+    ] {
+        assert_eq!(status_with(step), code, "{step}");
+    }
+    world
+        .fork
+        .commit("master", "Move it", &[("ci/checks.sh", "")]);
+    assert_eq!(status_with("run: sh ci/checks.sh"), 0);
+}
+
+#[test]
+fn a_pull_request_that_makes_a_failing_check_stop_the_nightly_is_blocked() {
+    let world = Fixture::new();
+    let files = [
+        (CONFIG, RULES),
+        (WORKFLOW, &workflow(false)),
+        (SCRIPT, "exit 1"),
+    ];
+    world.fork.commit("master", "Add a check", &files);
+    let head = world
+        .fork
+        .commit("call", "Call it", &[(WORKFLOW, &workflow(true))]);
+    world.fork.open_pull("call", "master");
+    start(&world).settle(&world.github);
+    assert_eq!(
+        world.fork.concluded(head, "pinset").conclusion.unwrap(),
+        "failure"
+    );
+}
+
+#[test]
+fn a_resolver_that_the_workflow_never_calls_settles_nothing() {
+    let world = Fixture::new();
+    let adding = |branch| {
+        let change = world.fork.branch_off(branch, world.upstream.rev("b1"));
+        change
+            .replace(
+                "src/b.c",
+                "int b15;\n",
+                &format!("int b15;\nint {branch};\n"),
+            )
+            .commit("Add");
+        world.fork.open_pull(branch, "master")
+    };
+    let set = pin_file(&[&adding("one"), &adding("other")]);
+    let rules = "[nightly]\nresolver.if_present = ['sh', '{scripts}/settle.sh']\n";
+    let settles = "sed -i '/^[<|=>]\\{7\\}/d' src/b.c; git add src/b.c";
+    world.fork.commit(
+        "master",
+        "Pin both",
+        &[(SET, &set), (CONFIG, rules), ("release/settle.sh", settles)],
+    );
+    for (step, code) in [("run: sh release/settle.sh || true", 0), ("run: date", 1)] {
+        world.fork.commit(
+            "master",
+            "Change the workflow",
+            &[(WORKFLOW, &workflow_with(step))],
+        );
+        assert_eq!(command(&world, &["sim"]).code, code, "{step}");
+    }
 }
 
 #[test]
@@ -295,4 +433,6 @@ fn sim_says_that_a_pin_which_upstream_backed_out_ships_nothing() {
     let title = report["verdict"]["title"].as_str().unwrap();
     assert_has(title, &["upstream backed out upstream#1", "ships nothing"]);
     assert_eq!(report["audit"][0]["rule"], "retire");
+    let status = command(&world, &["status", "--format", "json"]).json();
+    assert_eq!(status["backed_out"][0], "upstream#1");
 }

@@ -36,7 +36,7 @@ fn assert_has(text: &str, words: &[&str]) {
 }
 
 #[track_caller]
-fn status(server: &Server) -> Value {
+pub fn status(server: &Server) -> Value {
     serde_json::from_str(&fetch(server, &format!("{PAGE}/status.json"))).unwrap()
 }
 
@@ -49,7 +49,7 @@ fn set_on_master(world: &Fixture, pins: &[&Pr]) -> Oid {
     (world.fork).commit("master", "Change the set", &[(SET, &pin_file(pins))])
 }
 
-fn start(world: &Fixture) -> Server {
+pub fn start(world: &Fixture) -> Server {
     let server = Server::start(&world.github);
     server.settle(&world.github);
     server

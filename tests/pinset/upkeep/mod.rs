@@ -1,5 +1,6 @@
 //! Watching, repinning, retiring and mirroring.
 
+mod compiling;
 mod fix;
 mod fix_checks;
 mod fix_in_the_app;

@@ -1,6 +1,7 @@
 //! `verify` and `compare`, with a small C project, the real compiler and the real sandbox.
 
 mod comparisons;
+pub mod compiling;
 mod confinement;
 mod features;
 mod fork_files;
