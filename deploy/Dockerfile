@@ -23,7 +23,7 @@ FROM debian:bookworm-slim
 # Debian replaces a package's version with each security fix, so none is pinned.
 # hadolint ignore=DL3008
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends bubblewrap ca-certificates python3 tini \
+    && apt-get install -y --no-install-recommends bubblewrap ca-certificates cmake g++ make python3 tini \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --home-dir /var/lib/pinset --shell /usr/sbin/nologin pinset \
     && install -d -o pinset -g pinset -m 700 /var/lib/pinset \

@@ -30,3 +30,6 @@ jobs:
     timeout-minutes: 30
     steps:
       - uses: OWNER/pinset/deploy/actions/check@0000000000000000000000000000000000000000
+        # To compile too, in a fork of llama.cpp or with a compile gate of your own:
+        # with:
+        #   gate: compile

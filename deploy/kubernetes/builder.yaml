@@ -1,4 +1,4 @@
-# Runs strangers' code, so it holds no key. Its image must add the project's toolchain.
+# Runs strangers' code, so it holds no key. Its image is pinset's, which has cmake and g++, with any other toolchain added.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

@@ -7,6 +7,9 @@ inputs:
   pr:
     description: The pull request's number. Empty checks the default branch.
     default: ${{ github.event.pull_request.number }}
+  gate:
+    description: A gate to run too, on a Linux runner, such as `compile`. Empty runs none.
+    default: ""
   token:
     description: A token that can read the repository's contents and pull requests.
     default: ${{ github.token }}
@@ -36,3 +39,20 @@ runs:
         done
         echo "The evidence is in this job's summary."
         exit "$status"
+
+    - name: Run the gate
+      if: inputs.gate != ''
+      shell: bash
+      env:
+        GH_TOKEN: ${{ inputs.token }}
+        PR: ${{ inputs.pr }}
+        GATE: ${{ inputs.gate }}
+      run: |
+        if ! command -v bwrap >/dev/null; then
+          sudo apt-get update -qq && sudo apt-get install -qq -y bubblewrap
+          # Ubuntu 24.04 refuses bubblewrap its user namespaces.
+          sudo sysctl -e kernel.apparmor_restrict_unprivileged_userns=0
+        fi
+        export PINSET_GITHUB_API=$GITHUB_API_URL PINSET_GITHUB_GIT=$GITHUB_SERVER_URL
+        pinset verify --gate "$GATE" --repo "$GITHUB_REPOSITORY" ${PR:+--pr "$PR"} --format markdown \
+          >>"$GITHUB_STEP_SUMMARY"
