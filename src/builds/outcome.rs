@@ -94,7 +94,7 @@ impl GateRun {
     pub fn compile_errors(&self) -> impl Iterator<Item = &CompileError> + Clone {
         self.compilation
             .iter()
-            .flat_map(|compilation| &compilation.compile_errors)
+            .flat_map(Compilation::distinct_errors)
     }
 
     /// Whether the merged tree cannot be built, as opposed to a set that does not merge.
@@ -119,11 +119,25 @@ pub struct Compilation {
     pub remembered: usize,
     /// The units that only include a changed header, and that upstream has not changed, were left out.
     pub is_quick: bool,
+    /// An error in a header is listed for each unit that fails by it.
     pub compile_errors: Vec<CompileError>,
     /// Errors of the target's set that this one does not have.
     pub fixed: Vec<CompileError>,
     /// Affected units whose errors the bare tag has too.
     pub failing_upstream: Vec<String>,
+}
+
+impl Compilation {
+    /// Each error once, with the first unit that has it.
+    pub fn distinct_errors(&self) -> impl Iterator<Item = &CompileError> + Clone {
+        let errors = self.compile_errors.iter();
+        errors.clone().filter(move |error| {
+            errors
+                .clone()
+                .find(|first| first.is_at(error))
+                .is_some_and(|first| first.unit == error.unit)
+        })
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

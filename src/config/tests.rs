@@ -32,7 +32,13 @@ fn the_file_overrides_its_preset_key_by_key() {
     assert_eq!(config.preset.as_deref(), Some("llama.cpp"));
     assert_eq!(config.base.min_age, Duration::from_secs(5400));
     assert_eq!(config.base.tag_pattern, r"^b\d+$");
-    assert!(config.scripts.is_empty() && config.gate.is_empty() && config.set.is_none());
+    assert!(config.scripts.is_empty() && config.set.is_none());
+    assert!(
+        config
+            .gate
+            .iter()
+            .all(|gate| gate.compiles() && gate.optional)
+    );
     assert_eq!(config.probe["arch"].rows, None);
     assert!(config.probe.contains_key("mtmd"));
 }

@@ -79,7 +79,7 @@ pub async fn compile(set: &EditedSet, tag: &Base, mended: Option<&PinName>) -> R
         match run.compilation {
             Some(compilation) => {
                 *compiled.units.get_or_insert(0) += compilation.affected;
-                let errors = compilation.compile_errors.into_iter();
+                let errors = compilation.distinct_errors().cloned();
                 compiled
                     .errors
                     .extend(errors.filter(|error| mended.is_none_or(|pin| error.involves(pin))));

@@ -123,7 +123,11 @@ impl Compiler<'_> {
                 .is_none_or(|pins| pins.contains(&of.pin))
         };
         let in_scope: Vec<_> = files.iter().filter(is_in_scope).collect();
-        let found = self.check_groups(&tree, &in_scope, scope.is_quick)?;
+        let mut found = self.check_groups(&tree, &in_scope, scope.is_quick)?;
+        // Traced in a unit that some pin adds, an error in a header would seem to need that pin.
+        found
+            .failing
+            .sort_by_key(|(unit, _)| files.iter().any(|of| of.changed.contains(&unit.file)));
 
         let mut compilation = Compilation {
             units: units.len(),
@@ -133,17 +137,29 @@ impl Compiler<'_> {
             ..Compilation::default()
         };
         for (unit, errors) in &found.failing {
-            let own = blame.trace(unit, tree.sources.reach(unit), errors)?;
+            let known = |error| {
+                let error = self.error(unit, error);
+                compilation
+                    .compile_errors
+                    .iter()
+                    .find(|known| known.is_at(&error))
+            };
+            // An error in a header is in every unit that includes it, and is traced only once.
+            let own = match errors
+                .iter()
+                .map(known)
+                .collect::<Option<Vec<_>>>()
+                .as_deref()
+            {
+                Some([first, ..]) => vec![CompileError {
+                    unit: unit.file.clone(),
+                    ..(*first).clone()
+                }],
+                _ => blame.trace(unit, tree.sources.reach(unit), errors)?,
+            };
             if own.is_empty() {
                 compilation.failing_upstream.push(unit.file.clone());
             }
-            let is_new = |error: &CompileError| {
-                !compilation
-                    .compile_errors
-                    .iter()
-                    .any(|known| known.is_at(error))
-            };
-            let own: Vec<_> = own.into_iter().filter(is_new).collect();
             compilation.compile_errors.extend(own);
         }
         if let Some(target) = &self.plan.target {

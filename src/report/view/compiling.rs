@@ -24,8 +24,7 @@ impl Viewer<'_> {
         // Each error once, with all the tags that have it.
         let mut errors: Vec<(&CompileError, Vec<_>)> = Vec::new();
         let compilations = runs.iter().flat_map(|run| &run.compilation);
-        for error in compilations.flat_map(|found| found.compile_errors.iter().chain(&found.fixed))
-        {
+        for error in compilations.flat_map(|found| found.distinct_errors().chain(&found.fixed)) {
             let is_it = |(known, tags): &&mut (&CompileError, Vec<_>)| {
                 (&known.path, &known.message) == (&error.path, &error.message)
                     && !tags.contains(&&error.tag)

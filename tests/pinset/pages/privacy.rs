@@ -149,7 +149,7 @@ fn a_renamed_repositorys_old_address_leads_to_its_page_only_for_those_who_may_se
     assert_has(&read(&server, &secret), &[renamed]);
     assert_has(
         &fetch(&server, &secret.replace('?', "/badge.svg?")),
-        &["builds"],
+        &["merges"],
     );
     assert_hidden(&server, "");
 }

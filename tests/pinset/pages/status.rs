@@ -29,7 +29,7 @@ fn the_page_its_json_the_badge_the_alert_and_the_terminal_agree() {
     let (json, page) = (status(&server), read(&server, PAGE));
     assert_has(
         &fetch(&server, &format!("{PAGE}/badge.svg")),
-        &["next nightly: builds"],
+        &["next nightly: merges"],
     );
     assert_has(&fetch(&server, "/"), &[&format!("href=\"repos/{FORK}\"")]);
     assert_eq!(

@@ -151,6 +151,16 @@ fn two_pins_that_declare_one_name_are_blamed_together() {
     );
     assert_eq!(error["cause"]["kind"], "pins");
     assert_eq!(error["cause"]["pins"], json!(["upstream#1"]));
+
+    let all = run(&project, "--tags v2", 1)["compilation"]["compile_errors"].take();
+    assert_eq!(
+        [&all[0]["unit"], &all[1]["unit"]],
+        ["src/corners.c", "src/twice.c"]
+    );
+    let text = project
+        .run("verify --gate compile --tags v2 --format markdown")
+        .stdout;
+    assert_eq!(text.matches("conflicting types").count(), 1, "{text}");
 }
 
 #[test]

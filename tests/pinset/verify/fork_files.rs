@@ -157,6 +157,6 @@ fn init_writes_gates_for_llama_cpp_that_verify_accepts() {
     project
         .run("verify --gate rocm")
         .refuses("choose from: cpu, cuda");
-    let gates = project.run("verify --gate cuda").gates(2);
+    let gates = project.run("verify --gate cuda-tests").gates(2);
     assert_eq!(gates[0]["reason"], "needs gpu");
 }
