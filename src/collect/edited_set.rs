@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::evaluate::evaluate_once;
 use super::{PinnedPulls, Snapshot, Source};
-use crate::decide::{Action, Effects, Step};
-use crate::engine::draft::{Draft, Drafting, HandEdits, MergeSource};
+use crate::decide::{self, Action, Effects, Step};
+use crate::engine::draft::{Cutting, Draft, Drafting, HandEdits, MergeSource};
 use crate::engine::{Scratch, TagOutcome};
 use crate::error::{Error, Result};
 use crate::model::{Base, CommitId, Pin, PinName, TagName};
@@ -74,10 +74,17 @@ impl EditedSet {
     }
 
     /// Copies the latest draft into the user's clone.
-    pub fn keep_in_clone(&self, draft: &Draft) -> Result<()> {
+    pub fn keep_in_clone(&self, draft: &Draft, source: &MergeSource) -> Result<()> {
         let places = self.source.clone.as_ref().zip(self.drafts.last());
         let (clone, scratch) = places.ok_or_else(|| Error::bug("there is no draft to keep"))?;
-        clone.receive(scratch.git_dir(), &[draft.commit.to_string()])
+        // A recut does not descend from what it was merged with.
+        let commits = [draft.commit]
+            .into_iter()
+            .chain(source.is_recut().then(|| source.commit()));
+        clone.receive(
+            scratch.git_dir(),
+            &Vec::from_iter(commits.map(|commit| commit.to_string())),
+        )
     }
 
     /// The tag of tonight's build.
@@ -91,6 +98,23 @@ impl EditedSet {
                     "name an aged tag with --tags, or lower base.min_age",
                 )
             })
+    }
+
+    /// The tag on which the result of `step` is judged: for one that waits, the first that its pin
+    /// fails on after tonight's.
+    pub fn tag_for(&self, step: &Step) -> Result<Base> {
+        let evidence = self.report.evidence();
+        let tags = &self.report.tags;
+        let ahead = &tags[tags.partition_point(|outcome| !evidence.is_ahead(&outcome.tag))..];
+        let failing = step
+            .pin
+            .as_ref()
+            .and_then(|pin| decide::first_failure(ahead, pin));
+        let tag = step
+            .waits_for()
+            .and_then(|tag| self.snapshot.base_named(failing.unwrap_or(tag)));
+        tag.filter(|tag| self.snapshot.bases.contains(tag))
+            .map_or_else(|| self.tonight(), Ok)
     }
 
     /// How the set fares on `tag`, which was evaluated, since `changed` was repinned.
@@ -111,6 +135,9 @@ impl EditedSet {
         let Some(pin) = self.snapshot.pin_of(step) else {
             return Ok(None);
         };
+        if let Action::Recut { onto, without } = &step.action {
+            return self.recut(pin, onto, *without).await;
+        }
         let (pins, tag) = step.sources();
         let pins = pins.iter().filter_map(|name| self.snapshot.shipping(name));
         let tag = tag.and_then(|tag| self.snapshot.base_named(tag));
@@ -122,7 +149,7 @@ impl EditedSet {
             // Two pins that each had to contain the other would be merged for ever.
             let holds_it = match &source {
                 MergeSource::Pin(other) => self.source.contains(other.commit, pin.commit).await?,
-                MergeSource::Tag(_) => false,
+                _ => false,
             };
             if !holds_it && !self.source.contains(pin.commit, source.commit()).await? {
                 return Ok(Some(source));
@@ -131,9 +158,41 @@ impl EditedSet {
         Ok(None)
     }
 
+    /// With no commit to go `without`, it is the fork's own branch that is shed.
+    async fn recut(
+        &self,
+        pin: &Pin,
+        onto: &TagName,
+        without: Option<CommitId>,
+    ) -> Result<Option<MergeSource>> {
+        let shed = match (without.or(self.snapshot.meta.head), &self.source.clone) {
+            (None, Some(clone)) => clone.resolve("origin/HEAD")?.or(clone.resolve("HEAD")?),
+            (known, _) => known,
+        };
+        let Some((onto, shed)) = self.snapshot.base_named(onto).zip(shed) else {
+            return Ok(None);
+        };
+        let cutting = Cutting {
+            pin: pin.commit,
+            onto,
+            shed,
+        };
+        Ok(self
+            .source
+            .engine
+            .ask(cutting)
+            .await?
+            .map(MergeSource::Recut))
+    }
+
     /// A step that is not the plan's comes after all that are.
     pub async fn next_merge(&self, step: &Step) -> Result<NextMerge> {
-        let steps = self.report.plan.now();
+        let steps = self
+            .report
+            .plan
+            .steps
+            .iter()
+            .filter(|other| step.waits() || !other.waits());
         for earlier in steps.take_while(|earlier| *earlier != step) {
             if let Some(other) = step.sources().0.iter().find(|pin| earlier.is_about(pin))
                 && (matches!(earlier.action, Action::Recut { .. })
@@ -213,6 +272,17 @@ impl Snapshot {
                     .filter(|(repo, pull)| pin.is_of(repo, pull.number));
                 own.for_each(|(_, pull)| pull.head.sha = *to);
             }
+            (SetEdit::Swap { pin, to }, _, Some(manifest)) => {
+                let excused = manifest.unchecked.iter_mut().map(|excuse| &mut excuse.pin);
+                let owners = manifest
+                    .features
+                    .values_mut()
+                    .flat_map(|feature| &mut feature.owner);
+                excused
+                    .chain(owners)
+                    .filter(|name| **name == pin.name())
+                    .for_each(|name| *name = to.name());
+            }
             (SetEdit::Drop(pin), _, Some(manifest)) => {
                 manifest.unchecked.retain(|excuse| excuse.pin != pin.name());
                 for feature in manifest.features.values_mut() {
@@ -230,6 +300,11 @@ fn apply_to<T>(items: &mut Vec<T>, pin_of: fn(&mut T) -> &mut Pin, edit: &SetEdi
         SetEdit::Bump { pin, to } => {
             if let Some(index) = index_of(pin) {
                 pin_of(&mut items[index]).commit = *to;
+            }
+        }
+        SetEdit::Swap { pin, to } => {
+            if let Some(index) = index_of(pin) {
+                *pin_of(&mut items[index]) = to.clone();
             }
         }
         SetEdit::Drop(pin) => drop(index_of(pin).map(|index| items.remove(index))),

@@ -139,6 +139,9 @@ async fn evaluate_as_it_is(
         changes,
         not_covered,
     });
+    report
+        .plan
+        .set_ages(&snapshot.candidates, config.base.min_age);
     // The audit's error speaks for such a pin in the verdict, but the nightly builds no tag either.
     if snapshot.require_whole_set().is_err() {
         report.tags.iter_mut().for_each(|tag| tag.ok = false);

@@ -73,6 +73,9 @@ async fn extend(set: &mut EditedSet, plan: &mut Plan) -> Result<()> {
 
 /// False if the step needs a person, whose work cannot be foreseen.
 async fn try_step(set: &mut EditedSet, step: &Step) -> Result<bool> {
+    if matches!(step.action, Action::Recut { .. } | Action::Mend { .. }) {
+        return Ok(false);
+    }
     if let Some(edit) = set.snapshot.edit_for(step) {
         set.snapshot.apply(&edit);
     }
@@ -85,8 +88,5 @@ async fn try_step(set: &mut EditedSet, step: &Step) -> Result<bool> {
         }
         set.snapshot.bump(&pin, draft.commit);
     }
-    Ok(!matches!(
-        step.action,
-        Action::Recut { .. } | Action::Mend { .. }
-    ))
+    Ok(true)
 }

@@ -7,6 +7,7 @@
 mod bases;
 mod build_plan;
 mod candidates;
+mod change_text;
 mod collector;
 mod current;
 mod edited_set;
@@ -33,7 +34,7 @@ pub use evaluate::{evaluate, evaluate_showing};
 pub use lists::ListOptions;
 pub use location::{Against, Options, SetLocation};
 pub use look_ahead::extend_plan;
-pub use nightly::{nightly, pin_ages, read_workflow_state};
+pub use nightly::{nightly, pin_ages, read_workflow_state, time_plan};
 pub use online::Online;
 pub use recheck::{fetch_again, is_current};
 pub use scripts::ScriptUse;

@@ -4,8 +4,8 @@
 use chrono::DateTime;
 
 use super::{Snapshot, Source};
-use crate::config::ScriptCommand;
-use crate::decide::{Outlook, PinAge};
+use crate::config::{CONFIG_PATH, ScriptCommand};
+use crate::decide::{Outlook, PinAge, Step};
 use crate::engine::calls::{FindWorkflow, HeldSince, WORKFLOWS};
 use crate::error::Result;
 use crate::github::Client;
@@ -53,6 +53,22 @@ pub async fn nightly(
         workflow: workflow.ok(),
         disabled: None,
     })
+}
+
+/// Lets a command's plan say which of its waiting steps the next nightly needs.
+pub async fn time_plan(source: &Source, snapshot: &Snapshot, report: &mut Report) -> Result<()> {
+    if !report.plan.steps.iter().any(Step::waits) {
+        return Ok(());
+    }
+    let commit = match (snapshot.meta.head, &source.clone) {
+        (None, Some(clone)) => clone.resolve("HEAD")?,
+        (head, _) => head,
+    };
+    let nightly = nightly(source, snapshot, CONFIG_PATH, commit).await?;
+    report
+        .plan
+        .set_next_nightly(nightly.next_start(source.clock.now()));
+    Ok(())
 }
 
 /// Asks GitHub whether it would start the nightly's workflow.

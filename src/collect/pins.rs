@@ -11,7 +11,7 @@ use crate::engine::calls::{FindCommits, Found, SetFiles};
 use crate::engine::{Entry, audit};
 use crate::error::{Error, ErrorKind, Result};
 use crate::github::Pull;
-use crate::model::{CommitId, FileProblem, Pin, RepoName};
+use crate::model::{CarryBranch, CommitId, FileProblem, Pin, RepoName};
 use crate::pinfile::{Manifest, PinFile};
 
 pub(super) struct Pins<'a> {
@@ -134,6 +134,24 @@ impl Pins<'_> {
         .await?;
         let found = asked.into_iter().zip(pulls);
         (self.pulls).extend(found.filter_map(|((repo, _), pull)| Some((repo.clone(), pull?))));
+        let carries = self
+            .pulls
+            .iter()
+            .filter_map(|(repo, pull)| pull.carry(repo));
+        for CarryBranch { repo, number, .. } in carries.collect::<Vec<_>>() {
+            let is_known = self
+                .pulls
+                .iter()
+                .any(|(of, pull)| *of == repo && pull.number == number);
+            if !is_known && self.allows(&repo) {
+                self.pulls.extend(
+                    github
+                        .pull(&repo, number)
+                        .await?
+                        .map(|original| (repo, original)),
+                );
+            }
+        }
         Ok(())
     }
 

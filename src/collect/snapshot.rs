@@ -201,6 +201,7 @@ impl Snapshot {
             },
             head: pull.head.sha,
             base: pull.base.sha,
+            carry: pull.carry(repo),
         };
         match &self.pulls {
             PinnedPulls::Read(pulls) => Some(pulls.iter().map(facts).collect()),

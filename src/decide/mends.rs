@@ -21,7 +21,11 @@ pub enum Obstacle {
     DefaultBranch,
     /// The branch has commits that nobody reviewed for the set, or has lost the pinned one.
     HeadMoved,
-    ForkBased,
+    /// Its own commits must be cut again, which is no fast-forward.
+    #[serde(alias = "ForkBased")]
+    NeedsRecut,
+    /// Its repin is pushed, and merges this tag, which has not aged.
+    Waits(TagName),
     /// The merge of the tag needs a person in these files.
     Conflict(Vec<String>),
     /// The same, in the merge of this other pin.
@@ -84,6 +88,9 @@ pub struct RepinPlan {
     pub onto: TagName,
     /// Each pin that needs something, in the order of the set.
     pub items: Vec<RepinItem>,
+    /// The youngest tag that its repins merge, if that has not aged.
+    #[serde(default)]
+    pub waits_for: Option<TagName>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -116,6 +123,12 @@ pub struct Repin {
     /// Known once it is pushed. `None` if the pull request's base needed no change.
     #[serde(default)]
     pub base: Option<BaseMove>,
+    /// The entry that takes its place, if `to` is in a carry.
+    #[serde(default)]
+    pub carry: Option<Pin>,
+    /// `None` until that has been tried.
+    #[serde(default)]
+    pub compiled: Option<Compiled>,
 }
 
 /// A changed pin with its new commit, or with none if it is dropped.
@@ -125,10 +138,7 @@ impl RepinPlan {
     pub fn edits(&self) -> Vec<SetEdit> {
         let edit = |RepinItem { pin, action }: &RepinItem| match action {
             RepinAction::Retire => Some(SetEdit::Drop(pin.clone())),
-            RepinAction::Repin(repin) => Some(SetEdit::Bump {
-                pin: pin.clone(),
-                to: repin.to,
-            }),
+            RepinAction::Repin(repin) => Some(SetEdit::repin(pin, repin.to, repin.carry.as_ref())),
             RepinAction::Leave(_) => None,
         };
         self.items.iter().filter_map(edit).collect()
@@ -145,7 +155,7 @@ impl RepinPlan {
 
     pub fn needs_a_person(&self) -> bool {
         self.items.iter().any(|item| match &item.action {
-            RepinAction::Retire => false,
+            RepinAction::Retire | RepinAction::Leave(Obstacle::Waits(_)) => false,
             RepinAction::Repin(repin) => matches!(repin.base, Some(BaseMove::Failed(_))),
             RepinAction::Leave(_) => true,
         })
@@ -179,6 +189,12 @@ pub struct Offer {
     /// The last merge, if all are resolved. Its id depends only on its content.
     pub commit: Option<CommitId>,
     pub effects: Option<Effects>,
+    /// The tag on which it was judged, if that had not aged.
+    #[serde(default)]
+    pub ahead: Option<TagName>,
+    /// Why it goes to a new pull request, if it does.
+    #[serde(default)]
+    pub carry: Option<Obstacle>,
 }
 
 impl Offer {
@@ -206,4 +222,7 @@ pub struct Offers {
     pub tag: TagName,
     /// Each with the reason, if there is one, why the App could not push it.
     pub offers: Vec<(Offer, Option<Obstacle>)>,
+    /// Each pin that fails even with its accepted repin, and the first tag on which it does.
+    #[serde(default)]
+    pub outgrown: Vec<(PinName, TagName)>,
 }

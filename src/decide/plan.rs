@@ -1,9 +1,12 @@
 //! What to do about a set, in order. Every command and the alert show or follow this one plan.
 
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{PinName, TagName};
+use crate::model::{Candidate, CommitId, PinName, TagName};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Plan {
@@ -12,6 +15,12 @@ pub struct Plan {
     pub tag: Option<TagName>,
     /// Tonight's come first, and a pin comes after those that it must merge.
     pub steps: Vec<Step>,
+    /// When each tag that a step may wait for has aged, in seconds since 1970.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ages: Vec<(TagName, i64)>,
+    /// When the next nightly starts, likewise. Only given where a step waits, and never for a check.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next_nightly: Option<i64>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -53,9 +62,13 @@ pub enum Action {
     Move {
         before: PinName,
     },
-    /// It carries the fork's own branch or shares no history: cut its commits again from this tag.
+    /// Cut its own commits again from this tag, and carry those.
     Recut {
         onto: TagName,
+        /// The last commit of the work that upstream has squashed. Null if the pin carries the
+        /// fork's own branch, or shares no history.
+        #[serde(default)]
+        without: Option<CommitId>,
     },
     /// It merges, but loses work: merge this tag into its branch, put the work back, and repin.
     Restore {
@@ -89,6 +102,34 @@ pub enum DropReason {
 }
 
 impl Plan {
+    pub fn set_ages(&mut self, candidates: &[Candidate], min_age: Duration) {
+        let age = |Candidate { base, published }: &Candidate| {
+            let at = DateTime::from_timestamp((*published)?, 0)? + min_age;
+            Some((base.tag.clone(), at.timestamp()))
+        };
+        // Compile errors add steps later, for any tag after tonight's.
+        let later = candidates
+            .iter()
+            .rev()
+            .take_while(|tag| Some(&tag.base.tag) != self.tag.as_ref());
+        self.ages = later.filter_map(age).collect();
+    }
+
+    pub fn set_next_nightly(&mut self, start: Option<DateTime<Utc>>) {
+        let any_waits = self.steps.iter().any(Step::waits);
+        self.next_nightly = start.filter(|_| any_waits).map(|start| start.timestamp());
+    }
+
+    pub fn aged_at(&self, tag: &TagName) -> Option<DateTime<Utc>> {
+        let (_, at) = self.ages.iter().find(|(known, _)| known == tag)?;
+        DateTime::from_timestamp(*at, 0)
+    }
+
+    /// Whether the tag that `step` waits for has aged when the next nightly starts.
+    pub fn is_before_next_nightly(&self, step: &Step) -> Option<bool> {
+        Some(self.aged_at(step.waits_for()?)?.timestamp() <= self.next_nightly?)
+    }
+
     /// The steps that wait for no tag.
     pub fn now(&self) -> impl Iterator<Item = &Step> + Clone {
         self.steps.iter().filter(|step| !step.waits())
@@ -134,6 +175,11 @@ impl Step {
         matches!(self.action, Action::Merge { .. } | Action::Restore { .. })
     }
 
+    /// Whether pinset can draft it.
+    pub fn mends(&self) -> bool {
+        self.repins() || matches!(self.action, Action::Recut { .. })
+    }
+
     /// The pins that it merges, and then the tag.
     pub fn sources(&self) -> (&[PinName], Option<&TagName>) {
         match &self.action {
@@ -158,7 +204,14 @@ impl Step {
     }
 
     pub fn waits(&self) -> bool {
-        matches!(self.due, Due::OnceAged { .. })
+        self.waits_for().is_some()
+    }
+
+    pub fn waits_for(&self) -> Option<&TagName> {
+        match &self.due {
+            Due::OnceAged { wait_for } => Some(wait_for),
+            _ => None,
+        }
     }
 
     pub(super) fn drops(&self) -> bool {

@@ -5,7 +5,7 @@ mod mending;
 use indexmap::IndexSet;
 
 use super::{Action, DropReason, Due, Evidence, Plan, Step};
-use crate::engine::audit::{self, Level, Retirement, RetirementOf};
+use crate::engine::audit::{self, CutOf, Level, Retirement, RetirementOf};
 use crate::engine::{Stack, TagOutcome};
 use crate::model::{PinName, TagName};
 
@@ -16,6 +16,7 @@ pub struct Footing<'a> {
     pub aged: Option<&'a TagName>,
     pub stacks: &'a [Stack],
     pub retirements: &'a [RetirementOf],
+    pub cuts: &'a [CutOf],
 }
 
 pub fn plan(evidence: Evidence, footing: Footing) -> Plan {
@@ -62,6 +63,14 @@ impl<'a> Planner<'a> {
     }
 
     fn retirement(&self, pin: &PinName) -> Option<&'a Retirement> {
+        if self
+            .footing
+            .cuts
+            .iter()
+            .any(|cut| cut.pin == *pin && cut.has_more)
+        {
+            return Some(&Retirement::Keep);
+        }
         let found = self.footing.retirements.iter().find(|it| it.pin == *pin);
         found.map(|it| &it.when)
     }
@@ -97,7 +106,10 @@ impl<'a> Planner<'a> {
                 continue;
             }
             let action = match self.tonights_tag() {
-                Some(onto) if row.rule == audit::FORK_BASED => Action::Recut { onto: onto.clone() },
+                Some(onto) if row.rule == audit::FORK_BASED => Action::Recut {
+                    onto: onto.clone(),
+                    without: None,
+                },
                 _ => Action::Correct {
                     rule: row.rule.clone(),
                     fix: row.fix.clone(),
@@ -115,7 +127,7 @@ impl<'a> Planner<'a> {
     /// Pins that upstream took, and that no failure has made urgent.
     fn retire(&mut self) {
         for RetirementOf { pin, when } in self.footing.retirements {
-            let due = match when {
+            let due = match self.retirement(pin).unwrap_or(when) {
                 Retirement::Now if !self.has(pin, Step::repins) => Due::Anytime,
                 Retirement::OnceAged(tag) => self.due_on(tag),
                 Retirement::BackedOut(tag) if self.has(pin, Step::drops) => {
@@ -206,6 +218,7 @@ impl<'a> Planner<'a> {
         Plan {
             tag: self.tonights_tag().cloned(),
             steps,
+            ..Plan::default()
         }
     }
 }

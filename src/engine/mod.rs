@@ -25,6 +25,7 @@ mod tag;
 
 pub use answer::{Effect, TagAnswer};
 pub use calls::{Document, EngineCall, Mixed, Recipe, SetFiles, TreeQuery};
+use contract::MOSTLY_TAKEN_SHARE;
 pub use contract::TAKEN_SHARE;
 pub use memo::Memo;
 pub use merge::{CHECKOUT_RULE, CONVERSION_RULE, Step, resolve};

@@ -88,14 +88,50 @@ impl Objects {
         parents: &[CommitId],
         message: &str,
     ) -> Result<CommitId> {
+        self.write_authored(tree, parents, None, message)
+    }
+
+    /// Writes `tree` on `parent`, with the author of `original`, and by default its message.
+    pub fn copy_commit(
+        &self,
+        original: CommitId,
+        tree: TreeId,
+        parent: CommitId,
+        message: Option<&str>,
+    ) -> Result<CommitId> {
+        self.flush_history([original])?;
+        let (author, own) = self.with_repo(format_args!("read the commit {original}"), |repo| {
+            let commit = repo.find_commit(git2::Oid::from_bytes(&original.0)?)?;
+            let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+            Ok((
+                text(&commit.header_field_bytes("author")?),
+                text(commit.message_bytes()),
+            ))
+        })?;
+        self.write_authored(
+            tree,
+            &[parent],
+            Some(&author),
+            message.unwrap_or(&own).trim_end(),
+        )
+    }
+
+    fn write_authored(
+        &self,
+        tree: TreeId,
+        parents: &[CommitId],
+        author: Option<&str>,
+        message: &str,
+    ) -> Result<CommitId> {
         let mut text = format!("tree {tree}\n");
         let mut time = 0;
         for &parent in parents {
             time = time.max(self.commit(parent)?.time.saturating_add(1));
             text += &format!("parent {parent}\n");
         }
-        let signature = format!("pinset <{EMAIL}> {time} +0000");
-        text += &format!("author {signature}\ncommitter {signature}\n\n{message}\n");
+        let committer = format!("pinset <{EMAIL}> {time} +0000");
+        let author = author.unwrap_or(&committer);
+        text += &format!("author {author}\ncommitter {committer}\n\n{message}\n");
         let id = CommitId(hash(ObjectType::Commit, text.as_bytes())?);
         let subject = message.lines().next().unwrap_or_default().into();
         let commit = Commit {

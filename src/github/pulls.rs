@@ -12,7 +12,7 @@ use super::request::Request;
 use super::text::{MAX_BODY_BYTES, MAX_TITLE_BYTES, cut};
 use super::types::{RepoRef, User};
 use crate::error::{ErrorKind, Result};
-use crate::model::{CommitId, PrNumber, RepoName};
+use crate::model::{CarryBranch, CommitId, PrNumber, RepoName};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pull {
@@ -69,6 +69,16 @@ impl Pull {
     /// The branch whose rules it is held to. In a stack that is the stack's base, not its own.
     pub fn target_branch(&self) -> &str {
         (self.stack.as_ref()).map_or(&self.base.branch, |stack| &stack.base.branch)
+    }
+
+    /// What it carries, if it comes from such a branch of `repo` itself.
+    pub fn carry(&self, repo: &RepoName) -> Option<CarryBranch> {
+        let is_own = self
+            .head
+            .repo
+            .as_ref()
+            .is_some_and(|from| from.name == *repo);
+        CarryBranch::parse(&self.head.branch).filter(|_| is_own)
     }
 
     pub fn is_in_a_stack(&self) -> bool {

@@ -25,15 +25,14 @@ impl ForkState {
         let fork = &self.default_branch.repo;
         let Some(pull) = self
             .pull(pin)
-            .filter(|pull| pin.repo == *fork && pull.is_open())
+            .filter(|pull| (pin.repo == *fork || self.carry_of(pin).is_some()) && pull.is_open())
         else {
             return Ok(None);
         };
         // The target may be a parent's branch that was just pushed, which the API is slow to show.
         let (remote, mirror) = (source.fresh_remote().await?, &source.mirror);
         let old = format!("refs/heads/{}", pull.base.branch);
-        let own = format!("refs/heads/{PREFIX}*");
-        let refs = mirror.remote_refs(&remote, fork, &[&old, &own]).await?;
+        let refs = mirror.remote_refs(&remote, fork, &[&old]).await?;
         let target = refs.get(&old).copied().unwrap_or(pull.base.sha);
         mirror.fetch_all(&remote, fork, &[target]).await?;
 
@@ -53,6 +52,33 @@ impl ForkState {
             return failed("GitHub keeps the base of a pull request that is in a stack".into());
         }
 
+        let branch = match self.base_branch(source, base).await? {
+            Ok(branch) => branch,
+            Err(why) => return failed(why),
+        };
+        match source
+            .online("pushing")?
+            .github
+            .retarget_pull(fork, pull.number, &branch)
+            .await
+        {
+            Ok(()) => Ok(Some(BaseMove::Moved(branch))),
+            Err(error) if matches!(error.kind, ErrorKind::Input | ErrorKind::Denied) => {
+                failed(error.cause)
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    /// A branch of the fork that stands at `base`, made if need be; or why there can be none.
+    pub(super) async fn base_branch(
+        &self,
+        source: &Source,
+        base: CommitId,
+    ) -> Result<Result<String, String>> {
+        let (fork, remote) = (&self.default_branch.repo, source.fresh_remote().await?);
+        let own = format!("refs/heads/{PREFIX}*");
+        let refs = source.mirror.remote_refs(&remote, fork, &[&own]).await?;
         let tag = self.tags.candidates.iter().rfind(|tag| tag.commit == base);
         let names = tag
             .map(|tag| tag.tag.to_string())
@@ -64,27 +90,17 @@ impl ForkState {
                 git2::Reference::is_valid_name(name) && refs.get(name).is_none_or(|at| *at == base)
             });
         let Some(name) = usable else {
-            return failed(format!("{PREFIX}{base:.10} is at another commit"));
+            return Ok(Err(format!("{PREFIX}{base:.10} is at another commit")));
         };
         if !refs.contains_key(&name) {
             match write_ref(source, fork, &name, None, base).await? {
                 PushOutcome::Pushed => {}
-                PushOutcome::Moved => return failed(format!("{name} appeared meanwhile")),
+                PushOutcome::Moved => return Ok(Err(format!("{name} appeared meanwhile"))),
                 PushOutcome::Refused(words) => {
-                    return failed(format!("GitHub refused {name}: {words}"));
+                    return Ok(Err(format!("GitHub refused {name}: {words}")));
                 }
             }
         }
-        let (github, branch) = (
-            &source.online("pushing")?.github,
-            name.trim_start_matches("refs/heads/"),
-        );
-        match github.retarget_pull(fork, pull.number, branch).await {
-            Ok(()) => Ok(Some(BaseMove::Moved(branch.into()))),
-            Err(error) if matches!(error.kind, ErrorKind::Input | ErrorKind::Denied) => {
-                failed(error.cause)
-            }
-            Err(error) => Err(error),
-        }
+        Ok(Ok(name.trim_start_matches("refs/heads/").into()))
     }
 }

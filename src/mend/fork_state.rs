@@ -4,13 +4,15 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::acceptances;
-use crate::collect::{DefaultBranch, PublishedTags, Snapshot, Source};
-use crate::decide::{Branch, Obstacle};
+use super::carry::follow_carries;
+use crate::collect::{DefaultBranch, EditedSet, PublishedTags, Snapshot, Source};
+use crate::decide::{Action, Branch, Due, Obstacle, Step};
 use crate::engine::Rules;
-use crate::engine::draft::{BranchAdvance, MergesOnBranches, Proof, Proving};
+use crate::engine::audit::{AuditRow, NOT_IN_PR};
+use crate::engine::draft::{BranchAdvance, ForkPoint, MergesOnBranches, Proof, Proving};
 use crate::error::{ErrorKind, Result};
 use crate::github::Pull;
-use crate::model::{CommitId, Pin, RepoName};
+use crate::model::{CommitId, Pin, PinSource, PrNumber, RepoName, TagName};
 
 #[derive(Clone)]
 pub struct ForkState {
@@ -25,17 +27,21 @@ pub struct ForkState {
     pub(super) acceptances: Vec<(CommitId, CommitId)>,
     pulls: Vec<PinnedPull>,
     pending: Vec<PendingRepin>,
+    /// The listed pins whose commits a force-push has taken out of their pull requests.
+    lost: Vec<Pin>,
 }
 
 #[derive(Clone)]
-struct PinnedPull {
-    pin: Pin,
-    pull: Pull,
+pub(super) struct PinnedPull {
+    pub pin: Pin,
+    /// The number of the fork's pull request that carries it. The other fields are then that one's.
+    pub carry: Option<PrNumber>,
+    pub pull: Pull,
     /// By git where pinset may push, and otherwise by the API.
-    head: CommitId,
+    pub head: CommitId,
     /// Its owner is in `repin.owners`.
-    is_own: bool,
-    branch: Result<Branch, Obstacle>,
+    pub is_own: bool,
+    pub branch: Result<Branch, Obstacle>,
 }
 
 /// Merges that are on a pin's branch and not yet in the set. Each is routine or was accepted.
@@ -44,6 +50,8 @@ pub struct PendingRepin {
     pin: Pin,
     pub to: CommitId,
     pub proof: Proof,
+    /// The tag that must age before the set may name it.
+    pub waits_for: Option<TagName>,
 }
 
 impl ForkState {
@@ -59,8 +67,21 @@ impl ForkState {
         // A clone's user chooses the configuration. Anywhere else, the default branch's holds.
         let configured = listed_set.as_ref().filter(|_| source.clone.is_none());
         let owners = &configured.unwrap_or(set).config.repin.owners;
+        let mut pulls = read_pulls(source, &default_branch, owners, &pins).await?;
+        follow_carries(source, &default_branch.repo, &pins, &mut pulls).await?;
+        let mut lost = Vec::new();
+        for pin in &listed {
+            if let Some(home) = pulls
+                .iter()
+                .find(|pull| pull.pin.same_pr(pin) && pull.carry.is_none())
+                && !source.contains(home.head, pin.commit).await?
+            {
+                lost.push(pin.clone());
+            }
+        }
         let mut state = Self {
-            pulls: read_pulls(source, &default_branch, owners, &pins).await?,
+            pulls,
+            lost,
             tags: PublishedTags::read(source, set).await?,
             upstream: set.meta.upstream.clone(),
             rules: set.rules(),
@@ -121,13 +142,121 @@ impl ForkState {
                 if self.mergeable.iter().any(|known| known.is_same(&pin)) {
                     self.mergeable.push(pin.at(to));
                 }
-                self.pending.push(PendingRepin { pin, to, proof });
+                let waits_for = self.young_tag(source, &pin, to).await?;
+                self.pending.push(PendingRepin {
+                    pin,
+                    to,
+                    proof,
+                    waits_for,
+                });
             }
         }
         Ok(())
     }
 
-    /// With `any_tag`, a merge may bring in upstream's commits that have not aged.
+    /// The latest commit of upstream that `commit` has.
+    pub(super) async fn footing(
+        &self,
+        source: &Source,
+        commit: CommitId,
+    ) -> Result<Option<CommitId>> {
+        let newest = self.tags.candidates.last().or(self.tags.aged.as_ref());
+        match self.tags.tip.or(newest.map(|tag| tag.commit)) {
+            Some(upstream) => source.engine.ask(ForkPoint(commit, upstream)).await,
+            None => Ok(None),
+        }
+    }
+
+    /// The first tag that has all of upstream that `to` adds to `pin`, if that tag has not aged.
+    async fn young_tag(&self, source: &Source, pin: &Pin, to: CommitId) -> Result<Option<TagName>> {
+        let PublishedTags {
+            aged, candidates, ..
+        } = &self.tags;
+        let young = candidates
+            .iter()
+            .rev()
+            .take_while(|tag| Some(*tag) != aged.as_ref());
+        let young: Vec<_> = young.collect();
+        let Some(footing) = self
+            .footing(source, to)
+            .await?
+            .filter(|_| !young.is_empty())
+        else {
+            return Ok(None);
+        };
+        for known in aged
+            .iter()
+            .map(|aged| aged.commit)
+            .chain([pin.commit])
+            .collect::<Vec<_>>()
+        {
+            if source.contains(known, footing).await? {
+                return Ok(None);
+            }
+        }
+        for tag in young.iter().rev() {
+            if source.contains(tag.commit, footing).await? {
+                return Ok(Some(tag.tag.clone()));
+            }
+        }
+        Ok(young.first().map(|newest| newest.tag.clone()))
+    }
+
+    /// The tag that the pin's latest pending repin waits for.
+    pub fn waits_for(&self, pin: &Pin) -> Option<&TagName> {
+        self.pending(pin)?.waits_for.as_ref()
+    }
+
+    /// As if no repin that waits for a tag had been pushed.
+    pub(super) fn without_waiting(&self) -> Self {
+        let mut state = self.clone();
+        state.pending.retain(|pending| pending.waits_for.is_none());
+        state
+    }
+
+    /// The entry of the open pull request that carries `pin`, at the same commit.
+    pub fn carry_of(&self, pin: &Pin) -> Option<Pin> {
+        Some(Pin {
+            repo: self.default_branch.repo.clone(),
+            source: PinSource::Pull(self.find(pin)?.carry?),
+            has_namesake: false,
+            ..pin.clone()
+        })
+    }
+
+    pub fn has_lost(&self, pin: &Pin) -> bool {
+        self.lost.iter().any(|lost| lost.is_same(pin))
+    }
+
+    /// The steps of the set's plan. A listed commit that has left its pull request is to be carried,
+    /// which takes the form of a merge of tonight's tag.
+    pub fn steps_of(&self, set: &EditedSet) -> Vec<Step> {
+        let plan = &set.report.plan;
+        let is_lost = |row: &&AuditRow| row.rule == NOT_IN_PR && row.accepted.is_none();
+        let pins = set
+            .report
+            .audit
+            .iter()
+            .filter(is_lost)
+            .filter_map(|row| set.snapshot.shipping(row.pin.as_ref()?));
+        let is_seen_to = |pin: &Pin| {
+            plan.now()
+                .any(|step| step.is_about(&pin.name()) && (step.mends() || step.edits_the_set()))
+        };
+        let carries = pins
+            .filter(|pin| self.has_lost(pin) && !is_seen_to(pin))
+            .map(|pin| Step {
+                pin: Some(pin.name()),
+                due: Due::Tonight,
+                action: Action::Merge {
+                    pins: Vec::new(),
+                    tag: plan.tag.clone(),
+                },
+            });
+        carries.chain(plan.steps.iter().cloned()).collect()
+    }
+
+    /// A merge may bring in upstream's releases or, with `any_tag`, any of its commits.
     pub(super) fn proving(&self, advances: Vec<BranchAdvance>, any_tag: bool) -> Proving {
         let PublishedTags {
             aged,
@@ -135,17 +264,15 @@ impl ForkState {
             tip,
             ..
         } = &self.tags;
-        let aged: Vec<_> = aged.iter().map(|base| base.commit).collect();
-        let tags = candidates.iter().map(|base| base.commit);
-        let published: Vec<_> = tip
+        let releases: Vec<_> = aged
             .iter()
-            .copied()
-            .chain(aged.clone())
-            .chain(tags)
+            .chain(candidates)
+            .map(|base| base.commit)
             .collect();
+        let published: Vec<_> = tip.iter().chain(&releases).copied().collect();
         Proving {
             advances,
-            upstream: if any_tag { published.clone() } else { aged },
+            upstream: if any_tag { published.clone() } else { releases },
             pins: self.mergeable.clone(),
             acceptances: self.acceptances.clone(),
             published,
@@ -231,6 +358,7 @@ async fn read_pulls(
             };
             pulls.push(PinnedPull {
                 pin: pin.clone(),
+                carry: None,
                 pull,
                 head,
                 is_own,

@@ -3,6 +3,7 @@
 
 mod acceptances;
 mod archive;
+mod carry;
 mod compile;
 mod diff_base;
 mod fork_state;
@@ -11,6 +12,7 @@ mod push;
 mod repin;
 mod rolling_pull;
 mod rules;
+mod set_pull;
 mod transport;
 
 pub use acceptances::record_acceptances;
@@ -18,7 +20,8 @@ pub use archive::{Archived, archive};
 pub use compile::compile;
 pub use fork_state::ForkState;
 pub use offers::{accept, make_offers};
-pub use push::{Pushed, push};
+pub use push::{Landing, Pushed, push};
 pub use repin::{PreparedRepin, RepinRequest};
 pub use rolling_pull::{EarlierPull, propose};
-pub use rules::{Approval, Mend};
+pub use rules::{Approval, Mend, Route};
+pub use set_pull::open_set_pull;

@@ -1,47 +1,74 @@
 //! The mends that the App shows for a set, and pushing one that a person has accepted.
 
-use super::{Approval, ForkState, Mend, Pushed, compile, push};
+use super::{Approval, ForkState, Mend, Pushed, Route, compile, push};
 use crate::collect::{EditedSet, NextMerge, Snapshot, Source};
-use crate::decide::{Offer, Offers};
+use crate::decide::{self, Offer, Offers, Step};
 use crate::engine::draft::{MergeSource, Review};
 use crate::error::{Error, Result};
 use crate::model::{Base, CommitId, Pin};
 
-/// One for each pin whose merges in the plan wait for no tag and for no other pin's. An offer on
-/// top of another would push a resolution that nobody has accepted.
+/// One for each pin whose steps in the plan wait for no other pin's. An offer on top of another
+/// would push a resolution that nobody has accepted.
 pub async fn make_offers(source: &Source, snapshot: &Snapshot) -> Result<Offers> {
     let state = ForkState::read(source, snapshot).await?;
-    let set = with_pending(source, snapshot, &state).await?;
-    let (tag, mut offers, mut seen) = (set.tonight()?, Vec::new(), Vec::new());
-    for step in set.report.plan.now().filter(|step| step.repins()) {
-        let (Some(pin), Some(start)) = (snapshot.pin_of(step), set.snapshot.pin_of(step)) else {
+    // What is due must not be built on a repin that waits for its tag.
+    let due = with_pending(source, snapshot, &state.without_waiting()).await?;
+    let waiting: Vec<_> = snapshot
+        .shipping_pins()
+        .filter(|pin| state.waits_for(pin).is_some())
+        .collect();
+    let ahead = match waiting[..] {
+        [] => due.clone(),
+        _ => with_pending(source, snapshot, &state).await?,
+    };
+    let is_due =
+        |step: &Step| !step.waits() && !waiting.iter().any(|pin| step.is_about(&pin.name()));
+    let first = state
+        .steps_of(&due)
+        .into_iter()
+        .filter(is_due)
+        .map(|step| (&due, step));
+    let later = state
+        .steps_of(&ahead)
+        .into_iter()
+        .map(|step| (&ahead, step));
+
+    let (mut offers, mut seen) = (Vec::new(), Vec::new());
+    for (set, step) in first
+        .chain(later)
+        .filter(|(_, step)| step.mends())
+        .collect::<Vec<_>>()
+    {
+        let (Some(pin), Some(start)) = (snapshot.pin_of(&step), set.snapshot.pin_of(&step)) else {
             continue;
         };
         if seen.contains(&pin) {
             continue;
         }
         seen.push(pin);
-        let mut drafting = OfferDraft::new(&set, pin, start.commit, &tag);
-        while let Some(source) = drafting.next_source().await? {
+        let mut drafting = OfferDraft::new(set, pin, start.commit, set.tag_for(&step)?);
+        while let Some(source) = drafting.next_source(&step).await? {
             drafting.merge(source).await?;
         }
-        if drafting.offer.merges.is_empty() {
-            continue;
+        if !drafting.offer.merges.is_empty() {
+            offers.push(drafting.finish(&state).await?);
         }
-        drafting.compile().await?;
-        let obstacle = match drafting.mend() {
-            Some(mend) => {
-                let approval = approved_by("");
-                state
-                    .obstacle(&drafting.after.source, &mend, &approval)
-                    .await?
-            }
-            None => None,
-        };
-        offers.push((drafting.offer, obstacle));
     }
+    let is_accepted = |pin: &&Pin| {
+        state
+            .pending(pin)
+            .is_some_and(|pending| !pending.proof.accepted.is_empty())
+    };
+    let outgrown = snapshot
+        .shipping_pins()
+        .filter(is_accepted)
+        .filter_map(|pin| {
+            let tag = decide::first_failure(&ahead.report.tags, &pin.name())?;
+            Some((pin.name(), tag.clone()))
+        });
     Ok(Offers {
-        tag: tag.tag,
+        tag: due.tonight()?.tag,
+        outgrown: outgrown.collect(),
         offers,
     })
 }
@@ -75,7 +102,12 @@ pub async fn accept(
     } else {
         pin
     };
-    let mut again = OfferDraft::new(&before, pin, shown.start, &before.tonight()?);
+    let still_ahead = snapshot.bases.iter().find(|base| {
+        Some(&base.tag) == shown.ahead.as_ref() && before.report.evidence().is_ahead(&base.tag)
+    });
+    let tag = still_ahead.cloned().map_or_else(|| before.tonight(), Ok)?;
+    let mut again = OfferDraft::new(&before, pin, shown.start, tag);
+    again.offer.carry = shown.carry.clone();
     for (source, _) in &shown.merges {
         again.merge(source.clone()).await?;
     }
@@ -121,36 +153,52 @@ async fn with_pending(
 struct OfferDraft<'a> {
     before: &'a EditedSet,
     after: EditedSet,
+    /// The tag on which it is judged.
     tag: Base,
+    recut: Option<CommitId>,
     offer: Offer,
 }
 
 impl<'a> OfferDraft<'a> {
-    fn new(before: &'a EditedSet, pin: &Pin, start: CommitId, tag: &Base) -> Self {
+    fn new(before: &'a EditedSet, pin: &Pin, start: CommitId, tag: Base) -> Self {
         Self {
             before,
             after: before.clone(),
-            tag: tag.clone(),
+            recut: None,
             offer: Offer {
                 pin: pin.clone(),
                 start,
                 merges: Vec::new(),
                 commit: Some(start),
                 effects: None,
+                ahead: before
+                    .report
+                    .evidence()
+                    .is_ahead(&tag.tag)
+                    .then(|| tag.tag.clone()),
+                carry: None,
             },
+            tag,
         }
     }
 
-    async fn next_source(&self) -> Result<Option<MergeSource>> {
-        let name = self.offer.pin.name();
+    /// From `first`, and then from the pin's other steps that are due as early.
+    async fn next_source(&self, first: &Step) -> Result<Option<MergeSource>> {
+        let (name, planned) = (self.offer.pin.name(), self.after.report.plan.steps.iter());
+        let later =
+            planned.filter(|step| step.is_about(&name) && (!step.waits() || step.due == first.due));
         let steps = self
-            .after
-            .report
-            .plan
-            .now()
-            .filter(|step| step.is_about(&name));
-        for step in steps.filter(|_| self.offer.commit.is_some()) {
+            .offer
+            .merges
+            .is_empty()
+            .then_some(first)
+            .into_iter()
+            .chain(later);
+        let steps: Vec<_> = steps.filter(|_| self.offer.commit.is_some()).collect();
+        for step in steps {
             match self.after.next_merge(step).await? {
+                // A recut leaves the pin's history behind, and with it any earlier merge.
+                NextMerge::Ready(MergeSource::Recut(_)) if !self.offer.merges.is_empty() => break,
                 NextMerge::Ready(source) => return Ok(Some(source)),
                 NextMerge::WaitsFor(_) => break,
                 NextMerge::Nothing => {}
@@ -165,7 +213,8 @@ impl<'a> OfferDraft<'a> {
         };
         let draft = self.after.draft(&pin, &source, None).await?;
         (self.offer.commit, self.offer.effects) = (None, None);
-        if draft.review.is_resolved() {
+        if draft.review.is_resolved() && !draft.review.leaves_nothing() {
+            self.recut = self.recut.or(source.is_recut().then_some(draft.commit));
             self.after.snapshot.bump(&pin, draft.commit);
             self.after.evaluate().await?;
             let effects = self
@@ -185,6 +234,22 @@ impl<'a> OfferDraft<'a> {
         Ok(())
     }
 
+    /// The offer, and why the App could not push it.
+    async fn finish(mut self, state: &ForkState) -> Result<(Offer, Option<decide::Obstacle>)> {
+        self.compile().await?;
+        if let Some(mend) = self.mend() {
+            match state
+                .route(&self.after.source, &mend, &approved_by(""))
+                .await?
+            {
+                Route::Branch => {}
+                Route::Carry(reason) => self.offer.carry = Some(reason),
+                Route::Refused(obstacle) => return Ok((self.offer, Some(obstacle))),
+            }
+        }
+        Ok((self.offer, None))
+    }
+
     /// `None` unless the offer is complete.
     fn mend(&self) -> Option<Mend> {
         let merges = self.offer.merges.iter();
@@ -196,6 +261,8 @@ impl<'a> OfferDraft<'a> {
             resolutions: merges
                 .flat_map(|(_, review)| review.resolutions())
                 .collect(),
+            recut: self.recut,
+            may_carry: self.offer.carry.is_some(),
         })
     }
 }

@@ -4,9 +4,9 @@ mod planning;
 
 use std::collections::HashMap;
 
-use super::{Approval, ForkState, Mend, Pushed, push};
+use super::{Approval, ForkState, Landing, Mend, Pushed, compile, push};
 use crate::collect::{EditedSet, Snapshot, Source};
-use crate::decide::{self, Action, Obstacle, Repin, RepinAction, RepinItem, RepinPlan};
+use crate::decide::{self, Action, Compiled, Obstacle, Repin, RepinAction, RepinItem, RepinPlan};
 use crate::error::{Error, Result};
 use crate::model::{Base, Pin, PinName};
 use planning::{Change, Planning};
@@ -26,7 +26,10 @@ pub struct PreparedRepin {
     pub snapshot: Snapshot,
     pub(super) state: Option<ForkState>,
     aged: Base,
-    after: EditedSet,
+    pub(super) after: EditedSet,
+    /// The youngest tag that a change waits for.
+    waits_for: Option<Base>,
+    compiled: HashMap<PinName, Compiled>,
     /// In the order in which they must be pushed.
     changes: Vec<Change>,
     left: HashMap<PinName, Obstacle>,
@@ -52,7 +55,27 @@ impl PreparedRepin {
         }
         source.say("Trying repins");
         let before = EditedSet::of(source, snapshot.clone()).await?;
-        let planned = Planning::run(&before, state.clone(), &aged, &request).await?;
+        let waiting = snapshot
+            .shipping_pins()
+            .filter_map(|pin| Some((pin.name(), state.as_ref()?.waits_for(pin)?.clone())));
+        let waiting: HashMap<_, _> = waiting.collect();
+        // A change that waits for a tag never holds up one that is due, so it is proposed only alone.
+        let due = state.as_ref().map(ForkState::without_waiting);
+        let mut planned = Planning::run(&before, due, &aged, &request).await?;
+        let mut waits_for = None;
+        if planned.changes.is_empty() && request.is_rolling && !waiting.is_empty() {
+            planned = Planning::run(&before, state.clone(), &aged, &request).await?;
+            let is_awaited = |base: &&Base| {
+                let mut changed = planned.changes.iter().map(|change| change.pin().name());
+                changed.any(|pin| waiting.get(&pin) == Some(&base.tag))
+            };
+            waits_for = snapshot
+                .candidates
+                .iter()
+                .map(|tag| &tag.base)
+                .rfind(is_awaited)
+                .cloned();
+        }
         let Planning {
             set: after,
             changes,
@@ -66,6 +89,9 @@ impl PreparedRepin {
                 |set: &EditedSet| decide::first_failure(&set.report.tags, &name).cloned();
             let is_changed = changes.iter().any(|change| change.pin().same_pr(pin));
             match first_failure(&after) {
+                _ if !is_changed && let Some(tag) = waiting.get(&name) => {
+                    drop(left.insert(name, Obstacle::Waits(tag.clone())))
+                }
                 // A pin that another's change mends needs nothing of its own.
                 None if is_changed || first_failure(&before).is_some() => drop(left.remove(&name)),
                 Some(tag) if is_changed && tag != aged.tag => drop(left.remove(&name)),
@@ -75,7 +101,19 @@ impl PreparedRepin {
                 _ => {}
             }
         }
+        let mut compiled = HashMap::new();
+        for change in changes
+            .iter()
+            .filter(|change| !matches!(change, Change::Retire(_)))
+        {
+            let (name, tag) = (change.pin().name(), waits_for.as_ref().unwrap_or(&aged));
+            if !compiled.contains_key(&name) {
+                compiled.insert(name.clone(), compile(&after, tag, Some(&name)).await?);
+            }
+        }
         Ok(Self {
+            waits_for,
+            compiled,
             snapshot,
             state,
             aged,
@@ -108,18 +146,19 @@ impl PreparedRepin {
             let pushed = match (change, needed.find(|other| refused.contains(other))) {
                 _ if refused.contains(&pin.name()) => continue,
                 (_, Some(parent)) => Pushed::Refused(Obstacle::WaitsFor(parent)),
-                (Change::Retire(_), _) => Pushed::Done(None),
-                (Change::TakeUp(_, pending), _) => Pushed::Done(
-                    state
+                (Change::Retire(_), _) => Pushed::Done(Landing::default()),
+                (Change::TakeUp(_, pending), _) => Pushed::Done(Landing {
+                    base: state
                         .move_base(source, pin, pending.to, &pending.proof.merged)
                         .await?,
-                ),
+                    ..Landing::default()
+                }),
                 (Change::Merge(mend, _), _) => {
                     push(source, &self.snapshot, mend, &Approval::Routine).await?
                 }
             };
             match pushed {
-                Pushed::Done(base) => {
+                Pushed::Done(Landing { base, .. }) => {
                     if let Some(repin) = self.note(&mut plan, change) {
                         repin.base = base;
                     }
@@ -155,6 +194,7 @@ impl PreparedRepin {
         };
         RepinPlan {
             onto: self.aged.tag.clone(),
+            waits_for: self.waits_for.as_ref().map(|base| base.tag.clone()),
             items: self
                 .snapshot
                 .entries
@@ -203,6 +243,8 @@ impl PreparedRepin {
                 stands_on: Vec::new(),
                 accepted: Vec::new(),
                 base: None,
+                carry: self.state.as_ref().and_then(|state| state.carry_of(pin)),
+                compiled: self.compiled.get(&pin.name()).cloned(),
             };
             self.add(plan, pin, RepinAction::Repin(repin))
         });
@@ -229,7 +271,7 @@ fn why_no_merge(set: &EditedSet, state: Option<&ForkState>, pin: &Pin) -> Obstac
         .filter(|step| step.is_about(&pin.name()));
     match state.map(|state| state.branch(pin)) {
         Some(Err(obstacle)) => obstacle,
-        _ if steps.any(|step| matches!(step.action, Action::Recut { .. })) => Obstacle::ForkBased,
+        _ if steps.any(|step| matches!(step.action, Action::Recut { .. })) => Obstacle::NeedsRecut,
         _ => Obstacle::NeedsAnotherStep,
     }
 }

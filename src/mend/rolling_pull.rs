@@ -11,9 +11,10 @@ use crate::engine::draft::{CommitFiles, IsPinsetsCommit};
 use crate::engine::{Document, Rules, SetFiles};
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::PushOutcome;
-use crate::github::{Edit, NewPull, Pull};
+use crate::github::{Edit, MAX_BODY_BYTES, NewPull, Pull};
 use crate::model::{CommitId, PrNumber};
 use crate::pinfile::{EditableSet, ManifestFile, PinFile};
+use crate::report::PullRequestText;
 
 /// Followed by the digest of pinset's text, which runs from the next line to `TEXT_END`.
 const TEXT_START: &str = "<!-- pinset repin ";
@@ -39,7 +40,7 @@ pub async fn propose(
         .state
         .as_ref()
         .ok_or_else(|| Error::bug("there is no branch to propose to"))?;
-    match update(source, &repin.snapshot, state, plan, earlier).await {
+    match update(source, repin, state, plan, earlier).await {
         Err(error) if matches!(error.kind, ErrorKind::Input | ErrorKind::Denied) => {
             Ok(RollingPull::Blocked(error))
         }
@@ -49,11 +50,12 @@ pub async fn propose(
 
 async fn update(
     source: &Source,
-    snapshot: &Snapshot,
+    repin: &PreparedRepin,
     state: &ForkState,
     plan: &RepinPlan,
     earlier: EarlierPull,
 ) -> Result<RollingPull> {
+    let snapshot = &repin.snapshot;
     let DefaultBranch {
         repo: fork,
         name: target,
@@ -116,7 +118,7 @@ async fn update(
     let writing = CommitFiles {
         parent: Some(*parent),
         files: edited_files(source, snapshot, *parent, plan).await?,
-        subject: plan.title(),
+        subject: plan.commit_subject(),
     };
     let (commit, scratch) = source.engine.perform(&Rules::default(), writing).await?;
     if head != Some(commit) {
@@ -140,9 +142,13 @@ async fn update(
         .as_ref()
         .and_then(|pull| pull.body.as_deref())
         .unwrap_or_default();
+    let PullRequestText { title, body } = text_of(repin, plan).await?;
     let (title, body) = (
-        &plan.title(),
-        &with_text(old_body, plan.description()?.trim()),
+        &title,
+        &with_text(
+            old_body,
+            &format!("{}\n{}", title_mark(&title), body.trim()),
+        ),
     );
     let Some(pull) = &open else {
         let pull = NewPull {
@@ -156,8 +162,10 @@ async fn update(
     if pull.base.branch != *target {
         github.retarget_pull(fork, pull.number, target).await?;
     }
+    let is_pinsets_title =
+        old_body.contains(&title_mark(&pull.title)) || RepinPlan::could_have_subject(&pull.title);
     let edit = Edit {
-        title: (pull.title != *title && RepinPlan::could_have_title(&pull.title)).then_some(title),
+        title: (pull.title != *title && is_pinsets_title).then_some(title),
         body: (body != old_body).then_some(body),
         close: false,
     };
@@ -165,6 +173,28 @@ async fn update(
         github.edit_pull(fork, pull.number, &edit).await?;
     }
     Ok(still_open(pull))
+}
+
+/// That of `pinset sim --format pr`, with what only the repin knows.
+async fn text_of(repin: &PreparedRepin, plan: &RepinPlan) -> Result<PullRequestText> {
+    let mut after = repin.snapshot.clone();
+    plan.edits().iter().for_each(|edit| after.apply(edit));
+    let report = after
+        .report_against(&repin.after.source, &repin.snapshot)
+        .await?;
+    let text = report.pull_request(&repin.snapshot.nicknames(), MAX_BODY_BYTES / 2)?;
+    Ok(PullRequestText {
+        body: plan.description(&text.body)?,
+        ..text
+    })
+}
+
+/// By this, pinset tells its own title from one that a person wrote.
+fn title_mark(title: &str) -> String {
+    format!(
+        "<!-- pinset title {:.16} -->",
+        hex::encode(Sha256::digest(title.trim()))
+    )
 }
 
 fn still_open(pull: &Pull) -> RollingPull {
@@ -224,15 +254,15 @@ fn with_text(body: &str, text: &str) -> String {
                 "{before}{section}{after}\n\n<details><summary>An earlier text, with edits</summary>\n{old}\n</details>"
             )
         }
-        None if body.trim().is_empty() || is_unmarked_text(body, text) => section,
+        None if body.trim().is_empty() || is_unmarked_text(body) => section,
         None => format!("{body}\n\n{section}"),
     }
 }
 
-/// Whether `body` is only pinset's text without its markers, whose first and last lines are fixed.
-fn is_unmarked_text(body: &str, text: &str) -> bool {
+/// Stored format 2 has pull requests whose body is pinset's alone, with no markers.
+fn is_unmarked_text(body: &str) -> bool {
     let body = body.trim();
     !body.contains('\r')
-        && body.lines().next() == text.lines().next()
-        && body.lines().last() == text.lines().last()
+        && body.starts_with("Each repin is the pinned commit with")
+        && body.ends_with("pinset leaves the branch alone.")
 }

@@ -5,11 +5,11 @@ use serde::{Deserialize, Serialize};
 use super::ForkState;
 use crate::collect::Source;
 use crate::decide::{Branch, Obstacle};
-use crate::engine::draft::{BranchAdvance, Flaw, MergeSource, Proof, Resolution};
+use crate::engine::draft::{BranchAdvance, Flaw, MergeSource, Proof, Recut, Resolution};
 use crate::error::{Error, Result};
 use crate::model::{CommitId, Pin, PinName};
 
-/// One or more merges on top of a pin's branch. A clone stores those that are not pushed yet.
+/// One or more merges on top of a pin's branch, or a recut of it with any merges on that. A clone stores those that are not pushed yet.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Mend {
     /// As the set has it.
@@ -19,6 +19,12 @@ pub struct Mend {
     pub commit: CommitId,
     pub sources: Vec<MergeSource>,
     pub resolutions: Vec<Resolution>,
+    /// The commit that the recut made, if it begins with one.
+    #[serde(default)]
+    pub recut: Option<CommitId>,
+    /// A person was told that it would go to a new pull request.
+    #[serde(default)]
+    pub may_carry: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -32,40 +38,76 @@ pub enum Approval {
     },
 }
 
-pub(super) enum Clearance {
-    /// The proof is of the mend's own merges.
-    Granted(Branch, Proof),
+/// Where a mend can go.
+#[derive(Clone)]
+pub enum Route {
+    /// To the pin's branch, as a fast-forward.
+    Branch,
+    /// Only to a new pull request of the fork, for this reason.
+    Carry(Obstacle),
     Refused(Obstacle),
 }
 
 impl ForkState {
-    /// What would stop the push of `mend`, if this state were still the fresh one.
+    /// Where `mend` could go, if this state were still the fresh one.
+    pub async fn route(&self, source: &Source, mend: &Mend, approval: &Approval) -> Result<Route> {
+        Ok(self.clear(source, mend, approval).await?.0)
+    }
+
+    /// What would stop its push.
     pub async fn obstacle(
         &self,
         source: &Source,
         mend: &Mend,
         approval: &Approval,
     ) -> Result<Option<Obstacle>> {
-        Ok(match self.clear(source, mend, approval).await? {
-            Clearance::Granted(..) => None,
-            Clearance::Refused(obstacle) => Some(obstacle),
+        Ok(match self.route(source, mend, approval).await? {
+            Route::Carry(obstacle) if !mend.may_carry => Some(obstacle),
+            Route::Refused(obstacle) => Some(obstacle),
+            _ => None,
         })
     }
 
+    /// As far as the pin's branch alone can tell.
+    async fn route_by_branch(&self, source: &Source, mend: &Mend) -> Result<Route> {
+        let head = match self.branch(&mend.pin) {
+            Ok(branch) => branch.head,
+            // A lagging API may not show a pull request that is there.
+            Err(obstacle) if self.pull(&mend.pin).is_none() => return Ok(Route::Refused(obstacle)),
+            Err(obstacle) => return Ok(Route::Carry(obstacle)),
+        };
+        // An interrupted try may have pushed it.
+        Ok(
+            if source.contains(head, mend.commit).await?
+                || head == mend.start && mend.recut.is_none()
+            {
+                Route::Branch
+            } else if self.carry_of(&mend.pin).is_some() {
+                Route::Refused(Obstacle::HeadMoved)
+            } else if mend.recut.is_some() {
+                Route::Carry(Obstacle::NeedsRecut)
+            } else if self.has_lost(&mend.pin) {
+                Route::Carry(Obstacle::HeadMoved)
+            } else {
+                Route::Refused(Obstacle::HeadMoved)
+            },
+        )
+    }
+
+    /// The proof is of the mend's own merges.
     pub(super) async fn clear(
         &self,
         source: &Source,
         mend: &Mend,
         approval: &Approval,
-    ) -> Result<Clearance> {
-        let refused = |obstacle| Ok(Clearance::Refused(obstacle));
-        let branch = match self.branch(&mend.pin) {
-            Ok(branch) => branch,
-            Err(obstacle) => return refused(obstacle),
-        };
-        // An interrupted try may have pushed it.
-        if branch.head != mend.start && !source.contains(branch.head, mend.commit).await? {
-            return refused(Obstacle::HeadMoved);
+    ) -> Result<(Route, Proof)> {
+        let refused = |obstacle| Ok((Route::Refused(obstacle), Proof::default()));
+        let mut route = self.route_by_branch(source, mend).await?;
+        match (&route, approval) {
+            (Route::Refused(obstacle), _) | (Route::Carry(obstacle), Approval::Routine) => {
+                return refused(obstacle.clone());
+            }
+            _ => {}
         }
         let chose_tag = matches!(
             approval,
@@ -82,13 +124,14 @@ impl ForkState {
             return refused(self.unknown(gone));
         }
 
-        let advances =
-            [(mend.pin.commit, mend.start), (mend.start, mend.commit)].map(|(from, to)| {
-                BranchAdvance {
-                    pin: mend.pin.at(from),
-                    to,
-                }
-            });
+        let advances = [
+            (mend.pin.commit, mend.start),
+            (mend.recut.unwrap_or(mend.start), mend.commit),
+        ]
+        .map(|(from, to)| BranchAdvance {
+            pin: mend.pin.at(from),
+            to,
+        });
         let proving = self.proving(advances.into(), chose_tag);
         let (proofs, _) = source.engine.perform(&self.rules, proving).await?;
         let proof = match &proofs[..] {
@@ -117,39 +160,57 @@ impl ForkState {
             if let Some(other) = proof.pins.iter().find(|other| !self.lists(other)) {
                 return refused(Obstacle::Unlisted(other.clone()));
             }
-            if self.is_open_upstream(source, &mend.pin, &branch).await? {
-                return refused(Obstacle::OpenUpstream(first.clone()));
-            }
-        }
-        for other in self.listed.iter().filter(|other| other.repo == branch.repo) {
-            if self
-                .pull(other)
-                .is_some_and(|pull| pull.is_open() && pull.base.branch == branch.name)
-                && source.contains(mend.commit, other.commit).await?
-                && !source.contains(mend.start, other.commit).await?
+            if let (Route::Branch, Ok(branch)) = (&route, self.branch(&mend.pin))
+                && self.is_open_upstream(source, &mend.pin, &branch).await?
             {
-                return refused(Obstacle::WouldSwallow(other.name()));
+                route = Route::Carry(Obstacle::OpenUpstream(first.clone()));
             }
         }
-        Ok(Clearance::Granted(branch, proof))
+        if let (Route::Branch, Ok(branch)) = (&route, self.branch(&mend.pin)) {
+            for other in self.listed.iter().filter(|other| other.repo == branch.repo) {
+                if self
+                    .pull(other)
+                    .is_some_and(|pull| pull.is_open() && pull.base.branch == branch.name)
+                    && source.contains(mend.commit, other.commit).await?
+                    && !source.contains(mend.start, other.commit).await?
+                {
+                    return refused(Obstacle::WouldSwallow(other.name()));
+                }
+            }
+        }
+        Ok((route, proof))
     }
 
+    /// A listed pin's carry counts as that pin.
     fn lists(&self, name: &PinName) -> bool {
-        self.listed.iter().any(|pin| pin.name() == *name)
+        let carries = self.listed.iter().filter_map(|pin| self.carry_of(pin));
+        self.listed
+            .iter()
+            .cloned()
+            .chain(carries)
+            .any(|pin| pin.name() == *name)
     }
 
     /// By name. A later tag or another pin may well contain one that was withdrawn or dropped.
     fn has(&self, named: &MergeSource, chose_tag: bool) -> bool {
         match named {
-            MergeSource::Tag(_) if chose_tag || self.tags.follow_a_branch => true,
-            MergeSource::Tag(base) => self.tags.candidates.contains(base),
+            MergeSource::Tag(_) | MergeSource::Recut(_)
+                if chose_tag || self.tags.follow_a_branch =>
+            {
+                true
+            }
+            MergeSource::Tag(base) | MergeSource::Recut(Recut { onto: base, .. }) => {
+                self.tags.candidates.contains(base)
+            }
             MergeSource::Pin(pin) => self.mergeable.iter().any(|known| known.same_pr(pin)),
         }
     }
 
     fn unknown(&self, named: &MergeSource) -> Obstacle {
         match named {
-            MergeSource::Tag(base) => Obstacle::Withdrawn(base.tag.clone()),
+            MergeSource::Tag(base) | MergeSource::Recut(Recut { onto: base, .. }) => {
+                Obstacle::Withdrawn(base.tag.clone())
+            }
             MergeSource::Pin(pin) if self.lists(&pin.name()) => Obstacle::WaitsFor(pin.name()),
             MergeSource::Pin(pin) => Obstacle::Unlisted(pin.name()),
         }
@@ -158,7 +219,7 @@ impl ForkState {
     /// The branch of one of the fork's pull requests may be that of one of upstream's too.
     async fn is_open_upstream(&self, source: &Source, pin: &Pin, branch: &Branch) -> Result<bool> {
         let fork = &self.default_branch.repo;
-        if pin.repo != *fork {
+        if pin.repo != *fork && self.carry_of(pin).is_none() {
             return Ok(true);
         }
         let Some(upstream) = self.upstream.as_ref().filter(|upstream| *upstream != fork) else {

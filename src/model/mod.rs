@@ -1,6 +1,7 @@
 //! Names, pins and bases: one type for each concept, and no I/O.
 
 mod base;
+mod carry;
 mod location;
 mod names;
 mod nightly;
@@ -8,6 +9,7 @@ mod pin;
 pub mod text;
 
 pub use base::{Base, Candidate, SelectedBase};
+pub use carry::CarryBranch;
 pub use location::{Location, Shallow};
 pub use names::*;
 pub use nightly::{Cron, MergingJob, Nightly, Schedule, TimeZone, Timer, Workflow};

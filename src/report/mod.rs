@@ -29,7 +29,7 @@ pub use builds::Builds;
 pub use compiling::NOT_COMPILED;
 pub use lists::Advice;
 pub use markup::{Block, Part, Table, Text, fill};
-pub use mending::{pushed_text, unmirrored_text};
+pub use mending::{MendingProgress, carry_text, pushed_text, unmirrored_text};
 pub use meta::{Entry, ReportMeta};
 pub use notes::Note;
 pub use pull_request::PullRequestText;
@@ -190,6 +190,7 @@ impl Report {
             aged: parts.aged.as_ref(),
             stacks: &simulation.stacks,
             retirements: &audit.retirements,
+            cuts: &audit.cuts,
         };
         report.plan = decide::plan(report.evidence(), footing);
         report.verdict = title::verdict(&report);
@@ -240,7 +241,7 @@ impl Report {
         &self.verdict
     }
 
-    fn evidence(&self) -> Evidence<'_> {
+    pub fn evidence(&self) -> Evidence<'_> {
         Evidence {
             bases: &self.about.bases,
             tags: &self.tags,

@@ -1,28 +1,85 @@
 //! A change to the set, as a pull request's title and body.
 
-use super::wording::count;
+use std::collections::HashMap;
+
+use super::wording::{count, harmless_lines};
 use super::{Report, render};
 use crate::engine::audit::{ChangeKind, PinChange};
 use crate::error::Result;
+use crate::model::PinName;
 
 pub struct PullRequestText {
-    /// It names no pull request, since GitHub would leave a back-link there.
     pub title: String,
     pub body: String,
 }
 
 impl Report {
-    /// With a body of at most `limit` bytes.
-    pub fn pull_request(&self, limit: usize) -> Result<PullRequestText> {
+    /// With a body of at most `limit` bytes. `nicknames` say what the pins are.
+    pub fn pull_request(
+        &self,
+        nicknames: &HashMap<PinName, String>,
+        limit: usize,
+    ) -> Result<PullRequestText> {
         let view = |detail| self.pull_request_view(detail);
         let body = render::markdown(view, &self.inputs(), limit)?;
         Ok(PullRequestText {
-            title: self.pull_request_title(),
+            title: self.pull_request_title(nicknames),
             body: body.trim().to_owned() + "\n",
         })
     }
 
-    fn pull_request_title(&self) -> String {
+    /// It names the main change, and counts the others.
+    fn pull_request_title(&self, nicknames: &HashMap<PinName, String>) -> String {
+        let Some(main) = self.changes_once().min_by_key(|change| deed(change)) else {
+            return self.commit_subject();
+        };
+        let old = main.replaces.as_ref().unwrap_or(&main.pin);
+        let nickname = nicknames
+            .get(old)
+            .map(|words| format!(" ({words})"))
+            .unwrap_or_default();
+        let (pin, label) = (
+            self.about.pin_label(old) + &nickname,
+            self.about.pin_label(&main.pin),
+        );
+        let onto = main
+            .merged_tag
+            .as_ref()
+            .map(|tag| format!(" onto {tag}"))
+            .unwrap_or_default();
+        let repairs = self
+            .repairs
+            .iter()
+            .filter(|repair| repair.before.pin == *old);
+        let mut blamed = repairs
+            .flat_map(|repair| &repair.before.cause)
+            .flat_map(|cause| &cause.commits);
+        let after = blamed.next().map(|commit| {
+            let cause = commit.pr.map_or_else(
+                || commit.sha.short(),
+                |number| self.about.upstream_label(number),
+            );
+            format!(" after {cause}")
+        });
+        let after = after.unwrap_or_default();
+        let title = match deed(main) {
+            Deed::Repin => format!("Repin {pin}{onto}{after}"),
+            Deed::Swap => format!("Swap {pin} for {label}{onto}{after}"),
+            Deed::Add => format!("Add {pin}"),
+            Deed::Retire => format!("Drop {pin}, which upstream took"),
+            Deed::Drop => format!("Drop {pin}"),
+            Deed::Move => format!("Move {pin}"),
+            Deed::MakeOptional => format!("Make {pin} optional"),
+            Deed::MakeRequired => format!("Make {pin} required"),
+        };
+        match self.changes_once().count() - 1 {
+            0 => harmless_lines(&title),
+            more => harmless_lines(&format!("{title}, and {}", count(more, "more change"))),
+        }
+    }
+
+    /// It names no pull request, since a commit's message would leave a back-link there.
+    pub fn commit_subject(&self) -> String {
         let mut deeds: Vec<_> = self.changes_once().map(deed).collect();
         deeds.sort_unstable();
         let clauses = deeds.chunk_by(|a, b| a == b).enumerate();

@@ -1,11 +1,12 @@
 //! The plan's steps in words, and as commands.
 
-use super::Report;
 use super::wording::list;
+use super::{Report, Text};
 use crate::config::DEFAULT_HOST;
-use crate::decide::{Action, COMPILE_RULE, DropReason, Due, Failure, Fault, Step};
+use crate::decide::{Action, COMPILE_RULE, DropReason, Due, Failure, Fault, Step, first_failure};
+use crate::engine::audit::NOT_IN_PR;
 use crate::engine::{CHECKOUT_RULE, CONVERSION_RULE, MISSING_SCRIPT_RULE, NextStep};
-use crate::model::PinName;
+use crate::model::{PinName, TagName};
 use crate::pinfile::entry_url;
 
 impl Report {
@@ -35,6 +36,45 @@ impl Report {
                 _ => "follow the plan for the other pins, and run again".into(),
             },
         }
+    }
+
+    /// Whether the next nightly fails unless this step, which waits for a tag, is done before it.
+    pub fn next_nightly_needs(&self, step: &Step) -> Option<bool> {
+        let fails = step
+            .pin
+            .as_ref()
+            .is_some_and(|pin| first_failure(&self.tags, pin).is_some());
+        let is_a_remedy = fails || step.mends() || matches!(step.action, Action::Mend { .. });
+        Some(self.plan.is_before_next_nightly(step)? && is_a_remedy)
+    }
+
+    /// `, at TIME`, if it is known when the tag has aged.
+    pub fn at_its_age(&self, tag: &TagName) -> String {
+        let time = self
+            .plan
+            .aged_at(tag)
+            .map(|at| format!(", at {}", Text::time(at).plain()));
+        time.unwrap_or_default()
+    }
+
+    /// For a step that waits: until when, and what that means for the next nightly.
+    pub(super) fn step_time(&self, step: &Step) -> Option<String> {
+        let at = Text::time(self.plan.aged_at(step.waits_for()?)?).plain();
+        Some(match self.next_nightly_needs(step) {
+            Some(true) => format!("{at}; the next nightly needs it"),
+            Some(false) => format!("{at}; the next nightly does not need it"),
+            None => at,
+        })
+    }
+
+    /// Whether there may be something for pinset to draft.
+    pub fn has_mends(&self) -> bool {
+        let is_lost =
+            |step: &Step| matches!(&step.action, Action::Correct { rule, .. } if rule == NOT_IN_PR);
+        self.plan
+            .steps
+            .iter()
+            .any(|step| step.mends() || is_lost(step))
     }
 
     /// A step without its time.
@@ -72,7 +112,18 @@ impl Report {
             },
             Action::PinAgain => "pin it again".into(),
             Action::Move { before } => format!("move it before {}", self.about.pin_label(before)),
-            Action::Recut { onto } => format!("cut its own commits again from {onto} and repin"),
+            Action::Recut {
+                onto,
+                without: None,
+            } => format!("cut its own commits again from {onto} and repin"),
+            Action::Recut {
+                onto,
+                without: Some(cut),
+            } => {
+                format!(
+                    "cut its own commits again from {onto}, which has its work up to {cut:.7}, and repin"
+                )
+            }
             Action::Restore { tag } => {
                 format!("merge {tag} into its branch, restore what is lost and repin")
             }
@@ -100,7 +151,7 @@ impl Report {
         }
         let pin = step.pin.as_ref()?;
         Some(match &step.action {
-            Action::Merge { .. } => format!("pinset fix '{pin}'"),
+            Action::Merge { .. } | Action::Recut { .. } => format!("pinset fix '{pin}'"),
             Action::Drop { .. } => format!("pinset drop '{pin}'"),
             Action::Move { before } => format!("pinset move '{pin}' --before '{before}'"),
             Action::PinAgain if self.about.on_github_com => {

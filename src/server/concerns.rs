@@ -9,10 +9,11 @@ use sha2::{Digest, Sha256};
 
 use super::bodies::ROOM;
 use super::records::nightly::NightlyRecord;
+use super::records::offers::OffersRecord;
 use super::records::watch::LastRepin;
 use crate::builds::GateRun;
 use crate::collect::Snapshot;
-use crate::decide::{Forecast, RollingPull};
+use crate::decide::{Forecast, Offers, RollingPull};
 use crate::engine::audit::Level;
 use crate::engine::{Effect, ModelledEdit};
 use crate::error::{Error, Result};
@@ -31,7 +32,7 @@ pub struct Alert {
     pub concerns: BTreeMap<String, Text>,
     /// Changes when what the alert says does.
     pub digest: String,
-    /// The set could not be tried, so earlier faults may still be there.
+    /// Not all is known yet, so what was told earlier may still hold.
     pub hides_others: bool,
 }
 
@@ -112,7 +113,7 @@ impl Alert {
         report: &Report,
         archived: &Archived,
         repin: Option<&LastRepin>,
-        offers: Vec<Part>,
+        offers: Option<&OffersRecord>,
         nights: Nights,
     ) -> Result<Option<Self>> {
         if report.is_about_lists() {
@@ -206,10 +207,21 @@ impl Alert {
         };
         let mut parts =
             (repin.filter(|last| !last.found_nothing())).map_or_else(Vec::new, LastRepin::parts);
-        parts.extend(offers);
+        parts.extend(offers.map_or(Ok(Vec::new()), OffersRecord::parts)?);
+        let (progress, mut rest) = (LastRepin::progress(repin, offers), report.clone());
+        let next = rest.take_in_progress(progress, Text::new("this issue"));
+        parts.splice(
+            ..0,
+            next.map(|next| Part::Line(Text::new("Do next: ").and(next))),
+        );
+        concerns.extend(progress.offers.into_iter().flat_map(offer_concerns));
         let has_builds = report.verify.is_some() || !report.compare.is_empty();
-        let evidence = Some(report).filter(|_| !failures.is_empty() || has_builds);
-        Self::new(title, concerns, parts, evidence).map(Some)
+        let evidence = Some(&rest).filter(|_| !failures.is_empty() || has_builds);
+        Ok(Some(Self {
+            // A proposal that is being drafted again for a new tag is no news when it comes back.
+            hides_others: offers.is_none() && report.has_mends(),
+            ..Self::new(title, concerns, parts, evidence)?
+        }))
     }
 
     /// An entry that was merged or closed needs a person too, though the list still builds.
@@ -316,6 +328,11 @@ fn concern(
             format!(" on {tag}, which becomes the aged tag{time}.")
         }
         (None, Some(aged)) => match failure.fault.effect() {
+            Effect::Stops if let Some(fallback) = &report.fallback_tag => {
+                format!(
+                    " on {aged}, the aged tag: the nightly falls back to {fallback} until it is mended."
+                )
+            }
             Effect::Stops => {
                 format!(" on {aged}, the aged tag: the nightly fails until it is mended.")
             }
@@ -325,6 +342,24 @@ fn concern(
         (None, None) => ".".into(),
     };
     (key, what.then(when).then(" ").and(report.origin(failure)))
+}
+
+/// A new concern gets a comment, so nobody has to watch the issue for these.
+fn offer_concerns(offers: &Offers) -> Vec<(String, Text)> {
+    let outgrown = offers.outgrown.iter().map(|(pin, tag)| {
+        let line = format!("The accepted repin of {pin} is no longer enough: it fails on {tag}.");
+        (format!("outgrown {pin}"), Text::new(line))
+    });
+    let ready = offers.acceptable().map(|(offer, id)| {
+        let compiled = offer.effects.iter().flat_map(|effects| &effects.compiled);
+        let compiled: String = compiled.map(|compiled| compiled.sentence()).collect();
+        let line = format!(
+            "A proposal for {} waits for one approval, in this issue's text. {compiled}",
+            offer.pin.name()
+        );
+        (format!("offer {id}"), Text::new(line))
+    });
+    outgrown.chain(ready).collect()
 }
 
 /// One for each pin and file, on the first tag that has an error there.

@@ -67,6 +67,14 @@ pub struct Args {
     #[arg(long)]
     push: bool,
 
+    /// As --push; and at the end, commit the set to a new branch and open its pull request
+    #[arg(long, conflicts_with_all = ["pins", "onto", "abort", "tool"])]
+    pull_request: bool,
+
+    /// Show the whole review, and not only a few screens of it
+    #[arg(long)]
+    all: bool,
+
     /// Undo the fix: remove the work tree and its branches, and restore the pin file. Your edits and commits go to a branch
     #[arg(long, conflicts_with_all = ["proceed", "push"])]
     abort: bool,
@@ -94,7 +102,8 @@ struct Saved {
     args: Args,
 }
 
-pub fn run(args: Args) -> Result<Exit> {
+pub fn run(mut args: Args) -> Result<Exit> {
+    args.push |= args.pull_request;
     args.check_flags()?;
     let dir = args.set_args.dir.as_deref().unwrap_or(".".as_ref());
     let clone = UserClone::open(dir).map_err(|error| Error {
@@ -231,6 +240,8 @@ impl Args {
         let saved = Self {
             proceed: self.proceed,
             push: self.push,
+            pull_request: self.pull_request,
+            all: self.all,
             no_verify: self.no_verify,
             tool: self.tool.or(saved.tool.filter(|_| self.proceed)),
             ..saved

@@ -1,12 +1,15 @@
 //! `pinset sim`
 
+use std::collections::HashMap;
+
 use crate::cli::format::Format;
 use crate::cli::list_args::{ListArgs, exit_for};
 use crate::cli::set_args::SetArgs;
 use crate::cli::{Exit, block_on, progress, terminal};
-use crate::collect::Options;
+use crate::collect::{self, Options, Snapshot};
 use crate::error::{Error, Result};
 use crate::github::MAX_BODY_BYTES;
+use crate::model::PinName;
 use crate::report::{PullRequestText, Report};
 
 #[derive(clap::Args)]
@@ -48,29 +51,28 @@ pub fn run(mut args: Args) -> Result<Exit> {
         blame: !args.no_blame,
         ..Options::default()
     };
-    let report = block_on(
-        args.set_args
-            .collect_and(options, async |source, snapshot| {
-                args.lists
-                    .narrow(progress::evaluate(&source, &snapshot).await?)
-            }),
-    )?;
+    let work = async |source, snapshot: Snapshot| {
+        let mut report = progress::evaluate(&source, &snapshot).await?;
+        collect::time_plan(&source, &snapshot, &mut report).await?;
+        Ok((args.lists.narrow(report)?, snapshot.nicknames()))
+    };
+    let (report, nicknames) = block_on(args.set_args.collect_and(options, work))?;
     match args.format {
         SimFormat::Text => Format::Text.print(&report)?,
         SimFormat::Markdown => Format::Markdown.print(&report)?,
         SimFormat::Json => Format::Json.print(&report)?,
-        SimFormat::Pr => print_pull_request(&report)?,
+        SimFormat::Pr => print_pull_request(&report, &nicknames)?,
     }
     exit_for(&report)
 }
 
-fn print_pull_request(report: &Report) -> Result<()> {
+fn print_pull_request(report: &Report, nicknames: &HashMap<PinName, String>) -> Result<()> {
     if report.changes.is_empty() {
         return Err(Error::input(
             "the set is the same as the one that it is compared with, so there is nothing to describe",
             "if the change is committed already, name the target branch: --against origin/master",
         ));
     }
-    let PullRequestText { title, body } = report.pull_request(MAX_BODY_BYTES)?;
+    let PullRequestText { title, body } = report.pull_request(nicknames, MAX_BODY_BYTES)?;
     terminal::print(&format!("{title}\n\n{body}"))
 }

@@ -77,7 +77,7 @@ fn of_broken_set(source: &Source, report: &Report) -> Result<Status> {
 }
 
 async fn status(source: Source, snapshot: Snapshot, config_path: &str) -> Result<Status> {
-    let report = progress::evaluate(&source, &snapshot).await?;
+    let mut report = progress::evaluate(&source, &snapshot).await?;
     let commit = match (snapshot.meta.head, &source.clone) {
         (None, Some(clone)) => clone.resolve("HEAD")?,
         (head, _) => head,
@@ -86,6 +86,9 @@ async fn status(source: Source, snapshot: Snapshot, config_path: &str) -> Result
     if let (Access::Online(online), Some(fork)) = (&source.access, &snapshot.meta.repo) {
         collect::read_workflow_state(&online.github, fork, &mut nightly).await?;
     }
+    report
+        .plan
+        .set_next_nightly(nightly.next_start(source.clock.now()));
     let run = RunFacts {
         report: &report,
         outlook: Some(snapshot.outlook(&report)),

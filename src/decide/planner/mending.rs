@@ -216,6 +216,15 @@ impl<'a> Planner<'a> {
         rivals.retain(|rival| !pins.contains(rival));
 
         let mut onto = self.tag_to_merge(tag, outcome);
+        let mut cuts = self
+            .footing
+            .cuts
+            .iter()
+            .filter(|_| onto.is_some() && repinned.is_empty());
+        if let Some(cut) = cuts.find(|cut| cut.pin == outcome.pin && cut.tag == tag.tag) {
+            let (onto, without) = (tag.tag.clone(), Some(cut.without));
+            return Some((self.due_on(&tag.tag), Action::Recut { onto, without }));
+        }
         let due = match (&onto, repinned.last()) {
             (_, Some(parents_step)) => parents_step.due.clone(),
             (Some(onto), None) => self.due_on(onto),
@@ -224,7 +233,13 @@ impl<'a> Planner<'a> {
         match (outcome.cause.as_ref().map(|it| &it.next_step), &onto) {
             (Some(NextStep::Recut { .. }), _) => {
                 let onto = self.tonights_tag().unwrap_or(&tag.tag).clone();
-                return Some((Due::Tonight, Action::Recut { onto }));
+                return Some((
+                    Due::Tonight,
+                    Action::Recut {
+                        onto,
+                        without: None,
+                    },
+                ));
             }
             (Some(NextStep::Remove { path }), _) => {
                 let (rule, path) = (CHECKOUT_RULE.into(), path.clone());

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::config::Accepted;
-use crate::model::{Base, CommitId, Pin, PinSet, PrNumber, RepoName};
+use crate::model::{Base, CarryBranch, CommitId, Pin, PinSet, PrNumber, RepoName};
 use crate::pinfile::Manifest;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -45,6 +45,8 @@ pub struct PullFacts {
     pub head: CommitId,
     /// The commit of its base branch that GitHub compares it with.
     pub base: CommitId,
+    /// If it carries another pull request.
+    pub carry: Option<CarryBranch>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -66,6 +68,16 @@ impl Facts {
         pulls.find(|pull| pin.is_of(&pull.repo, pull.number))
     }
 
+    /// The pull request that the pin's own carries.
+    pub(super) fn original(&self, pin: &Pin) -> Option<(&CarryBranch, &PullFacts)> {
+        let carry = self.pull(pin)?.carry.as_ref()?;
+        let mut pulls = self.pulls.iter().flatten();
+        Some((
+            carry,
+            pulls.find(|pull| pull.repo == carry.repo && pull.number == carry.number)?,
+        ))
+    }
+
     /// Empty without a baseline.
     pub(super) fn baseline_pins(&self) -> &[Pin] {
         self.baseline.as_ref().map_or(&[], |set| &set.pins.pins)
@@ -79,8 +91,11 @@ impl Facts {
 
     /// A pull request merged within the fork has not reached upstream.
     pub(super) fn merged_upstream(&self, pin: &Pin) -> bool {
-        self.upstream.as_ref().is_none_or(|repo| *repo == pin.repo)
-            && (self.pull(pin)).is_some_and(|pull| matches!(pull.state, PullState::Merged(_)))
+        let original = self.original(pin).map(|(_, original)| original);
+        self.pull(pin).into_iter().chain(original).any(|pull| {
+            self.upstream.as_ref().is_none_or(|repo| *repo == pull.repo)
+                && matches!(pull.state, PullState::Merged(_))
+        })
     }
 
     pub(super) fn newest(&self) -> &Base {

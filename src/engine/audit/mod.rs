@@ -2,6 +2,7 @@
 
 mod accept;
 mod changes;
+mod cuts;
 mod entries;
 mod facts;
 mod history;
@@ -17,6 +18,7 @@ mod upstream;
 mod work;
 
 pub use changes::changes;
+pub use cuts::cuts;
 pub use facts::{Entries, Facts, PullFacts, PullState, allows};
 pub use lists::of_list;
 pub use outcome::*;
@@ -30,6 +32,7 @@ use history::History;
 
 pub const FORK_BASED: &str = rule::FORK_BASED.name;
 pub const NOT_IN_PR: &str = rule::NOT_IN_PR.name;
+pub const UNAGED_COMMITS: &str = rule::UNAGED_COMMITS.name;
 
 const OFFLINE: &str = "Offline, so these audit rules did not run: not-in-pr, dropped-early, \
                        head-moved, closed, and retire for merged pull requests.";
@@ -60,6 +63,7 @@ pub fn run(engine: &Engine, facts: &Facts) -> Result<Audit> {
         baseline: baseline.map(|rows| finish(rows, facts)),
         coverage: manifest.map(|manifest| entries::count_coverage(pins, manifest)),
         retirements: retirements(engine, facts, |_| true)?,
+        cuts: Vec::new(),
         not_covered,
     })
 }

@@ -59,7 +59,18 @@ pub struct Audit {
     pub baseline: Option<Vec<AuditRow>>,
     pub coverage: Option<Coverage>,
     pub retirements: Vec<RetirementOf>,
+    pub cuts: Vec<CutOf>,
     pub not_covered: Vec<String>,
+}
+
+/// A pin that `tag` refuses, and whose work up to the commit `without` that tag has.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct CutOf {
+    pub pin: PinName,
+    pub tag: TagName,
+    pub without: CommitId,
+    /// The rest has lines that the tag lacks, so the pin must not be dropped as taken.
+    pub has_more: bool,
 }
 
 /// When a pin that upstream has taken, or seems to have, can leave the set.

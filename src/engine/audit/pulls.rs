@@ -26,6 +26,20 @@ pub fn rows(history: &History, pin: &Pin, not_covered: &mut Vec<String>) -> Resu
             "drop it, or move the work to an open pull request",
         ));
     }
+    if let Some((carry, original)) = history.facts.original(pin)
+        && original.state == PullState::Open
+        && !carry.took(original.head)
+    {
+        let (name, head) = (carry.original_name(), original.head.short());
+        let message = format!("it carries `{name}`, whose author has moved on to {head}");
+        let fix = format!(
+            "review that, then run `pinset swap '{}' '{}#{}' {head}`",
+            pin.name(),
+            carry.repo,
+            carry.number
+        );
+        rows.push(HEAD_MOVED.about(pin, message, fix));
+    }
     let (short, head) = (pin.commit.short(), pull.head.short());
     let mut unproven = |what| {
         not_covered.push(format!(

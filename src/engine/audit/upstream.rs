@@ -17,7 +17,10 @@ pub fn footing(history: &History, pin: &Pin) -> Result<Vec<AuditRow>> {
         rows.push(FORK_BASED.about(
             pin,
             "it carries the fork's own branch, and would bring all of that into the release",
-            format!("cherry-pick its commits onto {} and repin", aged.tag),
+            format!(
+                "cherry-pick its commits onto {} and repin, as `pinset fix` does",
+                aged.tag
+            ),
         ));
     }
     let own = history.beyond_upstream(pin.commit)?.latest_first.len();

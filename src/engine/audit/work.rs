@@ -6,7 +6,7 @@ use super::PullState;
 use super::history::History;
 use crate::engine::TAKEN_SHARE;
 use crate::error::Result;
-use crate::model::{Base, CommitId, Pin, PrNumber};
+use crate::model::{Base, CarryBranch, CommitId, Pin, PrNumber};
 
 pub struct Work<'a> {
     history: &'a History<'a>,
@@ -27,7 +27,13 @@ enum Sign {
 impl<'a> Work<'a> {
     pub fn of(history: &'a History<'a>, pin: &Pin) -> Result<Self> {
         let head = history.facts.upstream_head();
-        let sign = match history.facts.pull(pin).map(|pull| pull.state) {
+        let pull = match history.facts.original(pin) {
+            Some((carry, original)) if has_only_merges_since(history, pin, carry)? => {
+                Some(original)
+            }
+            _ => history.facts.pull(pin),
+        };
+        let sign = match pull.map(|pull| pull.state) {
             Some(PullState::Merged(Some(merge))) if history.contains(head, merge)? => {
                 Sign::Landed(merge)
             }
@@ -163,6 +169,21 @@ impl<'a> Work<'a> {
         let line = first_parents(self.history, first.commit, fork_point)?;
         Ok(first_where(&line, |&commit| self.is_in(commit))?.copied())
     }
+}
+
+/// Otherwise the carry has work of its own, which does not land with the original.
+fn has_only_merges_since(history: &History, pin: &Pin, carry: &CarryBranch) -> Result<bool> {
+    let mut commit = pin.commit;
+    while !carry.began_at(commit) {
+        if !history.objects.has_commit(commit)? {
+            return Ok(false);
+        }
+        let [first, _] = history.objects.commit(commit)?.parents[..] else {
+            return Ok(false);
+        };
+        commit = first;
+    }
+    Ok(true)
 }
 
 /// Offline, only the `(#N)` in a subject shows that upstream squashed a pull request.

@@ -37,6 +37,7 @@ impl EngineCall for Evaluation {
         let (simulation, audit) = rayon::join(simulate, audit);
         let (mut simulation, (mut audit, changes)) = (simulation?.unwrap_or_default(), audit?);
         simulation.stacks = audit::stacks(engine, facts)?;
+        audit.cuts = audit::cuts(engine, facts, &simulation.tags)?;
         if !self.whole_audit {
             // The plan must not advise a drop that the audit would then reject.
             let looks_taken = |pin: &Pin| {

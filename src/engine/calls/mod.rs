@@ -37,7 +37,8 @@ pub use trial::Trial;
 
 use super::Engine;
 use super::draft::{
-    ChoosingBase, CommitFiles, Drafting, IsPinsetsCommit, MergesOnBranches, Proving,
+    ChoosingBase, CommitFiles, Cutting, Drafting, ForkPoint, IsPinsetsCommit, MergesOnBranches,
+    Proving,
 };
 use super::propose::Proposing;
 use crate::error::{Error, Result};
@@ -87,10 +88,12 @@ engine_requests! {
     CommitDates,
     CommitFiles,
     Contains,
+    Cutting,
     Drafting,
     Evaluation,
     FindCommits,
     FindWorkflow,
+    ForkPoint,
     HeldSince,
     Holding,
     IsPinsetsCommit,

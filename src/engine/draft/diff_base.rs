@@ -44,3 +44,16 @@ impl EngineCall for ChoosingBase {
         Ok(best)
     }
 }
+
+/// Where the first commit left the history of the second.
+#[derive(Serialize, Deserialize)]
+pub struct ForkPoint(pub CommitId, pub CommitId);
+
+impl EngineCall for ForkPoint {
+    type Reply = Option<CommitId>;
+    const KEEPS_OBJECTS: bool = false;
+
+    fn perform(self, engine: &Engine) -> Result<Self::Reply> {
+        engine.fork_point(self.0, self.1)
+    }
+}

@@ -3,17 +3,20 @@
 use serde::{Deserialize, Serialize};
 
 use super::merge::DraftMerge;
+use super::recut::Recut;
 use super::review::Review;
 use crate::engine::{Engine, EngineCall};
 use crate::error::Result;
 use crate::git::{File, Node, TreePath};
 use crate::model::{Base, CommitId, Pin, TreeId};
 
-/// The second parent of a merge into a pin's branch.
+/// What is merged into a pin.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum MergeSource {
     Tag(Base),
     Pin(Pin),
+    /// The result is then no merge, but stands on the tag alone.
+    Recut(Recut),
 }
 
 impl MergeSource {
@@ -21,7 +24,12 @@ impl MergeSource {
         match self {
             Self::Tag(base) => base.commit,
             Self::Pin(pin) => pin.commit,
+            Self::Recut(recut) => recut.graft,
         }
+    }
+
+    pub fn is_recut(&self) -> bool {
+        matches!(self, Self::Recut(_))
     }
 
     /// The subject of the commit that merges it into `pin`. Another pin is named by its commit,
@@ -30,6 +38,7 @@ impl MergeSource {
         let merged = match self {
             Self::Tag(base) => base.tag.to_string(),
             Self::Pin(other) => other.commit.short(),
+            Self::Recut(_) => return format!("Cut pull request {} again on {self}", pin.source),
         };
         format!("Merge {merged} into pull request {}", pin.source)
     }
@@ -38,7 +47,7 @@ impl MergeSource {
 impl std::fmt::Display for MergeSource {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
-            Self::Tag(base) => base.tag.fmt(f),
+            Self::Tag(base) | Self::Recut(Recut { onto: base, .. }) => base.tag.fmt(f),
             Self::Pin(pin) => pin.name().fmt(f),
         }
     }
@@ -82,6 +91,9 @@ impl EngineCall for Drafting {
 
     fn perform(self, engine: &Engine) -> Result<Draft> {
         let objects = &engine.objects;
+        if let MergeSource::Recut(recut) = &self.source {
+            recut.prepare(engine)?;
+        }
         let mut merge = DraftMerge::of(engine, self.pin.commit, self.source.commit())?;
         let left = merge.left();
         let (result, unmerged) = match self.edits {
@@ -100,9 +112,17 @@ impl EngineCall for Drafting {
             }
         };
         let subject = self.source.subject(&self.pin);
+        let mut review = merge.review(engine, result, &unmerged)?;
+        let commit = match &self.source {
+            MergeSource::Recut(recut) => {
+                review.recut = Some(recut.review(engine, merge.pin, result)?);
+                recut.commit(engine, merge.pin, result, &subject)?
+            }
+            _ => objects.write_commit(result, &[merge.pin, merge.source], &subject)?,
+        };
         Ok(Draft {
-            commit: objects.write_commit(result, &[merge.pin, merge.source], &subject)?,
-            review: merge.review(engine, result, &unmerged)?,
+            commit,
+            review,
             left,
         })
     }

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use crate::engine::merge::markers::{Piece, split};
+
 fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     text.split(|&byte| byte == b'\n')
 }
@@ -16,7 +18,7 @@ fn marker(line: &[u8]) -> Option<u8> {
     (length >= 7 && (is_bare || (sign != b'=' && rest.starts_with(b" ")))).then_some(sign)
 }
 
-/// `text` with the proposer's labels on git's markers, so that a hunk that is left reads as unchanged.
+/// `text` with the proposer's labels on git's markers.
 pub fn relabelled(text: &[u8]) -> Vec<u8> {
     let relabel = |line: &[u8]| {
         let labelled: &[u8] = match marker(line) {
@@ -28,6 +30,25 @@ pub fn relabelled(text: &[u8]) -> Vec<u8> {
         [labelled, if line.ends_with(b"\r") { b"\r" } else { b"" }].concat()
     };
     lines(text).map(relabel).collect::<Vec<_>>().join(&b'\n')
+}
+
+/// `marked` with upstream's side in place of each conflict, and those conflicts.
+pub fn parted(marked: &[u8]) -> (Vec<u8>, String) {
+    let (mut upstreams, mut conflicts) = (Vec::new(), String::new());
+    for piece in split(marked).unwrap_or_else(|| vec![Piece::Settled(marked)]) {
+        match piece {
+            Piece::Settled(text) => upstreams.extend(text),
+            Piece::Hunk(hunk) => {
+                upstreams.extend(hunk.ours);
+                let [ours, base, theirs] =
+                    [hunk.ours, hunk.base, hunk.theirs].map(String::from_utf8_lossy);
+                conflicts += &format!(
+                    "<<<<<<< upstream\n{ours}||||||| base\n{base}=======\n{theirs}>>>>>>> pin\n"
+                );
+            }
+        }
+    }
+    (upstreams, conflicts)
 }
 
 /// The line of each opening marker or, if there is none, of each other marker. Lines that only

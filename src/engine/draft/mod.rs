@@ -7,13 +7,15 @@ mod losses;
 mod markers;
 mod merge;
 mod proof;
+mod recut;
 mod review;
 
 pub use commit_files::{CommitFiles, IsPinsetsCommit};
-pub use diff_base::ChoosingBase;
+pub use diff_base::{ChoosingBase, ForkPoint};
 pub use drafting::{ConflictStages, Draft, Drafting, HandEdits, MergeSource};
 pub use losses::{Loss, LossKind, MergeSide};
 pub use proof::{
     ACCEPTANCE_FILE, Acceptance, BranchAdvance, Flaw, MergesOnBranches, Proof, Proving, Resolution,
 };
+pub use recut::{Cutting, Recut, RecutReview};
 pub use review::{FileReview, Review};

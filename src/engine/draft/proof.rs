@@ -15,6 +15,9 @@ const MAX_MERGES: usize = 50;
 /// The one file of the commit that records an acceptance.
 pub const ACCEPTANCE_FILE: &str = "acceptance.json";
 
+/// A merge, and its parents.
+type MergeCommit = (CommitId, [CommitId; 2]);
+
 /// A resolved file, and the rules or other means that resolved it.
 pub type Resolution = (String, Vec<String>);
 
@@ -26,6 +29,9 @@ pub struct Acceptance {
     /// Only ever shown. What counts is that its writer could push to the fork.
     pub by: String,
     pub resolutions: Vec<Resolution>,
+    /// `commit` does not descend from `start`, but is its work cut again on a tag.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_recut: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -35,7 +41,8 @@ pub struct BranchAdvance {
     pub to: CommitId,
 }
 
-/// For each advance, those to the merges that stand directly on its pinned commit, oldest first.
+/// For each advance, those to the merges that stand directly on its pinned commit, oldest first. On
+/// a branch that lacks the commit: to its last commit that could be a recut, and the merges on that.
 #[derive(Serialize, Deserialize)]
 pub struct MergesOnBranches(pub Vec<BranchAdvance>);
 
@@ -46,25 +53,25 @@ impl EngineCall for MergesOnBranches {
     fn perform(self, Engine { objects, .. }: &Engine) -> Result<Self::Reply> {
         let mut advances = Vec::new();
         for BranchAdvance { pin, to } in self.0 {
-            let (mut merges, mut commit) = (Vec::new(), to);
+            let (mut merges, mut commit, mut on_a_recut) = (Vec::new(), to, None);
             for _ in 0..MAX_MERGES {
                 if commit == pin.commit || !objects.has_commit(commit)? {
                     break;
                 }
                 let parents = objects.commit(commit)?.parents.clone();
-                if parents.len() == 2 {
-                    merges.push(commit);
-                } else {
-                    merges.clear();
+                merges.push(commit);
+                if parents.len() != 2 {
+                    on_a_recut.get_or_insert(std::mem::take(&mut merges));
                 }
                 commit = parents.first().copied().unwrap_or(commit);
             }
-            if commit == pin.commit {
-                advances.extend(merges.into_iter().rev().map(|to| BranchAdvance {
-                    pin: pin.clone(),
-                    to,
-                }));
+            if commit != pin.commit {
+                merges = on_a_recut.unwrap_or_default();
             }
+            advances.extend(merges.into_iter().rev().map(|to| BranchAdvance {
+                pin: pin.clone(),
+                to,
+            }));
         }
         Ok(advances)
     }
@@ -140,10 +147,14 @@ impl EngineCall for Proving {
 impl Proving {
     fn prove(&self, engine: &Engine, advance: &BranchAdvance) -> Result<Result<Proof, Flaw>> {
         let objects = &engine.objects;
-        let Some(merges) = merges_between(engine, advance.pin.commit, advance.to)? else {
+        let Some((merges, recuts)) = self.steps_of(engine, advance)? else {
             return Ok(Err(Flaw::OtherCommits));
         };
         let mut proof = Proof::default();
+        // Where the pin's own commits begin.
+        let own = recuts
+            .first()
+            .map_or(advance.pin.commit, |recut| recut.commit);
         for &(_, [_, source]) in merges.iter().rev() {
             if !objects.is_in_any(source, &self.upstream)? {
                 match self.pin_with(engine, source, &advance.pin)? {
@@ -154,7 +165,7 @@ impl Proving {
             proof.merged.push(source);
         }
         if !proof.pins.is_empty() {
-            let known = [&self.published[..], &[advance.pin.commit]].concat();
+            let known = [&self.published[..], &[own]].concat();
             for commit in objects.commits_only_in(advance.to, &known)? {
                 proof.brings_work |= objects.commit(commit)?.parents.len() < 2;
             }
@@ -174,7 +185,36 @@ impl Proving {
             }
             accepted_from = accepted_from.filter(|start| *start != parents[0]);
         }
+        proof.accepted.splice(..0, recuts);
         Ok(Ok(proof))
+    }
+
+    /// Each merge of the advance, latest first, with its parents; and each accepted recut.
+    fn steps_of(
+        &self,
+        engine: &Engine,
+        advance: &BranchAdvance,
+    ) -> Result<Option<(Vec<MergeCommit>, Vec<Acceptance>)>> {
+        let (mut merges, mut recuts, mut commit) = (Vec::new(), Vec::new(), advance.to);
+        while commit != advance.pin.commit {
+            if merges.len() + recuts.len() == MAX_MERGES || !engine.objects.has_commit(commit)? {
+                return Ok(None);
+            }
+            if let [first, second] = engine.objects.commit(commit)?.parents[..] {
+                merges.push((commit, [first, second]));
+                commit = first;
+                continue;
+            }
+            let Some(recut) = self
+                .acceptance_of(engine, commit)?
+                .filter(|accepted| accepted.is_recut)
+            else {
+                return Ok(None);
+            };
+            commit = recut.start;
+            recuts.push(recut);
+        }
+        Ok(Some((merges, recuts)))
     }
 
     /// The pin, other than `own`, that is at `commit` or else contains it.
@@ -208,26 +248,6 @@ impl Proving {
         let acceptance = serde_json::from_slice::<Acceptance>(&objects.content(file)?).ok();
         Ok(acceptance.filter(|acceptance| acceptance.commit == commit))
     }
-}
-
-/// Each merge from `to` back to `from`, latest first, with its parents.
-fn merges_between(
-    engine: &Engine,
-    from: CommitId,
-    to: CommitId,
-) -> Result<Option<Vec<(CommitId, [CommitId; 2])>>> {
-    let (mut merges, mut commit) = (Vec::new(), to);
-    while commit != from {
-        if merges.len() == MAX_MERGES || !engine.objects.has_commit(commit)? {
-            return Ok(None);
-        }
-        let [first, second] = engine.objects.commit(commit)?.parents[..] else {
-            return Ok(None);
-        };
-        merges.push((commit, [first, second]));
-        commit = first;
-    }
-    Ok(Some(merges))
 }
 
 /// The files that the resolver settled, if `commit` has the tree of a routine draft.

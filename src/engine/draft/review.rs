@@ -4,10 +4,10 @@ use std::collections::{BTreeSet, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::Resolution;
 use super::losses::{Balance, Loss, LossKind, MergeTexts, whole_file_losses};
-use super::markers::{relabelled, stray_markers};
+use super::markers::{parted, relabelled, stray_markers};
 use super::merge::{DraftMerge, content};
+use super::{RecutReview, Resolution};
 use crate::engine::Engine;
 use crate::engine::lines::{line_counts, squeezed};
 use crate::engine::propose::{HunkOutcome, ProposedFile, repeated_definitions, syntax_problems};
@@ -22,6 +22,8 @@ pub struct Review {
     pub files: Vec<FileReview>,
     /// A conflict that is in no one file, which no check can see resolved.
     pub problem: Option<String>,
+    #[serde(default)]
+    pub recut: Option<RecutReview>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -44,8 +46,10 @@ pub struct FileReview {
     pub syntax: Vec<String>,
     /// For an undecided file that a side deleted, what deleting it would lose.
     pub losses: Vec<Loss>,
-    /// From the file with all its markers to the result.
+    /// From the file with upstream's side of each conflict, to the result.
     pub diff: String,
+    /// Each conflict between its markers.
+    pub conflicts: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -97,7 +101,14 @@ impl Review {
     }
 
     pub fn is_routine(&self) -> bool {
-        self.problem.is_none() && self.to_review().next().is_none()
+        self.problem.is_none() && self.recut.is_none() && self.to_review().next().is_none()
+    }
+
+    /// It is a recut whose result is the tag itself.
+    pub fn leaves_nothing(&self) -> bool {
+        self.recut
+            .as_ref()
+            .is_some_and(|recut| recut.files.is_empty())
     }
 
     pub fn resolutions(&self) -> Vec<Resolution> {
@@ -148,6 +159,7 @@ impl DraftMerge {
         Ok(Review {
             files,
             problem: self.problem.clone(),
+            recut: None,
         })
     }
 
@@ -189,6 +201,7 @@ impl DraftMerge {
         };
         let settled = self.settled.contains_key(path);
         let (proposed_hunks, edited) = (conflict.filter(|_| !settled), version != proposed);
+        let (upstreams, conflicts) = parted(texts.marked);
         let mut file = FileReview {
             path: path.to_string(),
             settled,
@@ -197,7 +210,8 @@ impl DraftMerge {
             undecided: proposed_hunks
                 .and_then(|file| file.problem.clone())
                 .filter(|_| !edited && is_unmerged),
-            diff: unified_diff(&relabelled(texts.marked), &relabelled(texts.result))?,
+            diff: unified_diff(&upstreams, &relabelled(texts.result))?,
+            conflicts,
             ..proposed_hunks.map(proposals).unwrap_or_default()
         };
         if file.undecided.is_some() && sides[1..].contains(&None) {

@@ -31,7 +31,7 @@ impl Change {
     pub fn merged_pins(&self) -> Vec<PinName> {
         let name = |source: &MergeSource| match source {
             MergeSource::Pin(pin) => Some(pin.name()),
-            MergeSource::Tag(_) => None,
+            _ => None,
         };
         match self {
             Self::Retire(_) => Vec::new(),
@@ -309,7 +309,7 @@ impl<'a> Planning<'a> {
         let is_recut =
             |step: &Step| step.is_about(&pin.name()) && matches!(step.action, Action::Recut { .. });
         if self.set.report.plan.steps.iter().any(is_recut) {
-            return Ok(Some(Obstacle::ForkBased));
+            return Ok(Some(Obstacle::NeedsRecut));
         }
         if self
             .set
@@ -329,6 +329,8 @@ impl<'a> Planning<'a> {
             commit: draft.commit,
             sources: vec![source.clone()],
             resolutions: Vec::new(),
+            recut: None,
+            may_carry: false,
         };
         if let Some(state) = &mut self.state {
             if let Some(obstacle) = state
@@ -353,7 +355,7 @@ fn needs_a_person(review: &Review, source: &MergeSource) -> Obstacle {
         .any(|file| file.overruled.is_none() && (file.is_left() || !file.proposals.is_empty()));
     match source {
         _ if !is_refused && review.problem.is_none() => Obstacle::NeedsReview(paths),
-        MergeSource::Tag(_) => Obstacle::Conflict(paths),
         MergeSource::Pin(other) => Obstacle::ConflictWith(other.name(), paths),
+        _ => Obstacle::Conflict(paths),
     }
 }

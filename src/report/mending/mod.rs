@@ -1,11 +1,15 @@
 //! How mends read, in a terminal and on GitHub.
 
+mod next;
 mod obstacles;
 mod offers;
+mod recut;
 mod repin;
 mod review;
 
+pub use next::MendingProgress;
 pub use obstacles::{pushed_text, unmirrored_text};
+pub use recut::carry_text;
 
 use super::{Part, Report, Text};
 use crate::decide::{Due, Step};
@@ -27,9 +31,12 @@ impl Report {
                 _ => String::new(),
             };
             Text::new(format!(
-                "{}{due}{}",
+                "{}{due}{}{}",
                 pin.unwrap_or_default(),
-                self.step_words(step)
+                self.step_words(step),
+                self.step_time(step)
+                    .map(|time| format!(" ({time})"))
+                    .unwrap_or_default()
             ))
         };
         Part::List(steps.into_iter().take(MAX_ROWS).map(line).collect())

@@ -2,10 +2,10 @@
 
 use super::files;
 use crate::decide::{BaseMove, Obstacle};
-use crate::model::{CommitId, PinName, TagName};
+use crate::model::{CommitId, Pin, PinName, TagName};
 use crate::report::Text;
 
-const CARRY: &str = "carry the work in a new pull request of the fork, and `pinset swap` to that";
+const CARRY: &str = "`pinset fix` carries the work in a new pull request of the fork";
 
 impl Obstacle {
     /// `onto` is the aged tag.
@@ -27,7 +27,7 @@ impl Obstacle {
             ),
             Self::OutOfReach(repo) => format!(
                 "its branch is in {repo}, and the App writes only to the fork: use the commands, \
-                 with your own credentials"
+                 with your own credentials, or have `/pinset fix` carry it"
             ),
             Self::DefaultBranch => {
                 "it comes from the fork's default branch: move the work to a branch of its own"
@@ -36,7 +36,8 @@ impl Obstacle {
             Self::HeadMoved => {
                 "its head has moved: review the new commits, then run `pinset bump`".into()
             }
-            Self::ForkBased => format!("it carries the fork's own branch: recut it on {onto}"),
+            Self::NeedsRecut => format!("it needs a recut on {onto}: {CARRY}"),
+            Self::Waits(tag) => format!("its repin is pushed, and waits for {tag} to age"),
             Self::Conflict(paths) => {
                 return for_a_person(format!("a real conflict with {onto}"), paths);
             }
@@ -69,9 +70,7 @@ impl Obstacle {
             }
             Self::WaitsFor(parent) => format!("it stands on {parent}, which must be mended first"),
             Self::Withdrawn(tag) => {
-                format!(
-                    "it merges {tag}, which is no aged release of upstream now: mend the pin again"
-                )
+                format!("it merges {tag}, which is no release of upstream now: mend the pin again")
             }
             Self::Unlisted(other) => format!(
                 "it would ship {other}, which the default branch does not list: list that pin after \
@@ -103,8 +102,19 @@ impl BaseMove {
     }
 }
 
-pub fn pushed_text(pin: &PinName, commit: CommitId, base: Option<&BaseMove>) -> Text {
-    let pushed = Text::new(format!("Pushed `{commit:.7}` to {pin}"));
+pub fn pushed_text(
+    pin: &PinName,
+    commit: CommitId,
+    base: Option<&BaseMove>,
+    carry: Option<&Pin>,
+) -> Text {
+    let pushed = Text::new(match carry {
+        Some(carry) => format!(
+            "Pushed `{commit:.7}` to {}, which carries {pin}",
+            carry.name()
+        ),
+        None => format!("Pushed `{commit:.7}` to {pin}"),
+    });
     Text::join([pushed].into_iter().chain(base.map(BaseMove::text)), "; ").then(".")
 }
 

@@ -2,6 +2,7 @@
 
 use crate::decide::{Effects, Obstacle, Offer, Offers};
 use crate::error::{Error, Result};
+use crate::model::CommitId;
 use crate::report::{Block, Part, Text};
 
 /// Kept for the line about each proposal that is too long to show.
@@ -31,21 +32,27 @@ impl Offers {
         Ok(shown)
     }
 
+    /// Those that a comment can have pushed, each with its id.
+    pub fn acceptable(&self) -> impl Iterator<Item = (&Offer, CommitId)> {
+        let pushable = self
+            .offers
+            .iter()
+            .filter(|(_, obstacle)| obstacle.is_none());
+        pushable.filter_map(|(offer, _)| Some((offer, offer.complete()?)))
+    }
+
     pub fn only_complete(mut self) -> Self {
         self.offers.retain(|(offer, _)| offer.complete().is_some());
         self
     }
 
     fn parts_of(&self, offer: &Offer, obstacle: Option<&Obstacle>) -> Vec<Part> {
-        let pin = offer.pin.name();
+        let (pin, tag) = (offer.pin.name(), offer.ahead.as_ref().unwrap_or(&self.tag));
         let heading = Text::new(match offer.complete() {
             Some(_) => format!("pinset has a complete proposal for {pin}."),
             None => format!("pinset has no complete proposal for {pin}."),
         });
-        let simulation = offer
-            .effects
-            .iter()
-            .map(|effects| effects.text(&pin, &self.tag));
+        let simulation = offer.effects.iter().map(|effects| effects.text(&pin, tag));
         let mut parts = vec![Part::Line(Text::join(
             [heading].into_iter().chain(simulation),
             " ",
@@ -54,6 +61,8 @@ impl Offers {
         for (source, review) in &offer.merges {
             parts.push(Part::line(if review.is_routine() {
                 format!("The merge of {source} needs nothing that the nightly cannot do.")
+            } else if source.is_recut() {
+                format!("Its own commits are cut again on {source}.")
             } else {
                 format!("In the merge of {source}:")
             }));
@@ -61,10 +70,7 @@ impl Offers {
             faults.extend(review.faults());
         }
         match (offer.complete(), obstacle) {
-            (Some(commit), None) => parts.extend([
-                Part::line("Review it. To push exactly this to the pin's branch, comment:"),
-                Part::Block(Block::new("text", format!("/pinset fix --accept {commit}"))),
-            ]),
+            (Some(commit), None) => parts.extend(invitation(offer, commit)),
             (Some(_), Some(obstacle)) => parts.push(Part::Line(
                 Text::new("pinset cannot push it: ")
                     .and(obstacle.text(&self.tag))
@@ -79,4 +85,35 @@ impl Offers {
         }
         parts
     }
+}
+
+fn invitation(offer: &Offer, commit: CommitId) -> [Part; 2] {
+    let early = offer.ahead.as_ref().map(|tag| {
+        format!(" You need not wait for {tag} to age: the change to the set cannot be merged before that.")
+    });
+    let (deed, flag) = match &offer.carry {
+        None => ("To push exactly this to the pin's branch".into(), "accept"),
+        // Its owner can still mend it in place, so a carry is their choice, and has its own word.
+        Some(Obstacle::OutOfReach(repo)) => (
+            format!(
+                "The App writes only to the fork, so only `pinset fix` can push this to its branch in \
+                 {repo}. To carry it in a new pull request of the fork instead"
+            ),
+            "carry",
+        ),
+        Some(reason) => (
+            format!(
+                "It goes to a new pull request of the fork, which takes the pin's place, as {}. To have exactly this carried",
+                reason.reason_to_carry()
+            ),
+            "accept",
+        ),
+    };
+    [
+        Part::line(format!(
+            "Review it.{} {deed}, comment:",
+            early.unwrap_or_default()
+        )),
+        Part::Block(Block::new("sh", format!("/pinset fix --{flag} {commit}"))),
+    ]
 }

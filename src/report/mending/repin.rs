@@ -3,8 +3,9 @@
 use askama::Template;
 
 use super::{MAX_ROWS, files};
-use crate::decide::{RepinAction, RepinItem, RepinPlan, RollingPull};
+use crate::decide::{Repin, RepinAction, RepinItem, RepinPlan, RollingPull};
 use crate::engine::draft::{Acceptance, Resolution};
+use crate::engine::propose::Rule;
 use crate::error::Result;
 use crate::model::TagName;
 use crate::report::{Part, Table, Text, fill};
@@ -13,6 +14,7 @@ use crate::report::{Part, Table, Text, fill};
 #[template(path = "upkeep/proposal.md")]
 struct Description<'a> {
     plan: &'a RepinPlan,
+    evidence: &'a str,
 }
 
 fn title(repinned: usize, retired: usize) -> String {
@@ -28,8 +30,8 @@ fn title(repinned: usize, retired: usize) -> String {
 }
 
 impl RepinPlan {
-    /// For the pull request and its commit.
-    pub fn title(&self) -> String {
+    /// It names no pull request, since a commit's message would leave a back-link there.
+    pub fn commit_subject(&self) -> String {
         let changes = self.changes();
         let retired = changes
             .iter()
@@ -38,8 +40,8 @@ impl RepinPlan {
         title(changes.len() - retired, retired)
     }
 
-    /// Otherwise a person wrote it.
-    pub fn could_have_title(text: &str) -> bool {
+    /// Stored format 2 has pull requests that have their commit's subject as their title.
+    pub fn could_have_subject(text: &str) -> bool {
         let counts: Vec<_> = text
             .split(' ')
             .filter_map(|word| word.parse().ok())
@@ -51,8 +53,43 @@ impl RepinPlan {
         }
     }
 
-    pub fn description(&self) -> Result<String> {
-        fill(&Description { plan: self })
+    /// `evidence` is the Markdown that describes the change to the set.
+    pub fn description(&self, evidence: &str) -> Result<String> {
+        fill(&Description {
+            plan: self,
+            evidence,
+        })
+    }
+
+    /// What a reviewer must know that the set itself does not show.
+    fn review_parts(&self) -> Vec<Part> {
+        let waits = self.waits_for.as_ref().map(|tag| {
+            Part::line(format!(
+                "This ships commits of {tag}, so its check passes only once that tag has aged. \
+                 Turn on auto-merge, and it needs nothing more."
+            ))
+        });
+        let compiled = self.items.iter().filter_map(|item| {
+            let RepinAction::Repin(Repin {
+                compiled: Some(compiled),
+                ..
+            }) = &item.action
+            else {
+                return None;
+            };
+            let sentence = Text::code(item.pin.name()).then(format!(": {}", compiled.sentence()));
+            Some(Text::join(
+                [sentence].into_iter().chain(compiled.fault_texts()),
+                " ",
+            ))
+        });
+        let compiled: Vec<_> = compiled.collect();
+        let compiled = (!compiled.is_empty()).then_some(Part::List(compiled));
+        waits
+            .into_iter()
+            .chain(self.parts())
+            .chain(compiled)
+            .collect()
     }
 
     /// One row for each pin that needs something.
@@ -84,7 +121,7 @@ impl RepinPlan {
             }
         }
         if !accepted.is_empty() {
-            let columns = ["pin", "commit", "resolved file", "rules", "accepted by"];
+            let columns = ["pin", "commit", "resolved file", "how", "accepted by"];
             parts.push(Part::Table(Table::new(columns, accepted)));
         }
         parts
@@ -109,7 +146,12 @@ fn row(RepinItem { pin, action }: &RepinItem, onto: &TagName) -> Vec<Text> {
                 Some(branch) => Text::code(format!("{}:{}", branch.repo.owner(), branch.name)),
                 None => Text::new("its branch"),
             };
-            let mut why = Text::new(format!("{merged} merged into ")).and(branch);
+            let mut why = if repin.accepted.iter().any(|accepted| accepted.is_recut) {
+                Text::new("its own commits cut again in ")
+            } else {
+                Text::new(format!("{merged} merged into "))
+            };
+            why = why.and(branch);
             if !repin.resolved.is_empty() {
                 why = why
                     .then("; both sides' additions kept in ")
@@ -118,11 +160,23 @@ fn row(RepinItem { pin, action }: &RepinItem, onto: &TagName) -> Vec<Text> {
             if let Some(base) = &repin.base {
                 why = why.then("; ").and(base.text());
             }
-            (Text::new(format!("repin `{old}` → `{new}`")), why)
+            let deed = repin.carry.as_ref().map_or("repin".into(), |carry| {
+                format!("carry in {}:", carry.name())
+            });
+            (Text::new(format!("{deed} `{old}` → `{new}`")), why)
         }
         RepinAction::Leave(obstacle) => (Text::new("leave"), obstacle.text(onto)),
     };
     vec![Text::new(pin.name().to_string()), what, why]
+}
+
+/// How a file was resolved, with each rule in plain words.
+pub(super) fn ways_text(ways: &[String]) -> Text {
+    let words = |way: &String| match Rule::named(way) {
+        Some(rule) => Text::new(format!("{} (`{way}`)", rule.explanation())),
+        None => Text::new(way),
+    };
+    Text::join(ways.iter().map(words), "; ")
 }
 
 fn resolution_rows(item: &RepinItem, acceptance: &Acceptance) -> Vec<Vec<Text>> {
@@ -131,7 +185,7 @@ fn resolution_rows(item: &RepinItem, acceptance: &Acceptance) -> Vec<Vec<Text>> 
             Text::new(item.pin.name().to_string()),
             Text::code(acceptance.commit.short()),
             Text::code(path),
-            Text::new(rules.join(", ")),
+            ways_text(rules),
             Text::code(&acceptance.by),
         ]
     };

@@ -3,12 +3,73 @@
 use crate::decide::{Compiled, Effects};
 use crate::engine::draft::{FileReview, Loss, LossKind, MergeSide, MergeSource, Review};
 use crate::model::{PinName, TagName};
+use crate::report::wording::count;
 use crate::report::{Block, Part, Text};
+
+const BRIEF_LINES: usize = 120;
+const BRIEF_LINES_OF_A_FILE: usize = 50;
 
 impl Review {
     /// Every change in full. `source` is what was merged into the pin.
     pub fn parts(&self, source: &MergeSource) -> Vec<Part> {
-        let mut parts = Vec::new();
+        let mut parts = self.lead(source);
+        parts.extend(self.riskiest_first().flat_map(|file| file.parts(source)));
+        parts
+    }
+
+    /// What fits a few screens, and whether that is all. Lost lines are never left out.
+    pub fn brief_parts(&self, source: &MergeSource) -> (Vec<Part>, bool) {
+        let (mut parts, mut room, mut is_all) = (self.lead(source), BRIEF_LINES, true);
+        for file in self.riskiest_first() {
+            // The markers in the work tree show what is left better than a diff does.
+            let lines = if file.is_left() {
+                0
+            } else {
+                room.min(BRIEF_LINES_OF_A_FILE)
+            };
+            let shown = file.diff.split_inclusive('\n').take(lines);
+            room -= shown.clone().count();
+            let brief = FileReview {
+                diff: shown.collect(),
+                ..file.clone()
+            };
+            let cut = file.diff.lines().count().saturating_sub(lines);
+            parts.push(file.heading());
+            parts.extend(brief.changes());
+            parts.extend(
+                (cut > 0 && !file.is_left())
+                    .then(|| Part::line(format!("… {} of this diff", count(cut, "more line")))),
+            );
+            parts.extend(file.doubts(source));
+            is_all &= cut == 0;
+        }
+        let folds = parts
+            .extract_if(.., |part| matches!(part, Part::Fold(..)))
+            .count();
+        (parts, is_all && folds == 0)
+    }
+
+    fn riskiest_first(&self) -> impl Iterator<Item = &FileReview> {
+        let mut files: Vec<_> = self.to_review().collect();
+        files.sort_by_key(|file| {
+            let is_sure = file.proposals.iter().all(|applied| applied.sure);
+            (
+                !file.is_left(),
+                file.syntax.is_empty(),
+                file.losses.is_empty(),
+                is_sure,
+                !file.edited,
+            )
+        });
+        files.into_iter()
+    }
+
+    fn lead(&self, source: &MergeSource) -> Vec<Part> {
+        let mut parts: Vec<_> = self
+            .recut
+            .iter()
+            .flat_map(|recut| recut.parts(source))
+            .collect();
         let routine: Vec<_> = self.files.iter().filter(|file| file.is_routine()).collect();
         if !routine.is_empty() {
             let files = Text::list(routine.iter().map(|file| Text::code(&file.path)), 10);
@@ -19,7 +80,6 @@ impl Review {
         parts.extend(self.problem.iter().map(|problem| {
             Part::line(format!("Check this yourself, as pinset cannot: {problem}."))
         }));
-        parts.extend(self.to_review().flat_map(|file| file.parts(source)));
         parts
     }
 
@@ -50,6 +110,15 @@ impl Review {
 
 impl FileReview {
     fn parts(&self, source: &MergeSource) -> Vec<Part> {
+        let conflicts = (!self.conflicts.is_empty()).then(|| {
+            let block = Part::Block(Block::new("text", &self.conflicts));
+            Part::Fold(Text::new("The conflict"), vec![block])
+        });
+        let parts = [self.heading()].into_iter().chain(self.changes());
+        parts.chain(conflicts).chain(self.doubts(source)).collect()
+    }
+
+    fn heading(&self) -> Part {
         let state = match (self.is_left(), self.edited, self.proposals.is_empty()) {
             (true, _, true) => "left for you",
             (true, _, false) => "partly proposed",
@@ -59,12 +128,17 @@ impl FileReview {
             (false, false, _) if self.overruled.is_some() => {
                 "proposed, in place of what the nightly would make of it"
             }
-            (false, false, true) if self.diff.is_empty() => "merged by git, but fails a check",
+            (false, false, true) if self.diff.is_empty() && self.conflicts.is_empty() => {
+                "merged by git, but fails a check"
+            }
             (false, false, _) => "proposed",
         };
-        let mut parts = vec![Part::Line(
-            Text::code(&self.path).then(format!(": {state}")),
-        )];
+        Part::Line(Text::code(&self.path).then(format!(": {state}")))
+    }
+
+    /// The rules that were applied, and what the result adds to upstream's text.
+    fn changes(&self) -> Vec<Part> {
+        let mut parts = Vec::new();
         let rules = self.proposals.iter().map(|applied| {
             let sure = if applied.sure { "sure" } else { "not sure" };
             let (line, rule, why) = (applied.line, &applied.rule, &applied.explanation);
@@ -73,9 +147,15 @@ impl FileReview {
         let refusals = self.refusals.iter().filter(|_| !self.edited);
         let notes: Vec<_> = rules.chain(refusals.map(Text::new)).collect();
         parts.extend((!notes.is_empty()).then_some(Part::List(notes)));
-        if !self.diff.is_empty() {
+        let is_untouched = self.is_left() && self.proposals.is_empty();
+        if !self.diff.is_empty() && !is_untouched {
             parts.push(Part::Block(Block::new("diff", &self.diff)));
         }
+        parts
+    }
+
+    fn doubts(&self, source: &MergeSource) -> Vec<Part> {
+        let mut parts = Vec::new();
         let by_resolver = match &self.overruled {
             Some(losses) => &losses[..],
             None if self.settled && !self.edited => &self.losses,

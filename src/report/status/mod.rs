@@ -11,7 +11,7 @@ use serde::Serialize;
 pub use nights::{Record, night_text};
 pub use view::PIN_COLUMNS;
 
-use super::markup::Section;
+use super::markup::{Section, Text};
 use super::{Detail, Report, State};
 use crate::config::CONFIG_PATH;
 use crate::decide::{Breaks, Forecast, Night, Outlook, PinAge, Plan};
@@ -48,6 +48,9 @@ pub struct Status {
     /// The plan, and the failures that it answers.
     #[serde(skip)]
     pub advice: Vec<Section>,
+    /// The one thing to do next. Only the server knows it.
+    #[serde(skip)]
+    pub next: Option<Text>,
     /// Where the schedule is from, or why there is none.
     #[serde(skip)]
     origin: String,
@@ -229,6 +232,7 @@ impl Status {
             pulls: None,
             record: None,
             advice,
+            next: None,
             origin: nightly.origin.clone(),
             is_disabled: nightly.disabled.is_some(),
             now,

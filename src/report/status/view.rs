@@ -87,7 +87,10 @@ impl Status {
                 self.origin
             )),
         };
-        let mut facts = vec![("Starts", starts)];
+        let mut facts = vec![
+            ("Do next", self.next.clone().unwrap_or_default()),
+            ("Starts", starts),
+        ];
         if let ([only @ ListStatus { name: None, .. }], None) = (&self.lists[..], &self.doubt) {
             facts.extend(only.facts(self.starts_at.is_some()));
         }

@@ -101,7 +101,11 @@ impl Viewer<'_> {
     /// The command that leaves a pin's conflict in a work tree, or shows the work that it loses.
     pub(super) fn reproduce(self, outcome: &PinOutcome, tag: &TagName) -> Vec<Part> {
         let is_refused = outcome.merge == Merge::Refused;
-        if !outcome.failed() || is_refused && outcome.conflicts.is_empty() {
+        // The default branch's conflicts are for `pinset fix`, which the plan names.
+        let is_for_fix = self.about.pr.is_none()
+            && self.about.local_flags.is_none()
+            && self.about.list.is_none();
+        if !outcome.failed() || is_refused && (outcome.conflicts.is_empty() || is_for_fix) {
             return Vec::new();
         }
         let pin = outcome.pin.to_string();
@@ -112,7 +116,10 @@ impl Viewer<'_> {
             return Vec::new();
         };
         let (purpose, command) = if is_refused {
-            ("To get the conflict in a work tree:", command)
+            (
+                "To look at the conflict, with all earlier pins merged:",
+                command,
+            )
         } else {
             let purpose = "To see what the pin has and the merged tree lacks, as removed lines:";
             (purpose, format!("{command}\n{}", lost_work_diff(outcome)))

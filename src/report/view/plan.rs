@@ -49,7 +49,10 @@ impl Viewer<'_> {
             (Due::Tonight, Some(base)) if !base.aged => format!("for {}", base.tag),
             (Due::Tonight, _) => "now".into(),
             (Due::Anytime, _) => "any time".into(),
-            (Due::OnceAged { wait_for }, _) => format!("once {wait_for} has aged"),
+            (Due::OnceAged { wait_for }, _) => match report.step_time(step) {
+                Some(time) => format!("once {wait_for} has aged: {time}"),
+                None => format!("once {wait_for} has aged"),
+            },
         }
     }
 

@@ -28,7 +28,7 @@ pub enum Command {
     Repin,
     /// Show the proposals for this pin, or for all.
     Fix(Option<String>),
-    /// `/pinset fix --accept`
+    /// `/pinset fix --accept`, or `--carry`. The proposal says where its commit goes.
     Accept(CommitId),
     Help,
     /// Addressed to pinset, but not understood.
@@ -168,7 +168,7 @@ fn parse_fix<'a>(words: impl Iterator<Item = &'a str>) -> Result<Command> {
         [pin] if option_name(pin).is_none() => Ok(Command::Fix(Some(
             pin.trim_matches(['\'', '"', '`']).into(),
         ))),
-        [option, id] if option_name(option) == Some("accept") => {
+        [option, id] if matches!(option_name(option), Some("accept" | "carry")) => {
             id.parse().map(Command::Accept).map_err(|_| {
                 let cause = format!("{id:?} is not a proposal's id");
                 Error::input(cause, "copy the whole command from the proposal")

@@ -83,14 +83,24 @@ async fn alert_for(
     let repin = repin.filter(|last| last.is_about(snapshot));
 
     let (records, target) = (job.records(), CommandTarget::DefaultBranch);
-    let offers = OffersRecord::parts(&records, target, &run.fingerprint).await?;
+    let offers = OffersRecord::load(&records, target, &run.fingerprint).await?;
     let mut report = run.report.clone();
     BuildMatrix::attach_to(&records, snapshot, &mut report).await?;
     let nights = Nights {
         record: &NightlyRecord::load(&records).await?.unwrap_or_default(),
         now: job.now(),
     };
-    Alert::of_report(snapshot, &report, &archived, repin.as_ref(), offers, nights)
+    report
+        .plan
+        .set_next_nightly(nights.record.nightly.next_start(nights.now));
+    Alert::of_report(
+        snapshot,
+        &report,
+        &archived,
+        repin.as_ref(),
+        offers.as_ref(),
+        nights,
+    )
 }
 
 struct Keeper<'a> {
@@ -114,7 +124,11 @@ impl Keeper<'_> {
         let was_check = before.as_ref().is_some_and(|it| it.check_on.is_some());
         let earlier = before.map(|raised| raised.told);
         let told_by_issue = earlier.as_ref().filter(|_| !was_check);
-        let in_issue = (self.if_issues(self.put_issue(&alert, told_by_issue))).await?;
+        let issue = self
+            .if_issues(self.put_issue(&alert, told_by_issue))
+            .await?;
+        let in_issue = issue.is_some();
+        self.record.url = issue.flatten();
         self.record.check = (!in_issue).then_some(WatchCheck {
             commit: self.commit,
             passes: false,
@@ -147,21 +161,26 @@ impl Keeper<'_> {
         Ok(())
     }
 
-    /// Does `write`, and gives false if the repository or the App's permissions allow no issues.
-    async fn if_issues(&self, write: impl Future<Output = Result<()>>) -> Result<bool> {
+    /// Does `write`, and gives `None` if the repository or the App's permissions allow no issues.
+    async fn if_issues<T>(&self, write: impl Future<Output = Result<T>>) -> Result<Option<T>> {
         if !self.job.repo().await?.has_issues {
-            return Ok(false);
+            return Ok(None);
         }
         match write.await {
             Err(error) if error.kind == ErrorKind::Denied => {
                 tracing::warn!(cause = error.cause, hint = error.hint, "cannot use issues");
-                Ok(false)
+                Ok(None)
             }
-            written => written.map(|()| true),
+            written => written.map(Some),
         }
     }
 
-    async fn put_issue(&self, alert: &Alert, told: Option<&BTreeSet<String>>) -> Result<()> {
+    /// Gives the issue's address, unless it is closed.
+    async fn put_issue(
+        &self,
+        alert: &Alert,
+        told: Option<&BTreeSet<String>>,
+    ) -> Result<Option<String>> {
         let (github, name) = (self.job.github()?, self.job.name());
         let news: Vec<_> = (alert.concerns.iter())
             .filter(|(key, _)| told.is_some_and(|told| !told.contains(*key)))
@@ -169,10 +188,13 @@ impl Keeper<'_> {
         let mut issues = github.own_issues(name, ALERT_MARKER).await?.into_iter();
         let Some(issue) = issues.next() else {
             // A person who closed the issue has seen these faults, and gets no second one for them.
-            if told.is_none() || !news.is_empty() {
-                (github.create_issue(name, ALERT_MARKER, &alert.title, &alert.body)).await?;
+            if told.is_some() && news.is_empty() {
+                return Ok(None);
             }
-            return Ok(());
+            let issue = github
+                .create_issue(name, ALERT_MARKER, &alert.title, &alert.body)
+                .await?;
+            return Ok(Some(issue.html_url));
         };
         if issues.next().is_some() {
             let why = format!("This is a copy of #{}.", issue.number);
@@ -198,7 +220,7 @@ impl Keeper<'_> {
                 .put_comment(name, issue.number, &marker, &body)
                 .await?;
         }
-        Ok(())
+        Ok(Some(issue.html_url))
     }
 
     /// Closes the open alerts, but for the first `kept`.

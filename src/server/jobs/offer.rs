@@ -1,10 +1,10 @@
 //! Works out the proposals for a stored run: for its comment or alert, or to answer `/pinset fix`.
 
 use crate::collect::{self, Snapshot};
-use crate::decide::{Offers, Step};
+use crate::decide::Offers;
 use crate::error::{Error, Result};
 use crate::mend;
-use crate::report::{Part, Report};
+use crate::report::Part;
 use crate::server::bodies::ROOM;
 use crate::server::commands::CommandRef;
 use crate::server::concerns;
@@ -25,7 +25,7 @@ pub async fn run(job: &JobContext, target: CommandTarget) -> Result<Ending> {
     };
     let is_shown = target != CommandTarget::DefaultBranch || snapshot.config.watch.enabled;
     if !is_shown
-        || !has_merges(&run.report)
+        || !run.report.has_mends()
         || OffersRecord::load(&records, target, &run.fingerprint)
             .await?
             .is_some()
@@ -45,7 +45,8 @@ pub async fn run(job: &JobContext, target: CommandTarget) -> Result<Ending> {
         }
         Err(error) => return Err(error),
     };
-    let has_news = offers.as_ref().is_some_and(|made| !made.offers.is_empty());
+    let has_news = target == CommandTarget::DefaultBranch
+        || offers.as_ref().is_some_and(|made| !made.offers.is_empty());
     let (_guard, fingerprint) = (job.publishing().await?, run.fingerprint.clone());
     (OffersRecord {
         fingerprint,
@@ -55,10 +56,6 @@ pub async fn run(job: &JobContext, target: CommandTarget) -> Result<Ending> {
     .await?;
     job.queue(has_news.then(|| Task::showing(target))).await?;
     Ok(Ending::Done)
-}
-
-fn has_merges(report: &Report) -> bool {
-    report.plan.now().any(Step::repins)
 }
 
 async fn make(job: &JobContext, snapshot: &Snapshot) -> Result<Offers> {
@@ -100,6 +97,13 @@ async fn work_out(job: &JobContext, asked: &CommandRef, pin: Option<&str>) -> Re
         (_, Some((run, snapshot))) => (&run.report, snapshot),
         (Outcome::Pending, _) => return Ok(Ending::Move(QUICK.into())),
         (Outcome::Trouble(error), _) => return Err(error.clone()),
+        (Outcome::Unapproved(_), _) => {
+            let cause = "this head's scripts have not been approved";
+            return Err(Error::input(
+                cause,
+                "read them, and comment `/pinset sim` first",
+            ));
+        }
         _ => {
             let cause = "there is no readable, enabled set to fix";
             return Err(Error::input(cause, "see what the check `pinset` says"));
@@ -109,7 +113,7 @@ async fn work_out(job: &JobContext, asked: &CommandRef, pin: Option<&str>) -> Re
     let pin = pin.map(|text| snapshot.find(text)).transpose()?;
     let pin = pin.map(|entry| entry.pin.name());
     let mut parts = Vec::new();
-    if has_merges(report) {
+    if report.has_mends() {
         if !job.may_simulate() {
             return Ok(Ending::Move(SIM.into()));
         }
@@ -120,8 +124,8 @@ async fn work_out(job: &JobContext, asked: &CommandRef, pin: Option<&str>) -> Re
     }
     if parts.is_empty() {
         parts.push(Part::line(
-            "pinset has no merge to propose now. It proposes none that waits for a tag to age, or \
-             for another pin's, or that is pushed already.",
+            "pinset has no merge to propose now. It proposes none that waits for another pin's, or that \
+             is pushed already.",
         ));
     }
     if !report.plan.steps.is_empty() {

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::github::redact;
 use crate::model::{Exemption, RepoName};
 use crate::report::{
-    Note, Part, PullStatus, PullVerdict, Record, Report, RunFacts, Status, UnderWay,
+    Note, Part, PullStatus, PullVerdict, Record, Report, RunFacts, Status, Text, UnderWay,
 };
 use crate::server::builds::matrix::BuildMatrix;
 use crate::server::context::Context;
@@ -18,7 +18,7 @@ use crate::server::records::check::{CheckRecord, Decision};
 use crate::server::records::nightly::NightlyRecord;
 use crate::server::records::offers::OffersRecord;
 use crate::server::records::published::Published;
-use crate::server::records::watch::LastRepin;
+use crate::server::records::watch::{AlertRecord, LastRepin};
 use crate::server::stored_run::snapshot_of;
 use crate::server::target::{CheckTarget, CommandTarget};
 use crate::store::{Records, Run, Scope};
@@ -49,8 +49,13 @@ pub async fn gather(app: &Context, scope: Scope, name: &RepoName) -> Result<Gath
     let is_current = matches!(decision, Some(Decision::Run { .. }));
     let mut run =
         run.filter(|run| snapshot.is_some() || is_current && run.report.problem.is_some());
-    if let (Some(run), Some(snapshot)) = (&mut run, &snapshot) {
-        BuildMatrix::attach_to(records, snapshot, &mut run.report).await?;
+    let (mut proposal, mut next) = (Vec::new(), None);
+    if let (Some(Run { report, .. }), Some(snapshot)) = (&mut run, &snapshot) {
+        BuildMatrix::attach_to(records, snapshot, report).await?;
+        report.plan.set_next_nightly(record.nightly.next_start(now));
+        if let Some(Decision::Run { fingerprint, .. }) = decision {
+            (proposal, next) = mending(records, snapshot, fingerprint, report).await?;
+        }
     }
 
     let facts = run.as_ref().map(|run| RunFacts {
@@ -116,25 +121,39 @@ pub async fn gather(app: &Context, scope: Scope, name: &RepoName) -> Result<Gath
             format!("Reload in a moment.{earlier}"),
         ),
     }
+    status.next = next.filter(|_| status.doubt.is_none());
+    proposal.retain(|_| status.doubt.is_none());
     Ok(Gathered {
-        proposal: match (snapshot.filter(|_| status.doubt.is_none()), decision) {
-            (Some(snapshot), Some(Decision::Run { fingerprint, .. })) => {
-                proposal(records, &snapshot, fingerprint).await?
-            }
-            _ => Vec::new(),
-        },
+        proposal,
         status,
         run,
         trouble_page,
     })
 }
 
-async fn proposal(records: &Records, snapshot: &Snapshot, fingerprint: &str) -> Result<Vec<Part>> {
-    let mut parts = OffersRecord::parts(records, CommandTarget::DefaultBranch, fingerprint).await?;
+/// What the App proposes, and the one thing to do next.
+async fn mending(
+    records: &Records,
+    snapshot: &Snapshot,
+    fingerprint: &str,
+    report: &mut Report,
+) -> Result<(Vec<Part>, Option<Text>)> {
+    let offers = OffersRecord::load(records, CommandTarget::DefaultBranch, fingerprint).await?;
     let repin = LastRepin::load(records).await?;
     let repin = repin.filter(|last| last.is_about(snapshot) && !last.found_nothing());
+    let place = match AlertRecord::load(records)
+        .await?
+        .and_then(|alert| alert.url)
+    {
+        Some(url) => Text::link("the alert", &url),
+        None => Text::new("any pull request"),
+    };
+    let next = report.take_in_progress(LastRepin::progress(repin.as_ref(), offers.as_ref()), place);
+    let mut parts = offers
+        .as_ref()
+        .map_or(Ok(Vec::new()), OffersRecord::parts)?;
     parts.extend(repin.iter().flat_map(LastRepin::parts));
-    Ok(parts)
+    Ok((parts, next))
 }
 
 /// Newest first.

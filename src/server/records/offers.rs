@@ -38,15 +38,16 @@ impl OffersRecord {
             .await
     }
 
+    /// Has them made again, though the snapshot is the same.
+    pub async fn forget(records: &Records, target: CommandTarget) -> Result<()> {
+        records.delete(BY_TARGET, &target.to_string()).await
+    }
+
     /// What a comment or an alert shows of them, with room left for its report.
-    pub async fn parts(
-        records: &Records,
-        target: CommandTarget,
-        fingerprint: &str,
-    ) -> Result<Vec<Part>> {
-        let record = Self::load(records, target, fingerprint).await?;
-        let offers = record.and_then(|record| record.offers);
-        offers.map_or(Ok(Vec::new()), |offers| offers.parts(ROOM / 2))
+    pub fn parts(&self) -> Result<Vec<Part>> {
+        self.offers
+            .as_ref()
+            .map_or(Ok(Vec::new()), |offers| offers.parts(ROOM / 2))
     }
 }
 

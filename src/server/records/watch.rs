@@ -5,12 +5,13 @@ use std::collections::BTreeSet;
 use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
+use super::offers::OffersRecord;
 use crate::collect::Snapshot;
 use crate::decide::{ChangedPin, RepinPlan, RollingPull};
 use crate::error::Result;
 use crate::mend::Archived;
 use crate::model::CommitId;
-use crate::report::Part;
+use crate::report::{MendingProgress, Part};
 use crate::store::Records;
 
 const KIND: &str = "watch";
@@ -40,6 +41,9 @@ pub struct AlertRecord {
     /// What `pinset watch` should say, in a repository that can have no issue.
     #[serde(default)]
     pub check: Option<WatchCheck>,
+    /// The address of the latest issue.
+    #[serde(default)]
+    pub url: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -109,6 +113,17 @@ impl LastRepin {
         // An automatic repin is about to follow a new tag; until then the last one is the best known.
         let is_current = |plan: &RepinPlan| snapshot.config.repin.auto || Some(&plan.onto) == aged;
         self.head == snapshot.meta.head && self.plan.as_ref().is_none_or(is_current)
+    }
+
+    pub fn progress<'a>(
+        last: Option<&'a Self>,
+        offers: Option<&'a OffersRecord>,
+    ) -> MendingProgress<'a> {
+        MendingProgress {
+            offers: offers.and_then(|record| record.offers.as_ref()),
+            pull: last.map(|last| &last.pull),
+            plan: last.and_then(|last| last.plan.as_ref()),
+        }
     }
 
     pub fn found_nothing(&self) -> bool {

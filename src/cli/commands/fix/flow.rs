@@ -5,12 +5,12 @@ use super::session::{Committed, Session, SessionFile, branch_of, branch_ref};
 use super::unpushed::{Unpushed, approval_of};
 use super::{Args, say, work_tree};
 use crate::cli::Exit;
-use crate::collect::{EditedSet, Options, Snapshot, Source};
+use crate::collect::{self, EditedSet, Options, Snapshot, Source};
 use crate::decide::{Compiled, Due, Judgement, Step};
 use crate::engine::draft::MergeSource;
 use crate::error::{Error, Result};
 use crate::git::UserClone;
-use crate::mend::{Approval, ForkState, Mend};
+use crate::mend::{self, Approval, ForkState, Mend, Route};
 use crate::model::PinName;
 use crate::pinfile::SetEdit;
 use crate::report::{Part, Text};
@@ -63,9 +63,10 @@ impl Fix {
         }
         if self.args.push && !self.args.proceed {
             self.record_commits()?;
-            if !self.settle().await? {
+            if !self.settle().await? && !self.args.pull_request {
                 say(&[Part::line("No mended pin is left to push.")])?;
             }
+            self.open_pull_request().await?;
             return Ok(Exit::passed_if(!self.has_failed));
         }
         // What an interrupted command had not shown yet is shown now, and not committed unseen.
@@ -91,7 +92,10 @@ impl Fix {
             match self.next(&mut now).await? {
                 Next::Edited => {}
                 Next::Unshown => break has_committed,
-                Next::Nothing => break self.finish(&now.set).await?,
+                Next::Nothing => {
+                    let passed = self.finish(&now.set).await?;
+                    break self.open_pull_request().await.map(|()| passed)?;
+                }
                 Next::Opened { is_routine } => {
                     if is_routine && self.args.proceed {
                         self.commit().await?;
@@ -146,7 +150,8 @@ impl Fix {
             // Opened now, so that no merge is made for a set that cannot be edited.
             self.args.set_args.working_set(&self.clone, &snapshot)?;
             let state = self.fork_state(&source, &snapshot).await?;
-            let set = EditedSet::of(&source, self.as_if_pushed(snapshot)).await?;
+            let mut set = EditedSet::of(&source, self.as_if_pushed(snapshot)).await?;
+            collect::time_plan(&source, &set.snapshot, &mut set.report).await?;
             Ok(Situation { set, state })
         };
         self.args
@@ -168,6 +173,9 @@ impl Fix {
         if !open.shown && (checked.judgement != Judgement::Routine || !checked.passes(false)) {
             return Ok(false);
         }
+        if !open.shown && matches!(self.route(&open, &checked).await?, Route::Carry(_)) {
+            return Ok(false);
+        }
         if !checked.passes(self.args.no_verify) {
             say(&checked.verdict())?;
             return say(&[Part::line("Nothing was committed or changed.")]).map(|()| false);
@@ -181,22 +189,37 @@ impl Fix {
             return say(&[Part::line(line)]).map(|()| false);
         }
         let parents = [open.merge.start, source.commit()];
-        let commit = tree.commit_merge(checked.commit, parents, &checked.message())?;
+        if checked.review.leaves_nothing() {
+            self.edit_set(&self.collect().await?.1, &[SetEdit::Drop(pin.clone())])?;
+            (self.session.open, self.session.committed_files) = (None, Some(checked.files));
+            self.file.save(&self.session)?;
+            return say(&[Part::line(format!(
+                "Dropped {}, as {source} has all of it.",
+                pin.name()
+            ))])
+            .map(|()| true);
+        }
+        let (commit, what) = if source.is_recut() {
+            (
+                checked.commit,
+                format!("the recut of {} on {source}", pin.name()),
+            )
+        } else {
+            let commit = tree.commit_merge(checked.commit, parents, &checked.message())?;
+            (commit, format!("the merge of {source} into {}", pin.name()))
+        };
         self.session.commits.push(Committed {
             replaces: self.clone.resolve(&branch_ref(&pin))?,
             pin: pin.clone(),
             source: source.clone(),
             commit,
             resolutions: checked.review.resolutions(),
+            may_carry: open.may_carry,
             recorded: false,
         });
         (self.session.open, self.session.committed_files) = (None, Some(checked.files));
         self.file.save(&self.session)?;
-        let said = format!(
-            "Committed the merge of {source} into {} as `{commit:.7}`.",
-            pin.name()
-        );
-        say(&[Part::line(said)])?;
+        say(&[Part::line(format!("Committed {what} as `{commit:.7}`."))])?;
         say(&checked.verdict()).map(|()| true)
     }
 
@@ -209,13 +232,19 @@ impl Fix {
             if let Some(replaced) = done.replaces {
                 work_tree::keep(&self.clone, replaced, &[])?;
             }
-            let start = self.clone.resolve(&format!("{}^1", done.commit))?;
+            let recut = done.source.is_recut().then_some(done.commit);
+            let start = match recut {
+                Some(_) => Some(done.pin.commit),
+                None => self.clone.resolve(&format!("{}^1", done.commit))?,
+            };
             let mend = Mend {
                 pin: done.pin.clone(),
                 start: start.ok_or_else(|| Error::bug("a merge has no parent"))?,
                 commit: done.commit,
                 sources: vec![done.source.clone()],
                 resolutions: done.resolutions.clone(),
+                recut,
+                may_carry: done.may_carry,
             };
             self.unpushed.add(mend, approval.clone())?;
             done.recorded = true;
@@ -250,15 +279,38 @@ impl Fix {
         Ok(any)
     }
 
+    async fn open_pull_request(&self) -> Result<()> {
+        if !self.args.pull_request {
+            return Ok(());
+        }
+        let mut set_args = self.args.set_args.clone();
+        if set_args.set.is_some() {
+            let cause = "--pull-request commits the clone's own pin file, and this fix has --set";
+            return Err(Error::input(cause, "commit that file yourself"));
+        }
+        set_args.offline = false;
+        let (source, snapshot) = set_args.collect(Options::default()).await?;
+        say(&[
+            match mend::open_set_pull(&source, &self.clone, &snapshot).await? {
+                Some(pull) => Part::line(format!(
+                    "The set is proposed in {}. The clone keeps its edit of the pin file until you restore that.",
+                    pull.html_url
+                )),
+                None => {
+                    Part::line("The default branch has this set, so there is nothing to propose.")
+                }
+            },
+        ])
+    }
+
     /// A pin that a person stacks on another goes after it.
     fn stacking_move(&self, snapshot: &Snapshot, bumps: &[SetEdit]) -> Result<Vec<SetEdit>> {
         let mut moves = Vec::new();
         for done in &self.session.commits {
-            let bump =
-                |edit: &SetEdit| matches!(edit, SetEdit::Bump { to, .. } if *to == done.commit);
+            let bump = |edit: &SetEdit| edit.new_commit() == Some(done.commit);
             if let (Some(Onto::Pin(text)), MergeSource::Pin(parent)) = (self.onto()?, &done.source)
                 && let (other, Some(pin)) = (
-                    &snapshot.find(text)?.pin,
+                    self.find(snapshot, text)?,
                     snapshot.shipping(&done.pin.name()),
                 )
                 && other.same_pr(parent)
@@ -278,6 +330,11 @@ impl Fix {
     pub fn edit_set(&mut self, snapshot: &Snapshot, edits: &[SetEdit]) -> Result<()> {
         let mut set = self.args.set_args.working_set(&self.clone, snapshot)?;
         edits.iter().try_for_each(|edit| set.files.apply(edit))?;
+        for edit in edits {
+            if let SetEdit::Swap { pin, to } = edit {
+                self.session.carried.push((pin.clone(), to.clone()));
+            }
+        }
         // `--push` alone begins no fix.
         if self.session.has_begun() {
             for (path, old, new) in set.versions().filter(|(_, old, new)| old != new) {
@@ -306,7 +363,9 @@ impl Fix {
         let (steps, mut parts) = (&report.plan.steps, Vec::new());
         let tonights: Vec<_> = steps
             .iter()
-            .filter(|step| step.due == Due::Tonight)
+            .filter(|step| {
+                step.due == Due::Tonight || report.next_nightly_needs(step) == Some(true)
+            })
             .collect();
         let has_worked = !self.session.versions.is_empty() || !self.session.commits.is_empty();
         if !has_worked && tonights.is_empty() {
@@ -355,11 +414,11 @@ impl Fix {
             let line = Text::new("Not pushed yet: ").and(branches);
             parts.push(Part::Line(line.then(". `pinset fix --push` pushes them.")));
         }
-        if !self.session.versions.is_empty() {
+        if !self.session.versions.is_empty() && !self.args.pull_request {
             let edited = Text::new("Edited ").and(Text::code(&snapshot.meta.set_path));
-            parts.push(Part::Line(
-                edited.then(". Commit it and open a pull request."),
-            ));
+            parts.push(Part::Line(edited.then(
+                ". Commit it and open a pull request, or have `pinset fix --pull-request` do that.",
+            )));
         }
         say(&parts)?;
         let named = self.named_pins(snapshot)?;

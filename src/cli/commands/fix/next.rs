@@ -68,8 +68,47 @@ impl Fix {
         self.args
             .pins
             .iter()
-            .map(|text| shipping(snapshot, text))
+            .filter_map(|text| self.shipping(snapshot, text).transpose())
             .collect()
+    }
+
+    /// The entry that `text` means: its carry, if this fix has made one.
+    pub fn find<'a>(&self, snapshot: &'a Snapshot, text: &str) -> Result<&'a Pin> {
+        let mut before = snapshot.clone();
+        for (pin, carry) in self.session.carried.iter().rev() {
+            let entries = before
+                .entries
+                .iter_mut()
+                .filter(|entry| entry.pin.same_pr(carry));
+            entries.for_each(|entry| {
+                entry.pin = Pin {
+                    line: entry.pin.line,
+                    ..pin.clone()
+                }
+            });
+        }
+        let found = before.find(text).or_else(|_| snapshot.find(text))?;
+        let place = before.entries.iter().position(|entry| entry == found);
+        let place = place.or_else(|| snapshot.entries.iter().position(|entry| entry == found));
+        let entry = place.and_then(|place| snapshot.entries.get(place));
+        entry
+            .map(|entry| &entry.pin)
+            .ok_or_else(|| Error::bug("a pin was found outside the set"))
+    }
+
+    /// `None` for a pin that this fix may have dropped.
+    fn shipping(&self, snapshot: &Snapshot, text: &str) -> Result<Option<PinName>> {
+        let name = match self.find(snapshot, text) {
+            Err(_) if !self.session.versions.is_empty() => return Ok(None),
+            found => found?.name(),
+        };
+        if snapshot.shipping(&name).is_none() {
+            return Err(Error::input(
+                format!("the nightly skips {name}"),
+                "name a pin that it merges",
+            ));
+        }
+        Ok(Some(name))
     }
 
     /// Carries out the plan's next edit of the pin file, or opens its next merge.
@@ -78,6 +117,9 @@ impl Fix {
         let onto = self.onto_tag(set).await?;
         let tag = onto.clone().map_or_else(|| set.tonight(), Ok)?;
         let named = self.named_pins(&set.snapshot)?;
+        if named.is_empty() && !self.args.pins.is_empty() {
+            return Ok(Next::Nothing);
+        }
         if named.is_empty() && matches!(self.onto()?, Some(Onto::Pin(_))) {
             let hint = "name the pin to stack: pinset fix PIN --onto OTHER";
             return Err(Error::input("--onto a pin needs two pins", hint));
@@ -89,7 +131,7 @@ impl Fix {
         for pin in &named {
             extra.extend(self.step_by_name(set, pin, &tag)?);
         }
-        for step in self.steps(set, &named, extra) {
+        for step in self.steps(now, &named, extra) {
             let pin = set.snapshot.pin_of(&step).cloned();
             let Some(pin) = pin.filter(|pin| !self.refused.contains(&pin.name())) else {
                 continue;
@@ -102,12 +144,28 @@ impl Fix {
             let NextMerge::Ready(source) = set.next_merge(&step).await? else {
                 continue;
             };
-            if let Some(pending) = now.state.as_ref().and_then(|state| state.pending(&pin)) {
-                let (name, to) = (pin.name(), pending.to);
-                self.edit_set(&set.snapshot, &[SetEdit::Bump { pin, to }])?;
-                let said =
-                    format!("Repinned {name} to `{to:.7}`, a merge that waited on its branch.");
+            if let Some(state) = &now.state
+                && let Some(pending) = state.pending(&pin)
+            {
+                let (name, to, carry) = (pin.name(), pending.to, state.carry_of(&pin));
+                self.edit_set(&set.snapshot, &[SetEdit::repin(&pin, to, carry.as_ref())])?;
+                let said = match carry {
+                    Some(carry) => {
+                        format!("Put {} in place of {name}, which it carries.", carry.name())
+                    }
+                    None => {
+                        format!("Repinned {name} to `{to:.7}`, a merge that waited on its branch.")
+                    }
+                };
                 return say(&[Part::line(said)]).map(|()| Next::Edited);
+            }
+            let mut tag = tag;
+            if step.waits() && onto.is_none() {
+                tag = set.tag_for(&step)?;
+                say(&[
+                    Part::line("Ahead of its tag:"),
+                    set.report.steps_list([&step]),
+                ])?;
             }
             return self.open(now, pin, source, tag).await;
         }
@@ -130,22 +188,31 @@ impl Fix {
     }
 
     /// The plan's steps that concern this fix, and then `extra`.
-    fn steps(&self, set: &EditedSet, named: &[PinName], extra: Vec<Step>) -> Vec<Step> {
+    fn steps(
+        &self,
+        Situation { set, state }: &Situation,
+        named: &[PinName],
+        extra: Vec<Step>,
+    ) -> Vec<Step> {
         let onto = self.onto().ok().flatten();
         let onto = set
             .snapshot
             .bases
             .first()
             .filter(|_| matches!(onto, Some(Onto::Tag(_))));
-        let is_due = |step: &&Step| !step.waits() || self.args.unaged && step.repins();
-        let mut steps: Vec<_> = set
-            .report
-            .plan
-            .steps
-            .iter()
-            .filter(is_due)
-            .cloned()
-            .collect();
+        let is_wanted_early = |step: &Step| {
+            let is_named = self.args.onto.is_none() && named.iter().any(|pin| step.is_about(pin));
+            self.args.unaged || is_named || set.report.next_nightly_needs(step) == Some(true)
+        };
+        let mut steps = state.as_ref().map_or_else(
+            || set.report.plan.steps.clone(),
+            |state| state.steps_of(set),
+        );
+        steps.retain(|step| !step.waits() || step.mends() && is_wanted_early(step));
+        // One who names what to merge wants a merge.
+        steps.retain(|step| {
+            self.args.onto.is_none() || !matches!(step.action, Action::Recut { .. })
+        });
         for step in &mut steps {
             if let (Action::Merge { tag: Some(tag), .. } | Action::Restore { tag }, Some(onto)) =
                 (&mut step.action, onto)
@@ -156,15 +223,10 @@ impl Fix {
         if named.is_empty() {
             return steps;
         }
-        let mended: Vec<_> = self
-            .session
-            .commits
-            .iter()
-            .map(|done| done.pin.name())
-            .collect();
+        let mended = self.session.mended();
         let mut chosen = extra;
         // A pin's step comes after those of the pins that it merges.
-        for step in steps.into_iter().rev().filter(Step::repins) {
+        for step in steps.into_iter().rev().filter(Step::mends) {
             if named.iter().chain(&mended).any(|pin| step.is_about(pin))
                 || step.sources().0.iter().any(|pin| mended.contains(pin))
                 || chosen.iter().any(|later| later.needs(&step))
@@ -178,21 +240,22 @@ impl Fix {
     /// What a named pin gets besides the plan's merges: what `--onto` names or, if the plan has
     /// nothing for it, its rivals or the tag.
     fn step_by_name(&self, set: &EditedSet, pin: &PinName, tag: &Base) -> Result<Option<Step>> {
-        let mut own = set.report.plan.now().filter(|step| step.is_about(pin));
-        let is_other =
-            |step: &&Step| matches!(step.action, Action::Drop { .. } | Action::Recut { .. });
-        let is_mended = self
-            .session
-            .commits
+        let mut own = set
+            .report
+            .plan
+            .steps
             .iter()
-            .any(|done| done.pin.name() == *pin);
+            .filter(|step| step.is_about(pin));
+        let is_other = |step: &&Step| !step.waits() && matches!(step.action, Action::Drop { .. });
+        let is_mended = self.session.mended().contains(pin);
         let pins = match (self.onto()?, own.clone().find(is_other)) {
-            (Some(Onto::Pin(other)), _) => match shipping(&set.snapshot, other)? {
-                other if other == *pin => {
+            (Some(Onto::Pin(other)), _) => match self.shipping(&set.snapshot, other)? {
+                None => return Ok(None),
+                Some(other) if other == *pin => {
                     let cause = format!("{pin} cannot be stacked on itself");
                     return Err(Error::input(cause, "give --onto another pin"));
                 }
-                other => vec![other],
+                Some(other) => vec![other],
             },
             (Some(Onto::Tag(_)), _) => Vec::new(),
             (None, _) if is_mended => return Ok(None),
@@ -205,7 +268,7 @@ impl Fix {
                     format!("follow that, or merge all the same with --onto {}", tag.tag),
                 ));
             }
-            (None, None) if own.any(Step::repins) => return Ok(None),
+            (None, None) if own.any(Step::mends) => return Ok(None),
             // Moving it would do, but the one who named it wants a merge.
             (None, None) => {
                 let cause = outcome(set, pin, tag).and_then(|outcome| outcome.cause.as_ref());
@@ -251,7 +314,7 @@ impl Fix {
         tag: Base,
     ) -> Result<Next> {
         let draft = now.set.draft(&pin, &source, None).await?;
-        now.set.keep_in_clone(&draft)?;
+        now.set.keep_in_clone(&draft, &source)?;
         let cause = outcome(&now.set, &pin.name(), &tag).and_then(|outcome| outcome.cause.as_ref());
         self.session.open = Some(OpenMerge {
             blamed: cause.map(|cause| cause.commits.clone()).unwrap_or_default(),
@@ -266,21 +329,13 @@ impl Fix {
             checked_out: None,
             shown: false,
             shown_losses: Vec::new(),
+            may_carry: false,
         });
         self.file.save(&self.session)?;
         Ok(Next::Opened {
             is_routine: draft.review.is_routine(),
         })
     }
-}
-
-fn shipping(snapshot: &Snapshot, text: &str) -> Result<PinName> {
-    let entry = snapshot.find(text)?;
-    if entry.skipped {
-        let cause = format!("the nightly skips {}", entry.pin.name());
-        return Err(Error::input(cause, "name a pin that it merges"));
-    }
-    Ok(entry.pin.name())
 }
 
 fn outcome<'a>(set: &'a EditedSet, pin: &PinName, tag: &Base) -> Option<&'a PinOutcome> {

@@ -12,7 +12,7 @@ use crate::decide::{Compiled, Effects, Judgement};
 use crate::engine::draft::{HandEdits, Loss, MergeSource, Review};
 use crate::error::{Error, Result};
 use crate::git::WorkTree;
-use crate::mend::{self, Mend};
+use crate::mend::{self, Mend, Route};
 use crate::model::{Base, CommitId, PinName, SelectedBase, TreeId};
 use crate::report::{Block, Part, Text};
 
@@ -107,9 +107,9 @@ impl Fix {
         let draft = set
             .draft(&pin.at(*start), &open.merge.source, Some(edits))
             .await?;
-        set.keep_in_clone(&draft)?;
+        set.keep_in_clone(&draft, &open.merge.source)?;
         let mut effects = None;
-        if draft.review.is_resolved() {
+        if draft.review.is_resolved() && !draft.review.leaves_nothing() {
             let before = set.report.clone();
             set.snapshot.bump(pin, draft.commit);
             set.evaluate().await?;
@@ -156,16 +156,17 @@ impl Fix {
         mend::compile(&set, tag, pin).await
     }
 
-    /// Says before anyone works on the merge that it could not be pushed.
-    async fn warn_if_unpushable(&self, open: &OpenMerge, checked: &Checked) -> Result<()> {
+    /// Where the merge would be pushed. Offline, that is not known.
+    pub async fn route(&self, open: &OpenMerge, checked: &Checked) -> Result<Route> {
         let EditedSet {
             source, snapshot, ..
         } = &checked.set;
         let DraftedMerge { pin, start, .. } = &open.merge;
         let mut before = snapshot.clone();
         before.bump(&pin.at(checked.commit), pin.commit);
-        let Some(state) = self.fork_state(source, &before).await? else {
-            return Ok(());
+        let state = self.fork_state(source, &before).await?;
+        let Some(state) = state.filter(|_| !checked.review.leaves_nothing()) else {
+            return Ok(Route::Branch);
         };
         let mend = Mend {
             pin: pin.clone(),
@@ -173,14 +174,10 @@ impl Fix {
             commit: checked.commit,
             sources: vec![open.merge.source.clone()],
             resolutions: Vec::new(),
+            recut: open.merge.source.is_recut().then_some(checked.commit),
+            may_carry: true,
         };
-        let Some(obstacle) = state.obstacle(source, &mend, &self.approval()).await? else {
-            return Ok(());
-        };
-        let line = Text::new("pinset will not push this: ").and(obstacle.text(&open.tag.tag));
-        say(&[Part::Line(line.then(
-            ". It would go to a local branch only, and the pin file would stay as it is.",
-        ))])
+        state.route(source, &mend, &self.approval()).await
     }
 
     async fn run_gates(&self, source: &Source, snapshot: &Snapshot) -> Result<Option<Text>> {
@@ -203,8 +200,12 @@ impl Fix {
         let (mut open, tree) = work_tree::open(&self.clone, &self.file, &mut self.session)?;
         let DraftedMerge { pin, source, .. } = &open.merge;
         let dir = Text::code(self.session.work_tree.display());
-        let heading = Text::new(format!("Merging {source} into {}, in ", pin.name())).and(dir);
-        say(&[Part::Line(heading)])?;
+        let heading = Text::new(if source.is_recut() {
+            format!("Cutting {} again on {source}, in ", pin.name())
+        } else {
+            format!("Merging {source} into {}, in ", pin.name())
+        });
+        say(&[Part::Line(heading.and(dir))])?;
         let mut checked = self.check(&open, &tree).await?;
         if let Some(tool) = self
             .args
@@ -223,9 +224,24 @@ impl Fix {
             let commits = Block::new("text", commits.collect::<String>());
             say(&[Part::line("Upstream broke it with:"), Part::Block(commits)])?;
         }
-        say(&checked.review.parts(source))?;
+        let (mut review, is_all) = if self.args.all {
+            (checked.review.parts(source), true)
+        } else {
+            checked.review.brief_parts(source)
+        };
+        review.extend(
+            (!is_all).then(|| Part::line("`pinset fix --all` shows the rest, and each conflict.")),
+        );
+        review.extend(
+            checked
+                .review
+                .leaves_nothing()
+                .then(|| Part::line("`--continue` will drop the pin.")),
+        );
+        say(&review)?;
         say(&checked.verdict())?;
-        self.warn_if_unpushable(&open, &checked).await?;
+        let route = self.route(&open, &checked).await?;
+        say(route_part(&route, &open.tag).as_slice())?;
         let passes = checked.passes(false);
         let push = if self.args.set_args.offline {
             ""
@@ -241,9 +257,28 @@ impl Fix {
             )
         })])?;
         (open.shown, open.shown_losses) = (true, checked.losses());
+        open.may_carry = matches!(route, Route::Carry(_));
         self.session.open = Some(open);
         self.file.save(&self.session).map(|()| passes)
     }
+}
+
+/// Says before anyone works on the merge that it will not go to the pin's branch.
+fn route_part(route: &Route, tag: &Base) -> Option<Part> {
+    Some(match route {
+        Route::Branch => return None,
+        Route::Carry(reason) => Part::line(format!(
+            "It will be carried in a new pull request of the fork, which takes the pin's place, as {}.",
+            reason.reason_to_carry()
+        )),
+        Route::Refused(obstacle) => Part::Line(
+            Text::new("pinset will not push this: ")
+                .and(obstacle.text(&tag.tag))
+                .then(
+                    ". It would go to a local branch only, and the pin file would stay as it is.",
+                ),
+        ),
+    })
 }
 
 /// The set on the open merge's tag, without the pins that are still

@@ -17,7 +17,7 @@ use crate::engine::BlamedCommit;
 use crate::engine::draft::{ConflictStages, Loss, MergeSource, Resolution};
 use crate::error::{Error, IoContext, Result};
 use crate::git::UserClone;
-use crate::model::{Base, CommitId, Pin, TreeId};
+use crate::model::{Base, CommitId, Pin, PinName, TreeId};
 
 /// Holds the open merge as it was proposed, so that git keeps it and people can diff against it.
 pub const PROPOSED_REF: &str = "refs/pinset/proposed";
@@ -35,6 +35,9 @@ pub struct Session {
     pub shown_edits: Option<Vec<Step>>,
     pub open: Option<OpenMerge>,
     pub commits: Vec<Committed>,
+    /// Each pin that a carry has taken the place of, and that carry.
+    #[serde(default)]
+    pub carried: Vec<(Pin, Pin)>,
     /// The work tree's files when they were last committed.
     pub committed_files: Option<TreeId>,
     /// Each edited file's contents, oldest first, since anyone but pinset last wrote it.
@@ -44,6 +47,17 @@ pub struct Session {
 impl Session {
     pub fn has_begun(&self) -> bool {
         !self.work_tree.as_os_str().is_empty()
+    }
+
+    /// The pins that have a commit of this fix, by their old names and their new ones.
+    pub fn mended(&self) -> Vec<PinName> {
+        let carries = self.carried.iter().map(|(_, carry)| carry);
+        self.commits
+            .iter()
+            .map(|done| &done.pin)
+            .chain(carries)
+            .map(Pin::name)
+            .collect()
     }
 }
 
@@ -71,6 +85,9 @@ pub struct OpenMerge {
     /// By file.
     #[serde(default)]
     pub shown_losses: Vec<(String, Loss)>,
+    /// They were told that it goes to a new pull request.
+    #[serde(default)]
+    pub may_carry: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -83,6 +100,8 @@ pub struct Committed {
     pub replaces: Option<CommitId>,
     #[serde(default)]
     pub resolutions: Vec<Resolution>,
+    #[serde(default)]
+    pub may_carry: bool,
     /// It is on its branch, and among the unpushed mends.
     pub recorded: bool,
 }

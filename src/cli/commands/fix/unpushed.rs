@@ -1,6 +1,7 @@
 //! The mends that `pinset fix` has committed and not pushed. They outlast the fix, and the pin
 //! file names one only while it could be pushed.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -11,7 +12,7 @@ use crate::collect::{Snapshot, Source};
 use crate::decide::BaseMove;
 use crate::error::Result;
 use crate::git::UserClone;
-use crate::mend::{self, Approval, ForkState, Mend, Pushed};
+use crate::mend::{self, Approval, ForkState, Landing, Mend, Pushed, Route};
 use crate::model::{Pin, PinName};
 use crate::pinfile::SetEdit;
 use crate::report::{Part, Text, pushed_text};
@@ -118,6 +119,7 @@ impl Unpushed {
             self.add_unrecorded(source, snapshot, state).await?;
         }
         let (tag, mut entries) = (snapshot.audit_facts()?.aged.tag, snapshot.clone());
+        let mut carries = HashMap::new();
         for unpushed in &mut self.mends {
             let UnpushedMend { mend, approval, .. } = &*unpushed;
             let name = mend.pin.name();
@@ -132,28 +134,48 @@ impl Unpushed {
                     Some(obstacle) => Pushed::Refused(obstacle),
                     None => {
                         state.assume_pushed(&mend.pin, mend.commit);
-                        Pushed::Done(None)
+                        Pushed::Done(Landing::default())
                     }
                 },
-                None => Pushed::Done(None),
+                None => Pushed::Done(Landing::default()),
             };
             let pinned = match pushed {
-                Pushed::Done(base) => {
+                Pushed::Done(Landing { base, carry }) => {
                     if push {
-                        say(&[Part::Line(pushed_text(&name, mend.commit, base.as_ref()))])?;
+                        say(&[Part::Line(pushed_text(
+                            &name,
+                            mend.commit,
+                            base.as_ref(),
+                            carry.as_ref(),
+                        ))])?;
                     }
+                    carries.extend(carry.map(|carry| (name.clone(), carry)));
                     let is_base_left = matches!(base, Some(BaseMove::Failed(_)));
                     settlement.has_failed |= is_base_left;
                     settlement.outcomes.push(Some(push && !is_base_left));
                     mend.commit
                 }
                 Pushed::Refused(obstacle) => {
-                    let line =
-                        Text::new(format!("{name} is not pushed: ")).and(obstacle.text(&tag));
-                    say(&[Part::Line(line.then(format!(
-                        ". Its commit is on the branch `{}`, and not in the pin file. `pinset fix --push` tries again.",
+                    // Nobody has been told of a carry yet, so it is only announced now.
+                    let route = match &state {
+                        Some(state) if !mend.may_carry => {
+                            state.route(source, mend, approval).await?
+                        }
+                        _ => Route::Branch,
+                    };
+                    let (why, then) = match &route {
+                        Route::Carry(reason) => (
+                            Text::new(reason.reason_to_carry()),
+                            "carries it in a new pull request of the fork",
+                        ),
+                        _ => (obstacle.text(&tag), "tries again"),
+                    };
+                    let line = Text::new(format!("{name} is not pushed: ")).and(why).then(format!(
+                        ". Its commit is on the branch `{}`, and not in the pin file. `pinset fix --push` {then}.",
                         branch_of(&mend.pin)
-                    )))])?;
+                    ));
+                    say(&[Part::Line(line)])?;
+                    unpushed.mend.may_carry |= matches!(route, Route::Carry(_));
                     settlement.refused.push(name.clone());
                     settlement.has_failed = true;
                     settlement.outcomes.push(None);
@@ -166,13 +188,11 @@ impl Unpushed {
             }
         }
         for (pin, now) in snapshot.shipping_pins().zip(entries.shipping_pins()) {
-            let edit = SetEdit::Bump {
-                pin: pin.clone(),
-                to: now.commit,
-            };
+            let carry = carries.get(&pin.name());
+            let is_changed = pin.commit != now.commit || carry.is_some();
             settlement
                 .edits
-                .extend((pin.commit != now.commit).then_some(edit));
+                .extend(is_changed.then(|| SetEdit::repin(pin, now.commit, carry)));
         }
         self.save().map(|()| settlement)
     }
@@ -246,6 +266,8 @@ impl Unpushed {
             let pin = recorded.find(|first| first.same_pr(pin)).unwrap_or(pin);
             let head = state.branch(pin).ok().map(|branch| branch.head);
             if let Some(tip) = self.clone.resolve(&branch_ref(pin))?
+                && state.carry_of(pin).is_none()
+                && !state.has_lost(pin)
                 && source.contains(tip, pin.commit).await?
                 // Below a later mend, a commit that the branch lacks may be one that its author withdrew.
                 && let Some(start) = state.reviewed_head(pin).or(head.filter(|_| tip == pin.commit))
@@ -258,6 +280,8 @@ impl Unpushed {
                     commit: pin.commit,
                     sources: Vec::new(),
                     resolutions: Vec::new(),
+                    recut: None,
+                    may_carry: false,
                 };
                 let approval = approval_of(&self.clone, true);
                 found.push(UnpushedMend {

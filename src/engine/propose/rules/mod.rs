@@ -48,6 +48,10 @@ impl Rule {
         self.wording().0
     }
 
+    pub fn named(name: &str) -> Option<Self> {
+        serde_json::from_value(name.into()).ok()
+    }
+
     /// What the rule saw and did, as a clause.
     pub fn explanation(self) -> &'static str {
         self.wording().1

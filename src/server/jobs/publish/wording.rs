@@ -2,7 +2,8 @@
 
 use crate::builds::{GateRun, Status, Verification};
 use crate::config::CONFIG_PATH;
-use crate::engine::audit::Level;
+use crate::engine::Standing;
+use crate::engine::audit::{AuditRow, Level, UNAGED_COMMITS};
 use crate::error::{Error, ErrorKind, Result};
 use crate::github::{Annotation, AnnotationLevel, CheckOutput, Conclusion, redact};
 use crate::model::Exemption;
@@ -124,15 +125,23 @@ impl Publication {
             }
         };
         let verdict = run.report.verdict();
+        let wait = match verdict.conclusion {
+            report::Conclusion::Failure => None,
+            _ => wait_for_ageing(job, head, run).await?,
+        };
         let conclusion = match verdict.conclusion {
+            _ if wait.is_some() => Conclusion::ActionRequired,
             report::Conclusion::Success => Conclusion::Success,
             report::Conclusion::Neutral => Conclusion::Neutral,
             report::Conclusion::Failure => Conclusion::Failure,
         };
         let offers = match pull {
-            Some(pull) => OffersRecord::parts(&records, pull, &run.fingerprint).await?,
-            None => Vec::new(),
+            Some(pull) => OffersRecord::load(&records, pull, &run.fingerprint).await?,
+            None => None,
         };
+        let offers = offers
+            .as_ref()
+            .map_or(Ok(Vec::new()), OffersRecord::parts)?;
         let offers = concerns::markdown(&offers)?;
         let mut evidence = Evidence {
             // The comment's link stops working when the key changes.
@@ -143,9 +152,15 @@ impl Publication {
             evidence.digest += &concerns::digest(&offers);
             evidence.markdown += &format!("\n\n#### Proposed fixes\n\n{offers}");
         }
+        let preface = wait.iter().map(|wait| {
+            Text::new(format!("{wait}. This check then turns green by itself.")).markdown() + "\n\n"
+        });
+        let preface: String = preface.collect();
+        evidence.digest += &preface;
+        evidence.markdown.insert_str(0, &preface);
         let output = CheckOutput {
-            title: verdict.title.clone(),
-            summary: run.report.markdown(bodies::ROOM, url.as_deref())?,
+            title: wait.unwrap_or_else(|| verdict.title.clone()),
+            summary: preface + &run.report.markdown(bodies::ROOM, url.as_deref())?,
             annotations: (run.report.annotations().into_iter().map(annotation)).collect(),
             buttons: vec![bodies::RERUN],
             details_url: None,
@@ -161,6 +176,35 @@ impl Publication {
             compiling: is_compiling,
         })
     }
+}
+
+/// What pinset's own pull request waits for, if it would ship commits that have not aged. Nobody may
+/// be watching it, whereas a person's own only gets the audit's warning.
+async fn wait_for_ageing(job: &JobContext, head: &Head, run: &StoredRun) -> Result<Option<String>> {
+    let report = &run.report;
+    let is_early =
+        |row: &AuditRow| row.rule == UNAGED_COMMITS && row.standing != Some(Standing::Inherited);
+    let (Some(pr), Some(snapshot), true) =
+        (head.pr(), &run.snapshot, report.audit.iter().any(is_early))
+    else {
+        return Ok(None);
+    };
+    // A pull request that the API does not show yet may be pinset's.
+    let pull = job.online().await?.pull(job.name(), pr).await?;
+    if pull.is_some_and(|pull| pull.head.branch != snapshot.config.repin.branch) {
+        return Ok(None);
+    }
+    let merged = report
+        .changes
+        .iter()
+        .filter_map(|change| change.merged_tag.as_ref());
+    let youngest = merged
+        .filter(|tag| report.plan.aged_at(tag).is_some())
+        .max_by_key(|tag| report.plan.aged_at(tag));
+    Ok(Some(match youngest {
+        Some(tag) => format!("Waits until {tag} has aged{}", report.at_its_age(tag)),
+        None => "Waits until the commits that it brings have aged".into(),
+    }))
 }
 
 impl Comment {

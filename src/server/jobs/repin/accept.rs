@@ -2,17 +2,17 @@
 
 use super::{LOCK, Occasion, repin};
 use crate::collect::{self, Snapshot};
-use crate::decide::{BaseMove, Offer};
+use crate::decide::Offer;
 use crate::error::{Error, Result};
-use crate::mend::{self, Pushed};
+use crate::mend::{self, Landing, Pushed};
 use crate::model::CommitId;
 use crate::report::{Part, pushed_text};
 use crate::server::commands::CommandRef;
 use crate::server::job::{QUICK, SIM, Task};
 use crate::server::job_context::JobContext;
-use crate::server::records::offers;
+use crate::server::records::offers::{self, OffersRecord};
 use crate::server::stored_run::Outcome;
-use crate::server::target::CheckTarget;
+use crate::server::target::{CheckTarget, CommandTarget};
 use crate::server::{concerns, stored_acceptances};
 use crate::store::Ending;
 
@@ -62,9 +62,14 @@ async fn attempt(job: &JobContext, asked: &CommandRef, id: CommitId) -> Result<E
     }
 
     job.lock(LOCK).await?;
-    let base = push(job, snapshot, &offer, &asked.author).await?;
+    let Landing { base, carry } = push(job, snapshot, &offer, &asked.author).await?;
     let (mut parts, mut is_bumped) = (
-        vec![Part::Line(pushed_text(&name, id, base.as_ref()))],
+        vec![Part::Line(pushed_text(
+            &name,
+            id,
+            base.as_ref(),
+            carry.as_ref(),
+        ))],
         false,
     );
     if is_on_default_branch {
@@ -73,31 +78,35 @@ async fn attempt(job: &JobContext, asked: &CommandRef, id: CommitId) -> Result<E
         parts.extend(last.parts());
     }
     if !is_bumped {
-        parts.push(Part::line(format!(
-            "To pin it, run `pinset bump '{name}' {id}` and commit the pin file."
-        )));
+        parts.push(Part::line(match (&offer.ahead, carry) {
+            (Some(tag), _) if is_on_default_branch => {
+                format!("pinset proposes the change to the set once {tag} has aged, or once no other is due.")
+            }
+            (_, Some(carry)) => format!("To pin it, run `pinset swap '{name}' '{}' {id}` and commit the pin file.", carry.name()),
+            (_, None) => format!("To pin it, run `pinset bump '{name}' {id}` and commit the pin file."),
+        }));
     }
     job.reply(asked, concerns::markdown(&parts)?).await?;
     // The pins that are stacked on it can have their proposals now, and no webhook tells of a push
     // to a branch whose pull request is upstream's.
     job.expire_view().await?;
-    job.queue([Task::Evaluate(asked.target().into())]).await?;
+    // A carry moves no pinned pull request, so the snapshot alone would not tell.
+    for target in [CommandTarget::DefaultBranch, asked.target()] {
+        OffersRecord::forget(&job.records(), target).await?;
+        job.queue([Task::Evaluate(target.into()), Task::Offer(target)])
+            .await?;
+    }
     Ok(Ending::Done)
 }
 
-async fn push(
-    job: &JobContext,
-    snapshot: &Snapshot,
-    offer: &Offer,
-    by: &str,
-) -> Result<Option<BaseMove>> {
+async fn push(job: &JobContext, snapshot: &Snapshot, offer: &Offer, by: &str) -> Result<Landing> {
     job.ensure_not_crashing()?;
     stored_acceptances::move_to_fork(job).await?;
     let source = job.compiling_source().await?.afresh()?;
     collect::fetch_again(&source, snapshot).await?;
     let _guard = job.publishing().await?;
     match mend::accept(&source, snapshot, offer, by).await? {
-        Pushed::Done(base) => Ok(base),
+        Pushed::Done(landing) => Ok(landing),
         Pushed::Refused(obstacle) => {
             let why = obstacle.text(&snapshot.audit_facts()?.aged.tag).plain();
             let cause = format!("{} is not pushed: {why}", offer.pin.name());
