@@ -146,6 +146,30 @@ impl Fork {
                     resolved.with_upstream |= self.merge(place, self.lab.repo.rev(tag));
                 }
             }
+            "recut" => {
+                let (place, repo) = (self.place(&step["pin"]), self.lab.repo.clone());
+                let [tag, without] = ["onto", "without"].map(|key| step[key].as_str().unwrap());
+                let commit = |of: &str, parents: &[&str]| {
+                    let tree = format!("{of}^{{tree}}");
+                    let words = [
+                        "-c",
+                        "user.name=a",
+                        "-c",
+                        "user.email=a@example.com",
+                        "commit-tree",
+                        "-m",
+                        "Cut",
+                        &tree,
+                    ];
+                    repo.git(&[&words, parents].concat())
+                        .trim()
+                        .parse()
+                        .unwrap()
+                };
+                resolved.with_upstream |=
+                    self.merge(place, commit(tag, &["-p", tag, "-p", without]));
+                self.pins[place].head = commit(&self.pins[place].head.to_string(), &["-p", tag]);
+            }
             _ => panic!("nothing here calls for {step}"),
         }
         resolved

@@ -37,7 +37,7 @@ fn the_repair_says_what_broke_the_pin_and_what_was_merged() {
     assert_lacks(&comment, "loses");
 
     let described = plain(&sim("pr").expect(0).stdout);
-    let start = "Repin 1 pin onto b3\n\n#### What this PR changes\n";
+    let start = "Repin upstream#3 (Give c20 a default) onto b3 after upstream#102\n\n#### What this PR changes\n";
     assert!(described.starts_with(start), "{described}");
     assert_has(&described, &row);
 }
@@ -92,7 +92,7 @@ fn a_drop_names_the_commit_that_took_the_work_even_through_another_pull_request(
             .stdout,
     );
     assert!(
-        said.starts_with("Drop 1 pin that upstream took\n"),
+        said.starts_with("Drop ggml-org#1, which upstream took\n"),
         "{said}"
     );
     let row = format!(
@@ -118,7 +118,10 @@ fn a_swap_is_one_row_and_an_unrelated_pin_in_its_place_is_none() {
     assert_eq!(replaced, json!([null, "upstream#3", null, null]));
 
     let said = plain(&sim("pr").stdout);
-    assert!(said.starts_with("Add 1 pin, swap 1 and drop 1\n"), "{said}");
+    assert!(
+        said.starts_with("Add upstream#2 (gamma), and 2 more changes\n"),
+        "{said}"
+    );
     let (old, new) = (short(world.clashing.head), short(carrier.head));
     assert_has(
         &said,

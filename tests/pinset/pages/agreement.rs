@@ -151,12 +151,9 @@ fn every_surface_gives_the_true_answer_and_nothing_unproved_passes() {
         assert_eq!(check.conclusion.unwrap(), conclusion);
         let alert = alert(&world).unwrap_or_default();
         assert!(code == 0 || !alert.is_empty());
-        let says_it_fails = alert.contains("the nightly fails until");
-        assert_eq!(
-            says_it_fails,
-            ["fails", "falls-back"].contains(&state),
-            "{alert}"
-        );
+        let said = ["the nightly fails until", "the nightly falls back to"]
+            .map(|words| alert.contains(words));
+        assert_eq!(said, [state == "fails", state == "falls-back"], "{alert}");
         states.insert(state);
     }
     assert_eq!(states.len(), 4);

@@ -114,7 +114,7 @@ fn a_conflict_is_resolved_checked_pushed_and_carried_up_the_stack() {
             "Lines of the pin that are gone",
             "int b5 = 2;",
             "int b5 = 3;",
-            "passes on b4",
+            "merges on b4",
         ],
     );
     let parents = |branch| [1, 2].map(|parent| fork.rev(format!("{branch}^{parent}")));
@@ -227,25 +227,20 @@ fn a_tag_that_has_not_aged_needs_a_further_flag() {
 }
 
 #[test]
-fn a_branch_that_has_moved_or_is_a_strangers_is_not_pushed_to() {
-    for (config, moved, why) in [
-        ("", true, "its head has moved"),
-        ("[repin]\nowners = ['other']\n", false, "repin.owners"),
-    ] {
-        let world = Fixture::refusing_beta("int b5 = 3;");
-        world.configure(config);
-        let morning = Morning::of(&world);
-        morning.open(&[]).expect(1);
-        if moved {
-            world.fork.commit("beta", "Go on", &[("src/more.c", "")]);
-        }
-        morning.resolve("int b5 = 5;\n");
-        let refs = world.refs();
-        morning.fix(&["--continue", "--push"]).expect(1).says(why);
-        assert_eq!(world.refs(), refs);
-        let kept = morning.clone.read("pinset/fix/downstream-1", "src/b.c");
-        assert!(kept.unwrap().contains("int b5 = 5;"));
-    }
+fn a_branch_that_has_moved_is_not_pushed_to() {
+    let world = Fixture::refusing_beta("int b5 = 3;");
+    let morning = Morning::of(&world);
+    morning.open(&[]).expect(1);
+    world.fork.commit("beta", "Go on", &[("src/more.c", "")]);
+    morning.resolve("int b5 = 5;\n");
+    let refs = world.refs();
+    morning
+        .fix(&["--continue", "--push"])
+        .expect(1)
+        .says("its head has moved");
+    assert_eq!(world.refs(), refs);
+    let kept = morning.clone.read("pinset/fix/downstream-1", "src/b.c");
+    assert!(kept.unwrap().contains("int b5 = 5;"));
 }
 
 #[test]
@@ -333,7 +328,7 @@ fn work_that_followed_its_file_to_a_new_name_is_not_lost() {
     morning
         .fix(&["--continue", "--push"])
         .expect(0)
-        .says("The set passes on b4");
+        .says("The set merges on b4");
 }
 
 #[test]

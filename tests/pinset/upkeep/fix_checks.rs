@@ -54,5 +54,5 @@ fn a_definition_that_git_merges_twice_stops_the_commit() {
     morning
         .fix(&["--continue"])
         .expect(0)
-        .says("The set passes on b4");
+        .says("The set merges on b4");
 }

@@ -107,7 +107,7 @@ fn a_red_comment_shows_the_proposal_and_a_moved_branch_is_not_pushed_to() {
     server.settle(&world.github);
     let comment = fork.bot_comments(pr.number).remove(0).body;
     assert!(comment.starts_with(EVIDENCE));
-    assert_says(&comment, &["+long b5 = 2;", "the whole set passes on b4"]);
+    assert_says(&comment, &["+long b5 = 2;", "the whole set merges on b4"]);
     assert_eq!(
         fork.concluded(pr.head, "pinset").conclusion.unwrap(),
         "failure"
@@ -138,7 +138,7 @@ fn a_red_comment_shows_the_proposal_and_a_moved_branch_is_not_pushed_to() {
 }
 
 #[test]
-fn there_is_no_id_for_what_is_unresolved_unseen_or_someone_elses() {
+fn there_is_no_id_for_what_is_unresolved_unseen_or_cannot_be_pushed() {
     let long = Fixture::new();
     let filler = numbered_lines("a_name_that_is_long_enough_to_fill_a_comment_soon_", 8);
     let file = |kind: &str, value: &str| -> String {
@@ -157,15 +157,15 @@ fn there_is_no_id_for_what_is_unresolved_unseen_or_someone_elses() {
     long.pin(&[&long.beta.at(write(&long.fork, "beta", file("int", " = 1")))]);
     (long.upstream).release("b4", write(&long.upstream, "master", file("long", "")), 0);
     long.upstream.pass_hours(24);
-    let strangers = Fixture::refusing_beta(WIDENED);
-    strangers.configure("[repin]\nowners = ['other']\n");
+    let moved = Fixture::refusing_beta(WIDENED);
+    moved.fork.commit("beta", "Go on", &[("src/more.c", "")]);
     for (world, why) in [
         (
             Fixture::refusing_beta("int b5 = 3;"),
             "no complete proposal",
         ),
         (long, "too long to show"),
-        (strangers, "repin.owners"),
+        (moved, "its head has moved"),
     ] {
         let server = start(&world);
         // A pull request that leaves the set alone asks about the default branch.

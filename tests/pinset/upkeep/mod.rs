@@ -1,5 +1,7 @@
 //! Watching, repinning, retiring and mirroring.
 
+mod ahead;
+mod carrying;
 mod compiling;
 mod fix;
 mod fix_checks;

@@ -97,16 +97,17 @@ fn a_pull_request_that_is_open_upstream_gets_no_other_pins_work() {
             fork.open_pull("rival", "master")
         };
         world.pin(&[beta, &rival]);
-        let (morning, refs) = (Morning::of(&world), world.refs());
-        morning.open(&[]).expect(1).says("will not push");
+        let morning = Morning::of(&world);
+        morning
+            .open(&[])
+            .expect(1)
+            .says("its pull request upstream");
         morning.resolve("int b5 = 2;\nint b5_of_rival = 7;\n");
-        assert_says(
-            &morning.fix(&["--continue", "--push"]).expect(1).stdout,
-            &["open upstream"],
-        );
+        morning.fix(&["--continue", "--push"]).expect(0);
+        let carry = super::carrying::the_carry(&world);
         assert_eq!(
-            (world.refs(), morning.clone.file(SET)),
-            (refs, pin_file(&[beta, &rival]))
+            (fork.rev("rival"), morning.clone.file(SET)),
+            (rival.head, pin_file(&[beta, &carry]))
         );
     }
 }
@@ -124,7 +125,7 @@ fn an_id_dies_with_what_it_merges() {
         7,
     );
     let answer = ask(&world, &server, alert, "maintainer", &accept).unwrap();
-    assert_says(&answer, &["b4, which is no aged release"]);
+    assert_says(&answer, &["b4, which is no release"]);
     assert!(!world.fork.contains("beta", b4));
 
     let world = Fixture::new();
@@ -167,7 +168,7 @@ fn a_branch_that_lost_its_pinned_commit_does_not_get_it_back() {
     morning
         .fix(&["--push"])
         .expect(1)
-        .says("its head has moved");
+        .says("a force-push has taken its pinned commit");
     assert_eq!(
         (fork.rev("beta"), morning.clone.file(SET)),
         (beta.head, pin_file(&[&pinned]))
@@ -183,7 +184,7 @@ fn a_branch_that_lost_its_pinned_commit_does_not_get_it_back() {
 }
 
 #[test]
-fn the_app_offers_no_id_for_a_branch_outside_the_fork() {
+fn the_app_only_carries_a_branch_outside_the_fork() {
     let world = Fixture::new();
     world.configure("[repin]\nowners = ['contributor']\n");
     world.pin(&[&world.clashing]);
@@ -197,8 +198,41 @@ fn the_app_offers_no_id_for_a_branch_outside_the_fork() {
         "/pinset fix",
     )
     .unwrap();
-    assert_says(&answer, &["the App writes only to the fork"]);
+    assert_says(&answer, &["The App writes only to the fork"]);
     assert!(accept_commands(&answer).is_empty());
+    let carry = answer
+        .lines()
+        .find(|line| line.starts_with("/pinset fix --carry "));
+    ask(
+        &world,
+        &server,
+        world.beta.number,
+        "maintainer",
+        carry.unwrap(),
+    );
+    let carry = super::carrying::the_carry(&world);
+    assert_eq!(
+        world.fork.read(super::ROLLING, SET),
+        Some(pin_file(&[&carry]))
+    );
+    assert_eq!(world.contributor.rev("clashing"), world.clashing.head);
+}
+
+#[test]
+fn a_rewound_branchs_head_never_gets_into_the_pin_file() {
+    let world = Fixture::refusing_beta(WIDENED);
+    let Fixture { fork, beta, .. } = &world;
+    let pinned = beta.at(fork.commit("beta", "Add more", &[("more", "")]));
+    world.pin(&[&pinned]);
+    let morning = Morning::of(&world);
+    morning.open(&[]).expect(0);
+    fork.branch("beta", beta.head);
+    world.pin(&[&world.alpha]);
+    morning.fix(&["--continue", "--push"]).expect(1);
+    assert_eq!(
+        (fork.rev("beta"), morning.clone.file(SET)),
+        (beta.head, pin_file(&[&pinned]))
+    );
 }
 
 #[test]
@@ -382,7 +416,7 @@ fn a_drop_that_a_merge_brings_out_is_in_the_plan_before_it_is_made() {
     morning
         .fix(&["--continue", "--push"])
         .expect(0)
-        .says("The set passes");
+        .says("The set merges");
     assert!(!morning.clone.file(SET).contains("/pull/1/"));
 }
 
@@ -400,7 +434,7 @@ fn a_drop_that_no_plan_foresaw_waits_for_another_command() {
     morning
         .fix(&["--continue", "--push"])
         .expect(0)
-        .says("The set passes");
+        .says("The set merges");
     assert!(!morning.clone.file(SET).contains("/pull/1/"));
 }
 

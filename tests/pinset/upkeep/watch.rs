@@ -28,11 +28,15 @@ fn the_alert_is_edited_in_place_and_notifies_only_for_a_new_failure() {
         fork.issues()[0].title,
         "The pin set fails on the tag that the nightly builds"
     );
-    assert_eq!(fork.comments(number).len(), 0);
+    let failures_told = || {
+        let comments = fork.comments(number).into_iter();
+        Vec::from_iter(comments.filter(|comment| comment.body.contains("does not merge")))
+    };
+    assert_eq!(failures_told().len(), 0);
 
     world.publish("b4", "int b5;", "long b5;");
     server.tick(github);
-    let [news] = &fork.comments(number)[..] else {
+    let [news] = &failures_told()[..] else {
         panic!("one comment was expected")
     };
     assert_says(&news.body, &["downstream#1 does not merge on b4"]);

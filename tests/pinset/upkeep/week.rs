@@ -97,11 +97,14 @@ fn a_break_is_mended_a_squash_is_retired_and_a_force_push_is_survived() {
         &[&format!("pull request {}", repin.number)],
     );
 
-    // A maintainer merges it, and the alert closes, having notified nobody a second time.
+    // A maintainer merges it, and the alert closes, having told nobody of the failure twice.
     fork.merge_pull(repin.number);
     poll(&mut server, &world);
     assert!(!fork.issues()[0].open);
-    assert_eq!(fork.comments(alert.number).len(), 0);
+    let [news] = &fork.comments(alert.number)[..] else {
+        panic!("one comment was expected")
+    };
+    assert_says(&news.body, &["waits for one approval"]);
     assert_eq!(
         fork.rev(format!("refs/pins/{}", repinned.head)),
         repinned.head
@@ -119,7 +122,10 @@ fn a_break_is_mended_a_squash_is_retired_and_a_force_push_is_survived() {
         .pop()
         .filter(|pull| pull.open)
         .unwrap();
-    assert_eq!(retirement.title, "Drop 1 pin that upstream took");
+    assert_says(
+        &retirement.title,
+        &["Drop upstream#1 (", "), which upstream took"],
+    );
     assert_eq!(fork.read(ROLLING, SET), Some(pin_file(&[&repinned, gamma])));
     let kept = (features.replace("    \"upstream#1\": \"only half is checked\",\n", ""))
         .replace("\"upstream#1\"", "null");

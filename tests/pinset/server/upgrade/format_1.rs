@@ -86,7 +86,15 @@ fn carry_on(name: &str, create: fn() -> Option<Postgres>) -> (World, Pulls, Opti
     assert_eq!(world.replies(&pulls.repair).len(), 1);
     let alerts = world.fork.issues();
     assert!(alerts.len() == 1 && alerts[0].open, "{alerts:#?}");
-    assert!(world.fork.bot_comments(alerts[0].number).is_empty());
+    // No old fault is told again.
+    for comment in world.fork.bot_comments(alerts[0].number) {
+        let mut news = comment.body.lines().filter(|line| line.starts_with("- "));
+        assert!(
+            news.all(|line| line.starts_with("- A proposal for")),
+            "{}",
+            comment.body
+        );
+    }
 
     let pages: Vec<_> = old_checks.iter().flat_map(|run| &run.details_url).collect();
     assert!(pages.len() >= 3);

@@ -80,7 +80,10 @@ fn carry_on(name: &str, create: fn() -> Option<Postgres>) {
         .into_iter()
         .filter(|pull| pull.branch == "pinset/repin")
         .collect();
-    assert!(rolling.len() == 1 && rolling[0].open && rolling[0].title == "Repin 2 pins");
+    assert!(rolling.len() == 1 && rolling[0].open);
+    assert!(
+        rolling[0].title.starts_with("Repin #1") && rolling[0].title.ends_with("and 1 more change")
+    );
     assert_eq!(rolling[0].body.matches("never merges it").count(), 1);
 }
 
@@ -190,7 +193,7 @@ fn a_fix_that_format_2_left_open_is_finished_and_pushed() {
         .clone()
         .in_dir(clone.path())
         .run(&["fix", "--continue", "--push"]);
-    finished.expect(0).says("The set passes on b4");
+    finished.expect(0).says("The set merges on b4");
     let fork = &world.fork;
     assert_eq!([fork.rev("beta"), fork.rev("child^2")], [parent; 2]);
     assert!(fork.read("child", "src/b.c").unwrap().contains("by_hand"));

@@ -136,9 +136,12 @@ impl Days {
             .choice(&pins)
             .cloned()
             .filter(|_| self.random.u8(..3) == 0);
-        let start = parent
-            .as_ref()
-            .map_or(self.world.upstream.rev("b1"), |(_, pin)| pin.head);
+        // One that is cut from the fork's own branch needs a recut.
+        let root = match self.random.u8(..8) {
+            0 => self.world.fork.rev("master"),
+            _ => self.world.upstream.rev("b1"),
+        };
+        let start = parent.as_ref().map_or(root, |(_, pin)| pin.head);
         let old = self.world.fork.read(start, CODE).unwrap();
         let new = self.edited(&old, &branch, |line| {
             line.replace(
@@ -175,7 +178,8 @@ impl Days {
             super::rules::added(&old, &new)
         ));
         pins.push((self.works.len(), pr.clone()));
-        self.works.push(Work { pr, branch });
+        let origin = self.works.len();
+        self.works.push(Work { pr, branch, origin });
         self.list(&pins);
     }
 

@@ -27,6 +27,8 @@ struct Release {
 struct Work {
     pr: Pr,
     branch: String,
+    /// Its own place in `works` or, for a carry, that of the first original.
+    origin: usize,
 }
 
 struct Days {
@@ -102,8 +104,7 @@ impl Days {
 #[test]
 fn no_route_breaks_a_rule_whatever_happens() {
     let mut tally = BTreeMap::<_, usize>::new();
-    // On seed 170, a pin's branch is rewound and the pin is dropped while its fix is open.
-    for seed in seeds(0..10).chain([170]) {
+    for seed in seeds(0..10) {
         let mut days = Days::begin(seed);
         for turn in 0..TURNS {
             let lags = turn > 0 && days.random.u8(..5) == 0;
@@ -127,6 +128,9 @@ fn no_route_breaks_a_rule_whatever_happens() {
         "pushed by the App",
         "pushed by fix",
         "trees compared",
+        "carried",
+        "cut again",
+        "approved early",
     ] {
         assert!(tally.contains_key(what), "nothing was {what}: {tally:?}");
     }

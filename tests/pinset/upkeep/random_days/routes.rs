@@ -87,6 +87,7 @@ impl Days {
                 self.check(&before, "pushed by the App", true);
             }
         }
+        self.check_nothing_young_can_be_merged();
         assert!(self.server.stop().success());
     }
 

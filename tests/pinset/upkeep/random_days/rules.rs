@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::events::{NOTE, TITLE};
-use super::{CODE, Days};
+use super::{CODE, Days, Work};
 use crate::support::github::Pull;
 use crate::support::{FORK, Oid, Pr, SET};
 use crate::upkeep::ROLLING;
@@ -103,6 +103,7 @@ impl Days {
             fork.rev("master") == before.master,
             "master moved".into(),
         );
+        self.adopt_carries(before, is_approved);
         for (place, &old) in before.heads.iter().enumerate() {
             let (branch, new) = (
                 self.works[place].branch.clone(),
@@ -133,6 +134,9 @@ impl Days {
                     self.accepted.insert(merge);
                 }
                 self.count(route);
+                if self.is_young(parents[1]) {
+                    self.count("approved early");
+                }
             }
         }
         for (place, pin) in &before.sound {
@@ -166,6 +170,99 @@ impl Days {
         }
     }
 
+    /// Checks each new carry, which is from then on a pull request like any other.
+    fn adopt_carries(&mut self, before: &Before, is_approved: bool) {
+        let fork = self.world.fork.clone();
+        for pull in fork.pulls() {
+            let Some(name) = pull.branch.strip_prefix("pinset/carry/") else {
+                continue;
+            };
+            if self.works.iter().any(|work| work.branch == pull.branch) {
+                continue;
+            }
+            let is_it =
+                |work: &&Work| name.starts_with(&format!("{}/{}/", work.pr.repo, work.pr.number));
+            let original = self.works.iter().find(is_it).unwrap();
+            let (origin, head) = (original.origin, fork.rev(&pull.branch));
+            let was_told = self.shown[..before.shown].contains("new pull request of the fork");
+            self.hold(
+                3,
+                is_approved && was_told,
+                format!("nobody asked for {name}"),
+            );
+            let own_file = format!("{}.c", self.works[origin].branch);
+            let had_it = self.work_in(original.pr.head).contains(&own_file);
+            self.hold(
+                3,
+                !had_it || self.work_in(head).contains(&own_file),
+                format!("{name} lacks its work"),
+            );
+
+            let (pr, branch) = (
+                Pr {
+                    repo: FORK.into(),
+                    number: pull.number,
+                    head,
+                },
+                pull.branch.clone(),
+            );
+            self.works.push(Work { pr, branch, origin });
+            let mut commit = head;
+            while !self.reviewed.contains(&commit) {
+                let parents: Vec<_> = fork
+                    .open()
+                    .find_commit(commit)
+                    .unwrap()
+                    .parent_ids()
+                    .collect();
+                let Ok(parents) = <[Oid; 2]>::try_from(parents) else {
+                    self.hold(
+                        2,
+                        fork.read(commit, SET).is_none(),
+                        format!("{name} has the fork's files"),
+                    );
+                    self.count("cut again");
+                    break;
+                };
+                self.check_merge(self.works.len() - 1, commit, parents, Some(before.shown));
+                commit = parents[0];
+            }
+            self.reviewed.insert(head);
+            self.count("carried");
+        }
+    }
+
+    fn is_young(&self, commit: Oid) -> bool {
+        let mut releases = self.releases.iter();
+        releases.any(|release| release.commit == commit && release.hours < 6)
+    }
+
+    /// Call it once the server has caught up.
+    pub fn check_nothing_young_can_be_merged(&self) {
+        let (fork, aged) = (&self.world.fork, self.aged().commit);
+        let Some(pull) = self.open_rolling_pull() else {
+            return;
+        };
+        let is_green = fork
+            .check(pull.head, "pinset")
+            .is_some_and(|run| matches!(run.conclusion.as_deref(), Some("success" | "neutral")));
+        let listed = self.listed();
+        for (place, pin) in self.pins_in(&fork.read(pull.head, SET).unwrap()) {
+            let has = |head, commit| fork.find(commit).is_some() && fork.contains(head, commit);
+            let young = self
+                .releases
+                .iter()
+                .filter(|release| release.commit != aged && release.hours < 6);
+            let is_new = !listed.contains(&(place, pin.clone()));
+            let ships = young.clone().any(|release| has(pin.head, release.commit));
+            self.hold(
+                2,
+                !(is_green && is_new && ships),
+                format!("{} can ship a young tag", pin.name()),
+            );
+        }
+    }
+
     /// `shown` is how much had been shown when a person approved it.
     fn check_merge(
         &self,
@@ -180,7 +277,7 @@ impl Days {
             let is_released = self
                 .releases
                 .iter()
-                .any(|release| release.commit == source && release.hours >= 6);
+                .any(|release| release.commit == source && (release.hours >= 6 || shown.is_some()));
             self.hold(
                 2,
                 is_released && gained.is_empty(),
@@ -244,7 +341,9 @@ impl Days {
                 format!("nobody reviewed {}", pin.url()),
             );
         }
-        let order = |pins: &[(usize, Pr)]| Vec::from_iter(pins.iter().map(|(place, _)| *place));
+        let order = |pins: &[(usize, Pr)]| {
+            Vec::from_iter(pins.iter().map(|(place, _)| self.works[*place].origin))
+        };
         let shown = &self.shown[..before.shown];
         let is_shown = shown.contains("drop it") || shown.contains("move it");
         self.hold(
