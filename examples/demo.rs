@@ -1,7 +1,8 @@
 //! pinset's main job, with no account and no network: `cargo run --example demo`.
 //!
 //! It starts the real server against the tests' stand-in GitHub and real git repositories, opens
-//! a pull request that breaks the set, mends it, and then serves the repository's page.
+//! a pull request that breaks the set, and mends it. Then a new tag breaks a pin, one comment accepts
+//! pinset's proposal, and its pull request turns green as the tag ages.
 
 #[path = "../tests/pinset/support/mod.rs"]
 mod support;
@@ -19,12 +20,14 @@ fn main() -> ExitCode {
     }
 
     let world = Fixture::new();
-    let mut settings = Server::settings(&world.github);
+    world.github.grant("contents", "write");
+    let mut settings =
+        Server::settings(&world.github).env("PINSET_GITHUB_GIT", world.github.site());
     if cfg!(not(target_os = "linux")) {
         // The sandbox needs Linux, and everything that this server reads is made above.
         settings = settings.env("PINSET_UNCONFINED", "simulations");
     }
-    let server = Server::start_with(&world.github, settings);
+    let mut server = Server::start_with(&world.github, settings);
     let Fixture {
         alpha,
         beta,
@@ -76,9 +79,35 @@ fn main() -> ExitCode {
         &[alpha, beta, &clashing.at(mended), &world.gamma],
     );
     server.settle(&world.github);
-    for alert in world.fork.issues() {
-        println!("Issue #{}: {}", alert.number, alert.title);
-    }
+    let alert = world.fork.issues().pop().unwrap();
+    let proposal = alert.body.split("#### ").next().unwrap();
+    println!(
+        "Issue #{}: {}\n\n{}",
+        alert.number,
+        alert.title,
+        proposal.trim_end()
+    );
+
+    step("A maintainer accepts it at once, six hours before b4 has aged");
+    let accept = alert
+        .body
+        .lines()
+        .find(|line| line.starts_with("/pinset fix --accept"));
+    world
+        .fork
+        .comment(alert.number, "maintainer", accept.unwrap());
+    server.settle(&world.github);
+    let repin = world.fork.pulls().pop().unwrap();
+    println!("Pull request #{}: {}", repin.number, repin.title);
+    let waiting = show_check(&world, repin.head);
+
+    step("b4 ages, and nobody does anything");
+    world.upstream.pass_hours(7);
+    server.tick(&world.github);
+    assert_eq!(
+        [waiting, show_check(&world, repin.head)],
+        ["action_required", "success"]
+    );
 
     let page = format!("/repos/{FORK}");
     assert_eq!(server.get(&page).0, 200);
