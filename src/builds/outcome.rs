@@ -148,6 +148,10 @@ pub struct CompileError {
     pub path: String,
     pub line: u32,
     pub message: String,
+    /// The text of that line.
+    pub code: String,
+    /// What a failed comparison came to, if the compiler said.
+    pub note: String,
     pub pin: Option<PinName>,
     /// With no commit, no pin and nothing untraced, the pin never compiled.
     pub cause: Option<Cause>,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::evaluate::evaluate_once;
 use super::{PinnedPulls, Snapshot, Source};
 use crate::decide::{self, Action, Effects, Step};
-use crate::engine::draft::{Cutting, Draft, Drafting, HandEdits, MergeSource};
+use crate::engine::draft::{Cutting, Draft, Drafting, MergeSource};
 use crate::engine::{Scratch, TagOutcome};
 use crate::error::{Error, Result};
 use crate::model::{Base, CommitId, Pin, PinName, TagName};
@@ -52,17 +52,11 @@ impl EditedSet {
     }
 
     /// Merges `source` into the commit of `pin`. The set is not changed.
-    pub async fn draft(
-        &mut self,
-        pin: &Pin,
-        source: &MergeSource,
-        edits: Option<HandEdits>,
-    ) -> Result<Draft> {
-        let drafting = Drafting {
-            pin: pin.clone(),
-            source: source.clone(),
-            edits,
-        };
+    pub async fn draft(&mut self, pin: &Pin, source: &MergeSource) -> Result<Draft> {
+        self.draft_as(Drafting::new(pin, source)).await
+    }
+
+    pub async fn draft_as(&mut self, drafting: Drafting) -> Result<Draft> {
         let (draft, scratch) = self
             .source
             .engine

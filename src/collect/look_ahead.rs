@@ -82,7 +82,7 @@ async fn try_step(set: &mut EditedSet, step: &Step) -> Result<bool> {
     while let Some(source) = set.lacking(step).await?
         && let Some(pin) = set.snapshot.pin_of(step).cloned()
     {
-        let draft = set.draft(&pin, &source, None).await?;
+        let draft = set.draft(&pin, &source).await?;
         if !draft.review.is_resolved() {
             return Ok(false);
         }

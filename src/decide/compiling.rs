@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Action, Due, Evidence, Plan, Step};
 use crate::builds::CompileError;
+use crate::model::TagName;
 
 /// What the plan calls such a fault.
 pub const COMPILE_RULE: &str = "compile";
@@ -32,6 +33,24 @@ impl Compiled {
 
     pub fn passes(&self) -> bool {
         self.errors.is_empty() && self.faults.is_empty()
+    }
+}
+
+impl Step {
+    /// The merge in which this step's compile errors are repaired, if it is about some.
+    pub fn as_merge(&self, tonight: Option<&TagName>) -> Option<Self> {
+        let is_it = matches!(&self.action, Action::Mend { rule, .. } if rule == COMPILE_RULE);
+        let tag = self
+            .waits_for()
+            .or(tonight)
+            .filter(|_| is_it && self.pin.is_some())?;
+        Some(Self {
+            action: Action::Merge {
+                pins: Vec::new(),
+                tag: Some(tag.clone()),
+            },
+            ..self.clone()
+        })
     }
 }
 

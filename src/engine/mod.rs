@@ -17,6 +17,7 @@ mod merge;
 mod mix;
 mod outcome;
 pub mod propose;
+pub mod repair;
 mod runner;
 mod scripts;
 mod simulate;

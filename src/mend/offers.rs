@@ -1,15 +1,17 @@
 //! The mends that the App shows for a set, and pushing one that a person has accepted.
 
-use super::{Approval, ForkState, Mend, Pushed, Route, compile, push};
+use super::{Approval, ForkState, Mend, Pushed, Route, compile, push, repair};
 use crate::collect::{EditedSet, NextMerge, Snapshot, Source};
 use crate::decide::{self, Offer, Offers, Step};
-use crate::engine::draft::{MergeSource, Review};
+use crate::engine::draft::{Drafting, MergeSource, Review};
+use crate::engine::repair::Repairs;
 use crate::error::{Error, Result};
 use crate::model::{Base, CommitId, Pin};
 
 /// One for each pin whose steps in the plan wait for no other pin's. An offer on top of another
 /// would push a resolution that nobody has accepted.
-pub async fn make_offers(source: &Source, snapshot: &Snapshot) -> Result<Offers> {
+/// `planned` is the plan with the steps that the compile gates have added.
+pub async fn make_offers(source: &Source, snapshot: &Snapshot, planned: &[Step]) -> Result<Offers> {
     let state = ForkState::read(source, snapshot).await?;
     // What is due must not be built on a repin that waits for its tag.
     let due = with_pending(source, snapshot, &state.without_waiting()).await?;
@@ -33,6 +35,11 @@ pub async fn make_offers(source: &Source, snapshot: &Snapshot) -> Result<Offers>
         .into_iter()
         .map(|step| (&ahead, step));
 
+    let repairs = planned
+        .iter()
+        .filter_map(|step| Some((&ahead, step.as_merge(ahead.report.plan.tag.as_ref())?)));
+    let later = later.chain(repairs);
+
     let (mut offers, mut seen) = (Vec::new(), Vec::new());
     for (set, step) in first
         .chain(later)
@@ -48,7 +55,7 @@ pub async fn make_offers(source: &Source, snapshot: &Snapshot) -> Result<Offers>
         seen.push(pin);
         let mut drafting = OfferDraft::new(set, pin, start.commit, set.tag_for(&step)?);
         while let Some(source) = drafting.next_source(&step).await? {
-            drafting.merge(source).await?;
+            drafting.merge_and_repair(source).await?;
         }
         if !drafting.offer.merges.is_empty() {
             offers.push(drafting.finish(&state).await?);
@@ -108,8 +115,8 @@ pub async fn accept(
     let tag = still_ahead.cloned().map_or_else(|| before.tonight(), Ok)?;
     let mut again = OfferDraft::new(&before, pin, shown.start, tag);
     again.offer.carry = shown.carry.clone();
-    for (source, _) in &shown.merges {
-        again.merge(source.clone()).await?;
+    for (source, review) in &shown.merges {
+        again.merge(source.clone(), review.repairs.clone()).await?;
     }
     let was_shown = |((_, now), (_, then)): (&(_, Review), &(_, Review))| {
         now.to_review()
@@ -150,6 +157,7 @@ async fn with_pending(
     EditedSet::of(source, bumped).await
 }
 
+#[derive(Clone)]
 struct OfferDraft<'a> {
     before: &'a EditedSet,
     after: EditedSet,
@@ -207,11 +215,46 @@ impl<'a> OfferDraft<'a> {
         Ok(None)
     }
 
-    async fn merge(&mut self, source: MergeSource) -> Result<()> {
+    async fn merge_and_repair(&mut self, source: MergeSource) -> Result<()> {
+        let (before, pin) = (
+            self.clone(),
+            self.offer.commit.map(|commit| self.offer.pin.at(commit)),
+        );
+        self.merge(source.clone(), Repairs::default()).await?;
+        self.compile().await?;
+        let mut compiled = self
+            .offer
+            .effects
+            .iter()
+            .flat_map(|effects| &effects.compiled);
+        let has_errors = compiled.any(|compiled| !compiled.errors.is_empty());
+        let lacks_names = self
+            .offer
+            .merges
+            .last()
+            .is_some_and(|(_, review)| review.only_lacks_new_names());
+        let Some(pin) = pin.filter(|_| has_errors || lacks_names) else {
+            return Ok(());
+        };
+        let mut drafting = Drafting::new(&pin, &source);
+        drafting.repairs.keeps_old_names = lacks_names;
+        if let Some(repairs) = repair(&before.after, drafting, &self.tag).await? {
+            *self = before;
+            self.merge(source, repairs).await?;
+            self.compile().await?;
+        }
+        Ok(())
+    }
+
+    async fn merge(&mut self, source: MergeSource, repairs: Repairs) -> Result<()> {
         let Some(pin) = self.offer.commit.map(|commit| self.offer.pin.at(commit)) else {
             return Ok(());
         };
-        let draft = self.after.draft(&pin, &source, None).await?;
+        let drafting = Drafting {
+            repairs,
+            ..Drafting::new(&pin, &source)
+        };
+        let draft = self.after.draft_as(drafting).await?;
         (self.offer.commit, self.offer.effects) = (None, None);
         if draft.review.is_resolved() && !draft.review.leaves_nothing() {
             self.recut = self.recut.or(source.is_recut().then_some(draft.commit));
@@ -236,7 +279,6 @@ impl<'a> OfferDraft<'a> {
 
     /// The offer, and why the App could not push it.
     async fn finish(mut self, state: &ForkState) -> Result<(Offer, Option<decide::Obstacle>)> {
-        self.compile().await?;
         if let Some(mend) = self.mend() {
             match state
                 .route(&self.after.source, &mend, &approved_by(""))

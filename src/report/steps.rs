@@ -71,10 +71,9 @@ impl Report {
     pub fn has_mends(&self) -> bool {
         let is_lost =
             |step: &Step| matches!(&step.action, Action::Correct { rule, .. } if rule == NOT_IN_PR);
-        self.plan
-            .steps
-            .iter()
-            .any(|step| step.mends() || is_lost(step))
+        self.plan.steps.iter().any(|step| {
+            step.mends() || is_lost(step) || step.as_merge(self.plan.tag.as_ref()).is_some()
+        })
     }
 
     /// A step without its time.
@@ -152,6 +151,10 @@ impl Report {
         let pin = step.pin.as_ref()?;
         Some(match &step.action {
             Action::Merge { .. } | Action::Recut { .. } => format!("pinset fix '{pin}'"),
+            Action::Mend { rule, .. } if rule == COMPILE_RULE => match step.waits_for() {
+                Some(tag) => format!("pinset fix '{pin}' --onto {tag} --unaged"),
+                None => format!("pinset fix '{pin}'"),
+            },
             Action::Drop { .. } => format!("pinset drop '{pin}'"),
             Action::Move { before } => format!("pinset move '{pin}' --before '{before}'"),
             Action::PinAgain if self.about.on_github_com => {

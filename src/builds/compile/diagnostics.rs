@@ -22,6 +22,8 @@ const BREAKDOWNS: [&str; 6] = [
     "No space left on device",
 ];
 
+const COMPARISONS: [&str; 2] = ["comparison reduces to", "expression evaluates to"];
+
 /// `path:12:3: error: text`, or nvcc's `path(12): error: text`. Without the last part it is a line
 /// that only says where something was included or instantiated.
 static PLACE: LazyLock<Option<Regex>> = LazyLock::new(|| {
@@ -39,6 +41,8 @@ pub struct Diagnostic {
     pub path: String,
     pub line: u32,
     pub message: String,
+    /// What a failed comparison came to, if the compiler said.
+    pub note: String,
 }
 
 impl Diagnostic {
@@ -57,11 +61,16 @@ pub fn breakdown(output: &str) -> Option<&str> {
 
 /// An error in a system header is placed at the last line of the tree that led to it.
 pub fn errors(unit: &Unit, output: &str) -> Vec<Diagnostic> {
-    let (mut errors, mut last_place) = (Vec::new(), (unit.file.clone(), 1));
-    for found in output
-        .lines()
-        .filter_map(|line| PLACE.as_ref()?.captures(line))
-    {
+    let (mut errors, mut last_place) = (Vec::<Diagnostic>::new(), (unit.file.clone(), 1));
+    for text in output.lines() {
+        let Some(found) = PLACE.as_ref().and_then(|place| place.captures(text)) else {
+            continue;
+        };
+        if let Some(((_, note), error)) = text.split_once(" note: ").zip(errors.last_mut())
+            && COMPARISONS.iter().any(|words| note.contains(words))
+        {
+            error.note = note.chars().take(MAX_MESSAGE_CHARS).collect();
+        }
         let line = found
             .get(2)
             .or(found.get(3))
@@ -73,6 +82,7 @@ pub fn errors(unit: &Unit, output: &str) -> Vec<Diagnostic> {
             path: last_place.0.clone(),
             line: last_place.1,
             message: message.as_str().chars().take(MAX_MESSAGE_CHARS).collect(),
+            note: String::new(),
         });
         errors.extend(error.filter(|error| !errors.contains(error)));
     }

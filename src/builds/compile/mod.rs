@@ -162,6 +162,12 @@ impl Compiler<'_> {
             }
             compilation.compile_errors.extend(own);
         }
+        for error in &mut compilation.compile_errors {
+            error.code = tree
+                .sources
+                .line(&error.path, error.line)
+                .unwrap_or_default();
+        }
         if let Some(target) = &self.plan.target {
             compilation.fixed = self.fixed_since(target, &found, &mut blame)?;
         }
@@ -211,6 +217,7 @@ impl Compiler<'_> {
                 path,
                 line,
                 message,
+                ..
             }) = first
             {
                 tree.say(&format!("{FOUND}{path}:{line}: {message}"));
@@ -289,6 +296,8 @@ impl Compiler<'_> {
             path: error.path.clone(),
             line: error.line,
             message: error.message.clone(),
+            code: String::new(),
+            note: error.note.clone(),
             pin: None,
             cause: None,
             standing: None,

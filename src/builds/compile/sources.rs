@@ -89,6 +89,20 @@ impl Sources {
         fits.then(|| std::fs::read(real).ok())?
     }
 
+    /// Counted from 1, and trimmed.
+    pub fn line(&self, path: &str, number: u32) -> Option<String> {
+        let bytes = self.read(path)?;
+        let line = bytes
+            .split(|&byte| byte == b'\n')
+            .nth(number.checked_sub(1)? as usize)?;
+        Some(
+            String::from_utf8_lossy(line.trim_ascii())
+                .chars()
+                .take(400)
+                .collect(),
+        )
+    }
+
     pub fn digest(&self, path: &str) -> Option<[u8; 32]> {
         let mut digests = self.digests.borrow_mut();
         let read = || self.read(path).map(|bytes| Sha256::digest(bytes).into());

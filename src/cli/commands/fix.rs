@@ -1,11 +1,11 @@
 //! `pinset fix`
 
 mod abort;
-mod brief;
 mod flow;
 mod next;
 mod review;
 mod session;
+mod tool;
 mod unpushed;
 mod work_tree;
 
@@ -54,10 +54,15 @@ pub struct Args {
     #[arg(long, value_name = "DIR")]
     worktree: Option<PathBuf>,
 
-    /// Hand what is left to this shell command, in the work tree. It gets the files as arguments,
-    /// and a brief on standard input and in the file $PINSET_BRIEF
+    /// Hand what is left, and what the checks find, to this shell command in the work tree, up to
+    /// three times. It gets the files as arguments, and a brief on standard input and in the file
+    /// $PINSET_BRIEF [default: `git config --global pinset.tool`; '' for none]
     #[arg(long, value_name = "COMMAND", conflicts_with_all = ["abort", "push"])]
     tool: Option<String>,
+
+    /// Stop each run of the tool after this time
+    #[arg(long, value_name = "TIME", default_value = "20m", value_parser = humantime::parse_duration)]
+    tool_timeout: std::time::Duration,
 
     /// Check the open merge, commit it, bump the pin, and go on to the next
     #[arg(long = "continue")]
@@ -242,6 +247,11 @@ impl Args {
             push: self.push,
             pull_request: self.pull_request,
             all: self.all,
+            tool_timeout: if self.tool.is_some() {
+                self.tool_timeout
+            } else {
+                saved.tool_timeout
+            },
             no_verify: self.no_verify,
             tool: self.tool.or(saved.tool.filter(|_| self.proceed)),
             ..saved

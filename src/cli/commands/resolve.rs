@@ -57,6 +57,7 @@ pub fn run(args: Args) -> Result<Exit> {
         TreePath(path.as_os_str().as_bytes().into())
     });
     let call = Proposing {
+        keeps_old_names: false,
         sure_only: args.sure,
         time_limit: Duration::from(args.time_limit),
         only: only.clone(),

@@ -41,6 +41,7 @@ use super::draft::{
     Proving,
 };
 use super::propose::Proposing;
+use super::repair::Learning;
 use crate::error::{Error, Result};
 
 /// A call that is missing from `EngineRequest` does not compile.
@@ -97,6 +98,7 @@ engine_requests! {
     HeldSince,
     Holding,
     IsPinsetsCommit,
+    Learning,
     ListEvaluation,
     Locate,
     MergesOnBranches,

@@ -12,7 +12,7 @@ pub fn parse_python(source: &[u8]) -> Result<Tree> {
     parse(&tree_sitter_python::LANGUAGE.into(), source)
 }
 
-fn parse(language: &Language, source: &[u8]) -> Result<Tree> {
+pub fn parse(language: &Language, source: &[u8]) -> Result<Tree> {
     let mut parser = Parser::new();
     parser.set_language(language).map_err(Error::bug)?;
     parser

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::merge::DraftMerge;
 use super::recut::Recut;
 use super::review::Review;
+use crate::engine::repair::Repairs;
 use crate::engine::{Engine, EngineCall};
 use crate::error::Result;
 use crate::git::{File, Node, TreePath};
@@ -54,15 +55,27 @@ impl std::fmt::Display for MergeSource {
 }
 
 /// Merges `source` into the commit of `pin`, and reviews the result.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Drafting {
     pub pin: Pin,
     pub source: MergeSource,
     pub edits: Option<HandEdits>,
+    pub repairs: Repairs,
+}
+
+impl Drafting {
+    pub fn new(pin: &Pin, source: &MergeSource) -> Self {
+        Self {
+            pin: pin.clone(),
+            source: source.clone(),
+            edits: None,
+            repairs: Repairs::default(),
+        }
+    }
 }
 
 /// What a person or their tool made of an earlier draft.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct HandEdits {
     /// The proposer has a time limit, so drafting again could propose less than this showed.
     pub draft: CommitId,
@@ -72,6 +85,10 @@ pub struct HandEdits {
     pub edited: TreeId,
     /// The files that git's index still marks as conflicted.
     pub unmerged: Vec<TreePath>,
+    /// The repairs that were written into the work tree. A person may have undone them since.
+    pub written: Repairs,
+    /// The files that the tool changed.
+    pub by_tool: Vec<String>,
 }
 
 /// A conflicted file, with its versions in the base, the pin and the source.
@@ -94,7 +111,13 @@ impl EngineCall for Drafting {
         if let MergeSource::Recut(recut) = &self.source {
             recut.prepare(engine)?;
         }
-        let mut merge = DraftMerge::of(engine, self.pin.commit, self.source.commit())?;
+        let mut merge = DraftMerge::of(
+            engine,
+            self.pin.commit,
+            self.source.commit(),
+            self.repairs.keeps_old_names,
+        )?;
+        let (mut all, mut by_tool) = (self.repairs.clone(), Vec::new());
         let left = merge.left();
         let (result, unmerged) = match self.edits {
             None => (
@@ -108,11 +131,18 @@ impl EngineCall for Drafting {
                     .into_iter()
                     .map(|change| (change.path, change.new.map(Node::File)))
                     .collect();
-                (objects.edit_tree(merge.tree, &changes)?, edits.unmerged)
+                let result = objects.edit_tree(merge.tree, &changes)?;
+                merge.tree = edits.written.apply(engine, merge.tree)?;
+                all.edits.splice(..0, edits.written.edits);
+                by_tool = edits.by_tool;
+                (result, edits.unmerged)
             }
         };
         let subject = self.source.subject(&self.pin);
+        let result = self.repairs.apply(engine, result)?;
+        merge.tree = self.repairs.apply(engine, merge.tree)?;
         let mut review = merge.review(engine, result, &unmerged)?;
+        review.credit(all, &by_tool);
         let commit = match &self.source {
             MergeSource::Recut(recut) => {
                 review.recut = Some(recut.review(engine, merge.pin, result)?);

@@ -31,7 +31,12 @@ pub(super) struct DraftMerge {
 impl DraftMerge {
     /// `source` is on the side of the mix, as in the nightly, so additions keep the order in which
     /// they have been built and shipped.
-    pub fn of(engine: &Engine, pin: CommitId, source: CommitId) -> Result<Self> {
+    pub fn of(
+        engine: &Engine,
+        pin: CommitId,
+        source: CommitId,
+        keeps_old_names: bool,
+    ) -> Result<Self> {
         let objects = &engine.objects;
         if engine.fork_point(pin, source)?.is_none() {
             return Err(Error::input(
@@ -55,7 +60,11 @@ impl DraftMerge {
             return Ok(merge);
         }
 
-        let proposed = Proposing::new(source, pin).perform(engine)?;
+        let proposed = Proposing {
+            keeps_old_names,
+            ..Proposing::new(source, pin)
+        };
+        let proposed = proposed.perform(engine)?;
         merge.marked = objects.merge(source, pin)?.tree;
         merge.problem = proposed.problem;
         merge.settled = engine.settled_files(source, pin)?.into_iter().collect();

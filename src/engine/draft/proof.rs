@@ -260,7 +260,7 @@ fn routinely_settled(
     if !step.merge.in_mix() || engine.objects.tree_of(step.commit)? != tree {
         return Ok(None);
     }
-    let review = DraftMerge::of(engine, pin, source)?.review(engine, tree, &[])?;
+    let review = DraftMerge::of(engine, pin, source, false)?.review(engine, tree, &[])?;
     let is_routine = review.is_routine();
     Ok(is_routine.then(|| review.files.into_iter().map(|file| file.path).collect()))
 }

@@ -10,10 +10,15 @@ use super::merge::{DraftMerge, content};
 use super::{RecutReview, Resolution};
 use crate::engine::Engine;
 use crate::engine::lines::{line_counts, squeezed};
-use crate::engine::propose::{HunkOutcome, ProposedFile, repeated_definitions, syntax_problems};
+use crate::engine::propose::{
+    HunkOutcome, ProposedFile, STALE_NAME, doubled_lines, repeated_definitions, syntax_problems,
+};
+use crate::engine::repair::Repairs;
 use crate::error::Result;
 use crate::git::{File, TreePath, is_binary, unified_diff};
 use crate::model::TreeId;
+
+const REPAIR: &str = "repair";
 
 /// Offers are stored with their reviews.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -24,6 +29,8 @@ pub struct Review {
     pub problem: Option<String>,
     #[serde(default)]
     pub recut: Option<RecutReview>,
+    #[serde(default)]
+    pub repairs: Repairs,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -39,6 +46,8 @@ pub struct FileReview {
     pub refusals: Vec<String>,
     /// It differs from what pinset proposed.
     pub edited: bool,
+    /// The user's tool made some of that difference.
+    pub by_tool: bool,
     /// The lines on which a conflict still begins, or a stray marker stands.
     pub markers: Vec<u32>,
     /// Why it needs a decision that no marker asks for.
@@ -69,6 +78,7 @@ impl FileReview {
     pub fn is_routine(&self) -> bool {
         self.settled
             && !self.edited
+            && self.proposals.is_empty()
             && !self.is_left()
             && self.losses.is_empty()
             && self.syntax.is_empty()
@@ -78,7 +88,22 @@ impl FileReview {
         let rules = self.proposals.iter().map(|applied| applied.rule.clone());
         let mut ways = Vec::from_iter(rules.collect::<BTreeSet<_>>());
         ways.extend(self.settled.then(|| "the nightly's resolver".into()));
-        ways.extend(self.edited.then(|| "edited by hand".into()));
+        let editor = if self.by_tool {
+            "edited by a tool"
+        } else {
+            "edited by hand"
+        };
+        ways.extend(self.edited.then(|| editor.into()));
+        let repairs = self
+            .proposals
+            .iter()
+            .filter(|applied| applied.rule == REPAIR);
+        ways.retain(|way| way != REPAIR);
+        ways.extend(
+            repairs
+                .map(|applied| format!("repaired {}", applied.explanation))
+                .collect::<BTreeSet<_>>(),
+        );
         if ways.is_empty() {
             ways.push("taken as it was".into());
         }
@@ -87,6 +112,32 @@ impl FileReview {
 }
 
 impl Review {
+    /// Says which changes are repairs, and which the tool's.
+    pub(super) fn credit(&mut self, repairs: Repairs, by_tool: &[String]) {
+        for file in &mut self.files {
+            file.by_tool = file.edited && by_tool.contains(&file.path);
+            let own = repairs
+                .edits
+                .iter()
+                .filter(|repair| repair.path == file.path);
+            file.proposals.extend(own.map(|repair| AppliedRule {
+                line: repair.line,
+                rule: REPAIR.into(),
+                explanation: repair.lesson.clone(),
+                sure: false,
+            }));
+        }
+        self.repairs = repairs;
+    }
+
+    /// Whether all that is left is left for using a name that the other side removed.
+    pub fn only_lacks_new_names(&self) -> bool {
+        let is_so = |file: &FileReview| {
+            file.undecided.is_none() && file.refusals.iter().all(|why| why.ends_with(STALE_NAME))
+        };
+        !self.is_resolved() && self.files.iter().all(is_so)
+    }
+
     pub fn is_resolved(&self) -> bool {
         !self.files.iter().any(FileReview::is_left)
     }
@@ -159,7 +210,7 @@ impl DraftMerge {
         Ok(Review {
             files,
             problem: self.problem.clone(),
-            recut: None,
+            ..Review::default()
         })
     }
 
@@ -234,6 +285,8 @@ impl DraftMerge {
         file.syntax = repeated_definitions(&file.path, result, source, pin);
         file.syntax
             .extend(syntax_problems(&file.path, result, source, pin)?);
+        file.syntax
+            .extend(doubled_lines(texts.marked, result, source, pin));
         let Balance {
             losses,
             gained: more,

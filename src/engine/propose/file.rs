@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
+use super::Rule;
 use super::hunk::{Candidate, Context, Hunk, Replacement, Versions};
 use super::review::defined_twice;
 use super::rules::settle;
-use super::syntax::problems_in;
+use super::sureness::withdraw_unproved;
+use super::syntax::{is_parsed, lost_key, syntax_problems};
 use super::text::words;
 use crate::engine::merge::markers::{self, Piece};
 use crate::error::Result;
@@ -71,7 +73,7 @@ pub fn decide<'a>(
         });
     }
     refuse_repeated_definitions(file, &mut decisions);
-    refuse_bad_syntax(file, &mut decisions)?;
+    hold_to_the_parser(file, &mut decisions)?;
     for decision in decisions.iter_mut().filter(|_| sure_only) {
         if let Ok(Candidate {
             sure: false, rule, ..
@@ -86,17 +88,36 @@ pub fn decide<'a>(
     Ok(decisions)
 }
 
-/// Only a file with no hunk left can be parsed.
-fn refuse_bad_syntax(file: &Context<'_>, decisions: &mut [Decision<'_>]) -> Result<()> {
-    if decisions.iter().any(|decision| decision.outcome.is_err()) {
-        return Ok(());
-    }
+/// While a hunk is left, a fault may be that hunk's, so the others only lose their mark.
+fn hold_to_the_parser(file: &Context<'_>, decisions: &mut [Decision<'_>]) -> Result<()> {
+    let (path, merged) = (
+        &String::from_utf8_lossy(&file.own.path),
+        preview(file, decisions),
+    );
     let Versions { upstream, pin, .. } = file.versions;
-    let problems = problems_in(file.language, &preview(file, decisions), upstream, pin)?;
-    if let Some(problem) = problems.first() {
-        for decision in decisions {
-            decision.outcome = Err(format!("with every proposal in place, {problem}"));
+    let mut problems = syntax_problems(path, &merged, upstream, pin)?;
+    let drops_on_purpose = |decision: &Decision| {
+        decision
+            .outcome
+            .as_ref()
+            .is_ok_and(|candidate| matches!(candidate.rule, Rule::History | Rule::Removed))
+    };
+    let is_whole = decisions.iter().all(|decision| decision.outcome.is_ok());
+    if is_whole && !decisions.iter().any(drops_on_purpose) {
+        problems.extend(lost_key(path, &merged, file.versions).map(|key| format!("{key} is lost")));
+    }
+    match problems.first() {
+        Some(problem) if is_whole => {
+            for decision in decisions {
+                decision.outcome = Err(format!("with every proposal in place, {problem}"));
+            }
         }
+        _ => withdraw_unproved(
+            file,
+            decisions,
+            &merged,
+            problems.is_empty() && is_parsed(path, [upstream, pin]),
+        ),
     }
     Ok(())
 }

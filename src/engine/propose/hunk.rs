@@ -88,6 +88,7 @@ pub struct Context<'a> {
     pub names: Names<'a>,
     pub evidence: &'a dyn Evidence,
     pub deadline: Instant,
+    pub keeps_old_names: bool,
 }
 
 impl Context<'_> {

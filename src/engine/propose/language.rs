@@ -15,6 +15,10 @@ pub enum Language {
     Text,
 }
 
+pub fn is_c(path: &str) -> bool {
+    Language::of(path) == Language::C
+}
+
 impl Language {
     pub fn of(path: &str) -> Self {
         let name = path.rsplit('/').next().unwrap_or(path);

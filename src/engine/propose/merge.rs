@@ -55,7 +55,7 @@ pub fn propose(objects: &Objects, request: &Proposing) -> Result<ProposedMerge> 
     let mut decided = Vec::new();
     for file in &conflicted {
         if only.as_ref().is_none_or(|only| file.may_change(only)) {
-            let mut decisions = file.decide(&histories, request.sure_only)?;
+            let mut decisions = file.decide(&histories, request)?;
             moved.admit(objects, merge.tree, &mut decisions)?;
             decided.push((file, decisions));
         }
@@ -195,7 +195,7 @@ impl Loaded {
         self.own.path == other.own.path || hunks(&self.own.merged).iter().any(moved_there)
     }
 
-    fn decide(&self, histories: &Histories<'_>, sure_only: bool) -> Result<Vec<Decision<'_>>> {
+    fn decide(&self, histories: &Histories<'_>, request: &Proposing) -> Result<Vec<Decision<'_>>> {
         let ProposedFile {
             path,
             upstream: Some(upstream),
@@ -215,8 +215,9 @@ impl Loaded {
             names: Names::new(language, self.versions()),
             evidence: &evidence,
             deadline: histories.deadline,
+            keeps_old_names: request.keeps_old_names,
         };
-        decide(&file, hunks(&self.own.merged), sure_only)
+        decide(&file, hunks(&self.own.merged), request.sure_only)
     }
 }
 

@@ -3,8 +3,10 @@
 //! No simulation calls it, so it never changes a verdict.
 
 mod align;
+mod data;
 mod evidence;
 mod file;
+mod grammars;
 mod hunk;
 mod language;
 mod merge;
@@ -12,6 +14,7 @@ mod names;
 mod outcome;
 mod review;
 mod rules;
+mod sureness;
 mod syntax;
 mod text;
 mod write;
@@ -20,10 +23,13 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+pub(super) use align::{Edit, diff, line_edits};
+pub(super) use language::is_c;
 pub use outcome::{HunkOutcome, ProposedFile, ProposedHunk, ProposedMerge};
-pub use review::repeated_definitions;
+pub use review::{STALE_NAME, doubled_lines, repeated_definitions};
 pub use rules::Rule;
 pub use syntax::syntax_problems;
+pub(super) use text::tokens;
 
 use super::{Engine, EngineCall};
 use crate::error::Result;
@@ -40,6 +46,8 @@ pub struct Proposing {
     pub pin: CommitId,
     /// Leave each hunk whose proposal would not be marked sure.
     pub sure_only: bool,
+    /// Settle a hunk even though it uses a name that the other side removed, for a repair to follow.
+    pub keeps_old_names: bool,
     /// Hunks that are not reached in this time keep their markers.
     pub time_limit: Duration,
     /// Leave out the work that cannot change this file, and list no other.
@@ -52,6 +60,7 @@ impl Proposing {
             upstream,
             pin,
             sure_only: false,
+            keeps_old_names: false,
             time_limit: DEFAULT_TIME_LIMIT,
             only: None,
         }

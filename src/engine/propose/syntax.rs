@@ -2,6 +2,9 @@
 
 use std::collections::HashSet;
 
+use super::data::{DataFile, DataFormat};
+use super::grammars::{self, grammar_of};
+use super::hunk::Versions;
 use super::language::Language;
 use super::review::{NESTING_KINDS, Nesting};
 use super::text::{is_blank, is_word_byte, lines, squeeze};
@@ -15,18 +18,19 @@ pub fn syntax_problems(
     upstream: &[u8],
     pin: &[u8],
 ) -> Result<Vec<String>> {
-    problems_in(Language::of(path), resolved, upstream, pin)
-}
-
-pub fn problems_in(
-    language: Language,
-    resolved: &[u8],
-    upstream: &[u8],
-    pin: &[u8],
-) -> Result<Vec<String>> {
     if resolved == upstream || resolved == pin {
         return Ok(Vec::new());
     }
+    if let Some((format, [upstream, pin])) = readable_data(path, [upstream, pin]) {
+        return Ok(match format.read(resolved) {
+            Ok(data) => data.problems([&upstream, &pin]),
+            Err(why) => vec![format!("it does not parse: {why:.200}")],
+        });
+    }
+    if let Some(grammar) = grammar_of(path) {
+        return grammars::problems(&grammar, resolved, [upstream, pin]);
+    }
+    let language = Language::of(path);
     let nesting = |text| Nesting::of(language, text).change();
     let open = nesting(resolved);
     let mut problems = Vec::new();
@@ -48,6 +52,32 @@ pub fn problems_in(
         ));
     }
     Ok(problems)
+}
+
+/// Whether a parser has a say in `syntax_problems`.
+pub fn is_parsed(path: &str, sides: [&[u8]; 2]) -> bool {
+    matches!(Language::of(path), Language::C | Language::Python)
+        || grammar_of(path).is_some()
+        || readable_data(path, sides).is_some()
+}
+
+/// The first key that a side added to a data file, and that `resolved` lacks.
+pub fn lost_key(path: &str, resolved: &[u8], versions: Versions<'_>) -> Option<String> {
+    let (format, [upstream, pin]) = readable_data(path, [versions.upstream, versions.pin])?;
+    let base = format.read(versions.base).unwrap_or_default();
+    format
+        .read(resolved)
+        .ok()?
+        .lost_key(&base, [&upstream, &pin])
+}
+
+/// `None` also for a template, which no library reads.
+fn readable_data(path: &str, [upstream, pin]: [&[u8]; 2]) -> Option<(DataFormat, [DataFile; 2])> {
+    let format = DataFormat::of(path)?;
+    Some((
+        format,
+        [format.read(upstream).ok()?, format.read(pin).ok()?],
+    ))
 }
 
 /// The C++ grammar knows no macros and stumbles over correct code too, so an error counts only if

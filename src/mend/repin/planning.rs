@@ -319,7 +319,7 @@ impl<'a> Planning<'a> {
         {
             return Ok(None);
         }
-        let draft = self.set.draft(&pin, source, None).await?;
+        let draft = self.set.draft(&pin, source).await?;
         if Judgement::of(&draft.review, None) != Judgement::Routine {
             return Ok(Some(needs_a_person(&draft.review, source)));
         }

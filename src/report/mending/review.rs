@@ -122,6 +122,7 @@ impl FileReview {
         let state = match (self.is_left(), self.edited, self.proposals.is_empty()) {
             (true, _, true) => "left for you",
             (true, _, false) => "partly proposed",
+            (false, true, _) if self.by_tool => "edited by the tool",
             (false, true, true) => "your edit",
             (false, true, false) => "proposed, and edited since",
             (false, false, true) if self.settled => "settled as the nightly would, but in doubt",

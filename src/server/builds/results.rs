@@ -12,6 +12,7 @@ use crate::github::redact;
 use crate::server::job::{BuildTask, Task, WatchTask};
 use crate::server::job_context::JobContext;
 use crate::server::records::check::CheckRecord;
+use crate::server::records::offers::OffersRecord;
 use crate::server::target::{CheckTarget, CommandTarget};
 use crate::store::Records;
 
@@ -129,6 +130,11 @@ pub async fn announce(job: &JobContext, request: &BuildRequest) -> Result<bool> 
     let expiry = passed_at.map(|at| BuildTask::Expire(at + request.gate.pass_lasts));
     let tasks = [BuildTask::Plan(request.target)].into_iter().chain(expiry);
     let is_watched = request.target == CommandTarget::DefaultBranch && request.gate.compiles();
+    if request.gate.compiles() && stored.run.status == Some(Status::Failed) {
+        // The plan has a new step, which may have a repair.
+        OffersRecord::forget(&job.records(), request.target).await?;
+        job.queue([Task::Offer(request.target)]).await?;
+    }
     let forecast = is_watched.then_some(Task::Watch(WatchTask::Forecast));
     job.queue(tasks.map(Task::Verify).chain(forecast)).await?;
     republish(job).await.map(|()| true)

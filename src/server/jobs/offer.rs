@@ -4,8 +4,9 @@ use crate::collect::{self, Snapshot};
 use crate::decide::Offers;
 use crate::error::{Error, Result};
 use crate::mend;
-use crate::report::Part;
+use crate::report::{Part, Report};
 use crate::server::bodies::ROOM;
+use crate::server::builds::matrix::BuildMatrix;
 use crate::server::commands::CommandRef;
 use crate::server::concerns;
 use crate::server::job::{QUICK, SIM, Task};
@@ -24,8 +25,9 @@ pub async fn run(job: &JobContext, target: CommandTarget) -> Result<Ending> {
         return Ok(Ending::Done);
     };
     let is_shown = target != CommandTarget::DefaultBranch || snapshot.config.watch.enabled;
+    let report = with_builds(job, &run.report, snapshot).await?;
     if !is_shown
-        || !run.report.has_mends()
+        || !report.has_mends()
         || OffersRecord::load(&records, target, &run.fingerprint)
             .await?
             .is_some()
@@ -35,7 +37,7 @@ pub async fn run(job: &JobContext, target: CommandTarget) -> Result<Ending> {
     if !job.may_simulate() {
         return Ok(Ending::Move(SIM.into()));
     }
-    let offers = match make(job, snapshot).await {
+    let offers = match make(job, snapshot, &report).await {
         Ok(offers) => Some(offers.only_complete()),
         // The verdict stands without them, and `/pinset fix` tells whoever asks what went wrong.
         Err(error) if job.is_last_try(&error) => {
@@ -58,7 +60,14 @@ pub async fn run(job: &JobContext, target: CommandTarget) -> Result<Ending> {
     Ok(Ending::Done)
 }
 
-async fn make(job: &JobContext, snapshot: &Snapshot) -> Result<Offers> {
+/// Compile errors add steps to the plan.
+async fn with_builds(job: &JobContext, report: &Report, snapshot: &Snapshot) -> Result<Report> {
+    let mut report = report.clone();
+    BuildMatrix::attach_to(&job.records(), snapshot, &mut report).await?;
+    Ok(report)
+}
+
+async fn make(job: &JobContext, snapshot: &Snapshot, report: &Report) -> Result<Offers> {
     job.ensure_not_crashing()?;
     let (mut source, records) = (job.compiling_source().await?, job.records());
     if let Some(pr) = snapshot.meta.pr {
@@ -73,7 +82,7 @@ async fn make(job: &JobContext, snapshot: &Snapshot) -> Result<Offers> {
     }
     collect::fetch_again(&source, snapshot).await?;
     stored_acceptances::try_moving_to_fork(job).await;
-    let made = mend::make_offers(&source, snapshot).await?;
+    let made = mend::make_offers(&source, snapshot, &report.plan.steps).await?;
     offers::remember(&records, &made).await.map(|()| made)
 }
 
@@ -110,6 +119,7 @@ async fn work_out(job: &JobContext, asked: &CommandRef, pin: Option<&str>) -> Re
         }
     };
     snapshot.require_pr_set()?;
+    let report = &with_builds(job, report, snapshot).await?;
     let pin = pin.map(|text| snapshot.find(text)).transpose()?;
     let pin = pin.map(|entry| entry.pin.name());
     let mut parts = Vec::new();
@@ -117,7 +127,7 @@ async fn work_out(job: &JobContext, asked: &CommandRef, pin: Option<&str>) -> Re
         if !job.may_simulate() {
             return Ok(Ending::Move(SIM.into()));
         }
-        let mut made = make(job, snapshot).await?;
+        let mut made = make(job, snapshot, report).await?;
         made.offers
             .retain(|(offer, _)| pin.as_ref().is_none_or(|pin| *pin == offer.pin.name()));
         parts = made.parts(ROOM * 3 / 4)?;

@@ -8,6 +8,7 @@ mod lines;
 mod moved;
 mod properties;
 mod review;
+mod sureness;
 mod tokens;
 
 use crate::support::repo::Change;

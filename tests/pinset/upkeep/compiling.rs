@@ -10,7 +10,7 @@ const DATABASE: &str = r#"mkdir build; cd src
 for file in *.c; do printf ',{"directory":"%s","file":"%s","command":"cc -c %s"}' "$PWD" $file $file; done |
   sed 's/^,/[/; s/$/]/' >../build/compile_commands.json"#;
 
-fn world() -> Fixture {
+pub fn world() -> Fixture {
     let world = Fixture::new();
     world.configure(&compile_gate("", DATABASE));
     world

@@ -9,6 +9,7 @@ mod fix_in_the_app;
 mod fix_recovery;
 mod push_rules;
 mod random_days;
+mod repairing;
 mod repin;
 mod watch;
 mod week;

@@ -93,7 +93,13 @@ impl Fix {
                 Next::Edited => {}
                 Next::Unshown => break has_committed,
                 Next::Nothing => {
-                    let passed = self.finish(&now.set).await?;
+                    let compiled = self.compile_if_it_merges(&now.set).await?;
+                    if let Some(compiled) = &compiled
+                        && self.open_uncompilable(&mut now, compiled).await?
+                    {
+                        continue;
+                    }
+                    let passed = self.finish(&now.set, compiled).await?;
                     break self.open_pull_request().await.map(|()| passed)?;
                 }
                 Next::Opened { is_routine } => {
@@ -353,9 +359,22 @@ impl Fix {
         set.save()
     }
 
+    /// `None` while tonight's build needs a step.
+    async fn compile_if_it_merges(&self, set: &EditedSet) -> Result<Option<Compiled>> {
+        let (plan, mut tags) = (&set.report.plan, set.report.tags.iter());
+        let merges = tags.any(|tag| Some(&tag.tag) == plan.tag.as_ref() && tag.ok);
+        if !merges || plan.steps.iter().any(|step| step.due == Due::Tonight) {
+            return Ok(None);
+        }
+        if self.args.no_verify {
+            return Ok(Some(Compiled::not("--no-verify")));
+        }
+        self.compile(set, &set.tonight()?, None).await.map(Some)
+    }
+
     /// Ends the session, and says what is left. Gives whether tonight's build then needs nothing
     /// more of the pins that were to be mended.
-    async fn finish(&self, set: &EditedSet) -> Result<bool> {
+    async fn finish(&self, set: &EditedSet, compiled: Option<Compiled>) -> Result<bool> {
         let EditedSet {
             snapshot, report, ..
         } = set;
@@ -377,15 +396,10 @@ impl Fix {
             .find(|tag| Some(&tag.tag) == report.plan.tag.as_ref());
         let mut passes = tonights.is_empty() && tonight.is_none_or(|tag| tag.ok);
         let mut uncompilable = Vec::new();
-        if let Some(tag) = tonight.filter(|_| passes) {
-            let compiled = if self.args.no_verify {
-                Compiled::not("--no-verify")
-            } else {
-                self.compile(set, &set.tonight()?, None).await?
-            };
-            passes = compiled.passes();
+        if let Some((tag, compiled)) = tonight.zip(compiled) {
+            passes &= compiled.passes();
             let outcome = match compiled.units {
-                _ if !passes => "merges, but does not compile",
+                _ if !compiled.passes() => "merges, but does not compile",
                 Some(_) => "passes",
                 None => "merges",
             };
@@ -394,7 +408,7 @@ impl Fix {
             uncompilable.extend(compiled.errors.into_iter().filter_map(|error| error.pin));
             parts.extend(uncompilable.first().map(|pin| {
                 Part::line(format!(
-                    "`pinset fix '{pin}'` opens that pin with the tag merged in."
+                    "Mend {pin} on its branch, and run `pinset bump '{pin}'`."
                 ))
             }));
         }

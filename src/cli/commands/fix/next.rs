@@ -4,9 +4,9 @@ use super::flow::{Fix, Situation};
 use super::say;
 use super::session::{DraftedMerge, OpenMerge};
 use crate::collect::{self, EditedSet, NextMerge, Snapshot, TagWord};
-use crate::decide::{Action, Step};
+use crate::decide::{Action, Compiled, Step};
 use crate::engine::PinOutcome;
-use crate::engine::draft::MergeSource;
+use crate::engine::draft::{Drafting, MergeSource};
 use crate::error::{Error, Result};
 use crate::model::{Base, Pin, PinName};
 use crate::pinfile::SetEdit;
@@ -306,6 +306,40 @@ impl Fix {
         .map(|()| Next::Edited)
     }
 
+    /// Opens the merge of tonight's tag into the first pin that does not compile and lacks that tag.
+    pub async fn open_uncompilable(
+        &mut self,
+        now: &mut Situation,
+        compiled: &Compiled,
+    ) -> Result<bool> {
+        let (set, named) = (&now.set, self.named_pins(&now.set.snapshot)?);
+        let pins = compiled
+            .errors
+            .iter()
+            .filter_map(|error| set.snapshot.shipping(error.pin.as_ref()?));
+        let is_wanted = |pin: &&Pin| self.args.pins.is_empty() || named.contains(&pin.name());
+        let pins: Vec<_> = pins
+            .filter(is_wanted)
+            .filter(|pin| !self.refused.contains(&pin.name()))
+            .cloned()
+            .collect();
+        for pin in pins {
+            let tag = now.set.tonight()?;
+            if !now.set.source.contains(pin.commit, tag.commit).await? {
+                say(&[Part::line(format!(
+                    "The set merges on {}, but {} does not compile there.",
+                    tag.tag,
+                    pin.name()
+                ))])?;
+                return self
+                    .open(now, pin, MergeSource::Tag(tag.clone()), tag)
+                    .await
+                    .map(|_| true);
+            }
+        }
+        Ok(false)
+    }
+
     async fn open(
         &mut self,
         now: &mut Situation,
@@ -313,7 +347,16 @@ impl Fix {
         source: MergeSource,
         tag: Base,
     ) -> Result<Next> {
-        let draft = now.set.draft(&pin, &source, None).await?;
+        let (mut draft, mut repairs) = (now.set.draft(&pin, &source).await?, None);
+        if draft.review.only_lacks_new_names() {
+            let mut drafting = Drafting::new(&pin, &source);
+            drafting.repairs.keeps_old_names = true;
+            repairs = self.repair(&now.set, drafting.clone(), &tag).await?;
+            if let Some(found) = &repairs {
+                drafting.repairs = found.clone();
+                draft = now.set.draft_as(drafting).await?;
+            }
+        }
         now.set.keep_in_clone(&draft, &source)?;
         let cause = outcome(&now.set, &pin.name(), &tag).and_then(|outcome| outcome.cause.as_ref());
         self.session.open = Some(OpenMerge {
@@ -330,6 +373,8 @@ impl Fix {
             shown: false,
             shown_losses: Vec::new(),
             may_carry: false,
+            repairs,
+            by_tool: Vec::new(),
         });
         self.file.save(&self.session)?;
         Ok(Next::Opened {

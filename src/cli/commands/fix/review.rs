@@ -2,15 +2,16 @@
 
 use super::flow::Fix;
 use super::session::{DraftedMerge, OpenMerge};
-use super::{brief, say, work_tree};
-use crate::builds::Status;
+use super::{say, work_tree};
+use crate::builds::{CompileError, Status};
 use crate::cli::commands::verify;
 use crate::cli::progress::Progress;
 use crate::cli::terminal;
 use crate::collect::{EditedSet, Snapshot, Source};
 use crate::decide::{Compiled, Effects, Judgement};
-use crate::engine::draft::{HandEdits, Loss, MergeSource, Review};
-use crate::error::{Error, Result};
+use crate::engine::draft::{Drafting, HandEdits, Loss, MergeSource, Review};
+use crate::engine::repair::Repairs;
+use crate::error::{Error, IoContext, Result};
 use crate::git::WorkTree;
 use crate::mend::{self, Mend, Route};
 use crate::model::{Base, CommitId, PinName, SelectedBase, TreeId};
@@ -30,7 +31,10 @@ pub struct Checked {
     simulation: Option<Text>,
     /// Something is not resolved, so there is no result yet.
     is_unfinished: bool,
-    faults: Vec<Text>,
+    pub faults: Vec<Text>,
+    pub compile_errors: Vec<CompileError>,
+    /// What made `commit`.
+    drafting: Drafting,
 }
 
 impl Checked {
@@ -102,11 +106,14 @@ impl Fix {
             checked_out: open.checked_out.unwrap_or(files),
             edited: files,
             unmerged: tree.unmerged()?,
+            written: open.repairs.clone().unwrap_or_default(),
+            by_tool: open.by_tool.clone(),
         };
+        let mut drafting = Drafting::new(&pin.at(*start), &open.merge.source);
+        drafting.repairs.keeps_old_names = edits.written.keeps_old_names;
+        drafting.edits = Some(edits);
         let mut set = EditedSet::of(&source, snapshot.only_on(&open.tag)).await?;
-        let draft = set
-            .draft(&pin.at(*start), &open.merge.source, Some(edits))
-            .await?;
+        let draft = set.draft_as(drafting.clone()).await?;
         set.keep_in_clone(&draft, &open.merge.source)?;
         let mut effects = None;
         if draft.review.is_resolved() && !draft.review.leaves_nothing() {
@@ -131,7 +138,12 @@ impl Fix {
             faults.extend(self.run_gates(&source, &buildable).await?);
         }
         let judgement = Judgement::of(&draft.review, effects.as_ref());
+        let compiled = effects.iter().flat_map(|effects| &effects.compiled);
         Ok(Checked {
+            compile_errors: compiled
+                .flat_map(|compiled| compiled.errors.clone())
+                .collect(),
+            drafting,
             commit: draft.commit,
             files,
             review: draft.review,
@@ -150,10 +162,54 @@ impl Fix {
         tag: &Base,
         pin: Option<&PinName>,
     ) -> Result<Compiled> {
+        let (_progress, set) = self.compiling(set);
+        mend::compile(&set, tag, pin).await
+    }
+
+    pub async fn repair(
+        &self,
+        set: &EditedSet,
+        drafting: Drafting,
+        tag: &Base,
+    ) -> Result<Option<Repairs>> {
+        let (_progress, set) = self.compiling(set);
+        mend::repair(&set, drafting, tag).await
+    }
+
+    fn compiling(&self, set: &EditedSet) -> (Progress, EditedSet) {
         let (progress, mut set) = (Progress::start(), set.clone());
         set.source = set.source.compiling_on(&self.args.machine, true);
         set.source.progress = progress.reporter();
-        mend::compile(&set, tag, pin).await
+        (progress, set)
+    }
+
+    /// Writes into the work tree the repairs with which it compiles, if there are such. It looks
+    /// only once, so a repair that a person undoes stays undone.
+    pub async fn repair_once(
+        &mut self,
+        open: &mut OpenMerge,
+        tree: &WorkTree,
+        checked: Checked,
+    ) -> Result<Checked> {
+        if checked.compile_errors.is_empty() || open.repairs.is_some() {
+            return Ok(checked);
+        }
+        let found = self
+            .repair(&checked.set, checked.drafting.clone(), &open.tag)
+            .await?;
+        let repairs = open.repairs.insert(found.unwrap_or_default()).clone();
+        self.session.open = Some(open.clone());
+        self.file.save(&self.session)?;
+        // The compiler took a while, and someone may be editing.
+        if repairs.edits.is_empty() || tree.tracked_files()? != checked.files {
+            return Ok(checked);
+        }
+        for repair in &repairs.edits {
+            let path = self.session.work_tree.join(&repair.path);
+            let write = || std::fs::write(&path, repair.apply(&std::fs::read(&path)?));
+            write().doing(format_args!("repair {}", path.display()))?;
+        }
+        self.check(open, tree).await
     }
 
     /// Where the merge would be pushed. Offline, that is not known.
@@ -198,7 +254,7 @@ impl Fix {
     /// it is ready to be committed.
     pub async fn show(&mut self) -> Result<bool> {
         let (mut open, tree) = work_tree::open(&self.clone, &self.file, &mut self.session)?;
-        let DraftedMerge { pin, source, .. } = &open.merge;
+        let DraftedMerge { pin, source, .. } = &open.merge.clone();
         let dir = Text::code(self.session.work_tree.display());
         let heading = Text::new(if source.is_recut() {
             format!("Cutting {} again on {source}, in ", pin.name())
@@ -206,16 +262,9 @@ impl Fix {
             format!("Merging {source} into {}, in ", pin.name())
         });
         say(&[Part::Line(heading.and(dir))])?;
-        let mut checked = self.check(&open, &tree).await?;
-        if let Some(tool) = self
-            .args
-            .tool
-            .as_ref()
-            .filter(|_| !checked.review.is_resolved())
-        {
-            brief::hand_over(tool, &open, &checked.review, &tree)?;
-            checked = self.check(&open, &tree).await?;
-        }
+        let checked = self.check(&open, &tree).await?;
+        let checked = self.repair_once(&mut open, &tree, checked).await?;
+        let checked = self.let_the_tool_try(&mut open, &tree, checked).await?;
         if !open.blamed.is_empty() {
             let commits = open
                 .blamed

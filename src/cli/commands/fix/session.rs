@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::decide::Step;
 use crate::engine::BlamedCommit;
 use crate::engine::draft::{ConflictStages, Loss, MergeSource, Resolution};
+use crate::engine::repair::Repairs;
 use crate::error::{Error, IoContext, Result};
 use crate::git::UserClone;
 use crate::model::{Base, CommitId, Pin, PinName, TreeId};
@@ -88,6 +89,12 @@ pub struct OpenMerge {
     /// They were told that it goes to a new pull request.
     #[serde(default)]
     pub may_carry: bool,
+    /// Those that pinset put into the work tree. `None` until it has looked for some.
+    #[serde(default)]
+    pub repairs: Option<Repairs>,
+    /// The files that the tool changed.
+    #[serde(default)]
+    pub by_tool: Vec<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

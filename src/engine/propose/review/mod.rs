@@ -6,13 +6,49 @@ mod nesting;
 pub use definitions::{defined_names, defined_twice, repeated_definitions};
 pub use nesting::{KINDS as NESTING_KINDS, Nesting};
 
+use std::collections::HashSet;
+
 use super::Rule;
-use super::hunk::{Candidate, Hunk, Side};
+use super::file::hunks;
+use super::hunk::{Candidate, Hunk, Side, Versions};
+use super::text::{filled_lines, is_blank, line_set, weight};
+
+pub const STALE_NAME: &str = "which the other removed from this file";
+
+/// Where both sides of a conflict in `marked` added the same lines in another order, and `result`
+/// has them from both. They would run twice.
+pub fn doubled_lines(marked: &[u8], result: &[u8], upstream: &[u8], pin: &[u8]) -> Option<String> {
+    hunks(marked).into_iter().find_map(|(_, text)| {
+        let shared = same_additions(text)?;
+        let times = |file, line: &[u8]| {
+            filled_lines(file)
+                .filter(|other| other.trim_ascii() == line)
+                .count()
+        };
+        let is_doubled =
+            |line: &&[u8]| times(result, line) > times(upstream, line).max(times(pin, line));
+        let first = String::from_utf8_lossy(shared.iter().min()?);
+        shared
+            .iter()
+            .all(is_doubled)
+            .then(|| format!("both sides added `{first:.80}`, and it is there twice; remove one"))
+    })
+}
+
+/// The lines that say something, if both sides added just those.
+fn same_additions(text: Versions<'_>) -> Option<HashSet<&[u8]>> {
+    let (upstream, pin) = (line_set(text.upstream), line_set(text.pin));
+    (is_blank(text.base) && upstream.len() > 1 && upstream == pin).then_some(upstream)
+}
 
 /// What is wrong with `candidate` that its hunk alone shows.
 pub fn objection(hunk: &Hunk<'_>, candidate: &Candidate) -> Option<String> {
     if candidate.rule == Rule::History {
         return None;
+    }
+    let is_both = weight(&candidate.text) >= weight(hunk.text.upstream) + weight(hunk.text.pin);
+    if is_both && same_additions(hunk.text).is_some() {
+        return Some("both sides added the same lines, in another order".into());
     }
     let nesting = |text| Nesting::of(hunk.file.language, text).change();
     let text = hunk.text;
@@ -25,12 +61,10 @@ pub fn objection(hunk: &Hunk<'_>, candidate: &Candidate) -> Option<String> {
     if !(0..merged.len()).all(fits) {
         return Some("merging both edits would unbalance brackets or #if".into());
     }
-    if !hunk.is_whole() {
+    if !hunk.is_whole() || hunk.file.keeps_old_names {
         return None;
     }
     let stale = |side| hunk.file.names.stale(side, &candidate.text);
     let name = String::from_utf8_lossy(Side::BOTH.into_iter().find_map(stale)?);
-    Some(format!(
-        "one side uses {name}, which the other removed from this file"
-    ))
+    Some(format!("one side uses {name}, {STALE_NAME}"))
 }
