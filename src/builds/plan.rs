@@ -152,9 +152,7 @@ impl Plan {
             .flat_map(|found| &found.failing_upstream)
             .collect();
         not_covered.extend(unchecked.iter().map(|unit| {
-            format!(
-                "`{unit}` does not compile on the bare tag either, so its errors are not the set's."
-            )
+            format!("`{unit}` was not checked: it does not compile on the bare tag either.")
         }));
         if compilations.count() > 0 {
             let unseen = "Compiling finds no link error or missing return, and nothing in files that \

@@ -72,10 +72,12 @@ pub async fn compile(set: &EditedSet, tag: &Base, mended: Option<&PinName>) -> R
         ..Compiled::default()
     };
     for run in runs {
-        let why = run
-            .reason
-            .as_ref()
-            .map(|why| format!("{}: {why}", run.gate));
+        let mut failures = run.steps.iter().flat_map(|step| &step.failure);
+        let printed = failures
+            .next()
+            .map(|failure| format!(": {:.400}", failure.excerpt.trim()));
+        let why = run.reason.as_ref();
+        let why = why.map(|why| format!("{}: {why}{}", run.gate, printed.unwrap_or_default()));
         match run.compilation {
             Some(compilation) => {
                 *compiled.units.get_or_insert(0) += compilation.affected;

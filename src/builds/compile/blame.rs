@@ -4,12 +4,13 @@ use std::collections::{BTreeSet, VecDeque};
 use std::rc::Rc;
 
 use super::Compiler;
+use super::affected::may_reconfigure;
 use super::database::Unit;
 use super::diagnostics::Diagnostic;
 use super::sources::Reach;
 use super::tree::{ConfiguredTree, UnitOutcome};
 use crate::builds::CompileError;
-use crate::engine::calls::{PinFiles, SuspectQuery, Suspects};
+use crate::engine::calls::{PinFiles, Suspect, SuspectQuery, Suspects};
 use crate::engine::{BlamedCommit, Cause, CauseKind, NextStep, Recipe, Standing};
 use crate::error::Result;
 use crate::model::{CommitId, Pin, PrNumber, TreeId};
@@ -26,7 +27,18 @@ pub struct Blame<'a> {
     files: &'a [PinFiles],
     trees: VecDeque<(TreeId, Rc<ConfiguredTree<'a>>)>,
     traced: Vec<(Diagnostic, Pin, Cause)>,
+    /// Of the unit that is being traced.
+    on_bare_tag: Vec<Diagnostic>,
+    bisected: Vec<Bisected>,
     bisections: usize,
+}
+
+/// An upstream commit at which some pins were found to break, which may explain other errors too.
+#[derive(Clone)]
+struct Bisected {
+    pins: Vec<Pin>,
+    /// The suspect before it, and the commit itself.
+    steps: [Suspect; 2],
 }
 
 impl<'a> Blame<'a> {
@@ -36,33 +48,38 @@ impl<'a> Blame<'a> {
             files,
             trees: VecDeque::new(),
             traced: Vec::new(),
+            on_bare_tag: Vec::new(),
+            bisected: Vec::new(),
             bisections: 0,
         }
     }
 
     /// Those of a unit's errors that the bare tag does not have, each with its pin and its cause.
+    /// A unit `is_altered` if the pins change how it is configured.
     pub fn trace(
         &mut self,
         unit: &Unit,
         reach: Reach,
+        is_altered: bool,
         errors: &[Diagnostic],
     ) -> Result<Vec<CompileError>> {
         let (plan, tag) = (self.compiler.plan, self.compiler.base.commit);
         let on_bare_tag = self.errors(&[], tag, unit)?.unwrap_or_default();
-        let is_own = |error: &&Diagnostic| !on_bare_tag.iter().any(|known| known.is_like(error));
-        let involved = plan
-            .pins
-            .iter()
-            .zip(self.files)
-            .filter(|(_, of)| reach.meets(&of.changed));
+        let is_own = |error: &&Diagnostic| {
+            !on_bare_tag
+                .iter()
+                .any(|known| known.is_like(error) && known.code == error.code)
+        };
+        self.on_bare_tag = on_bare_tag.clone();
+        let involved = plan.pins.iter().zip(self.files);
+        let involved = involved
+            .filter(|(_, of)| reach.meets(&of.changed) || is_altered && may_reconfigure(of));
         let involved: Vec<_> = involved.map(|(pin, _)| pin.clone()).collect();
         let (paths, mut traced) = (reach.into_paths(), Vec::new());
-        // Within one unit, a pin's later errors are taken to have the cause of its first.
-        let mut causes: Vec<(Pin, Cause)> = Vec::new();
         for error in errors.iter().filter(is_own) {
             let known = self.traced.iter().find(|(known, ..)| known.is_like(error));
             let found = match known.map(|(_, pin, cause)| (pin.clone(), cause.clone())) {
-                None => self.find(unit, error, &involved, &paths, &causes)?,
+                None => self.find(unit, error, &involved, &paths)?,
                 known => known,
             };
             let was_there = match &plan.target {
@@ -81,12 +98,8 @@ impl<'a> Blame<'a> {
                 }),
                 ..self.compiler.error(unit, error)
             });
-            self.traced.extend(
-                found
-                    .clone()
-                    .map(|(pin, cause)| (error.clone(), pin, cause)),
-            );
-            causes.extend(found);
+            self.traced
+                .extend(found.map(|(pin, cause)| (error.clone(), pin, cause)));
         }
         Ok(traced)
     }
@@ -97,19 +110,12 @@ impl<'a> Blame<'a> {
         error: &Diagnostic,
         involved: &[Pin],
         paths: &BTreeSet<String>,
-        causes: &[(Pin, Cause)],
     ) -> Result<Option<(Pin, Cause)>> {
         let (base, is_only_pin) = (self.compiler.base, self.compiler.plan.pins.len() == 1);
         for pin in involved {
             let alone = std::slice::from_ref(pin);
             if is_only_pin || self.has(alone, base.commit, unit, error)? == Some(true) {
-                let mut earlier = causes
-                    .iter()
-                    .filter(|(_, cause)| cause.kind == CauseKind::Base);
-                let cause = match earlier.find(|(known, _)| known == pin) {
-                    Some((_, cause)) => cause.clone(),
-                    None => self.blame_upstream(pin, unit, error, paths)?,
-                };
+                let cause = self.blame_upstream(alone, unit, error, paths)?;
                 return Ok(Some((pin.clone(), cause)));
             }
         }
@@ -119,7 +125,7 @@ impl<'a> Blame<'a> {
         {
             count -= 1;
         }
-        let Some((last, earlier)) = involved[..count].split_last() else {
+        let Some((last, earlier @ [_, ..])) = involved[..count].split_last() else {
             return Ok(None);
         };
         let (mut others, mut as_group) = (earlier.to_vec(), earlier.len() > 1);
@@ -128,6 +134,11 @@ impl<'a> Blame<'a> {
                 (others, as_group) = (vec![other.clone()], false);
                 break;
             }
+        }
+        let together = [&others[..], std::slice::from_ref(last)].concat();
+        let upstream = self.blame_upstream(&together, unit, error, paths)?;
+        if !upstream.commits.is_empty() {
+            return Ok(Some((last.clone(), upstream)));
         }
         let pins: Vec<_> = others.iter().map(Pin::name).collect();
         let cause = Cause {
@@ -155,62 +166,74 @@ impl<'a> Blame<'a> {
         }
     }
 
+    /// The last of `pins` is the one whose history is searched.
     fn blame_upstream(
         &mut self,
-        pin: &Pin,
+        pins: &[Pin],
         unit: &Unit,
         error: &Diagnostic,
         paths: &BTreeSet<String>,
     ) -> Result<Cause> {
-        let (mut cause, mut commit) = (self.upstream_cause(), Some(pin.commit));
+        let (mut cause, mut pins) = (self.upstream_cause(), pins.to_vec());
+        for known in self.bisected.clone() {
+            let [before, breaking] = &known.steps;
+            if known
+                .pins
+                .iter()
+                .map(Pin::name)
+                .eq(pins.iter().map(Pin::name))
+                && self.has_on(&known.pins, before, unit, error)? != Some(true)
+                && self.has_on(&known.pins, breaking, unit, error)? != Some(false)
+            {
+                cause.commits.push(blamed(breaking));
+                return Ok(cause);
+            }
+        }
         self.bisections += 1;
         for _ in 0..=MAX_MERGES_UNDONE {
-            let Some(pin) = commit.map(|commit| pin.at(commit)) else {
-                return Ok(cause);
+            let Some(last) = pins.last().filter(|_| self.bisections <= MAX_BISECTIONS) else {
+                break;
             };
             let query = SuspectQuery {
-                pin: pin.commit,
+                pin: last.commit,
                 base: self.compiler.base.commit,
+                unit: unit.file.clone(),
                 paths: paths.clone(),
                 message: error.message.clone(),
                 tags: self.compiler.plan.tags.clone(),
             };
-            let suspects = self.compiler.builder.trees.suspects(query)?;
-            let Some(suspects) = suspects.filter(|_| self.bisections <= MAX_BISECTIONS) else {
+            let Some(suspects) = self.compiler.builder.trees.suspects(query)? else {
                 break;
             };
-            match self
-                .bisect(&pin, unit, error, &suspects)?
-                .and_then(|place| suspects.commits.get(place))
+            // Pins that collide have mostly always done so.
+            if let ([_, _, ..], Some(start)) = (&pins[..], suspects.commits.first())
+                && self.has_on(&pins, start, unit, error)? != Some(false)
             {
-                None => break,
-                // It has the error where it left upstream, perhaps from a merge that brought it.
-                Some(first)
-                    if Some(first.sha) == suspects.commits.first().map(|start| start.sha) =>
-                {
-                    commit = suspects.before_merge;
-                }
-                Some(found) => {
-                    cause.commits.push(BlamedCommit {
-                        sha: found.sha,
-                        pr: PrNumber::in_subject(&found.subject),
-                        subject: found.subject.clone(),
-                        own_squash: false,
-                        first_tag: found.first_tag.clone(),
-                        files: found.files.clone(),
-                    });
-                    return Ok(cause);
-                }
+                break;
+            }
+            let Some(place) = self.bisect(&pins, unit, error, &suspects)? else {
+                break;
+            };
+            if let Some([.., before, breaking]) = suspects.commits.get(..=place) {
+                cause.commits.push(blamed(breaking));
+                let steps = [before.clone(), breaking.clone()];
+                self.bisected.push(Bisected { pins, steps });
+                return Ok(cause);
+            }
+            // It has the error where it left upstream, perhaps from a merge that brought it.
+            match pins.last_mut().zip(suspects.before_merge) {
+                Some((last, earlier)) => last.commit = earlier,
+                None => return Ok(cause),
             }
         }
         cause.untraced.push(unit.file.clone());
         Ok(cause)
     }
 
-    /// The place of the first suspect on which the pin has the error. The last is known to.
+    /// The place of the first suspect on which the pins have the error. The last is known to.
     fn bisect(
         &mut self,
-        pin: &Pin,
+        pins: &[Pin],
         unit: &Unit,
         error: &Diagnostic,
         suspects: &Suspects,
@@ -231,13 +254,35 @@ impl<'a> Blame<'a> {
                 // Only the words of the error can choose among those that cannot be tried.
                 return Ok(likeliest(low, high).filter(|&place| commits[place].likeness > 0));
             };
-            match self.has(std::slice::from_ref(pin), commits[place].sha, unit, error)? {
+            match self.has_on(pins, &commits[place], unit, error)? {
                 Some(true) => high = place,
                 Some(false) => low = place + 1,
                 None => untestable.push(place),
             }
         }
         Ok(Some(high))
+    }
+
+    /// As `has`, under the name that the unit had then.
+    fn has_on(
+        &mut self,
+        pins: &[Pin],
+        suspect: &Suspect,
+        unit: &Unit,
+        error: &Diagnostic,
+    ) -> Result<Option<bool>> {
+        let (mut unit, mut error) = (unit.clone(), error.clone());
+        if let Some((now, then)) = suspect
+            .renamed_unit
+            .as_ref()
+            .filter(|(now, _)| *now == unit.file)
+        {
+            if error.path == *now {
+                error.path = then.clone();
+            }
+            unit.file = then.clone();
+        }
+        self.has(pins, suspect.sha, &unit, &error)
     }
 
     /// Whether `unit` has `error` with these pins on this commit. `None` if that cannot be tried.
@@ -249,7 +294,12 @@ impl<'a> Blame<'a> {
         error: &Diagnostic,
     ) -> Result<Option<bool>> {
         let errors = self.errors(pins, base, unit)?;
-        Ok(errors.map(|errors| errors.iter().any(|found| found.is_like(error))))
+        // Only the line's text tells the error from one of the bare tag's in the same words.
+        let is_ambiguous = self.on_bare_tag.iter().any(|known| known.is_like(error));
+        let is_it = |found: &Diagnostic| {
+            found.is_like(error) && (!is_ambiguous || found.code == error.code)
+        };
+        Ok(errors.map(|errors| errors.iter().any(is_it)))
     }
 
     fn errors(
@@ -300,5 +350,16 @@ impl<'a> Blame<'a> {
         };
         self.trees.push_front((mixed.tree, tree.clone()));
         Ok(Some(tree))
+    }
+}
+
+fn blamed(suspect: &Suspect) -> BlamedCommit {
+    BlamedCommit {
+        sha: suspect.sha,
+        pr: PrNumber::in_subject(&suspect.subject),
+        subject: suspect.subject.clone(),
+        own_squash: false,
+        first_tag: suspect.first_tag.clone(),
+        files: suspect.files.clone(),
     }
 }

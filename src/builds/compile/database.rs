@@ -38,10 +38,8 @@ pub fn read(sources: &Sources, path: &str) -> Result<Vec<Unit>, String> {
         .map_err(|error| format!("{path} is no compilation database: {error}"))?;
     let mut units = indexmap::IndexSet::new();
     for entry in entries {
-        let ending = Path::new(&entry.file).extension().unwrap_or_default();
         let file = in_checkout(&entry.directory, &entry.file);
-        let Some(file) = file.filter(|_| SOURCE_ENDINGS.iter().any(|known| ending == *known))
-        else {
+        let Some(file) = file.filter(|file| is_source(file)) else {
             continue;
         };
         let words = entry.arguments.or_else(|| shlex::split(&entry.command?));
@@ -57,6 +55,11 @@ pub fn read(sources: &Sources, path: &str) -> Result<Vec<Unit>, String> {
         return Err(format!("{path} lists no source file of the tree"));
     }
     Ok(units.into_iter().collect())
+}
+
+pub fn is_source(path: &str) -> bool {
+    path.rsplit_once('.')
+        .is_some_and(|(_, ending)| SOURCE_ENDINGS.contains(&ending))
 }
 
 /// Files of options are written out, so that the words alone say how the unit is compiled.

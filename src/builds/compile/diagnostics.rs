@@ -6,7 +6,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::database::Unit;
-use super::sources::in_checkout;
+use super::sources::{Sources, in_checkout};
 
 /// Later errors of one unit mostly follow from the first ones.
 const MAX_ERRORS: usize = 20;
@@ -41,11 +41,23 @@ pub struct Diagnostic {
     pub path: String,
     pub line: u32,
     pub message: String,
+    /// The text of that line.
+    pub code: String,
     /// What a failed comparison came to, if the compiler said.
     pub note: String,
 }
 
 impl Diagnostic {
+    fn at(sources: &Sources, path: &str, line: u32, message: &str) -> Self {
+        Self {
+            path: path.into(),
+            line,
+            message: message.chars().take(MAX_MESSAGE_CHARS).collect(),
+            code: sources.line(path, line).unwrap_or_default(),
+            note: String::new(),
+        }
+    }
+
     /// Lines shift from one tree to another.
     pub fn is_like(&self, other: &Self) -> bool {
         (&self.path, &self.message) == (&other.path, &other.message)
@@ -60,10 +72,17 @@ pub fn breakdown(output: &str) -> Option<&str> {
 }
 
 /// An error in a system header is placed at the last line of the tree that led to it.
-pub fn errors(unit: &Unit, output: &str) -> Vec<Diagnostic> {
+pub fn errors(unit: &Unit, sources: &Sources, output: &str) -> Vec<Diagnostic> {
     let (mut errors, mut last_place) = (Vec::<Diagnostic>::new(), (unit.file.clone(), 1));
     for text in output.lines() {
         let Some(found) = PLACE.as_ref().and_then(|place| place.captures(text)) else {
+            // The compiler names itself in place of a line when it refuses an option.
+            let refusal = text
+                .split_once(": error: ")
+                .filter(|(program, _)| !program.contains(' '));
+            errors.extend(
+                refusal.map(|(_, message)| Diagnostic::at(sources, &unit.file, 1, message)),
+            );
             continue;
         };
         if let Some(((_, note), error)) = text.split_once(" note: ").zip(errors.last_mut())
@@ -78,12 +97,10 @@ pub fn errors(unit: &Unit, output: &str) -> Vec<Diagnostic> {
         if let Some(place) = in_checkout(&unit.directory, &found[1]).zip(line) {
             last_place = place;
         }
-        let error = found.get(4).map(|message| Diagnostic {
-            path: last_place.0.clone(),
-            line: last_place.1,
-            message: message.as_str().chars().take(MAX_MESSAGE_CHARS).collect(),
-            note: String::new(),
-        });
+        let (path, line) = &last_place;
+        let error = found
+            .get(4)
+            .map(|message| Diagnostic::at(sources, path, *line, message.as_str()));
         errors.extend(error.filter(|error| !errors.contains(error)));
     }
     errors.truncate(MAX_ERRORS);

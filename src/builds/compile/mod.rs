@@ -1,6 +1,7 @@
 //! The compile gate: its steps only configure a tree, and the units that the pins affect are then
 //! checked without generating code.
 
+mod affected;
 mod blame;
 mod database;
 mod diagnostics;
@@ -8,29 +9,19 @@ mod remembered;
 mod sources;
 mod tree;
 
-use std::collections::BTreeSet;
-
-use globset::{Glob, GlobSet};
-
 use super::fork::Stage;
 use super::{Builder, Compilation, CompileError, GateRun, Plan, Status};
 use crate::config::gates::Gate;
 use crate::engine::calls::PinFiles;
 use crate::engine::{Recipe, Standing};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::model::{Pin, PinName, SelectedBase};
+use affected::{GROUPS, Reconfiguration, gate_units, groups, may_reconfigure};
 use blame::Blame;
 use database::Unit;
 use diagnostics::Diagnostic;
 use remembered::UnitResults;
 use tree::{ConfiguredTree, UnitOutcome};
-
-/// In the order in which they are checked. The first two hold nearly all real errors.
-const GROUPS: [&str; 3] = [
-    "the units that the pins change",
-    "upstream's changed units that include the pins' headers",
-    "the other units that include the pins' headers",
-];
 
 /// How much of a set is compiled.
 #[derive(Debug, Clone, Default)]
@@ -123,7 +114,24 @@ impl Compiler<'_> {
                 .is_none_or(|pins| pins.contains(&of.pin))
         };
         let in_scope: Vec<_> = files.iter().filter(is_in_scope).collect();
-        let mut found = self.check_groups(&tree, &in_scope, scope.is_quick)?;
+        let chosen = gate_units(self.gate, &tree)?;
+        if chosen.is_empty() {
+            let why = format!(
+                "its `units` match none of the {} that the tree has",
+                units.len()
+            );
+            return Ok(run.unavailable(self.gate, why));
+        }
+        let bare = files
+            .iter()
+            .any(may_reconfigure)
+            .then(|| blame.tree(&[], self.base.commit));
+        let bare = bare.transpose()?.flatten();
+        let reconfigured = bare
+            .as_ref()
+            .map(|bare| Reconfiguration::new(&tree, bare, &files));
+        let affected = groups(&tree, &chosen, &in_scope, reconfigured.as_ref());
+        let mut found = self.check_groups(&tree, affected, scope.is_quick)?;
         // Traced in a unit that some pin adds, an error in a header would seem to need that pin.
         found
             .failing
@@ -155,18 +163,18 @@ impl Compiler<'_> {
                     unit: unit.file.clone(),
                     ..(*first).clone()
                 }],
-                _ => blame.trace(unit, tree.sources.reach(unit), errors)?,
+                _ => {
+                    let reach = tree.sources.reach(unit);
+                    let is_altered = reconfigured
+                        .as_ref()
+                        .is_some_and(|found| found.alters(unit, &reach));
+                    blame.trace(unit, reach, is_altered, errors)?
+                }
             };
             if own.is_empty() {
                 compilation.failing_upstream.push(unit.file.clone());
             }
             compilation.compile_errors.extend(own);
-        }
-        for error in &mut compilation.compile_errors {
-            error.code = tree
-                .sources
-                .line(&error.path, error.line)
-                .unwrap_or_default();
         }
         if let Some(target) = &self.plan.target {
             compilation.fixed = self.fixed_since(target, &found, &mut blame)?;
@@ -192,11 +200,11 @@ impl Compiler<'_> {
     fn check_groups(
         &self,
         tree: &ConfiguredTree,
-        pins: &[&PinFiles],
+        groups: [Vec<&Unit>; 3],
         is_quick: bool,
     ) -> Result<Findings> {
         let mut found = Findings::default();
-        let groups = self.groups(tree, pins)?.into_iter().zip(GROUPS);
+        let groups = groups.into_iter().zip(GROUPS);
         for (units, what) in groups.take(GROUPS.len() - usize::from(is_quick)) {
             let (outcomes, remembered) = self.check(tree, what, &units)?;
             found.affected += units.len();
@@ -226,30 +234,6 @@ impl Compiler<'_> {
         Ok(found)
     }
 
-    fn groups<'t>(
-        &self,
-        tree: &'t ConfiguredTree,
-        pins: &[&PinFiles],
-    ) -> Result<[Vec<&'t Unit>; 3]> {
-        let globs = self.gate.units.iter().map(|glob| Glob::new(glob));
-        let globs = globs.collect::<Result<Vec<_>, _>>().and_then(GlobSet::new);
-        let globs = globs.map_err(Error::bug)?;
-        let changed: BTreeSet<_> = pins.iter().flat_map(|pin| &pin.changed).cloned().collect();
-        let mut groups = [const { Vec::new() }; 3];
-        let units = tree.units.iter().flatten();
-        for unit in units.filter(|unit| globs.is_empty() || globs.is_match(&unit.file)) {
-            let moved_upstream = pins
-                .iter()
-                .any(|pin| pin.upstream_changed.contains(&unit.file));
-            if changed.contains(&unit.file) {
-                groups[0].push(unit);
-            } else if tree.sources.reach(unit).meets(&changed) {
-                groups[if moved_upstream { 1 } else { 2 }].push(unit);
-            }
-        }
-        Ok(groups)
-    }
-
     /// The errors of the target's set that this one lacks. Only the pins that went can have had one.
     fn fixed_since(
         &self,
@@ -273,7 +257,8 @@ impl Compiler<'_> {
         let files = self.builder.trees.pin_files(&Recipe { base, pins })?;
         let files: Vec<_> = files.iter().filter(|of| gone.contains(&of.pin)).collect();
         let mut fixed = Vec::new();
-        for (unit, errors) in self.check_groups(&tree, &files, true)?.failing {
+        let affected = groups(&tree, &gate_units(self.gate, &tree)?, &files, None);
+        for (unit, errors) in self.check_groups(&tree, affected, true)?.failing {
             let mut left = now.failing.iter().flat_map(|(_, errors)| errors);
             if let Some(error) = errors.first()
                 && !left.any(|left| left.is_like(error))
@@ -296,7 +281,7 @@ impl Compiler<'_> {
             path: error.path.clone(),
             line: error.line,
             message: error.message.clone(),
-            code: String::new(),
+            code: error.code.clone(),
             note: error.note.clone(),
             pin: None,
             cause: None,

@@ -118,7 +118,10 @@ fn digest(unit: &Unit, files: &[String], sources: &Sources) -> [u8; 32] {
     let mut digest = Sha256::new();
     for file in files {
         match in_checkout(&unit.directory, file) {
-            Some(path) => digest.update(sources.digest(&path).unwrap_or_default()),
+            Some(path) => {
+                digest.update(sources.digest(&path).unwrap_or_default());
+                digest.update(sources.probed_by(&path).join("\0"));
+            }
             None => digest.update(sources.stamp(file)),
         }
         digest.update(sources.namesakes(file).join("\0") + "\n");

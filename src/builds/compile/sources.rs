@@ -22,10 +22,13 @@ pub struct Sources {
     by_name: HashMap<String, Vec<String>>,
     includes: RefCell<HashMap<String, Rc<[Include]>>>,
     digests: RefCell<HashMap<String, Option<[u8; 32]>>>,
+    real_paths: RefCell<HashMap<String, Option<String>>>,
 }
 
 enum Include {
     Named(String),
+    /// `__has_include` asks whether it is there.
+    Probed(String),
     /// A macro gives the name.
     Computed,
 }
@@ -39,16 +42,14 @@ pub struct Reach {
 }
 
 impl Reach {
-    /// A configure step makes `config.h` from `config.h.in`.
     pub fn meets(&self, changed: &BTreeSet<String>) -> bool {
-        changed.iter().any(|path| match path.strip_suffix(".in") {
-            Some(template) => self.names().any(|name| name == file_name(template)),
-            None => self.paths.contains(path) || self.has_computed_include && is_header(path),
-        })
+        changed
+            .iter()
+            .any(|path| self.paths.contains(path) || self.has_computed_include && is_header(path))
     }
 
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.paths.iter().map(|path| file_name(path))
+    pub fn paths(&self) -> impl Iterator<Item = &String> {
+        self.paths.iter()
     }
 
     pub fn into_paths(self) -> BTreeSet<String> {
@@ -78,6 +79,7 @@ impl Sources {
             by_name,
             includes: RefCell::default(),
             digests: RefCell::default(),
+            real_paths: RefCell::default(),
         })
     }
 
@@ -127,34 +129,64 @@ impl Sources {
     pub fn reach(&self, unit: &Unit) -> Reach {
         let folders = unit.include_folders();
         let mut pending: Vec<_> = unit.roots().collect();
-        let mut reach = Reach {
-            paths: pending.iter().cloned().collect(),
-            ..Reach::default()
-        };
+        let mut reach = Reach::default();
         while let Some(file) = pending.pop() {
+            if !reach.paths.insert(file.clone()) {
+                continue;
+            }
+            let real = self
+                .real_path(&file)
+                .filter(|_| !self.namesakes(&file).is_empty());
+            let Some(real) = real else {
+                continue;
+            };
+            if real != file {
+                pending.push(real);
+            }
             let own_folder = file.rsplit_once('/').map_or("", |(folder, _)| folder);
             for include in self.includes(&file).iter() {
-                let Include::Named(name) = include else {
+                let (Include::Named(name) | Include::Probed(name)) = include else {
                     reach.has_computed_include = true;
                     continue;
                 };
                 // Most names are the system's. Only a deleted header can make one of those matter.
-                let may_exist = !self.namesakes(name).is_empty();
-                if !may_exist && !name.contains('.') {
+                if self.namesakes(name).is_empty() && !name.contains('.') {
+                    continue;
+                }
+                // CMake writes these for unity builds and precompiled headers.
+                if name.starts_with('/') {
+                    pending.extend(in_checkout("/", name));
                     continue;
                 }
                 let folders = [own_folder]
                     .into_iter()
                     .chain(folders.iter().map(String::as_str));
-                for path in folders.filter_map(|folder| normal(&format!("{folder}/{name}"))) {
-                    let exists = may_exist && self.namesakes(name).contains(&path);
-                    if reach.paths.insert(path.clone()) && exists {
-                        pending.push(path);
-                    }
-                }
+                let paths = folders.filter_map(|folder| normal(&format!("{folder}/{name}")));
+                pending.extend(paths.filter(|path| !reach.paths.contains(path)));
             }
         }
         reach
+    }
+
+    /// With every link followed. `None` if nothing is there, or it lies outside the tree.
+    fn real_path(&self, path: &str) -> Option<String> {
+        let follow = || {
+            let real = self.root.join(path).canonicalize().ok()?;
+            Some(real.strip_prefix(&self.root).ok()?.to_str()?.into())
+        };
+        let mut known = self.real_paths.borrow_mut();
+        known.entry(path.into()).or_insert_with(follow).clone()
+    }
+
+    /// The files that a `__has_include` in `path` could find.
+    pub fn probed_by(&self, path: &str) -> Vec<String> {
+        let mut found = Vec::new();
+        for include in self.includes(path).iter() {
+            if let Include::Probed(name) = include {
+                found.extend_from_slice(self.namesakes(name));
+            }
+        }
+        found
     }
 
     fn includes(&self, path: &str) -> Rc<[Include]> {
@@ -170,6 +202,10 @@ fn includes_in(text: &[u8]) -> Vec<Include> {
         let rest = &text[at + "include".len()..];
         let rest = rest[..memchr::memchr(b'\n', rest).unwrap_or(rest.len())].trim_ascii();
         let before = text[start..at].trim_ascii();
+        if before.ends_with(b"__has_") {
+            let rest = String::from_utf8_lossy(rest);
+            return Some(Include::Probed(rest.split(['"', '<', '>']).nth(1)?.into()));
+        }
         let is_directive = before.strip_prefix(b"\xef\xbb\xbf").unwrap_or(before) == b"#";
         let rest = String::from_utf8_lossy(is_directive.then_some(rest)?);
         Some(
@@ -188,7 +224,7 @@ fn includes_in(text: &[u8]) -> Vec<Include> {
         .collect()
 }
 
-fn is_header(path: &str) -> bool {
+pub fn is_header(path: &str) -> bool {
     let endings = [".h", ".hh", ".hpp", ".hxx", ".cuh", ".inc", ".inl", ".def"];
     endings.iter().any(|ending| path.ends_with(ending))
 }

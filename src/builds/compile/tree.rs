@@ -92,7 +92,7 @@ impl<'a> Compiler<'a> {
                 to_run[index],
                 String::from_utf8_lossy(&ran.stdout).into_owned(),
             );
-            let outcome = self.outcome(unit, ran);
+            let outcome = self.outcome(tree, unit, ran);
             if let UnitOutcome::Checked(errors) = &outcome {
                 let toolchain = question(unit);
                 self.results
@@ -140,7 +140,7 @@ impl<'a> Compiler<'a> {
         })
     }
 
-    fn outcome(&self, unit: &Unit, ran: Ran) -> UnitOutcome {
+    fn outcome(&self, tree: &ConfiguredTree, unit: &Unit, ran: Ran) -> UnitOutcome {
         if ran.end == End::Exited(0) {
             return UnitOutcome::Checked(Vec::new());
         }
@@ -150,7 +150,7 @@ impl<'a> Compiler<'a> {
             ..ran
         });
         self.builder.log.add(&transcript.text);
-        let errors = diagnostics::errors(unit, &transcript.text);
+        let errors = diagnostics::errors(unit, &tree.sources, &transcript.text);
         let why = match diagnostics::breakdown(&transcript.text) {
             None if is_a_refusal && !errors.is_empty() => return UnitOutcome::Checked(errors),
             Some(line) => format!("broke down: {line:.200}"),

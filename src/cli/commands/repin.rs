@@ -90,7 +90,7 @@ impl Args {
         let prepared = PreparedRepin::new(source, snapshot, request).await?;
         if !self.push {
             let plan = prepared.plan();
-            let mut parts = plan.parts();
+            let mut parts = plan.parts_with_compiling();
             if !plan.changes().is_empty() {
                 parts.push(Part::line(if source.is_online() {
                     "Nothing was pushed or edited. To do that, add `--push`."
@@ -105,7 +105,7 @@ impl Args {
         let open = |clone| self.set_args.working_set(clone, snapshot);
         let local = source.clone.as_ref().map(open).transpose()?;
         let plan = prepared.push().await?;
-        let (mut parts, mut ok) = (plan.parts(), !plan.needs_a_person());
+        let (mut parts, mut ok) = (plan.parts_with_compiling(), !plan.needs_a_person());
         match local {
             Some(set) => parts.extend(edit(set, &plan, &snapshot.meta.set_path)?),
             None => {

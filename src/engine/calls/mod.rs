@@ -31,7 +31,7 @@ pub use mixing::{Mixing, Settled};
 pub use nightly::{FindWorkflow, HeldSince, WORKFLOWS, workflow_names};
 pub use read_edit::ReadEdit;
 pub use set_files::{Document, Found, ReadSet, SetFiles};
-pub use suspects::{PinFiles, SuspectQuery, Suspects};
+pub use suspects::{PinFiles, Suspect, SuspectQuery, Suspects};
 pub use tree_query::{FoundFile, Mixed, Recipe, TreeQuery, UpstreamCommit};
 pub use trial::Trial;
 

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::tree_query::{Recipe, line};
 use crate::engine::Engine;
 use crate::error::Result;
+use crate::git::FileChange;
 use crate::model::{CommitId, PinName, TagName};
 
 /// These decide how a unit is compiled.
@@ -54,6 +55,7 @@ impl Recipe {
 pub struct SuspectQuery {
     pub pin: CommitId,
     pub base: CommitId,
+    pub unit: String,
     /// All that the unit may include.
     pub paths: BTreeSet<String>,
     /// The error's.
@@ -69,13 +71,15 @@ pub struct Suspects {
     pub before_merge: Option<CommitId>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Suspect {
     pub sha: CommitId,
     pub subject: String,
     pub first_tag: Option<TagName>,
     /// Those of the unit's that it changed.
     pub files: Vec<String>,
+    /// The unit's path, and the one that it had at this commit, if those differ.
+    pub renamed_unit: Option<(String, String)>,
     /// Grows with the names in the error that its changed lines have, and few others' do.
     pub likeness: usize,
 }
@@ -98,7 +102,8 @@ impl SuspectQuery {
             .map(|(tag, commit)| (commit, tag))
             .collect();
         let (mut commits, mut mentions) = (Vec::new(), Vec::new());
-        for (place, commit) in line.iter().enumerate() {
+        let mut unit = self.unit.clone();
+        for (place, commit) in line.iter().enumerate().rev() {
             let parent = &line[place.saturating_sub(1)];
             let changes =
                 objects.changes(objects.tree_of(parent.sha)?, objects.tree_of(commit.sha)?)?;
@@ -107,7 +112,7 @@ impl SuspectQuery {
             for change in changes.iter() {
                 let path = change.path.to_string();
                 may_matter |= BUILD_FILES.iter().any(|ending| path.ends_with(ending));
-                if self.paths.contains(&path) {
+                if self.paths.contains(&path) || path == unit {
                     let changed = objects.with_versions(&change.path, |versions| {
                         versions.compare(change, |compared| {
                             compared.diff.added.concat()
@@ -126,12 +131,16 @@ impl SuspectQuery {
                     sha: commit.sha,
                     subject: commit.subject.clone(),
                     first_tag: later_tags.next().map(|&tag| tag.clone()),
+                    renamed_unit: (unit != self.unit).then(|| (self.unit.clone(), unit.clone())),
                     likeness: 0,
                     files,
                 });
                 mentions.push(mentioned);
             }
+            unit = earlier_path(&changes, &unit).unwrap_or(unit);
         }
+        commits.reverse();
+        mentions.reverse();
         for (commit, mentioned) in commits.iter_mut().zip(&mentions) {
             let sharers = |word| {
                 mentions
@@ -148,6 +157,20 @@ impl SuspectQuery {
             commits,
             before_merge: before_merge(engine, self.pin, self.base)?,
         }))
+    }
+}
+
+/// Where a file that `changes` add at `path` came from: a deleted one with its content or its name.
+fn earlier_path(changes: &[FileChange], path: &str) -> Option<String> {
+    let added = changes
+        .iter()
+        .find(|change| change.old.is_none() && change.path.to_string() == path)?;
+    let deleted = changes.iter().filter(|change| change.new.is_none());
+    let same_content = deleted.clone().find(|change| change.old == added.new);
+    let mut paths = deleted.map(|change| change.path.to_string());
+    match same_content {
+        Some(change) => Some(change.path.to_string()),
+        None => paths.find(|old| old.rsplit('/').next() == path.rsplit('/').next()),
     }
 }
 

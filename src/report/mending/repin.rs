@@ -69,6 +69,14 @@ impl RepinPlan {
                  Turn on auto-merge, and it needs nothing more."
             ))
         });
+        waits
+            .into_iter()
+            .chain(self.parts_with_compiling())
+            .collect()
+    }
+
+    /// The table, and what was compiled of each repin.
+    pub fn parts_with_compiling(&self) -> Vec<Part> {
         let compiled = self.items.iter().filter_map(|item| {
             let RepinAction::Repin(Repin {
                 compiled: Some(compiled),
@@ -85,11 +93,7 @@ impl RepinPlan {
         });
         let compiled: Vec<_> = compiled.collect();
         let compiled = (!compiled.is_empty()).then_some(Part::List(compiled));
-        waits
-            .into_iter()
-            .chain(self.parts())
-            .chain(compiled)
-            .collect()
+        self.parts().into_iter().chain(compiled).collect()
     }
 
     /// One row for each pin that needs something.

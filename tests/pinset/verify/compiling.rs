@@ -367,3 +367,96 @@ fn errors_are_new_inherited_or_fixed_and_a_change_keeps_its_results_to_itself() 
     project.set("pr-set.json", &[&good, &pin(5, "more", "int more;\n")]);
     assert_eq!(counts(&project, "--tags v2 --against target.json"), [2, 1]);
 }
+
+#[test]
+#[ignore = "needs bubblewrap and cmake"]
+fn a_pin_that_only_changes_how_units_are_built_is_compiled_and_blamed() {
+    for line in [
+        "target_compile_definitions(tool PRIVATE corners=1)",
+        "target_compile_options(tool PRIVATE --no-such-option)",
+        "target_sources(tool PRIVATE old/broken.c)",
+        "file(WRITE src/shape.h \"nope x;\")",
+    ] {
+        let project = project();
+        project.commit("Keep an old file", &[("old/broken.c", "nope x;\n")]);
+        project.git(&["tag", "-f", "v2"]);
+        let comment = project.git(&["show", "v2:src/corners.c"]) + "\n// A comment.\n";
+        pinned(
+            &project,
+            &[
+                &[("CMakeLists.txt", &format!("{CMAKE}{line}\n"))],
+                &[("src/corners.c", &comment)],
+            ],
+        );
+        assert_eq!(first_error(&project, "v2")["pin"], "upstream#1", "{line}");
+    }
+}
+
+#[test]
+#[ignore = "needs bubblewrap and cmake"]
+fn a_file_is_found_through_a_unity_build_a_precompiled_header_a_link_or_a_probe() {
+    let probe = "#if __has_include(\"own.h\")\n#error found\n#endif\nint user;\n";
+    for (line, user, broken) in [
+        (
+            "set_target_properties(tool PROPERTIES UNITY_BUILD ON)",
+            "int user;\n",
+            "src/new.c",
+        ),
+        (
+            "target_precompile_headers(tool PRIVATE src/scale.h)",
+            "int user;\n",
+            "src/scale.h",
+        ),
+        (
+            "file(CREATE_LINK scale.h src/link.h SYMBOLIC)",
+            "#include \"link.h\"\n",
+            "src/scale.h",
+        ),
+        ("", probe, "src/own.h"),
+    ] {
+        let project = project();
+        let line = line.replace("src/link.h", "${CMAKE_SOURCE_DIR}/src/link.h");
+        project.commit(
+            "Build so",
+            &[
+                ("CMakeLists.txt", &format!("{CMAKE}{line}\n")),
+                ("src/user.c", user),
+            ],
+        );
+        project.git(&["tag", "-f", "v2"]);
+        pinned(&project, &[&[(broken, "nope x;\n")]]);
+        assert_eq!(first_error(&project, "v2")["pin"], "upstream#1", "{line}");
+    }
+}
+
+#[test]
+#[ignore = "needs bubblewrap and cmake"]
+fn units_that_match_nothing_are_no_pass() {
+    let project = project();
+    project.configure(&[&compile_gate("units = ['source/**']", CONFIGURE)]);
+    pinned(&project, &[&[("src/new.c", "nope x;\n")]]);
+    assert_eq!(run(&project, "--tags v2", 2)["status"], "deferred");
+}
+
+#[test]
+#[ignore = "needs bubblewrap and cmake"]
+fn each_error_is_traced_to_its_own_commit_also_where_it_takes_two_pins() {
+    let project = project();
+    project.commit(
+        "Add types",
+        &[("src/types.h", "typedef int A;\ntypedef int B;\n")],
+    );
+    project.git(&["tag", "-f", "v2"]);
+    pinned(
+        &project,
+        &[
+            &[("src/first.h", "#include \"types.h\"\n")],
+            &[("src/new.c", "#include \"first.h\"\nA a;\nB b;\n")],
+        ],
+    );
+    let without_a = project.commit("Drop one", &[("src/types.h", "typedef int B;\n")]);
+    let without_b = release(&project, "v3", &[("src/types.h", "\n")]);
+    let errors = run(&project, "--tags v3", 1)["compilation"]["compile_errors"].take();
+    let blamed = [0, 1].map(|index| errors[index]["cause"]["commits"][0]["sha"].clone());
+    assert_eq!(json!(blamed), json!([without_a, without_b]));
+}
