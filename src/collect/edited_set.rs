@@ -129,8 +129,9 @@ impl EditedSet {
         let Some(pin) = self.snapshot.pin_of(step) else {
             return Ok(None);
         };
-        if let Action::Recut { onto, without } = &step.action {
-            return self.recut(pin, onto, *without).await;
+        if let Action::Recut { onto, without, on } = &step.action {
+            let parent = on.as_ref().and_then(|name| self.snapshot.shipping(name));
+            return self.recut(pin, onto, parent, *without).await;
         }
         let (pins, tag) = step.sources();
         let pins = pins.iter().filter_map(|name| self.snapshot.shipping(name));
@@ -157,6 +158,7 @@ impl EditedSet {
         &self,
         pin: &Pin,
         onto: &TagName,
+        parent: Option<&Pin>,
         without: Option<CommitId>,
     ) -> Result<Option<MergeSource>> {
         let shed = match (without.or(self.snapshot.meta.head), &self.source.clone) {
@@ -169,6 +171,7 @@ impl EditedSet {
         let cutting = Cutting {
             pin: pin.commit,
             onto,
+            parent: parent.cloned(),
             shed,
         };
         Ok(self

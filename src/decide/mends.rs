@@ -21,6 +21,8 @@ pub enum Obstacle {
     DefaultBranch,
     /// The branch has commits that nobody reviewed for the set, or has lost the pinned one.
     HeadMoved,
+    /// Another mend of it has been pushed to this carry.
+    CarriedAlready(PinName),
     /// Its own commits must be cut again, which is no fast-forward.
     #[serde(alias = "ForkBased")]
     NeedsRecut,

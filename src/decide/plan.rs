@@ -69,6 +69,10 @@ pub enum Action {
         /// fork's own branch, or shares no history.
         #[serde(default)]
         without: Option<CommitId>,
+        /// The pin that it is stacked on, if that one is cut again too. It is then cut from that
+        /// pin, and `without` is that pin's earlier commit.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        on: Option<PinName>,
     },
     /// It merges, but loses work: merge this tag into its branch, put the work back, and repin.
     Restore {
@@ -185,13 +189,14 @@ impl Step {
         match &self.action {
             Action::Merge { pins, tag } => (pins, tag.as_ref()),
             Action::Restore { tag } => (&[], Some(tag)),
+            Action::Recut { on, .. } => (on.as_slice(), None),
             _ => (&[], None),
         }
     }
 
     /// Whether it merges the pin that `earlier` repins.
     pub fn needs(&self, earlier: &Self) -> bool {
-        earlier.repins() && self.sources().0.iter().any(|pin| earlier.is_about(pin))
+        earlier.mends() && self.sources().0.iter().any(|pin| earlier.is_about(pin))
     }
 
     pub fn edits_the_set(&self) -> bool {

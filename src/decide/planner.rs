@@ -88,6 +88,30 @@ impl<'a> Planner<'a> {
         moved.filter(stays).cloned().collect()
     }
 
+    /// A pin whose parent is or will be cut again follows it, or it would bring the old parent back.
+    fn recut_on_parent(&self, pin: &PinName, onto: &TagName) -> Option<Action> {
+        let is_recut = |step: &&Step| matches!(step.action, Action::Recut { .. });
+        let recut = self
+            .steps
+            .iter()
+            .filter(is_recut)
+            .flat_map(|step| &step.pin);
+        let planned = recut
+            .rev()
+            .find(|other| self.parents(pin).contains(other))
+            .and_then(|parent| {
+                let mut outcomes = self.evidence.tags.iter().flat_map(|tag| &tag.pins);
+                Some((parent, outcomes.find(|outcome| outcome.pin == *parent)?.sha))
+            });
+        let mut cuts = self.footing.cuts.iter().filter(|cut| cut.pin == *pin);
+        let done = cuts.find_map(|cut| Some((cut.on.as_ref()?, cut.without)));
+        planned.or(done).map(|(parent, without)| Action::Recut {
+            onto: onto.clone(),
+            without: Some(without),
+            on: Some(parent.clone()),
+        })
+    }
+
     /// The nightly reads the entries before it merges anything.
     fn correct_entries(&mut self) {
         for row in (self.evidence.audit.iter()).filter(|row| row.level == Level::Error) {
@@ -106,10 +130,17 @@ impl<'a> Planner<'a> {
                 continue;
             }
             let action = match self.tonights_tag() {
-                Some(onto) if row.rule == audit::FORK_BASED => Action::Recut {
-                    onto: onto.clone(),
-                    without: None,
-                },
+                Some(onto) if row.rule == audit::FORK_BASED => {
+                    let on_parent = row
+                        .pin
+                        .as_ref()
+                        .and_then(|pin| self.recut_on_parent(pin, onto));
+                    on_parent.unwrap_or(Action::Recut {
+                        onto: onto.clone(),
+                        without: None,
+                        on: None,
+                    })
+                }
                 _ => Action::Correct {
                     rule: row.rule.clone(),
                     fix: row.fix.clone(),

@@ -116,6 +116,15 @@ impl Objects {
         )
     }
 
+    /// As `Name <address>`.
+    pub fn author(&self, commit: CommitId) -> Result<String> {
+        self.flush_history([commit])?;
+        self.with_repo(format_args!("read the commit {commit}"), |repo| {
+            let commit = repo.find_commit(git2::Oid::from_bytes(&commit.0)?)?;
+            Ok(commit.author().to_string())
+        })
+    }
+
     fn write_authored(
         &self,
         tree: TreeId,

@@ -26,4 +26,4 @@ pub use repair::repair;
 pub use repin::{PreparedRepin, RepinRequest};
 pub use rolling_pull::{EarlierPull, propose};
 pub use rules::{Approval, Mend, Route};
-pub use set_pull::open_set_pull;
+pub use set_pull::{SET_BRANCH_PREFIX, open_set_pull};

@@ -82,8 +82,8 @@ impl ForkState {
                 || head == mend.start && mend.recut.is_none()
             {
                 Route::Branch
-            } else if self.carry_of(&mend.pin).is_some() {
-                Route::Refused(Obstacle::HeadMoved)
+            } else if let Some(carry) = self.carry_of(&mend.pin) {
+                Route::Refused(Obstacle::CarriedAlready(carry.name()))
             } else if mend.recut.is_some() {
                 Route::Carry(Obstacle::NeedsRecut)
             } else if self.has_lost(&mend.pin) {
@@ -194,6 +194,9 @@ impl ForkState {
     /// By name. A later tag or another pin may well contain one that was withdrawn or dropped.
     fn has(&self, named: &MergeSource, chose_tag: bool) -> bool {
         match named {
+            MergeSource::Recut(Recut {
+                parent: Some(pin), ..
+            }) => self.mergeable.iter().any(|known| known.is_same(pin)),
             MergeSource::Tag(_) | MergeSource::Recut(_)
                 if chose_tag || self.tags.follow_a_branch =>
             {
@@ -208,6 +211,9 @@ impl ForkState {
 
     fn unknown(&self, named: &MergeSource) -> Obstacle {
         match named {
+            MergeSource::Recut(Recut {
+                parent: Some(pin), ..
+            }) => Obstacle::WaitsFor(pin.name()),
             MergeSource::Tag(base) | MergeSource::Recut(Recut { onto: base, .. }) => {
                 Obstacle::Withdrawn(base.tag.clone())
             }

@@ -8,6 +8,8 @@ use crate::error::{Error, ErrorKind, IoContext, Result};
 use crate::git::{PushOutcome, UserClone};
 use crate::github::{NewPull, Pull};
 
+pub const SET_BRANCH_PREFIX: &str = "pinset/set/";
+
 /// `None` if the default branch has this very set. Asking twice gives the same pull request.
 pub async fn open_set_pull(
     source: &Source,
@@ -55,7 +57,7 @@ pub async fn open_set_pull(
     let (commit, scratch) = source.engine.perform(&Rules::default(), writing).await?;
     let (github, branch) = (
         &source.online("pushing")?.github,
-        &format!("pinset/set/{commit:.7}"),
+        &format!("{SET_BRANCH_PREFIX}{commit:.7}"),
     );
     if let Some(open) = github.pull_between(fork, branch, fork).await? {
         return Ok(Some(open));

@@ -112,12 +112,22 @@ impl Report {
             Action::PinAgain => "pin it again".into(),
             Action::Move { before } => format!("move it before {}", self.about.pin_label(before)),
             Action::Recut {
+                on: Some(parent), ..
+            } => {
+                format!(
+                    "cut its own commits again from {} and repin",
+                    self.as_left(parent, step)
+                )
+            }
+            Action::Recut {
                 onto,
                 without: None,
+                ..
             } => format!("cut its own commits again from {onto} and repin"),
             Action::Recut {
                 onto,
                 without: Some(cut),
+                ..
             } => {
                 format!(
                     "cut its own commits again from {onto}, which has its work up to {cut:.7}, and repin"
@@ -169,7 +179,7 @@ impl Report {
     /// A pin as the steps before `step` leave it.
     fn as_left(&self, pin: &PinName, step: &Step) -> String {
         let mut earlier = self.plan.steps.iter().take_while(|other| *other != step);
-        let is_repinned = earlier.any(|other| other.is_about(pin) && other.repins());
+        let is_repinned = earlier.any(|other| other.is_about(pin) && other.mends());
         let label = self.about.pin_label(pin);
         match is_repinned {
             true => format!("the repinned {label}"),

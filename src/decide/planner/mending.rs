@@ -215,6 +215,12 @@ impl<'a> Planner<'a> {
         }
         rivals.retain(|rival| !pins.contains(rival));
 
+        if let Some(recut) = self
+            .recut_on_parent(&outcome.pin, &tag.tag)
+            .filter(|_| outcome.failed())
+        {
+            return Some((self.due_on(&tag.tag), recut));
+        }
         let mut onto = self.tag_to_merge(tag, outcome);
         let mut cuts = self
             .footing
@@ -223,7 +229,14 @@ impl<'a> Planner<'a> {
             .filter(|_| onto.is_some() && repinned.is_empty());
         if let Some(cut) = cuts.find(|cut| cut.pin == outcome.pin && cut.tag == tag.tag) {
             let (onto, without) = (tag.tag.clone(), Some(cut.without));
-            return Some((self.due_on(&tag.tag), Action::Recut { onto, without }));
+            return Some((
+                self.due_on(&tag.tag),
+                Action::Recut {
+                    onto,
+                    without,
+                    on: None,
+                },
+            ));
         }
         let due = match (&onto, repinned.last()) {
             (_, Some(parents_step)) => parents_step.due.clone(),
@@ -238,6 +251,7 @@ impl<'a> Planner<'a> {
                     Action::Recut {
                         onto,
                         without: None,
+                        on: None,
                     },
                 ));
             }

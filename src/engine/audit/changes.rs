@@ -107,7 +107,12 @@ fn take_predecessor<'a>(
     );
     for (index, old) in dropped.iter().enumerate() {
         let owed = old.lines(history)?;
+        let carry = history
+            .facts
+            .pull(&new.pin)
+            .and_then(|pull| pull.carry.as_ref());
         if old.pin.commit == new.pin.commit
+            || carry.is_some_and(|carry| old.pin.is_of(&carry.repo, carry.number))
             || commits.has(old.pin.commit)
             || 2 * owed.intersection(&lines).count() > owed.len()
         {

@@ -19,6 +19,16 @@ pub fn cuts(engine: &Engine, facts: &Facts, tags: &[TagOutcome]) -> Result<Vec<C
             let mut outcomes = tag.pins.iter();
             outcomes.any(|outcome| outcome.sha == pin.commit && outcome.merge == Merge::Refused)
         };
+        if let Some(((parent, without), tag)) = recut_parent(&history, pin)?.zip(tags.first()) {
+            cuts.push(CutOf {
+                pin: pin.name(),
+                tag: tag.tag.clone(),
+                without,
+                on: Some(parent.name()),
+                has_more: true,
+            });
+            continue;
+        }
         let Some(tag) = tags.iter().find(refuses) else {
             continue;
         };
@@ -31,12 +41,40 @@ pub fn cuts(engine: &Engine, facts: &Facts, tags: &[TagOutcome]) -> Result<Vec<C
                 pin: pin.name(),
                 tag: tag.tag.clone(),
                 without,
+                on: None,
                 has_more: !facts.merged_upstream(pin)
                     && adds_to(engine, without, pin.commit, tag.commit)?,
             });
         }
     }
     Ok(cuts)
+}
+
+/// The listed carry that is a recut of a commit which `pin` stands on, and that commit.
+fn recut_parent<'a>(history: &History<'a>, pin: &Pin) -> Result<Option<(&'a Pin, CommitId)>> {
+    let facts = history.facts;
+    for other in facts
+        .set
+        .pins
+        .pins
+        .iter()
+        .rev()
+        .filter(|other| !other.same_pr(pin))
+    {
+        let Some(carry) = facts.pull(other).and_then(|pull| pull.carry.as_ref()) else {
+            continue;
+        };
+        if !history.has(pin)? || !history.has(other)? {
+            continue;
+        }
+        let own = history.beyond_upstream(pin.commit)?;
+        if let Some(&original) = own.latest_first.iter().find(|commit| carry.took(**commit))
+            && !history.contains(other.commit, original)?
+        {
+            return Ok(Some((other, original)));
+        }
+    }
+    Ok(None)
 }
 
 /// Whether `pin` adds a line to `cut` that `tag` lacks, however short.

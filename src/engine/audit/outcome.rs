@@ -69,6 +69,8 @@ pub struct CutOf {
     pub pin: PinName,
     pub tag: TagName,
     pub without: CommitId,
+    /// The pin that has that work in place of the tag, as a recut of `without`.
+    pub on: Option<PinName>,
     /// The rest has lines that the tag lacks, so the pin must not be dropped as taken.
     pub has_more: bool,
 }

@@ -6,11 +6,14 @@ use super::PullState;
 use super::history::History;
 use crate::engine::TAKEN_SHARE;
 use crate::error::Result;
+use crate::git::FileChange;
 use crate::model::{Base, CarryBranch, CommitId, Pin, PrNumber};
 
 pub struct Work<'a> {
     history: &'a History<'a>,
     pin: CommitId,
+    /// If the pin is a carry, and shares the fate of its original.
+    carry: Option<&'a CarryBranch>,
     sign: Sign,
 }
 
@@ -27,12 +30,13 @@ enum Sign {
 impl<'a> Work<'a> {
     pub fn of(history: &'a History<'a>, pin: &Pin) -> Result<Self> {
         let head = history.facts.upstream_head();
-        let pull = match history.facts.original(pin) {
+        let original = match history.facts.original(pin) {
             Some((carry, original)) if has_only_merges_since(history, pin, carry)? => {
-                Some(original)
+                Some((carry, original))
             }
-            _ => history.facts.pull(pin),
+            _ => None,
         };
+        let pull = original.map(|(_, pull)| pull).or(history.facts.pull(pin));
         let sign = match pull.map(|pull| pull.state) {
             Some(PullState::Merged(Some(merge))) if history.contains(head, merge)? => {
                 Sign::Landed(merge)
@@ -51,6 +55,7 @@ impl<'a> Work<'a> {
         Ok(Self {
             history,
             pin: pin.commit,
+            carry: original.map(|(carry, _)| carry),
             sign,
         })
     }
@@ -80,18 +85,30 @@ impl<'a> Work<'a> {
     }
 
     /// The files that the pin still changes cleanly in a tag that seems to have its work. Where
-    /// upstream took the pull request itself, what it left out was its own choice.
+    /// upstream took the pull request itself, what it left out was its own choice. That does not
+    /// go for what a carry adds to its original.
     pub fn left_over(&self, tag: CommitId) -> Result<Vec<String>> {
-        if !matches!(self.sign, Sign::Lines { .. }) {
-            return Ok(Vec::new());
-        }
+        let declined = match (&self.sign, self.carry) {
+            (Sign::Lines { .. }, _) => Vec::new(),
+            (Sign::Landed(_), Some(carry)) => {
+                let own = self.history.objects.commits_only_in(self.pin, &[tag])?;
+                let original = own.into_iter().find(|commit| carry.took(*commit));
+                let changes = original.map(|original| self.clean_changes(original, tag));
+                changes.transpose()?.unwrap_or_default()
+            }
+            _ => return Ok(Vec::new()),
+        };
+        let changes = self.clean_changes(self.pin, tag)?.into_iter();
+        let own = changes.filter(|change| !declined.contains(change));
+        Ok(own.map(|change| change.path.to_string()).collect())
+    }
+
+    fn clean_changes(&self, commit: CommitId, tag: CommitId) -> Result<Vec<FileChange>> {
         let objects = self.history.objects;
-        let merge = objects.merge(tag, self.pin)?;
-        let changes = objects.changes(objects.tree_of(tag)?, merge.tree)?;
-        let clean = changes
-            .iter()
-            .filter(|change| !merge.unmerged.contains(&change.path));
-        Ok(clean.map(|change| change.path.to_string()).collect())
+        let merge = objects.merge(tag, commit)?;
+        let mut changes = objects.changes(objects.tree_of(tag)?, merge.tree)?;
+        changes.retain(|change| !merge.unmerged.contains(&change.path));
+        Ok(changes)
     }
 
     /// The aged tag has nearly all of its lines only because those are mostly another pin's.

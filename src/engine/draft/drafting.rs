@@ -39,7 +39,12 @@ impl MergeSource {
         let merged = match self {
             Self::Tag(base) => base.tag.to_string(),
             Self::Pin(other) => other.commit.short(),
-            Self::Recut(_) => return format!("Cut pull request {} again on {self}", pin.source),
+            Self::Recut(Recut { onto, parent, .. }) => {
+                let footing = parent
+                    .as_ref()
+                    .map_or(onto.tag.to_string(), |parent| parent.commit.short());
+                return format!("Cut pull request {} again on {footing}", pin.source);
+            }
         };
         format!("Merge {merged} into pull request {}", pin.source)
     }
@@ -48,8 +53,11 @@ impl MergeSource {
 impl std::fmt::Display for MergeSource {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
+            Self::Pin(pin)
+            | Self::Recut(Recut {
+                parent: Some(pin), ..
+            }) => pin.name().fmt(f),
             Self::Tag(base) | Self::Recut(Recut { onto: base, .. }) => base.tag.fmt(f),
-            Self::Pin(pin) => pin.name().fmt(f),
         }
     }
 }
@@ -109,7 +117,7 @@ impl EngineCall for Drafting {
     fn perform(self, engine: &Engine) -> Result<Draft> {
         let objects = &engine.objects;
         if let MergeSource::Recut(recut) = &self.source {
-            recut.prepare(engine)?;
+            recut.write_graft(engine)?;
         }
         let mut merge = DraftMerge::of(
             engine,

@@ -4,13 +4,15 @@
 //! merged with a graft: a commit that has the tag's files, and claims the shed part as a parent.
 //! git then takes only what the pin did after that part.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::merge::content;
 use crate::engine::lines::{line_counts, squeezed};
 use crate::engine::{Engine, EngineCall};
 use crate::error::Result;
-use crate::model::{Base, CommitId, TreeId};
+use crate::model::{Base, CommitId, Pin, TreeId};
 
 /// More commits than this become one.
 const MAX_REPLAYED: usize = 100;
@@ -18,6 +20,9 @@ const MAX_REPLAYED: usize = 100;
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Recut {
     pub onto: Base,
+    /// The pin that it is stacked on, if that one was cut again. It then stands on that, and not on the tag.
+    #[serde(default)]
+    pub parent: Option<Pin>,
     /// The latest commit that is shed.
     pub cut: CommitId,
     pub(super) graft: CommitId,
@@ -33,6 +38,9 @@ pub struct RecutReview {
     pub shed_commits: usize,
     /// What is shed is the fork's own branch. Otherwise it is work that upstream took.
     pub is_forks: bool,
+    /// What is shed is the earlier version of the pin that it is cut on.
+    #[serde(default)]
+    pub is_on_a_parent: bool,
     /// How many lines of the shed work the tag has.
     pub in_tag: usize,
     /// The others, by file.
@@ -44,6 +52,7 @@ pub struct RecutReview {
 pub struct Cutting {
     pub pin: CommitId,
     pub onto: Base,
+    pub parent: Option<Pin>,
     pub shed: CommitId,
 }
 
@@ -53,33 +62,48 @@ impl EngineCall for Cutting {
     const KEEPS_OBJECTS: bool = false;
 
     fn perform(self, engine: &Engine) -> Result<Self::Reply> {
-        let Self { pin, onto, shed } = self;
+        let Self {
+            pin,
+            onto,
+            parent,
+            shed,
+        } = self;
         let Some(cut) = engine.fork_point(pin, shed)?.filter(|cut| *cut != pin) else {
             return Ok(None);
         };
-        if engine.objects.contains(onto.commit, cut)? {
+        let mut recut = Recut {
+            onto,
+            parent,
+            cut,
+            graft: cut,
+        };
+        if engine.objects.contains(recut.footing(), cut)? {
             return Ok(None);
         }
-        let graft = write_graft(engine, &onto, cut)?;
-        Ok(Some(Recut { onto, cut, graft }))
+        recut.graft = recut.write_graft(engine)?;
+        Ok(Some(recut))
     }
 }
 
-fn write_graft(Engine { objects, .. }: &Engine, onto: &Base, cut: CommitId) -> Result<CommitId> {
-    let subject = format!("{}, in place of {cut:.7}", onto.tag);
-    objects.write_commit(objects.tree_of(onto.commit)?, &[onto.commit, cut], &subject)
-}
-
 impl Recut {
+    /// The commit that the result stands on.
+    pub fn footing(&self) -> CommitId {
+        self.parent
+            .as_ref()
+            .map_or(self.onto.commit, |parent| parent.commit)
+    }
+
     /// A graft is kept nowhere, so each draft writes it again.
-    pub(super) fn prepare(&self, engine: &Engine) -> Result<()> {
-        write_graft(engine, &self.onto, self.cut).map(drop)
+    pub(super) fn write_graft(&self, Engine { objects, .. }: &Engine) -> Result<CommitId> {
+        let (footing, cut) = (self.footing(), self.cut);
+        let subject = format!("{}, in place of {cut:.7}", self.onto.tag);
+        objects.write_commit(objects.tree_of(footing)?, &[footing, cut], &subject)
     }
 
     /// Oldest first, without merges.
     fn own_commits(&self, Engine { objects, .. }: &Engine, pin: CommitId) -> Result<Vec<CommitId>> {
         let mut own = Vec::new();
-        for commit in objects.commits_only_in(pin, &[self.cut, self.onto.commit])? {
+        for commit in objects.commits_only_in(pin, &[self.cut, self.footing()])? {
             own.extend((objects.commit(commit)?.parents.len() == 1).then_some(commit));
         }
         own.reverse();
@@ -95,8 +119,8 @@ impl Recut {
         subject: &str,
     ) -> Result<CommitId> {
         let (objects, own) = (&engine.objects, self.own_commits(engine, pin)?);
-        if objects.tree_of(self.onto.commit)? == result {
-            return Ok(self.onto.commit);
+        if objects.tree_of(self.footing())? == result {
+            return Ok(self.footing());
         }
         match self.replay(engine, &own)? {
             Some(head) if objects.tree_of(head)? == result => Ok(head),
@@ -107,7 +131,15 @@ impl Recut {
                     message += &format!("- {commit:.7} {}\n", objects.commit(commit)?.subject);
                 }
                 let authored = own.last().copied().unwrap_or(pin);
-                objects.copy_commit(authored, result, self.onto.commit, Some(&message))
+                let mut others = BTreeSet::new();
+                for &commit in &own {
+                    others.insert(objects.author(commit)?);
+                }
+                others.remove(&objects.author(authored)?);
+                for other in others {
+                    message += &format!("\nCo-authored-by: {other}");
+                }
+                objects.copy_commit(authored, result, self.footing(), Some(&message))
             }
         }
     }
@@ -120,7 +152,7 @@ impl Recut {
         if own.len() > MAX_REPLAYED {
             return Ok(None);
         }
-        let mut head = self.onto.commit;
+        let mut head = self.footing();
         for &commit in own {
             let (tree, parents) = (objects.tree_of(head)?, objects.commit(commit)?.parents);
             let picked = objects.merge(objects.write_commit(tree, &parents, "Pick")?, commit)?;
@@ -140,11 +172,12 @@ impl Recut {
         pin: CommitId,
         result: TreeId,
     ) -> Result<RecutReview> {
-        let (objects, tag) = (&engine.objects, self.onto.commit);
+        let (objects, tag) = (&engine.objects, self.footing());
         let tag_tree = objects.tree_of(tag)?;
         let mut review = RecutReview {
             shed_commits: objects.commits_only_in(self.cut, &[tag])?.len(),
-            is_forks: engine.is_fork_based(self.cut, tag)?,
+            is_forks: self.parent.is_none() && engine.is_fork_based(self.cut, tag)?,
+            is_on_a_parent: self.parent.is_some(),
             ..RecutReview::default()
         };
         for commit in self.own_commits(engine, pin)? {
@@ -154,7 +187,7 @@ impl Recut {
         review.files = changes.map(|change| change.path.to_string()).collect();
         let Some(start) = engine
             .fork_point(self.cut, tag)?
-            .filter(|_| !review.is_forks)
+            .filter(|_| !review.is_forks && !review.is_on_a_parent)
         else {
             return Ok(review);
         };

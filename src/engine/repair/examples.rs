@@ -21,7 +21,16 @@ pub fn between(
     after: CommitId,
     who: &str,
 ) -> Result<Vec<Example>> {
-    let changes = objects.changes(objects.tree_of(before)?, objects.tree_of(after)?)?;
+    let mut changes = objects.changes(objects.tree_of(before)?, objects.tree_of(after)?)?;
+    // A use shows the edit better than the declaration does, so headers come last.
+    changes.sort_by_key(|change| {
+        change
+            .path
+            .to_string()
+            .rsplit('.')
+            .next()
+            .is_some_and(|ending| ending.starts_with('h'))
+    });
     let mut examples = Vec::new();
     for change in changes
         .iter()

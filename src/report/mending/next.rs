@@ -33,7 +33,10 @@ impl Report {
             .steps
             .retain(|step| !proposed.iter().any(|(pin, _)| step.is_about(pin)));
         let offers = progress.offers.into_iter().flat_map(Offers::acceptable);
+        let is_due = matches!(progress.pull, Some(RollingPull::Open { .. }))
+            && progress.plan.is_some_and(|plan| plan.waits_for.is_none());
         let offered: Vec<_> = offers
+            .filter(|(offer, _)| !is_due || offer.ahead.is_none())
             .map(|(offer, _)| Text::code(self.about.pin_label(&offer.pin.name())))
             .collect();
         if !offered.is_empty() {

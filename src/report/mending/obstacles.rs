@@ -36,6 +36,9 @@ impl Obstacle {
             Self::HeadMoved => {
                 "its head has moved: review the new commits, then run `pinset bump`".into()
             }
+            Self::CarriedAlready(carry) => format!(
+                "{carry} carries it already, with another mend: review that one, or close it to push yours"
+            ),
             Self::NeedsRecut => format!("it needs a recut on {onto}: {CARRY}"),
             Self::Waits(tag) => format!("its repin is pushed, and waits for {tag} to age"),
             Self::Conflict(paths) => {

@@ -22,7 +22,7 @@ impl RecutReview {
         } else {
             let files = Text::list(self.files.iter().map(Text::code), FILES_NAMED);
             let stays = format!(
-                "What stays: {}, which change ",
+                "What stays: {}, with changes to ",
                 count(self.kept.len(), "commit")
             );
             let commits = self.kept.iter().take(COMMITS_NAMED);
@@ -37,9 +37,15 @@ impl RecutReview {
             )));
             return parts;
         }
+        if self.is_on_a_parent {
+            parts.push(Part::line(format!(
+                "What goes: {shed} that {tag} has replaced."
+            )));
+            return parts;
+        }
         let others: usize = self.not_in_tag.iter().map(|(_, lines)| lines.len()).sum();
         let goes = Text::new(format!(
-            "What goes: {shed} that upstream took. {tag} has {} of their {}",
+            "What goes: {shed} whose work is mostly upstream. {tag} has {} of their {}",
             self.in_tag,
             count(self.in_tag + others, "line")
         ));
@@ -53,14 +59,16 @@ impl RecutReview {
             .map(|(path, lines)| Text::code(path).then(format!(" ({})", lines.len())));
         let goes = goes.then("; upstream rewrote or left out the others, in ");
         parts.push(Part::Line(
-            goes.and(Text::list(files, FILES_NAMED)).then("."),
+            goes.and(Text::list(files, FILES_NAMED)).then(":"),
         ));
         let lines = self
             .not_in_tag
             .iter()
             .flat_map(|(path, lines)| lines.iter().map(move |line| format!("{path}: {line}\n")));
-        let lines = Part::Block(Block::new("text", lines.collect::<String>()));
-        parts.push(Part::Fold(Text::new("Those lines"), vec![lines]));
+        parts.push(Part::Block(Block::whole(
+            "text",
+            &lines.collect::<String>(),
+        )));
         parts
     }
 }

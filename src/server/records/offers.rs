@@ -54,7 +54,13 @@ impl OffersRecord {
 /// Keeps each complete one under its id, so that it can be accepted later.
 pub async fn remember(records: &Records, offers: &Offers) -> Result<()> {
     for (offer, _) in &offers.offers {
-        if let Some(id) = offer.complete() {
+        // The rolling pull request's set comes to the same proposal from the repin that waits in it.
+        // The default branch's version holds for both sets, so it stays.
+        let serves_more =
+            |known: Offer| known.pin.commit != offer.start && offer.pin.commit == offer.start;
+        if let Some(id) = offer.complete()
+            && !find(records, id).await?.is_some_and(serves_more)
+        {
             records.put_bulky(BY_ID, &id.to_string(), offer).await?;
         }
     }

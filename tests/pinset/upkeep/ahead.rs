@@ -170,3 +170,15 @@ fn fix_takes_a_waiting_step_only_if_the_next_nightly_needs_it_or_its_pin_is_name
         assert_eq!(world.fork.rev("beta^2"), world.upstream.rev("b4"));
     }
 }
+
+#[test]
+fn a_second_early_acceptance_builds_on_the_first() {
+    let world = Fixture::new();
+    let mut server = accepted_early(&world);
+    world.publish("b5", "int b6;", "long b6;");
+    server.tick(&world.github);
+    let alert = world.fork.issues().remove(0);
+    let (first, accept) = (world.fork.rev("beta"), accept_commands(&alert.body)[0]);
+    ask(&world, &server, alert.number, "maintainer", accept);
+    assert_eq!(world.fork.rev("beta^1"), first);
+}

@@ -105,6 +105,7 @@ fn a_strangers_pin_is_carried_once_with_its_features_and_its_original_is_followe
         .upstream
         .on("master")
         .write("src/alpha.c", "int rewritten;\n")
+        .write("src/a.c", fork.read(carry.head, "src/a.c").unwrap())
         .commit("Add alpha (#1)");
     world.upstream.mark_merged(alpha.number, taken);
     world.upstream.release("b5", taken, 7);
@@ -240,7 +241,7 @@ fn a_pin_on_squashed_work_keeps_only_its_own_and_no_stale_copy() {
         &[
             "cut again on b4",
             "Add vision",
-            "What goes: 1 commit that upstream took",
+            "What goes: 1 commit whose work is mostly upstream",
             "src/model.c: int model13;",
         ],
     );
@@ -283,4 +284,61 @@ fn a_recut_that_leaves_nothing_drops_the_pin() {
     morning.fix(&["--continue", "--push"]).expect(0);
     assert_eq!(morning.clone.file(SET), pin_file(&[&world.alpha]));
     assert!(carries(&world).is_empty());
+}
+
+#[test]
+fn a_pin_that_is_stacked_on_a_recut_one_is_cut_again_on_that() {
+    let world = Fixture::new();
+    let (fork, parent) = (&world.fork, on_squashed_work(&world));
+    fork.branch_off("audio", "vision")
+        .replace("src/model.c", "int vision;\n", "int vision;\nint audio;\n")
+        .commit("Add audio");
+    world.pin(&[&parent, &fork.open_pull("audio", "vision")]);
+    let morning = Morning::of(&world);
+    assert_says(
+        &morning.open(&[]).expect(0).stdout,
+        &["src/model.c: int model13;"],
+    );
+    std::fs::write(morning.work_tree.join("src/a.c"), "int by_hand;\n").unwrap();
+    morning.fix(&[]);
+    assert_says(
+        &morning.fix(&["--continue", "--push"]).stdout,
+        &["again on downstream#"],
+    );
+    morning.fix(&["--continue", "--push"]).expect(0);
+    let heads: Vec<_> = carries(&world)
+        .iter()
+        .map(|carry| fork.rev(&carry.branch))
+        .collect();
+    assert_eq!(
+        (heads.len(), fork.rev(format!("{}^", heads[1]))),
+        (2, heads[0])
+    );
+    assert_eq!(fork.read(heads[1], "src/a.c").unwrap(), "int by_hand;\n");
+    morning.pinset.run(&["sim"]).expect(0);
+}
+
+#[test]
+fn a_carry_with_work_of_its_own_is_kept_when_upstream_takes_the_original() {
+    let world = refusing_alpha();
+    let morning = Morning::of(&world);
+    morning.open(&[]).expect(0);
+    let path = morning.work_tree.join("src/b.c");
+    std::fs::write(&path, morning.file("src/b.c") + "int by_hand;\n").unwrap();
+    let listed = morning.clone.file(SET);
+    morning.fix(&["--continue"]).expect(1).says("carries it");
+    assert_eq!(morning.clone.file(SET), listed);
+    morning.fix(&["--push"]).expect(0);
+    world.pin(&[&the_carry(&world)]);
+
+    let taken = world.upstream.on("master").write(
+        "src/a.c",
+        world.fork.read(the_carry(&world).head, "src/a.c").unwrap(),
+    );
+    let taken = taken.commit("Add alpha (#1)");
+    world.upstream.mark_merged(world.alpha.number, taken);
+    world.upstream.release("b5", taken, 7);
+    assert_says(&audit(&world), &["still changes", "src/b.c"]);
+    let repin = world.github.pinset().run(&["repin", "--repo", FORK]);
+    assert!(!repin.stdout.contains("has its work"), "{}", repin.stdout);
 }

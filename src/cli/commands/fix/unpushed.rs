@@ -130,9 +130,10 @@ impl Unpushed {
             }
             let pushed = match &mut state {
                 _ if push => mend::push(source, snapshot, mend, approval).await?,
-                Some(state) => match state.obstacle(source, mend, approval).await? {
-                    Some(obstacle) => Pushed::Refused(obstacle),
-                    None => {
+                // Until it is pushed, a carry has no pull request that the pin file could name.
+                Some(state) => match state.route(source, mend, approval).await? {
+                    Route::Carry(obstacle) | Route::Refused(obstacle) => Pushed::Refused(obstacle),
+                    Route::Branch => {
                         state.assume_pushed(&mend.pin, mend.commit);
                         Pushed::Done(Landing::default())
                     }
@@ -158,7 +159,7 @@ impl Unpushed {
                 Pushed::Refused(obstacle) => {
                     // Nobody has been told of a carry yet, so it is only announced now.
                     let route = match &state {
-                        Some(state) if !mend.may_carry => {
+                        Some(state) if !mend.may_carry || !push => {
                             state.route(source, mend, approval).await?
                         }
                         _ => Route::Branch,

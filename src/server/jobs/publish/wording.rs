@@ -191,7 +191,10 @@ async fn wait_for_ageing(job: &JobContext, head: &Head, run: &StoredRun) -> Resu
     };
     // A pull request that the API does not show yet may be pinset's.
     let pull = job.online().await?.pull(job.name(), pr).await?;
-    if pull.is_some_and(|pull| pull.head.branch != snapshot.config.repin.branch) {
+    let is_pinsets = |branch: &str| {
+        branch == snapshot.config.repin.branch || branch.starts_with(crate::mend::SET_BRANCH_PREFIX)
+    };
+    if pull.is_some_and(|pull| !is_pinsets(&pull.head.branch)) {
         return Ok(None);
     }
     let merged = report
