@@ -8,9 +8,13 @@ on:
     paths:
       - "**/pr-set.json"
       - "**/feature-checks.json"
-      - "**/repos.yaml"
-      - gitaggregate.yaml
-      - odoo/spec.yaml
+      - "**/repos.y*ml"
+      - gitaggregate.y*ml
+      - odoo/spec.y*ml
+      - odoo/frozen.yaml
+      - "**/pending-merges.d/**"
+      - "**.patch"
+      - "**.diff"
       - .github/pinset.toml
   schedule:
     - cron: "17 */3 * * *"

@@ -8,7 +8,7 @@ use crate::engine::{Document, SetFiles};
 use crate::error::Result;
 use crate::git::UserClone;
 use crate::model::RepoName;
-use crate::pinfile::{AGGREGATOR_PATHS, FOREIGN_FILES, Format, PIN_FILE_NAME};
+use crate::pinfile::{AGGREGATOR_PATHS, FOREIGN_FILES, PIN_FILE_NAME};
 
 /// Fills in whichever of the two `options` lacks.
 pub fn subject(
@@ -47,8 +47,9 @@ pub fn subject(
 /// git-aggregator's file, or else that of a tool which pinset can only name.
 pub fn other_file(root: &Path) -> Option<String> {
     let has_lists = |path: &&str| {
-        let file = Document::load(&root.join(path), path);
-        file.is_ok_and(|file| Format::is_evidently_aggregator(path, &file.bytes))
+        let file = root.join(path);
+        // One whose other files cannot be read is found too, so that the reason is told.
+        file.exists() && SetFiles::load(&file, path).map_or(true, |set| set.has_lists())
     };
     let foreign = || {
         FOREIGN_FILES

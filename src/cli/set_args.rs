@@ -175,7 +175,7 @@ impl SetArgs {
         let Some(file) = &self.set else {
             return Ok(false);
         };
-        let Document { path, bytes } = Document::load(file, &file.to_string_lossy())?;
+        let Document { path, bytes } = SetFiles::load(file, &file.to_string_lossy())?.pins;
         Ok(Format::of(&path, &bytes) != Format::PrSet)
     }
 

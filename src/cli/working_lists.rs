@@ -1,48 +1,193 @@
-//! A git-aggregator file in a work tree, as `drop` and `bump` edit it.
+//! A git-aggregator file in a work tree, as `add`, `drop` and `bump` edit it.
 
 use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::block_on;
 use super::connection::ConnectionArgs;
 use super::list_args::ListArgs;
 use super::working_set::{Replacement, changed_meanwhile, commit_of, lock_folder_of, read};
 use crate::config::Config;
+use crate::engine::SetFiles;
 use crate::error::{Error, Result};
 use crate::git::RefQuery;
-use crate::model::CommitId;
 use crate::model::text::quoted;
-use crate::pinfile::aggregator::{ListEntry, ListFile};
+use crate::model::{CommitId, Location, RefName};
+use crate::pinfile::aggregator::{List, ListEntry, ListFile, find_list, lists_of};
 use crate::pinfile::{PullLink, commit_digits};
 
 pub struct WorkingLists {
-    file: ListFile,
+    files: Vec<ListFile>,
+    /// The bytes of each, as they were read.
+    originals: Vec<Vec<u8>>,
+    /// Of the file, or of the folder that has the files.
+    path: String,
     only: Option<String>,
     host: String,
-    path: PathBuf,
-    original: Vec<u8>,
     _lock: File,
+}
+
+/// An entry, and where it stands.
+struct Listed {
+    file: usize,
+    list: String,
+    entry: ListEntry,
+    is_base: bool,
 }
 
 impl WorkingLists {
     pub fn open(path: &Path, config: &Config, args: &ListArgs) -> Result<Self> {
         let lock = lock_folder_of(path)?;
-        let original = read(path)?;
-        let variables = (args.options()?.variables).or(config.lists.variables.clone());
-        let shown = path.to_string_lossy();
+        let set = SetFiles::load(path, &path.to_string_lossy())?;
+        let variables = args
+            .options()?
+            .variables
+            .or(config.lists.variables.clone())
+            .keeping_unset();
+        let (mut files, mut originals) = (Vec::new(), Vec::new());
+        // An edit is of the file's own text, whatever `frozen.yaml` puts in its place.
+        for file in set.list_documents() {
+            files.push(ListFile::parse(
+                &file.path,
+                &file.bytes,
+                &config.host,
+                &variables,
+            )?);
+            originals.push(file.bytes);
+        }
         Ok(Self {
-            file: ListFile::parse(&shown, &original, &config.host, &variables.keeping_unset())?,
+            files,
+            originals,
+            path: set.pins.path,
             only: args.list.clone(),
             host: config.host.clone(),
-            path: path.into(),
-            original,
             _lock: lock,
         })
     }
 
-    /// Says what was done.
+    /// `text` is a pull request, or `REMOTE REF`. Each method says what was done.
+    pub fn add(&mut self, text: &str, before: Option<&str>, after: Option<&str>) -> Result<String> {
+        let (file, list, location, reference) = self.place_for(text)?;
+        let content = list.content.clone()?;
+        let entries: Vec<_> = content.entries().collect();
+        if let Some(known) = entries.iter().find(|entry| {
+            entry.location == location && entry.origin().unwrap_or(&entry.reference) == &reference
+        }) {
+            return Ok(format!("{} is already in {}.\n", known.name(), list.name));
+        }
+        let place = |text: &str| {
+            entries
+                .iter()
+                .position(|entry| entry.is_named(text, &self.host))
+        };
+        let place = match (before, after) {
+            (Some(text), _) => place(text).and_then(|place| place.checked_sub(1)),
+            (_, Some(text)) => place(text),
+            _ => entries.len().checked_sub(1),
+        };
+        let after = place.and_then(|place| entries.get(place)).ok_or_else(|| {
+            Error::input(
+                format!("{} has no such entry after its base", list.name),
+                "name one as a report does, like 'OWNER#12'",
+            )
+        })?;
+        let added = self.files[file].add_entry(&list, after, location, reference)?;
+        Ok(format!(
+            "Added {} to {}. `pinset sim` checks it.\n",
+            added.name(),
+            list.name
+        ))
+    }
+
+    /// Without `--list`, a pull request goes to the one list that builds on its repository.
+    fn place_for(&self, text: &str) -> Result<(usize, List, Location, RefName)> {
+        let link = PullLink::parse(text, &self.host);
+        let is_on_it = |(_, list): &(usize, &List)| {
+            let base = list
+                .content
+                .as_ref()
+                .map(|content| &content.base.location.repo);
+            self.only.is_some() || link.as_ref().map_or(true, |link| base == Ok(&link.repo))
+        };
+        let lists: Vec<_> = self.chosen()?.into_iter().filter(is_on_it).collect();
+        let [(file, list)] = lists[..] else {
+            return Err(Error::input(
+                format!("{} is not for one list alone", quoted(text)),
+                "name the list with --list",
+            ));
+        };
+        let (location, reference) = match text.split_once(' ') {
+            Some((remote, reference)) => (
+                self.files[file].remote(list, remote)?,
+                reference.trim().parse()?,
+            ),
+            None => {
+                let link = link?;
+                (
+                    Location {
+                        repo: link.repo,
+                        elsewhere: None,
+                    },
+                    format!("refs/pull/{}/head", link.number).parse()?,
+                )
+            }
+        };
+        Ok((file, list.clone(), location, reference))
+    }
+
+    fn chosen(&self) -> Result<Vec<(usize, &List)>> {
+        match &self.only {
+            Some(name) => Ok(vec![find_list(&self.files, &self.path, name)?]),
+            None => Ok(lists_of(&self.files).collect()),
+        }
+    }
+
+    /// Holds each entry that follows a ref, the bases too, where that ref is now.
+    pub fn hold_all(&mut self, connection: &ConnectionArgs) -> Result<String> {
+        let mut following = Vec::new();
+        for (file, list) in self
+            .chosen()?
+            .into_iter()
+            .filter(|(_, list)| !list.is_prebuilt())
+        {
+            let content = list.content.clone()?;
+            let entries = content
+                .entries()
+                .enumerate()
+                .filter(|(_, entry)| entry.fixed_at().is_none());
+            following.extend(entries.map(|(place, _)| (file, list.name.clone(), place)));
+        }
+        let mut said = String::new();
+        for (file, list, place) in following {
+            // Each edit moves the text after it.
+            let content = find_list(&self.files[file..=file], &self.path, &list)?
+                .1
+                .content
+                .clone()?;
+            if let Some(entry) = content
+                .entries()
+                .nth(place)
+                .filter(|entry| entry.fixed_at().is_none())
+            {
+                let commit = head_of(entry, connection)?;
+                self.files[file].fix_entry(&list, entry, commit)?;
+                said += &format!("Pinned {} in {list} at {commit:.7}.\n", entry.name());
+            }
+        }
+        Ok(if said.is_empty() {
+            "Every entry is at a commit already.\n".into()
+        } else {
+            said
+        })
+    }
+
     pub fn drop_entry(&mut self, text: &str) -> Result<String> {
-        let (list, entry, is_base) = self.find(text)?;
+        let Listed {
+            file,
+            list,
+            entry,
+            is_base,
+        } = self.find(text)?;
         if is_base {
             let cause = format!("{} is the base of {list}", entry.name());
             return Err(Error::input(
@@ -50,15 +195,17 @@ impl WorkingLists {
                 "to remove the whole list, edit the file",
             ));
         }
-        self.file.drop_entry(&list, &entry)?;
+        self.files[file].drop_entry(&list, &entry)?;
         Ok(format!("Dropped {} from {list}.\n", entry.name()))
     }
 
-    /// `words` are entries, each perhaps followed by a commit. Says what was done.
+    /// `words` are entries, each perhaps followed by a commit.
     pub fn bump(&mut self, words: &[String], connection: &ConnectionArgs) -> Result<String> {
         let (mut said, mut words) = (String::new(), words.iter().peekable());
         while let Some(text) = words.next() {
-            let (list, entry, _) = self.find(text)?;
+            let Listed {
+                file, list, entry, ..
+            } = self.find(text)?;
             let in_link = |word: &str| {
                 let link = PullLink::parse(word, &self.host).ok()?;
                 let is_its = entry.source().pull() == Some(link.number);
@@ -79,63 +226,77 @@ impl WorkingLists {
                     format!("Pinned {name} in {list} at {new}; it no longer follows its ref.\n")
                 }
             };
-            self.file.fix_entry(&list, &entry, commit)?;
+            self.files[file].fix_entry(&list, &entry, commit)?;
         }
         Ok(said)
     }
 
     pub fn save(self) -> Result<()> {
-        if read(&self.path)? != self.original {
-            return Err(changed_meanwhile(&self.path));
+        let mut replacements = Vec::new();
+        for (file, original) in self.files.iter().zip(&self.originals) {
+            let (path, edited) = (Path::new(file.path()), file.bytes());
+            if read(path)? != *original {
+                return Err(changed_meanwhile(path));
+            }
+            if edited != *original {
+                replacements.push(Replacement::of(path, &edited)?);
+            }
         }
-        match self.file.bytes() {
-            same if same == self.original => Ok(()),
-            edited => Replacement::of(&self.path, &edited)?.put_in_place(),
-        }
+        replacements
+            .into_iter()
+            .try_for_each(Replacement::put_in_place)
     }
 
-    /// The list and the entry that `text` means, and whether that is the list's base.
-    fn find(&self, text: &str) -> Result<(String, ListEntry, bool)> {
-        let only = (self.only.as_deref().map(|name| self.file.list(name))).transpose()?;
-        let lists = only.map_or(&self.file.lists[..], std::slice::from_ref);
-        let mut found = Vec::new();
-        for list in lists {
-            let entries = list.content.iter().flat_map(|it| it.entries().enumerate());
+    fn find(&self, text: &str) -> Result<Listed> {
+        let (lists, mut found) = (self.chosen()?, Vec::new());
+        for &(file, list) in &lists {
+            let entries = list
+                .content
+                .iter()
+                .flat_map(|content| content.entries().enumerate());
             let named = entries.filter(|(_, entry)| entry.is_named(text, &self.host));
-            found.extend(named.map(|(index, entry)| (&list.name, entry, index == 0)));
+            found.extend(named.map(|(place, entry)| Listed {
+                file,
+                list: list.name.clone(),
+                entry: entry.clone(),
+                is_base: place == 0,
+            }));
         }
-        let Some(&(list, entry, is_base)) = found.last() else {
-            let problem = lists.iter().find_map(|list| list.content.as_ref().err());
-            let hint = match problem {
-                Some(it) => format!(
+        let places: Vec<_> = found
+            .iter()
+            .map(|listed| format!("{} in {}", listed.entry.name(), listed.list))
+            .collect();
+        let Some(last) = found.pop() else {
+            let hint = match lists
+                .iter()
+                .find_map(|(_, list)| list.content.as_ref().err())
+            {
+                Some(problem) => format!(
                     "it may be in a list that cannot be read; line {}: {}",
-                    it.line, it.cause
+                    problem.line, problem.cause
                 ),
                 None => "name it as a report does, like 'OWNER#12' or OWNER:BRANCH".into(),
             };
-            let place = only.map_or(self.file.path(), |list| &list.name);
+            let place = self.only.as_ref().unwrap_or(&self.path);
             return Err(Error::input(
                 format!("{place} has no entry {}", quoted(text)),
                 hint,
             ));
         };
-        let places: Vec<_> = (found.iter())
-            .map(|(list, entry, _)| format!("{} in {list}", entry.name()))
-            .collect();
-        match found
+        if found
             .iter()
-            .all(|it| it.0 == list && it.1.address() == entry.address())
+            .any(|other| other.list != last.list || other.entry.address() != last.entry.address())
         {
-            true => Ok((list.clone(), entry.clone(), is_base)),
-            false => Err(Error::input(
+            return Err(Error::input(
                 format!(
                     "{} fits several entries: {}",
                     quoted(text),
                     places.join(", ")
                 ),
                 "choose a list with --list, or write the entry as the file does: 'REMOTE REF'",
-            )),
+            ));
         }
+        Ok(last)
     }
 }
 
@@ -161,15 +322,21 @@ fn head_of(entry: &ListEntry, connection: &ConnectionArgs) -> Result<CommitId> {
     })?;
     let query = RefQuery {
         location: entry.location.clone(),
-        names: vec![name.clone()],
+        names: entry.names_for(name),
         with_history: false,
+        with_branches: false,
     };
     let tips = block_on(async {
         let source = connection.for_lists(false)?;
         (source.mirror.follow(&source.fresh_remote().await?, &query)).await
     })?;
-    tips.get(name).map(|tip| tip.commit).ok_or_else(|| {
-        let hint = "set the variable in its name, if it has one, or give a commit after it";
-        Error::input(format!("{} has no ref {name}", entry.location), hint)
-    })
+    query
+        .names
+        .iter()
+        .find_map(|name| tips.get(name))
+        .map(|tip| tip.commit)
+        .ok_or_else(|| {
+            let hint = "set the variable in its name, if it has one, or give a commit after it";
+            Error::input(format!("{} has no ref {name}", entry.location), hint)
+        })
 }

@@ -52,6 +52,7 @@ impl CloneArgs {
     pub fn open_lists(&self, args: &ListArgs) -> Result<Option<WorkingLists>> {
         let (file, config, _) = self.find()?;
         let is_meant = args.list.is_some()
+            || file.is_dir()
             || Format::of(&file.to_string_lossy(), &read(&file)?) == Format::Aggregator;
         is_meant
             .then(|| WorkingLists::open(&file, &config, args))

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{ListOptions, ScriptUse, TagWord};
 use crate::engine::{Document, SetFiles};
-use crate::error::{IoContext, Result};
+use crate::error::Result;
 use crate::model::{CommitId, PrNumber, RepoName};
 use crate::report::ReportMeta;
 
@@ -101,8 +101,7 @@ impl Options {
     /// Reads the set at `file`, to be called `shown`.
     pub fn load_set(&mut self, file: &Path, shown: &str) -> Result<()> {
         self.set = Some(SetFiles::load(file, shown)?);
-        let file = std::path::absolute(file).doing("find the current folder")?;
-        self.set_folder = file.parent().map(Path::to_owned);
+        self.set_folder = self.set.as_ref().and_then(|set| set.folder.clone());
         Ok(())
     }
 }

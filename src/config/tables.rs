@@ -69,6 +69,8 @@ pub struct ListRules {
     /// The folders whose lists are not checked.
     #[serde(deserialize_with = "checked::words")]
     pub skip: Vec<String>,
+    /// Commands of `shell_command_after` that pinset does not run, and that a pull request may add.
+    pub accept_commands: Vec<String>,
     /// The values of the file's `$NAME`s. For a command, the environment outranks them.
     pub variables: BTreeMap<String, String>,
 }

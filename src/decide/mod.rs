@@ -26,7 +26,7 @@ pub use plan::{Action, DropReason, Due, Plan, Step};
 pub use planner::{Footing, plan};
 pub use score::{Night, NightOutcome, NightlyRun, RunEnding, Score, Seen};
 pub use standings::{BaselineTag, Fixed, judge_audit, judge_tags};
-pub use verdict::{Conclusion, Ruling, Verdict};
+pub use verdict::{Conclusion, Ruling, Verdict, gravest_of};
 
 use crate::config::Policy;
 use crate::engine::audit::AuditRow;

@@ -58,3 +58,23 @@ impl<'a> Evidence<'a> {
         Ruling::Gravest(gravest, more)
     }
 }
+
+/// The verdict on several sets is that of the gravest. Gives it, the place of the first set that has
+/// it, and how many do. `None` if all succeed.
+pub fn gravest_of(conclusions: &[Conclusion]) -> Option<(Conclusion, usize, usize)> {
+    [Conclusion::Failure, Conclusion::Neutral]
+        .into_iter()
+        .find_map(|grave| {
+            let first = conclusions
+                .iter()
+                .position(|conclusion| *conclusion == grave)?;
+            Some((
+                grave,
+                first,
+                conclusions
+                    .iter()
+                    .filter(|conclusion| **conclusion == grave)
+                    .count(),
+            ))
+        })
+}

@@ -411,4 +411,16 @@ pub struct Simulation {
     /// `None` unless the aged tag fails, and blame is on.
     pub fallback: Option<Fallback>,
     pub not_covered: Vec<String>,
+    /// Only for a git-aggregator list, like `proposals`.
+    pub commands: Vec<super::audit::CommandOutcome>,
+    pub proposals: Vec<ListProposal>,
+}
+
+/// A resolution of one file in which a list's entry conflicts with its base.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ListProposal {
+    pub pin: PinName,
+    pub path: String,
+    /// What it adds to the base's text.
+    pub diff: String,
 }

@@ -54,6 +54,21 @@ impl Objects {
         Ok(false)
     }
 
+    /// The commits of `head` that `hidden` lacks, each after its parents.
+    pub fn oldest_first(&self, head: CommitId, hidden: CommitId) -> Result<Vec<CommitId>> {
+        self.flush_history([head, hidden])?;
+        self.with_repo(
+            format_args!("follow the history of {}", head.short()),
+            |repo| {
+                let mut walk = repo.revwalk()?;
+                walk.set_sorting(git2::Sort::TOPOLOGICAL | git2::Sort::TIME | git2::Sort::REVERSE)?;
+                walk.push(oid(head.0)?)?;
+                walk.hide(oid(hidden.0)?)?;
+                walk.map(|id| Ok(CommitId(raw(id?)))).collect()
+            },
+        )
+    }
+
     /// The commits of `head` that none of `hidden` has, latest first.
     pub fn commits_only_in(&self, head: CommitId, hidden: &[CommitId]) -> Result<Vec<CommitId>> {
         self.flush_history(hidden.iter().copied().chain([head]))?;

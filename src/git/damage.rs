@@ -18,13 +18,26 @@ impl Mirror {
     /// Whether a pack or an index is spoiled, or git cannot reach all that the refs name. A test
     /// that cannot be run proves no damage.
     pub async fn is_damaged(&self) -> bool {
+        let [contents, commits] = self.list_stores();
+        self.has_own_damage().await
+            || contents.has_own_damage().await
+            || commits.has_own_damage().await
+    }
+
+    async fn has_own_damage(&self) -> bool {
         if !self.dir().exists() {
             return false;
         }
         let packs = self.dir().join("objects/pack");
         let checksums = tokio::task::spawn_blocking(move || has_spoiled_file(&packs));
         let walk = run_to_end(
-            self.git(&["rev-list", "--objects", "--all", "--quiet"]),
+            self.git(&[
+                "rev-list",
+                "--objects",
+                "--all",
+                "--quiet",
+                "--missing=allow-promisor",
+            ]),
             b"",
         );
         let (spoiled, walk) = tokio::join!(checksums, walk);

@@ -3,6 +3,7 @@
 //! Commits are fetched by id, each under a ref named after it. So two processes never disagree
 //! about a ref, and a fetch that was killed leaves nothing that the next one trips over.
 
+mod contents;
 mod follow;
 mod tidy;
 
@@ -22,10 +23,16 @@ use crate::shortage::Shortage;
 const CONFIG: &str = "[fetch]\n\tunpackLimit = 1\n[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n\
                       [protocol]\n\tversion = 2\n";
 
+/// git then expects no tree behind a commit. The remote's URL is given with each fetch.
+const TREELESS_CONFIG: &str =
+    "[remote \"origin\"]\n\tpromisor = true\n\tpartialclonefilter = tree:0\n";
+
 #[derive(Debug, Clone)]
 pub struct Mirror {
     dir: PathBuf,
     borrowed: Vec<PathBuf>,
+    /// It holds commits without their files.
+    is_treeless: bool,
 }
 
 impl Mirror {
@@ -35,6 +42,7 @@ impl Mirror {
         Self {
             dir: std::path::absolute(&dir).unwrap_or(dir),
             borrowed: Vec::new(),
+            is_treeless: false,
         }
     }
 
@@ -78,7 +86,12 @@ impl Mirror {
         let new = std::fs::create_dir_all(parent)
             .and_then(|()| tempfile::TempDir::with_prefix_in("new-", parent))
             .doing(action)?;
-        command::lay_out_bare(new.path(), CONFIG, &self.borrowed)?;
+        let more = if self.is_treeless {
+            TREELESS_CONFIG
+        } else {
+            ""
+        };
+        command::lay_out_bare(new.path(), &format!("{CONFIG}{more}"), &self.borrowed)?;
         match std::fs::rename(new.path(), &self.dir) {
             Ok(()) => Ok(()),
             Err(_) if self.dir.join("HEAD").exists() => Ok(()),
@@ -89,7 +102,9 @@ impl Mirror {
 
     pub(super) fn git(&self, arguments: &[&str]) -> Command {
         let mut git = command::isolated();
-        git.env("GIT_DIR", &self.dir).args(arguments);
+        git.env("GIT_DIR", &self.dir)
+            .env("GIT_NO_LAZY_FETCH", "1")
+            .args(arguments);
         git
     }
 
@@ -123,7 +138,7 @@ impl Mirror {
         if self.lacking(commits).await?.is_empty() {
             return Ok(Vec::new());
         }
-        let _turn = self.wait_for_turn(repo).await?;
+        let _turn = self.wait_for_turn(&repo.lowercase()).await?;
         let mut wanted = self.lacking(commits).await?;
         let mut absent = wanted.clone();
         while !wanted.is_empty() {
@@ -223,8 +238,8 @@ impl Mirror {
     }
 
     /// Keeps two jobs from downloading one history at once. The lock goes with its process.
-    async fn wait_for_turn(&self, repo: &RepoName) -> Result<std::fs::File> {
-        let name = format!("fetching-{}", repo.lowercase().replace('/', "+"));
+    async fn wait_for_turn(&self, name: &str) -> Result<std::fs::File> {
+        let name = format!("fetching-{}", name.replace('/', "+"));
         let lock = std::fs::File::create(self.dir.join(name)).doing("lock the mirror")?;
         loop {
             match lock.try_lock() {

@@ -3,6 +3,7 @@
 //! git decides merges and talks to the network; git2 reads objects and walks history.
 
 mod ancestry;
+mod applying;
 mod attributes;
 mod blobs;
 mod checkout;
@@ -23,6 +24,7 @@ mod tree;
 mod work_tree;
 mod writing;
 
+pub use applying::Applied;
 pub use attributes::{Attributes, Conversion, PathAttributes};
 pub use blobs::Versions;
 pub use clone::UserClone;

@@ -120,6 +120,14 @@ impl Objects {
         Ok(self.commit_time(id)?.is_some())
     }
 
+    pub fn has_tree(&self, id: TreeId) -> Result<bool> {
+        self.with_repo(format_args!("look for the tree {id}"), |repo| {
+            Ok(repo
+                .odb()?
+                .exists_ext(oid(id.0)?, git2::OdbLookupFlags::NO_REFRESH))
+        })
+    }
+
     /// `None` if the commit is not at hand.
     pub fn commit_time(&self, id: CommitId) -> Result<Option<i64>> {
         self.flush_history([id])?;

@@ -9,7 +9,7 @@ use tokio::io::AsyncWriteExt;
 
 use super::command;
 use crate::error::{Error, ErrorKind, IoContext, Result};
-use crate::model::RepoName;
+use crate::model::{Location, RepoName};
 use crate::process::Group;
 
 /// Long enough for a first fetch of a large history on a slow line.
@@ -60,6 +60,14 @@ impl Remote {
     pub(super) fn url(&self, repo: &RepoName) -> String {
         let separator = if self.prefix.ends_with(':') { "" } else { "/" };
         format!("{}{separator}{repo}.git", self.prefix)
+    }
+
+    /// The URL of `location`, and the remote to ask. The token is only for the configured host.
+    pub(super) fn at(&self, location: &Location) -> (String, Self) {
+        match &location.elsewhere {
+            Some(url) => (url.clone(), self.with_token(None)),
+            None => (self.url(&location.repo), self.clone()),
+        }
     }
 
     fn is_http(&self) -> bool {

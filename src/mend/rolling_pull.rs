@@ -215,6 +215,7 @@ async fn edited_files(
     let SetFiles {
         mut pins,
         mut manifest,
+        ..
     } = files.ok_or_else(|| Error::bug("the set is not in the commit that it was read from"))?;
     let parse = |file: &Document| ManifestFile::parse(&file.path, &file.bytes);
     let mut set = EditableSet {

@@ -1,4 +1,4 @@
-//! Where a list's entries are fetched from, and how deeply.
+//! Where a list's entries are fetched from, how deeply, and how its patches are applied.
 
 use serde::{Deserialize, Serialize};
 use url::Url;
@@ -94,4 +94,15 @@ pub enum Shallow {
     /// By a date or a ref.
     Otherwise,
     Depth(u32),
+}
+
+/// How git is told to apply a patch.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PatchOptions {
+    /// It is for `git am`, and not for `git apply`.
+    pub is_mail: bool,
+    pub three_way: bool,
+    pub keeps_cr: bool,
+    /// Those that `git apply` takes as they are.
+    pub flags: Vec<String>,
 }

@@ -10,7 +10,7 @@ pub mod text;
 
 pub use base::{Base, Candidate, SelectedBase};
 pub use carry::CarryBranch;
-pub use location::{Location, Shallow};
+pub use location::{Location, PatchOptions, Shallow};
 pub use names::*;
 pub use nightly::{Cron, MergingJob, Nightly, Schedule, TimeZone, Timer, Workflow};
 #[cfg(test)]

@@ -245,6 +245,11 @@ impl RefName {
         self.0.parse::<CommitId>().is_ok()
     }
 
+    /// Whether git could take it for the start of a commit's id.
+    pub fn may_be_short_id(&self) -> bool {
+        (4..40).contains(&self.0.len()) && self.0.bytes().all(|byte| byte.is_ascii_hexdigit())
+    }
+
     /// A commit by its short id, and any ref as it is.
     pub fn abbreviated(&self) -> Self {
         (self.0.parse()).map_or_else(|_| self.clone(), |commit: CommitId| Self(commit.short()))

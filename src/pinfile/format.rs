@@ -6,11 +6,18 @@ use crate::model::text::TextFile;
 use super::PIN_FILE_NAME;
 
 /// Where git-aggregator's files usually are. The first that a repository has is its file.
-pub const AGGREGATOR_PATHS: [&str; 4] = [
+/// A folder, whose path ends in a slash, has a file for each repository.
+pub const AGGREGATOR_PATHS: [&str; 10] = [
     "odoo/custom/src/repos.yaml",
+    "odoo/custom/src/repos.yml",
     "odoo/spec.yaml",
+    "odoo/spec.yml",
     "gitaggregate.yaml",
+    "gitaggregate.yml",
     "repos.yaml",
+    "repos.yml",
+    "pending-merges.d/",
+    "odoo/pending-merges.d/",
 ];
 
 /// The files of tools that pinset does not read.
@@ -38,7 +45,7 @@ impl Format {
         let is_json = text.trim_start().starts_with(['{', '/']);
         if name == PIN_FILE_NAME || is_json && text.contains("\"prs\"") {
             Self::PrSet
-        } else if ends(".yaml") || ends(".yml") || has_merges(&text) {
+        } else if path.ends_with('/') || ends(".yaml") || ends(".yml") || has_merges(&text) {
             Self::Aggregator
         } else if path.ends_with(".patchy/config.toml")
             || starts_line("pull-requests")
@@ -55,8 +62,15 @@ impl Format {
     /// Other tools have a `repos.yaml` too, so a file that nobody named must show what it is.
     pub fn is_evidently_aggregator(path: &str, bytes: &[u8]) -> bool {
         TextFile::decode(path, bytes).is_ok_and(|file| {
-            has_merges(&file.text) || path == "odoo/spec.yaml" && file.text.contains("src:")
+            has_merges(&file.text) || path.starts_with("odoo/spec.") && file.text.contains("src:")
         })
+    }
+
+    /// Whether `path` is where git-aggregator's lists usually are.
+    pub fn is_usual_for_lists(path: &str) -> bool {
+        AGGREGATOR_PATHS
+            .iter()
+            .any(|usual| path == *usual || usual.ends_with('/') && path.starts_with(usual))
     }
 
     /// For whatever works on `pr-set.json` alone.
@@ -72,7 +86,7 @@ impl Format {
         problem(
             path,
             "this is a git-aggregator file, and the command is only for a pr-set.json".into(),
-            "sim, status, audit, mix, drop, bump and init work on it; make any other change by hand",
+            "sim, status, audit, mix, add, drop, bump and init work on it; make any other change by hand",
         )
     }
 

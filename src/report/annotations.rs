@@ -6,6 +6,7 @@ use crate::decide::{Failure, Fault};
 use crate::engine::Standing;
 use crate::engine::audit::{AuditRow, Level};
 use crate::model::PinName;
+use crate::report::Subject;
 
 /// GitHub takes this many in one request, and adds those of a second to the first.
 const MOST: usize = 50;
@@ -38,7 +39,7 @@ impl Annotation {
 impl Report {
     /// Gravest first.
     pub fn annotations(&self) -> Vec<Annotation> {
-        if let Some(lists) = &self.lists {
+        if let Subject::Lists(lists) = self.subject() {
             let mut all: Vec<_> = lists
                 .iter()
                 .flat_map(|it| it.report.annotations())

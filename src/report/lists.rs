@@ -4,15 +4,17 @@
 use super::markup::Text;
 use super::title::TITLE_BYTES;
 use super::wording::{clip, count};
-use super::{Conclusion, Failure, Fault, ListReport, Parts, Report};
-use crate::decide::{Action, Step, Verdict};
-use crate::engine::audit::{AuditRow, Level};
+use super::{Conclusion, Failure, Fault, ListReport, Parts, Report, Subject};
+use crate::decide::{Action, Step, Verdict, gravest_of};
+use crate::engine::audit::{AuditRow, CommandResult, Level};
 use crate::engine::{CauseKind, Standing};
 use crate::model::PinName;
 
 /// One thing to do about a list.
 pub struct Advice<'a> {
     pub list: &'a Report,
+    /// How many other lists have the same.
+    pub more_lists: usize,
     pub pin: Option<&'a PinName>,
     /// `refused`, `collision`, `unreadable`, or an audit rule. It stays the same while refs move.
     pub kind: &'a str,
@@ -54,13 +56,11 @@ impl Report {
         report
     }
 
-    /// Whether it is about a git-aggregator file, or one list of it.
-    pub fn is_about_lists(&self) -> bool {
-        self.lists.is_some() || self.about.list.is_some()
-    }
-
     pub fn list_name(&self) -> &str {
-        self.about.list.as_deref().unwrap_or("")
+        match self.subject() {
+            Subject::List(name) => name,
+            Subject::Set | Subject::Lists(_) => "",
+        }
     }
 
     /// The report of each list, or itself if it is one list's.
@@ -72,8 +72,24 @@ impl Report {
     /// Gravest first, and otherwise in the file's order.
     pub fn list_advice(&self) -> Vec<Advice<'_>> {
         let mut advice: Vec<_> = self.each_list().flat_map(Self::own_advice).collect();
-        advice.sort_by_key(|it| it.level);
-        advice
+        advice.sort_by_key(|advice| advice.level);
+        // An unset variable or a stray `$` is the whole file's, and is told once.
+        let key = |advice: &Advice| match (&advice.list.problem, advice.pin) {
+            (Some(problem), _) => Some(problem.cause.clone()),
+            (None, None) => Some(advice.seen.plain()),
+            (None, Some(_)) => None,
+        };
+        let mut once = Vec::<Advice>::new();
+        for next in advice {
+            match once
+                .iter_mut()
+                .find(|first| key(first).is_some() && key(first) == key(&next))
+            {
+                Some(first) => first.more_lists += 1,
+                None => once.push(next),
+            }
+        }
+        once
     }
 
     fn own_advice(&self) -> Vec<Advice<'_>> {
@@ -81,6 +97,7 @@ impl Report {
             let place = Text::code(format!("{}:{}", problem.path, problem.line));
             return vec![Advice {
                 list: self,
+                more_lists: 0,
                 pin: None,
                 kind: "unreadable",
                 level: Level::Error,
@@ -99,7 +116,8 @@ impl Report {
             let mut of_pin = failures
                 .iter()
                 .filter(|it| !matches!(it.fault, Fault::Audit(_)));
-            row.rule == "retire" && of_pin.any(|it| it.fault.pins() == row.pin.as_slice())
+            ["retire", "other-series"].contains(&row.rule.as_str())
+                && of_pin.any(|it| it.fault.pins() == row.pin.as_slice())
         };
         let rows = self.audit.iter().filter(|row| !is_told(row));
         advice.extend(rows.map(|row| self.on_row(row)));
@@ -113,21 +131,27 @@ impl Report {
             Fault::Collision(_) => "collision",
             _ => return None,
         };
-        let retired =
-            (self.audit.iter()).find(|row| row.rule == "retire" && row.pin.as_ref() == pin);
+        let row = |rule| {
+            self.audit
+                .iter()
+                .find(|row| row.rule == rule && row.pin.as_ref() == pin)
+        };
         let mut seen = self.conflict_words(fault);
-        if let Some(row) = retired {
+        if let Some(row) = row("other-series").or(row("retire")) {
             seen = Text::new(&row.message).then(", and ").and(seen);
         }
         let step = (self.plan.steps.iter()).find(|step| step.pin.as_ref() == pin);
         Some(Advice {
             list: self,
+            more_lists: 0,
             pin,
             kind,
             level: Level::Error,
             standing: fault.standing(),
             seen,
-            next: Text::new(self.next_step(failure)),
+            next: Text::new(
+                row("other-series").map_or_else(|| self.next_step(failure), |row| row.fix.clone()),
+            ),
             command: step.and_then(|step| self.step_command(step)),
         })
     }
@@ -146,6 +170,7 @@ impl Report {
         };
         Advice {
             list: self,
+            more_lists: 0,
             pin: row.pin.as_ref(),
             kind: &row.rule,
             level: row.level,
@@ -209,26 +234,45 @@ impl Report {
 
     pub(super) fn passing_list_title(&self) -> Option<String> {
         let base = &self.about.list.as_ref().and(self.tags.first())?.tag;
-        Some(match self.pins.len() {
+        let merges = match self.pins.len() {
             0 => format!("Nothing to merge onto {base}"),
             1 => format!("The one entry merges onto {base}"),
             entries => format!("All {entries} entries merge onto {base}"),
-        })
+        };
+        let patches = match self.count_commands(CommandResult::Applied) {
+            0 => String::new(),
+            1 => ", and the patch applies".into(),
+            patches => format!(", and {patches} patches apply"),
+        };
+        Some(merges + &patches + &not_run(self.count_commands(CommandResult::NotRun)))
+    }
+
+    fn count_commands(&self, result: CommandResult) -> usize {
+        self.commands
+            .iter()
+            .filter(|command| command.result == result)
+            .count()
+    }
+}
+
+fn not_run(commands: usize) -> String {
+    match commands {
+        0 => String::new(),
+        1 => "; 1 command was not run".into(),
+        _ => format!("; {commands} commands were not run"),
     }
 }
 
 fn sum_up(lists: &[Report]) -> Verdict {
-    let concluding = |conclusion| {
-        let such = lists
-            .iter()
-            .filter(|it| it.verdict.conclusion == conclusion);
-        Some((conclusion, such.clone().next()?, such.count()))
-    };
-    let gravest = concluding(Conclusion::Failure).or_else(|| concluding(Conclusion::Neutral));
-    let (conclusion, title) = match gravest {
+    let conclusions: Vec<_> = lists.iter().map(|list| list.verdict.conclusion).collect();
+    let (conclusion, title) = match gravest_of(&conclusions) {
         None => (Conclusion::Success, passing_title(lists)),
         Some((conclusion, first, such)) => {
-            let what = (first.problem.as_ref()).map_or(&first.verdict.title, |it| &it.cause);
+            let first = &lists[first];
+            let what = first
+                .problem
+                .as_ref()
+                .map_or(&first.verdict.title, |problem| &problem.cause);
             let others = match such - 1 {
                 0 => String::new(),
                 more => format!("; and {}", count(more, "more list")),
@@ -244,12 +288,18 @@ fn sum_up(lists: &[Report]) -> Verdict {
 
 fn passing_title(lists: &[Report]) -> String {
     let is_merged = lists.iter().all(|list| !list.tags.is_empty());
+    let unrun = not_run(
+        lists
+            .iter()
+            .map(|list| list.count_commands(CommandResult::NotRun))
+            .sum(),
+    );
     let title = match lists {
         [] => "No list needs checking".into(),
         _ if !is_merged => format!("No audit error in {}", count(lists.len(), "list")),
         [only] => format!("{}: {}", only.list_name(), only.verdict.title),
-        [_, _] => "Both lists merge".into(),
-        _ => format!("All {} lists merge", lists.len()),
+        [_, _] => format!("Both lists merge{unrun}"),
+        _ => format!("All {} lists merge{unrun}", lists.len()),
     };
     let rows = lists.iter().flat_map(|list| &list.audit);
     match rows.filter(|row| row.level == Level::Warning).count() {

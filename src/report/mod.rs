@@ -43,8 +43,10 @@ pub use wording::{State, is_disruptive};
 use crate::builds::{ComparisonRun, Verification};
 use crate::config::Policy;
 use crate::decide::{self, BaselineTag, Evidence, Fixed, Footing, Plan, Verdict};
-use crate::engine::audit::{Audit, AuditRow, Coverage, Level, PinChange};
-use crate::engine::{Effect, Fallback, HiddenCollision, Repair, Simulation, TagOutcome};
+use crate::engine::audit::{Audit, AuditRow, CommandOutcome, Coverage, Level, PinChange};
+use crate::engine::{
+    Effect, Fallback, HiddenCollision, ListProposal, Repair, Simulation, TagOutcome,
+};
 use crate::error::Error;
 use crate::model::{FileProblem, Pin, PinName, TagName};
 
@@ -98,7 +100,24 @@ pub struct Report {
     pub compare: Vec<ComparisonRun>,
     /// For a git-aggregator file: each list that was checked. `ok` and `verdict` sum them up.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub lists: Option<Vec<ListReport>>,
+    lists: Option<Vec<ListReport>>,
+    /// For one list: its `shell_command_after`, with an item for each patch.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub commands: Vec<CommandOutcome>,
+    /// For one list: how its conflicts with the base could be resolved.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub proposals: Vec<ListProposal>,
+}
+
+/// What a report is about. Whatever differs between these is decided by matching on it.
+#[derive(Clone, Copy)]
+pub enum Subject<'a> {
+    /// A `pr-set.json`.
+    Set,
+    /// One list of git-aggregator's, by its name.
+    List(&'a str),
+    /// A file or a folder of such lists.
+    Lists(&'a [ListReport]),
 }
 
 /// One list of a git-aggregator file.
@@ -185,6 +204,8 @@ impl Report {
             verify: None,
             compare: Vec::new(),
             lists: None,
+            commands: simulation.commands,
+            proposals: simulation.proposals,
         };
         let footing = Footing {
             aged: parts.aged.as_ref(),
@@ -224,6 +245,14 @@ impl Report {
         let is_doubt = |failure: &Failure| failure.fault.effect() == Effect::Unknown;
         let first = failures.first().filter(|_| failures.iter().all(is_doubt))?;
         Some(Error::input(self.describe(first), self.next_step(first)))
+    }
+
+    pub fn subject(&self) -> Subject<'_> {
+        match (&self.lists, &self.about.list) {
+            (Some(lists), _) => Subject::Lists(lists),
+            (None, Some(name)) => Subject::List(name),
+            (None, None) => Subject::Set,
+        }
     }
 
     /// Empty for a `pr-set.json`.

@@ -8,6 +8,7 @@ use crate::engine::audit::NOT_IN_PR;
 use crate::engine::{CHECKOUT_RULE, CONVERSION_RULE, MISSING_SCRIPT_RULE, NextStep};
 use crate::model::{PinName, TagName};
 use crate::pinfile::entry_url;
+use crate::report::Subject;
 
 impl Report {
     /// What the plan does about a failure.
@@ -155,7 +156,7 @@ impl Report {
 
     /// The command that does a step, where there is one.
     pub fn step_command(&self, step: &Step) -> Option<String> {
-        if self.is_about_lists() {
+        if let Subject::List(_) | Subject::Lists(_) = self.subject() {
             return self.list_step_command(step);
         }
         let pin = step.pin.as_ref()?;

@@ -20,6 +20,7 @@ use crate::error::{Error, Result};
 use crate::github::redact;
 use crate::mend::Archived;
 use crate::model::{Candidate, TagName};
+use crate::report::Subject;
 use crate::report::{Failure, Fault, Part, Report, Text, fill, night_text, unmirrored_text};
 
 pub const ALERT_MARKER: &str = "<!-- pinset alert -->";
@@ -116,7 +117,7 @@ impl Alert {
         offers: Option<&OffersRecord>,
         nights: Nights,
     ) -> Result<Option<Self>> {
-        if report.is_about_lists() {
+        if let Subject::List(_) | Subject::Lists(_) = report.subject() {
             return Self::of_lists(report);
         }
         let failures = report.failures();

@@ -23,9 +23,19 @@ runs:
         ACTION_REPOSITORY: ${{ github.action_repository }}
       run: bash "$GITHUB_ACTION_PATH/../install.sh"
 
+    # It is saved after the job's last step, so it is not used where a gate runs the pins' code.
+    - name: Keep what was fetched
+      if: inputs.gate == ''
+      uses: actions/cache@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+      with:
+        path: ${{ runner.temp }}/pinset-cache/mirrors
+        key: pinset-mirrors-${{ github.run_id }}
+        restore-keys: pinset-mirrors-
+
     - name: Check the set
       shell: bash
       env:
+        PINSET_CACHE_DIR: ${{ runner.temp }}/pinset-cache
         GH_TOKEN: ${{ inputs.token }}
         PR: ${{ inputs.pr }}
       run: |
@@ -47,6 +57,7 @@ runs:
         GH_TOKEN: ${{ inputs.token }}
         PR: ${{ inputs.pr }}
         GATE: ${{ inputs.gate }}
+        PINSET_CACHE_DIR: ${{ runner.temp }}/pinset-cache
       run: |
         if ! command -v bwrap >/dev/null; then
           sudo apt-get update -qq && sudo apt-get install -qq -y bubblewrap

@@ -1,6 +1,7 @@
 //! `pinset add`
 
 use crate::cli::connection::ConnectionArgs;
+use crate::cli::list_args::ListArgs;
 use crate::cli::working_set::{CloneArgs, commit_of};
 use crate::cli::{Exit, terminal};
 use crate::error::{Error, Result};
@@ -9,7 +10,8 @@ use crate::pinfile::{MANIFEST_NAME, ManifestFile, Probe, PullLink};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The pull request: the URL of one of its commits, or any other URL of it, OWNER/REPO#N or '#N' for its head
+    /// The pull request: the URL of one of its commits, or any other URL of it, OWNER/REPO#N or '#N' for its head.
+    /// For a git-aggregator file, also 'REMOTE REF'
     url: String,
 
     /// Skip the pin once its pull request is not open
@@ -37,6 +39,9 @@ pub struct Args {
     unchecked: Option<String>,
 
     #[command(flatten)]
+    lists: ListArgs,
+
+    #[command(flatten)]
     clone: CloneArgs,
 
     #[command(flatten)]
@@ -44,6 +49,18 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
+    if let Some(mut lists) = args.clone.open_lists(&args.lists)? {
+        if args.optional || args.feature.is_some() || args.unchecked.is_some() {
+            let cause = "a git-aggregator list has no optional entries and no manifest";
+            return Err(Error::input(
+                cause,
+                "leave out --optional, --feature and --unchecked",
+            ));
+        }
+        let said = lists.add(&args.url, args.before.as_deref(), args.after.as_deref())?;
+        lists.save()?;
+        return terminal::print(&terminal::plain(&said)).map(|()| Exit::Passed);
+    }
     let mut set = args.clone.open()?;
     let link = set.lookup().pull_request(&args.url)?;
     let name = link.name();

@@ -12,8 +12,12 @@ use crate::pinfile::PullLink;
 pub struct Args {
     /// Each pin, like '#70' or OWNER#N, and after it the commit to move it to: an id, a URL, or a
     /// local name such as a branch [default: the pull request's head]. A commit's URL will do alone
-    #[arg(required = true, value_name = "PIN [COMMIT]")]
+    #[arg(required_unless_present = "all", value_name = "PIN [COMMIT]")]
     words: Vec<String>,
+
+    /// For a git-aggregator file: hold every entry that follows a ref at its present commit
+    #[arg(long, conflicts_with = "words")]
+    all: bool,
 
     #[command(flatten)]
     lists: ListArgs,
@@ -27,10 +31,20 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Exit> {
     if let Some(mut lists) = args.clone.open_lists(&args.lists)? {
-        let said = lists.bump(&args.words, &args.connection)?;
+        let said = if args.all {
+            lists.hold_all(&args.connection)?
+        } else {
+            lists.bump(&args.words, &args.connection)?
+        };
         lists.save()?;
         terminal::print(&terminal::plain(&said))?;
         return Ok(Exit::Passed);
+    }
+    if args.all {
+        return Err(Error::input(
+            "--all is for a git-aggregator file",
+            "name each pin whose new commits you have reviewed",
+        ));
     }
     let mut set = args.clone.open()?;
     let mut said = String::new();

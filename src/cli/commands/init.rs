@@ -10,10 +10,10 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 
 use crate::cli::connection::ConnectionArgs;
-use crate::cli::working_set::read;
 use crate::cli::{Exit, block_on, local, terminal};
 use crate::collect::{Access, Online, Source};
 use crate::config::{CONFIG_PATH, Config, DEFAULT_HOST};
+use crate::engine::SetFiles;
 use crate::error::{Error, IoContext, Result};
 use crate::git::UserClone;
 use crate::model::RepoName;
@@ -90,18 +90,20 @@ pub fn run(args: Args) -> Result<Exit> {
         keys.top += &line("set", set.as_str());
     }
     let has_set = root.join(&set).exists();
-    let bytes = has_set.then(|| read(&root.join(&set))).transpose()?;
-    let found = match bytes {
-        Some(bytes) if Format::of(&set, &bytes) == Format::Aggregator => {
+    let files = has_set
+        .then(|| SetFiles::load(&root.join(&set), &set))
+        .transpose()?;
+    let found = match files {
+        Some(files) if Format::of(&files.pins.path, &files.pins.bytes) == Format::Aggregator => {
             if args.host != DEFAULT_HOST {
                 keys.top += &line("host", args.host.as_str());
             }
-            let (tables, found) = lists::survey(&set, &bytes, &args.host)?;
+            let (tables, found) = lists::survey(&files, &args.host)?;
             keys.top += &tables;
             found
         }
-        bytes => {
-            let file = bytes.map(|bytes| PinFile::parse(&set, &bytes, &args.host));
+        files => {
+            let file = files.map(|files| PinFile::parse(&set, &files.pins.bytes, &args.host));
             let file = file.transpose()?;
             let pinned = file
                 .iter()

@@ -2,29 +2,34 @@
 
 use std::collections::BTreeMap;
 
-use super::{ListOptions, name_one};
+use super::name_one;
+use super::recipe::patch_files;
 use crate::collect::{Options, SetLocation, TagWord};
 use crate::config::CONFIG_PATH;
-use crate::engine::calls::{Document, Found, Sides, no_baseline};
+use crate::engine::calls::{Found, SetFiles, Sides, no_baseline};
 use crate::error::{Error, Result};
 use crate::model::{Location, RefName, RepoName};
-use crate::pinfile::aggregator::{Content, List, ListEntry, ListFile};
+use crate::pinfile::aggregator::{Content, List, ListEntry, ListFile, find_list, lists_of};
 use crate::pinfile::{Format, PIN_FILE_NAME};
 
-/// A note names this many lists or commands, and counts the rest.
+/// A note names this many lists, and counts the rest.
 const MAX_NAMED: usize = 5;
 
 pub struct Choice {
-    pub file: ListFile,
+    pub files: Vec<ListFile>,
     pub lists: Vec<Chosen>,
     pub not_covered: Vec<String>,
 }
 
 pub struct Chosen {
     pub name: String,
+    /// The place of its file.
+    pub file: usize,
     /// Every entry of it, and of `baseline`, may be fetched.
     pub content: Found<Content>,
     pub baseline: Option<Content>,
+    /// The commands that it had before a change, on whatever base.
+    pub earlier_commands: Vec<String>,
     pub needs_history: bool,
     pub not_covered: Vec<String>,
 }
@@ -45,31 +50,34 @@ impl Choice {
             return Ok(Err(Format::only_for_pr_set(&document.path)));
         };
         let base = other_base(options)?;
-        let read = |document: &Document, variables: &BTreeMap<_, _>| {
-            let variables = wanted.variables.clone().or(variables.clone());
-            ListFile::parse(&document.path, &document.bytes, &config.host, &variables)
+        let read = |set: &SetFiles, variables: &BTreeMap<_, _>| {
+            set.parse_lists(
+                &config.host,
+                &wanted.variables.clone().or(variables.clone()),
+            )
         };
-        let file = match read(
-            document,
+        let files = match read(
+            &sides.set,
             sides
                 .new_variables
                 .as_ref()
                 .unwrap_or(&config.lists.variables),
         ) {
-            Ok(file) => file,
+            Ok(files) => files,
             Err(problem) => return Ok(Err(problem)),
         };
 
         let is_change = matches!(location, SetLocation::Change { .. });
         let mut not_covered = Vec::new();
-        let before = match sides.baseline.as_ref().map(|files| &files.pins) {
+        let before = match &sides.baseline {
             None => None,
-            Some(old) if Format::of(&old.path, &old.bytes) != Format::Aggregator => {
+            Some(SetFiles { pins: old, .. })
+                if Format::of(&old.path, &old.bytes) != Format::Aggregator =>
+            {
                 return Err(Error::input(
                     format!(
                         "{} is a {PIN_FILE_NAME}, so {} cannot take its place",
-                        old.path,
-                        file.path()
+                        old.path, document.path
                     ),
                     format!("to change tools, first merge `enabled = false` in {CONFIG_PATH}"),
                 ));
@@ -88,8 +96,12 @@ impl Choice {
             SetLocation::Branch { .. } => Reach::Host(&config.host),
             SetLocation::Change { repo, .. } => {
                 let named = match (&before, &sides.baseline) {
-                    (Some(before), _) => before.repositories(),
-                    (None, Some(old)) => ListFile::mentions(&old.pins.bytes, &config.host),
+                    (Some(before), _) => before.iter().flat_map(ListFile::repositories).collect(),
+                    (None, Some(old)) => old
+                        .list_documents()
+                        .iter()
+                        .flat_map(|file| ListFile::mentions(&file.bytes, &config.host))
+                        .collect(),
                     (None, None) => Vec::new(),
                 };
                 let allowed = named.into_iter().chain(config.allow.clone());
@@ -97,60 +109,87 @@ impl Choice {
             }
         };
 
-        let old =
-            |list: &List| (before.as_ref()?.lists.iter()).find(|old| old.is_called(&list.name));
-        if let Some(line) = file.unexpandable_lines().first() {
-            not_covered.push(format!(
-                "Line {line} has a `$` that names no variable known here. `gitaggregate --expand-env` \
-                 stops at that, even in a comment or a command; `$$` is a plain `$`."
-            ));
-        }
-        let mut lists = candidates(&file, wanted, &config.lists.skip, &mut not_covered)?;
+        let old_lists = lists_of(before.as_deref().unwrap_or_default()).map(|(_, list)| list);
+        let old = |list: &List| old_lists.clone().find(|old| old.is_called(&list.name));
+        let mut lists = match &wanted.only {
+            Some(name) => vec![find_list(&files, &document.path, name)?],
+            None => candidates(&files, &config.lists.skip, &mut not_covered),
+        };
         if is_change && wanted.only.is_none() {
-            let (same, changed): (Vec<_>, Vec<_>) = (lists.iter())
-                .partition(|list| old(list).is_some_and(|old| old.means_the_same_as(list)));
+            let is_same = |(_, list): &&(usize, &List)| {
+                old(list)
+                    .zip(sides.baseline.as_ref())
+                    .is_some_and(|(old, set)| {
+                        old.means_the_same_as(list)
+                            && !old.is_prebuilt()
+                            && patches(old, set) == patches(list, &sides.set)
+                    })
+            };
+            let (same, changed): (Vec<_>, Vec<_>) = lists.iter().partition(is_same);
             if !changed.is_empty() || !options.even_if_unrelated {
-                not_covered.extend(naming("Not changed, so not checked", names(&same)));
+                not_covered.extend(naming(
+                    "Not changed, so not checked",
+                    same.iter().map(|(_, list)| *list),
+                ));
                 lists = changed;
             }
         }
-        let removed = (before.iter().flat_map(|before| &before.lists))
-            .filter(|old| !file.lists.iter().any(|list| list.is_called(&old.name)));
+        let is_removed = |old: &&List| !lists_of(&files).any(|(_, list)| list.is_called(&old.name));
         not_covered.extend(naming(
             "Removed from the file",
-            names(&Vec::from_iter(removed)),
+            old_lists.clone().filter(is_removed),
         ));
         if wanted.needs_one && lists.len() != 1 {
-            return Err(name_one(file.path()));
+            return Err(name_one(&document.path));
         }
         let is_singled_out = wanted.needs_one || wanted.only.is_some();
-        let choose = |list| {
-            let mut chosen = Chosen::new(list, old(list), base.as_ref(), &file, &reach);
+        let choose = |(place, list)| {
+            let mut chosen = Chosen::new(
+                list,
+                old(list),
+                base.as_ref(),
+                (place, &files[place]),
+                &reach,
+            );
             chosen.needs_history |= is_singled_out;
             chosen
         };
         Ok(Ok(Self {
             lists: lists.into_iter().map(choose).collect(),
-            file,
+            files,
             not_covered,
         }))
     }
 }
 
-/// The list that was asked for, or all that the configuration does not skip.
+/// The files that the list's commands apply.
+fn patches<'a>(list: &List, set: &'a SetFiles) -> Vec<&'a crate::engine::Document> {
+    let commands = list.content.iter().flat_map(|content| &content.commands);
+    let patterns = commands.flat_map(|command| command.file_patterns());
+    patterns
+        .flat_map(|pattern| patch_files(set, pattern))
+        .collect()
+}
+
+/// All lists that are built, and that the configuration does not skip.
 fn candidates<'a>(
-    file: &'a ListFile,
-    wanted: &ListOptions,
+    files: &'a [ListFile],
     skip: &[String],
     not_covered: &mut Vec<String>,
-) -> Result<Vec<&'a List>> {
-    if let Some(name) = &wanted.only {
-        return Ok(vec![file.list(name)?]);
-    }
-    let (skipped, kept): (Vec<_>, Vec<_>) =
-        (file.lists.iter()).partition(|list| skip.iter().any(|name| list.is_called(name)));
-    not_covered.extend(naming("Skipped by the configuration", names(&skipped)));
-    Ok(kept)
+) -> Vec<(usize, &'a List)> {
+    let is_skipped = |list: &&List| skip.iter().any(|name| list.is_called(name));
+    let all = lists_of(files).map(|(_, list)| list);
+    not_covered.extend(naming(
+        "Skipped by the configuration",
+        all.clone().filter(is_skipped),
+    ));
+    not_covered.extend(naming(
+        "Prebuilt, so ak does not build them",
+        all.filter(|list| list.is_prebuilt()),
+    ));
+    lists_of(files)
+        .filter(|(_, list)| !is_skipped(list) && !list.is_prebuilt())
+        .collect()
 }
 
 /// The ref that `--tags` puts in the place of each list's base.
@@ -175,17 +214,19 @@ impl Chosen {
         list: &List,
         old: Option<&List>,
         other_base: Option<&RefName>,
-        file: &ListFile,
+        (place, file): (usize, &ListFile),
         reach: &Reach,
     ) -> Self {
         let mut content = list.content.clone().and_then(|content| {
-            let refused = content.entries().find_map(|entry| {
+            let refused = content.fetched().find_map(|entry| {
                 let (cause, fix) = reach.refusal(&entry.location)?;
                 Some(file.problem(entry, cause, fix))
             });
             refused.map_or(Ok(content), Err)
         });
         let mut baseline = old.and_then(|old| old.content.clone().ok());
+        let commands = baseline.iter().flat_map(|old| &old.commands);
+        let earlier_commands = commands.map(|command| command.text.clone()).collect();
         let mut not_covered = Vec::new();
         if let Ok(content) = &mut content {
             // On another base, an entry that fails was not failing before.
@@ -196,27 +237,44 @@ impl Chosen {
             {
                 content.base.reference = name.clone();
             }
-            let commands = content
-                .commands
-                .iter()
-                .map(|it| format!("{it:.80}"))
-                .collect();
-            not_covered.extend(naming("`shell_command_after` was not run", commands));
+            if let Some(target) = content
+                .target
+                .take_if(|target| reach.refusal(&target.location).is_some())
+            {
+                not_covered.push(format!(
+                    "Whether the target remote, {}, exists.",
+                    target.location
+                ));
+            }
         }
         if let Some(old) = &mut baseline {
             old.merges
                 .retain(|entry| reach.refusal(&entry.location).is_none());
+            old.commands.retain(|command| {
+                command
+                    .entries()
+                    .all(|entry| reach.refusal(&entry.location).is_none())
+            });
         }
-        let mut chosen = Self {
+        let chosen = Self {
             name: list.name.clone(),
+            file: place,
             baseline: baseline.filter(|_| content.is_ok()),
             content,
+            earlier_commands,
             needs_history: false,
             not_covered,
         };
-        chosen.needs_history = chosen.merges().next().is_some()
-            || chosen.content.as_ref().is_ok_and(|it| !it.form.is_empty());
-        chosen
+        let needs_history = chosen.contents().any(|content| {
+            !content.merges.is_empty()
+                || !content.form.is_empty()
+                || !content.commands.is_empty()
+                || content.base.fetches_all
+        });
+        Self {
+            needs_history,
+            ..chosen
+        }
     }
 
     pub fn base(&self) -> Option<&ListEntry> {
@@ -224,8 +282,8 @@ impl Chosen {
     }
 
     /// Its own, and its baseline's.
-    pub fn merges(&self) -> impl Iterator<Item = &ListEntry> {
-        (self.content.iter().chain(&self.baseline)).flat_map(|content| &content.merges)
+    pub fn contents(&self) -> impl Iterator<Item = &Content> {
+        self.content.iter().chain(&self.baseline)
     }
 }
 
@@ -255,18 +313,13 @@ impl Reach<'_> {
     }
 }
 
-fn names(lists: &[&List]) -> Vec<String> {
-    lists.iter().map(|list| list.name.clone()).collect()
-}
-
-fn naming(what: &str, items: Vec<String>) -> Option<String> {
-    let shown = items.iter().take(MAX_NAMED);
-    let shown: Vec<_> = shown
-        .map(|it| format!("`{}`", it.replace('`', "'")))
+fn naming<'a>(what: &str, lists: impl Iterator<Item = &'a List>) -> Option<String> {
+    let mut names: Vec<_> = lists
+        .map(|list| format!("`{}`", list.name.replace('`', "'")))
         .collect();
-    let more = match items.len() - shown.len() {
+    let more = match names.split_off(names.len().min(MAX_NAMED)).len() {
         0 => String::new(),
         more => format!(" and {more} more"),
     };
-    (!shown.is_empty()).then(|| format!("{what}: {}{more}.", shown.join(", ")))
+    (!names.is_empty()).then(|| format!("{what}: {}{more}.", names.join(", ")))
 }

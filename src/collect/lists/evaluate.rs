@@ -1,36 +1,29 @@
 //! From the lists' snapshots to their reports, and the report that sums them up.
 
-use super::{ListKind, ListSnapshot, Lists};
+use super::{ListKind, ListSnapshot, Lists, contents};
 use crate::collect::{Snapshot, Source};
+use crate::engine::audit::{Audit, PinChange};
 use crate::engine::calls::{ListEvaluation, ListQuery};
 use crate::engine::{Request, Simulation, TagOutcome};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::model::TreeId;
 use crate::report::{Parts, Report, ReportMeta};
 
 pub async fn evaluate(source: &Source, file: &Snapshot, lists: &Lists) -> Result<Report> {
     source.say(format!("Merging the lists of {}", file.meta.set_path));
-    let (mut queries, mut rules) = (Vec::new(), None);
-    for ListSnapshot { snapshot, kind } in &lists.lists {
-        if let ListKind::Merges(shallow) = *kind {
-            rules.get_or_insert_with(|| snapshot.rules());
-            queries.push(ListQuery {
-                // There is no earlier tag to fall back to.
-                request: (snapshot.request()).map(|it| Request { aged: None, ..it }),
-                facts: snapshot.audit_facts()?,
-                shallow,
-            });
+    let mut answers = match merge(source, lists).await {
+        // The engine read a commit that is older than all merge bases.
+        Err(error)
+            if error.kind == ErrorKind::Damaged
+                && source.is_online()
+                && !source.mirror.is_damaged().await =>
+        {
+            for list in &lists.lists {
+                contents::fetch_whole(source, &list.needs).await?;
+            }
+            merge(source, lists).await?
         }
-    }
-    let mut answers = match rules {
-        Some(rules) => {
-            (source
-                .engine
-                .perform(&rules, ListEvaluation(queries))
-                .await?)
-                .0
-        }
-        None => Vec::new(),
+        answers => answers?,
     }
     .into_iter();
 
@@ -43,7 +36,7 @@ pub async fn evaluate(source: &Source, file: &Snapshot, lists: &Lists) -> Result
         ..snapshot.meta.clone()
     };
     let mut reports = Vec::new();
-    for ListSnapshot { snapshot, kind } in &lists.lists {
+    for ListSnapshot { snapshot, kind, .. } in &lists.lists {
         let (simulation, audit, changes) = match kind {
             ListKind::Broken(problem) => {
                 reports.push(Report::broken(about(snapshot), problem.clone()));
@@ -72,6 +65,32 @@ pub async fn evaluate(source: &Source, file: &Snapshot, lists: &Lists) -> Result
         ..Parts::default()
     };
     Ok(Report::of_lists(parts, reports))
+}
+
+/// An answer for each list that merges something.
+async fn merge(source: &Source, lists: &Lists) -> Result<Vec<(Simulation, Audit, Vec<PinChange>)>> {
+    let (mut queries, mut rules) = (Vec::new(), None);
+    for list in lists
+        .lists
+        .iter()
+        .filter(|list| matches!(list.kind, ListKind::Merges(_)))
+    {
+        rules.get_or_insert_with(|| list.snapshot.rules());
+        queries.push(ListQuery {
+            // There is no earlier tag to fall back to.
+            request: list.snapshot.request().map(|request| Request {
+                aged: None,
+                ..request
+            }),
+            facts: list.snapshot.audit_facts()?,
+            recipes: list.recipes.clone(),
+        });
+    }
+    let Some(rules) = rules else {
+        return Ok(Vec::new());
+    };
+    let engine = source.reading_lists().engine;
+    Ok(engine.perform(&rules, ListEvaluation(queries)).await?.0)
 }
 
 fn unmerged(snapshot: &Snapshot, tree: TreeId) -> Simulation {

@@ -1,26 +1,30 @@
 //! A git-aggregator file as one snapshot that holds another for each list.
 
 mod choice;
+mod contents;
 mod evaluate;
 mod fetched;
+mod one_list;
+mod recipe;
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::{Options, PinnedPulls, SetLocation, Snapshot, Source};
 use crate::config::Config;
-use crate::engine::audit::Entries;
-use crate::engine::calls::{Found, Sides};
-use crate::engine::{Entry, ForkScripts};
+use crate::engine::Entry;
+use crate::engine::audit::ListRecipe;
+use crate::engine::calls::{ContentNeed, Found, Sides};
 use crate::error::{Error, Result};
-use crate::git::{RefQuery, Tip, Tips};
+use crate::git::{RefQuery, Tips};
 use crate::model::text::quoted;
-use crate::model::{Base, FileProblem, Pin, PinSet, SelectedBase, Shallow, TreeId};
-use crate::pinfile::aggregator::{Content, ListEntry, ListFile, Variables, is_named};
+use crate::model::{FileProblem, Shallow, TreeId};
+use crate::pinfile::aggregator::{Variables, is_named};
 use crate::report::ReportMeta;
-use choice::{Choice, Chosen};
+use choice::Choice;
 pub(super) use evaluate::evaluate;
 use fetched::Fetched;
+use one_list::ListReader;
 
 /// How to read a file of lists.
 #[derive(Debug, Clone, Default)]
@@ -44,10 +48,16 @@ pub struct Lists {
 struct ListSnapshot {
     snapshot: Snapshot,
     kind: ListKind,
+    /// Its own, and its baseline's.
+    #[serde(default)]
+    recipes: [ListRecipe; 2],
+    #[serde(default)]
+    needs: Vec<ContentNeed>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 enum ListKind {
+    /// With its least depth.
     Merges(Option<Shallow>),
     /// Nothing is merged, so the base's history was not fetched.
     BaseOnly(TreeId),
@@ -72,7 +82,7 @@ pub(super) async fn read(
     let empty = Snapshot {
         meta,
         started,
-        config: without_what_lists_lack(sides.config),
+        config: without_what_lists_lack(sides.config.clone()),
         options: Options {
             set: None,
             against: None,
@@ -81,8 +91,44 @@ pub(super) async fn read(
         },
         ..Snapshot::default()
     };
-    let list = |chosen| snapshot_of(chosen, &choice.file, &fetched, empty.clone());
-    let lists = choice.lists.iter().map(list).collect();
+    let mut lists = Vec::new();
+    for chosen in &choice.lists {
+        let reader = ListReader {
+            source,
+            fetched: &fetched,
+            sides: &sides,
+            file: &choice.files[chosen.file],
+            chosen,
+        };
+        lists.push(reader.snapshot(empty.clone()).await);
+    }
+    let needs: Vec<_> = lists.iter().flat_map(|list| list.needs.clone()).collect();
+    if options
+        .lists
+        .as_ref()
+        .is_some_and(|wanted| wanted.needs_one)
+    {
+        contents::fetch_whole(source, &needs).await?;
+    }
+    for (location, error) in contents::fetch(source, &needs).await? {
+        if !fetched.is_final(&error) {
+            return Err(error);
+        }
+        for (list, chosen) in lists.iter_mut().zip(&choice.lists) {
+            let is_hit = list
+                .needs
+                .iter()
+                .flat_map(|need| &need.tips)
+                .any(|(needed, _)| *needed == location);
+            if let Some(base) = chosen.base().filter(|_| is_hit) {
+                list.kind = ListKind::Broken(choice.files[chosen.file].problem(
+                    base,
+                    error.cause.clone(),
+                    &error.hint,
+                ));
+            }
+        }
+    }
     let notes = [sides.not_covered, choice.not_covered, fetched.not_covered];
     Ok(Ok(Snapshot {
         lists: Some(Lists {
@@ -107,100 +153,11 @@ fn without_what_lists_lack(config: Config) -> Config {
     }
 }
 
-fn snapshot_of(
-    chosen: &Chosen,
-    file: &ListFile,
-    fetched: &Fetched,
-    mut snapshot: Snapshot,
-) -> ListSnapshot {
-    snapshot.meta.list = Some(chosen.name.clone());
-    snapshot.scripts = ForkScripts::without_resolver();
-    let kind = (chosen.content.clone()).and_then(|content| {
-        let base = fill_in(&mut snapshot, &content, chosen, file, fetched)?;
-        Ok(match chosen.needs_history {
-            true => ListKind::Merges(content.shallow),
-            false => ListKind::BaseOnly(base.tree),
-        })
-    });
-    ListSnapshot {
-        snapshot,
-        kind: kind.unwrap_or_else(ListKind::Broken),
-    }
-}
-
-/// Gives the base.
-fn fill_in(
-    snapshot: &mut Snapshot,
-    content: &Content,
-    chosen: &Chosen,
-    file: &ListFile,
-    fetched: &Fetched,
-) -> Found<Tip> {
-    let at = |entry, error: Error| file.problem(entry, error.cause, error.hint);
-    let tip = |entry| fetched.tip(entry).map_err(|error| at(entry, error));
-    let pin = |entry| Ok(ListEntry::pin(entry, tip(entry)?.commit));
-    let base_tip = tip(&content.base)?;
-    let pins = content.merges.iter().map(pin).collect::<Found<Vec<_>>>()?;
-    let tag = content.base.reference.abbreviated().as_str().parse();
-    let base = Base {
-        tag: tag.map_err(|error| at(&content.base, error))?,
-        commit: base_tip.commit,
-    };
-
-    let entries = |pins: &[Pin]| {
-        let entry = |pin: &Pin| Entry {
-            pin: pin.clone(),
-            skipped: false,
-        };
-        pins.iter().map(entry).collect()
-    };
-    let set = |pins, content: &Content| Entries {
-        pins: PinSet {
-            path: file.path().into(),
-            pins,
-            form: content.form.clone(),
-        },
-        manifest: None,
-    };
-    (snapshot.entries, snapshot.set) = (entries(&pins), set(pins, content));
-    if let Some(before) = &chosen.baseline {
-        // An entry that can no longer be had must not fail the change that drops it.
-        let pins: Vec<_> = before.merges.iter().filter_map(|it| pin(it).ok()).collect();
-        snapshot.baseline_entries = Some(entries(&pins));
-        snapshot.baseline = Some(set(pins, before));
-    }
-    let all_pins = [Some(&snapshot.set), snapshot.baseline.as_ref()];
-    let all_pins = all_pins.into_iter().flatten().flat_map(|it| &it.pins.pins);
-    let all_pins = Vec::from_iter(all_pins.cloned());
-    let own_pulls = (fetched.pulls.iter())
-        .filter(|(repo, pull)| all_pins.iter().any(|pin| pin.is_of(repo, pull.number)));
-    snapshot.pulls = PinnedPulls::Read(own_pulls.cloned().collect());
-    snapshot.not_covered = chosen.not_covered.clone();
-    snapshot.meta = ReportMeta {
-        upstream: Some(content.base.location.repo.clone()),
-        on_github_com: snapshot.meta.on_github_com && content.base.location.elsewhere.is_none(),
-        contract_off: true,
-        merge_checks_off: true,
-        bases: vec![SelectedBase {
-            tag: base.tag.clone(),
-            commit: base.commit,
-            aged: true,
-            newest: true,
-            after_aged: false,
-            published: None,
-        }],
-        ..snapshot.meta.clone()
-    };
-    (snapshot.aged, snapshot.bases) = (Some(base.clone()), vec![base]);
-    *snapshot = std::mem::take(snapshot).with_distinct_names();
-    Ok(base_tip)
-}
-
 impl Lists {
     /// Differs whenever a list's report could.
     pub(super) fn fingerprints(&self) -> Result<impl Serialize> {
         let each = self.lists.iter();
-        each.map(|list| Ok((list.snapshot.fingerprint()?, &list.kind)))
+        each.map(|list| Ok((list.snapshot.fingerprint()?, &list.kind, &list.recipes)))
             .collect::<Result<Vec<_>>>()
     }
 

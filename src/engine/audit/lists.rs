@@ -1,32 +1,94 @@
-//! The audit of a git-aggregator list. Only `entry-form` is an error: git-aggregator builds
-//! everything else.
+//! The audit of a git-aggregator list. An error is what stops git-aggregator, or a new command that
+//! nobody has checked.
+
+use serde::{Deserialize, Serialize};
 
 use super::history::History;
-use super::rule::{CLOSED, HEAD_MOVED, RETIRE, commits};
+use super::rule::{CLOSED, HEAD_MOVED, OTHER_SERIES, RETIRE, UNRUN_COMMAND};
 use super::work::Work;
-use super::{Audit, AuditRow, Entries, Facts, Level, PullState, Retirement, RetirementOf};
-use super::{entries, finish};
+use super::{
+    Audit, AuditRow, Entries, Facts, FetchDepths, Level, ListPatch, PullState, Retirement,
+    RetirementOf,
+};
+use super::{depth, entries, finish};
 use crate::engine::Engine;
 use crate::error::Result;
-use crate::model::{Pin, Shallow};
+use crate::model::{Pin, PinName};
 
-/// `facts.aged` is the list's base.
-pub fn of_list(engine: &Engine, facts: &Facts, shallow: Option<Shallow>) -> Result<Audit> {
+/// What git-aggregator does with a list, besides merging its entries.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct ListRecipe {
+    pub depths: FetchDepths,
+    pub patches: Vec<ListPatch>,
+    pub unrun: Vec<UnrunCommand>,
+    /// Each pull request that is for another series than the base, with that series.
+    pub other_series: Vec<(PinName, String)>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct UnrunCommand {
+    pub text: String,
+    pub line: u32,
+    /// A change brings it, and the configuration does not accept it.
+    pub is_unaccepted: bool,
+}
+
+/// `facts.aged` is the list's base. Each side, the list and then its baseline, has its recipe and
+/// the rows about its patches.
+pub fn of_list(
+    engine: &Engine,
+    facts: &Facts,
+    [own, baseline]: [(&ListRecipe, Vec<AuditRow>); 2],
+) -> Result<Audit> {
     let history = History::new(engine, facts);
-    let (rows, retirements) = about_list(&history, &facts.set)?;
-    let baseline = (facts.baseline.as_ref()).map(|list| about_list(&history, list));
+    let (rows, retirements) = about_list(&history, &facts.set, own)?;
+    let baseline = facts
+        .baseline
+        .as_ref()
+        .map(|list| about_list(&history, list, baseline));
     Ok(Audit {
         rows,
         baseline: baseline.transpose()?.map(|(rows, _)| rows),
         retirements,
-        not_covered: Vec::from_iter(too_shallow(engine, facts, shallow)?),
         ..Audit::default()
     })
 }
 
-fn about_list(history: &History, list: &Entries) -> Result<(Vec<AuditRow>, Vec<RetirementOf>)> {
-    let (facts, pins) = (history.facts, &list.pins.pins);
-    let (mut rows, mut retirements) = (entries::form(list, facts), Vec::new());
+fn about_list(
+    history: &History,
+    list: &Entries,
+    (recipe, mut rows): (&ListRecipe, Vec<AuditRow>),
+) -> Result<(Vec<AuditRow>, Vec<RetirementOf>)> {
+    let (facts, pins, mut retirements) = (history.facts, &list.pins.pins, Vec::new());
+    rows.extend(entries::form(list, facts));
+    rows.extend(depth::check(
+        history.engine,
+        &facts.aged,
+        pins,
+        &recipe.depths,
+    )?);
+    for command in recipe.unrun.iter().filter(|command| command.is_unaccepted) {
+        let message = format!(
+            "pinset does not run the new command `{:.200}`, so it cannot tell what that builds",
+            command.text.replace('`', "'")
+        );
+        let fix = "first merge a change that lists it under `accept_commands` in [lists] of .github/pinset.toml";
+        rows.push(AuditRow {
+            line: Some(command.line),
+            ..UNRUN_COMMAND.row(message, fix)
+        });
+    }
+    for (name, series) in &recipe.other_series {
+        let (message, fix) = (
+            format!("it is a pull request for {series}, not {}", facts.aged.tag),
+            format!("use its port to {}", facts.aged.tag),
+        );
+        rows.extend(
+            pins.iter()
+                .find(|pin| pin.name() == *name)
+                .map(|pin| OTHER_SERIES.about(pin, message, fix)),
+        );
+    }
     rows.extend(entries::duplicates(pins).map(|row| AuditRow {
         level: Level::Warning,
         message: row.message.replace("this pull request", "it"),
@@ -97,35 +159,4 @@ fn about_pull(facts: &Facts, pin: &Pin) -> Option<AuditRow> {
             HEAD_MOVED.about(pin, message, "review the difference, and bump it")
         }),
     }
-}
-
-/// git needs the commit where a pin left the base, on both sides.
-fn too_shallow(engine: &Engine, facts: &Facts, shallow: Option<Shallow>) -> Result<Option<String>> {
-    let (base, pins) = (facts.aged.commit, &facts.set.pins.pins);
-    let depth = match shallow.filter(|_| !pins.is_empty()) {
-        None => return Ok(None),
-        Some(Shallow::Otherwise) => {
-            let gap = "Whether the shallow fetch is deep enough: pinset merged with all history.";
-            return Ok(Some(gap.into()));
-        }
-        Some(Shallow::Depth(depth)) => depth,
-    };
-    let mut furthest = None;
-    for pin in pins {
-        let lineage = engine.lineage(pin.commit, base)?;
-        if !lineage.bases.is_empty() {
-            let behind = engine.objects.commits_only_in(base, &lineage.bases)?.len();
-            let distance = behind.max(lineage.own.len());
-            furthest = furthest.max(Some((distance, pin.name().to_string())));
-        }
-    }
-    let beyond = furthest.filter(|(distance, _)| *distance >= depth as usize);
-    Ok(beyond.map(|(distance, pin)| {
-        format!(
-            "`depth: {depth}` may be too shallow: {pin} parted from the base up to {} back. \
-             pinset merged with all history; a depth of {} is enough.",
-            commits(distance),
-            distance + 1
-        )
-    }))
 }

@@ -3,12 +3,14 @@
 mod accept;
 mod changes;
 mod cuts;
+mod depth;
 mod entries;
 mod facts;
 mod history;
 mod lists;
 mod lost_lines;
 mod outcome;
+mod patches;
 mod pulls;
 mod reasons;
 mod rule;
@@ -19,9 +21,11 @@ mod work;
 
 pub use changes::changes;
 pub use cuts::cuts;
+pub use depth::FetchDepths;
 pub use facts::{Entries, Facts, PullFacts, PullState, allows};
-pub use lists::of_list;
+pub use lists::{ListRecipe, UnrunCommand, of_list};
 pub use outcome::*;
+pub use patches::{CommandOutcome, CommandResult, ListPatch, PatchBody, apply_patches};
 pub use stack_graph::stacks;
 pub use upstream::{BACKED_OUT, backed_out, retirements};
 

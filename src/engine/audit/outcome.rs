@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::rule::{ENTRY_FORM, NOT_IN_PR, REPO_NOT_ALLOWED};
+use super::rule::{ENTRY_FORM, NOT_IN_PR, PATCH, REPO_NOT_ALLOWED, TOO_SHALLOW};
 use crate::engine::Standing;
 use crate::model::{CommitId, PinName, PrNumber, RepoName, TagName};
 
@@ -28,7 +28,8 @@ pub struct AuditRow {
 impl AuditRow {
     /// Whether the nightly stops at this before it merges anything. It knows of no acceptance.
     pub fn stops_the_nightly(&self) -> bool {
-        let stopping = [ENTRY_FORM, REPO_NOT_ALLOWED, NOT_IN_PR].map(|rule| rule.name);
+        let stopping =
+            [ENTRY_FORM, REPO_NOT_ALLOWED, NOT_IN_PR, TOO_SHALLOW, PATCH].map(|rule| rule.name);
         stopping.contains(&self.rule.as_str())
             && (self.level == Level::Error || self.accepted.is_some())
     }

@@ -25,6 +25,10 @@ rules! {
     STACK_ORDER = "stack-order", Warning;
     COVERAGE = "coverage", Error;
     DROPPED_EARLY = "dropped-early", Error;
+    TOO_SHALLOW = "too-shallow", Error;
+    PATCH = "patch", Error;
+    UNRUN_COMMAND = "unrun-command", Error;
+    OTHER_SERIES = "other-series", Warning;
     STACK_STALE = "stack-stale", Warning;
     HEAD_MOVED = "head-moved", Warning;
     CLOSED = "closed", Warning;

@@ -5,12 +5,16 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::audit::{self, Audit, Facts, PinChange};
+use crate::engine::audit::{
+    self, Audit, CommandOutcome, CommandResult, Facts, ListRecipe, PinChange,
+};
+use crate::engine::draft::{Drafting, MergeSource};
 use crate::engine::{
-    Engine, EngineCall, Merge, Notice, NoticeKind, PinOutcome, Request, Simulation,
+    CauseKind, Engine, EngineCall, ListProposal, Merge, Notice, NoticeKind, PinOutcome, Request,
+    Simulation,
 };
 use crate::error::{Error, Result};
-use crate::model::{PrNumber, Shallow};
+use crate::model::PrNumber;
 
 #[derive(Serialize, Deserialize)]
 pub struct ListEvaluation(pub Vec<ListQuery>);
@@ -19,7 +23,8 @@ pub struct ListEvaluation(pub Vec<ListQuery>);
 pub struct ListQuery {
     pub request: Option<Request>,
     pub facts: Facts,
-    pub shallow: Option<Shallow>,
+    /// The list's, and its baseline's.
+    pub recipes: [ListRecipe; 2],
 }
 
 type Answer = (Simulation, Audit, Vec<PinChange>);
@@ -45,12 +50,14 @@ impl ListQuery {
             return Ok(answer);
         }
         // One budget serves the whole file.
-        if let Some(budget) = (self.request.as_mut()).and_then(|it| it.blame_budget.as_mut()) {
-            *budget = budget.saturating_sub(started.elapsed());
-        }
+        let budget = self
+            .request
+            .as_mut()
+            .and_then(|request| request.blame_budget.as_mut());
+        let whole_budget = budget
+            .map(|budget| std::mem::replace(budget, budget.saturating_sub(started.elapsed())));
         let answer = self.work_out(engine)?;
-        let budget = self.request.and_then(|request| request.blame_budget);
-        let was_hurried = budget.is_some_and(|budget| started.elapsed() >= budget);
+        let was_hurried = whole_budget.is_some_and(|budget| started.elapsed() >= budget);
         if let Some(key) = key.filter(|_| !was_hurried) {
             let json = serde_json::to_vec(&answer).map_err(Error::bug)?;
             engine.memo.save_bytes(&key, &json);
@@ -66,11 +73,67 @@ impl ListQuery {
             tag.pins.iter_mut().for_each(as_git_aggregator_has_it);
             tag.conclude();
         }
+        let [mut own, mut before] = self.recipes.each_ref().map(|recipe| (recipe, Vec::new()));
+        if let Some(tag) = simulation.tags.first_mut() {
+            (simulation.commands, own.1) = audit::apply_patches(engine, own.0, tag)?;
+        }
+        if let Some(tag) = simulation.baseline.iter_mut().flatten().next() {
+            (_, before.1) = audit::apply_patches(engine, before.0, tag)?;
+        }
+        simulation
+            .commands
+            .extend(own.0.unrun.iter().map(|command| CommandOutcome {
+                command: command.text.clone(),
+                line: command.line,
+                patch: None,
+                result: CommandResult::NotRun,
+            }));
+        simulation.commands.sort_by_key(|command| command.line);
+        simulation.proposals = self.proposals(engine, &simulation)?;
         Ok((
             simulation,
-            audit::of_list(engine, &self.facts, self.shallow)?,
+            audit::of_list(engine, &self.facts, [own, before])?,
             audit::changes(engine, &self.facts)?,
         ))
+    }
+
+    /// For the entries that conflict with the base, where every hunk has a proposal.
+    fn proposals(&self, engine: &Engine, simulation: &Simulation) -> Result<Vec<ListProposal>> {
+        let is_rotten = |outcome: &&PinOutcome| {
+            !outcome.conflicts.is_empty()
+                && outcome
+                    .cause
+                    .as_ref()
+                    .is_some_and(|cause| cause.kind == CauseKind::Base)
+        };
+        let mut proposals = Vec::new();
+        for outcome in simulation
+            .tags
+            .iter()
+            .flat_map(|tag| &tag.pins)
+            .filter(is_rotten)
+        {
+            let Some(pin) = self
+                .facts
+                .set
+                .pins
+                .pins
+                .iter()
+                .find(|pin| pin.commit == outcome.sha)
+            else {
+                continue;
+            };
+            let review = Drafting::new(pin, &MergeSource::Tag(self.facts.aged.clone()))
+                .perform(engine)?
+                .review;
+            let files = review.files.iter().filter(|_| review.is_resolved());
+            proposals.extend(files.map(|file| ListProposal {
+                pin: outcome.pin.clone(),
+                path: file.path.clone(),
+                diff: file.diff.clone(),
+            }));
+        }
+        Ok(proposals)
     }
 }
 

@@ -2,6 +2,8 @@
 //!
 //! It is found by the merged tree's configuration, and judged by the target's.
 
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
 
 use super::set_files::{Document, Found, SetFiles, pin_files, problem};
@@ -12,7 +14,7 @@ use crate::engine::{Engine, ForkScripts, ModelledEdit};
 use crate::error::{Error, Result};
 use crate::git::{Objects, TreePath};
 use crate::model::{CommitId, Exemption, FileProblem, TreeId};
-use crate::pinfile::{self, AGGREGATOR_PATHS, MANIFEST_NAME, PIN_FILE_NAME};
+use crate::pinfile::{self, Format, MANIFEST_NAME, PIN_FILE_NAME};
 
 /// How far back to look for a readable configuration.
 const MAX_COMMITS_SEARCHED: usize = 5000;
@@ -129,14 +131,14 @@ impl EngineCall for Locate {
             None => pin_files(objects, target_tree)?,
         };
         let concerns_set = |path: &String| {
-            let is_usual = |path: &String| AGGREGATOR_PATHS.contains(&path.as_str());
+            let is_usual = |path: &String| Format::is_usual_for_lists(path);
             path == CONFIG_PATH
                 || (config.set.is_none() && is_usual(path) && old_paths.iter().all(is_usual))
                 || (config.set.is_none()
                     && TreePath::from(path.as_str()).file_name() == PIN_FILE_NAME.as_bytes())
-                || old_paths
-                    .iter()
-                    .any(|set| path == set || *path == pinfile::beside(set, MANIFEST_NAME))
+                || old_paths.iter().any(|set| {
+                    Path::new(path).starts_with(set) || *path == pinfile::beside(set, MANIFEST_NAME)
+                })
         };
         let mut related = landing.touched.iter().any(concerns_set);
         for set_path in old_paths.iter().filter(|_| !landing.touched.is_empty()) {
@@ -146,6 +148,8 @@ impl EngineCall for Locate {
                 config,
                 set_path,
             });
+            let files = |tree| SetFiles::in_tree(objects, tree, Some(set_path));
+            related = related || files(target_tree)? != files(landing.tree)?;
             related = related || ForkScripts::are_touched(objects, sides, &landing.touched)?;
         }
         if self.head.is_some() && !related && !self.even_if_unrelated {
@@ -296,10 +300,19 @@ fn moved(
     old_paths: &[String],
     new: &str,
 ) -> Result<Found<Option<String>>> {
-    let has = |tree, path: &str| Ok::<_, Error>(objects.node(tree, &path.into())?.is_some());
+    let has = |tree, path: &str| {
+        Ok::<_, Error>(
+            objects
+                .node(tree, &path.trim_end_matches('/').into())?
+                .is_some(),
+        )
+    };
     let was_candidate = old_paths.iter().any(|old| old == new);
     let mut note = None;
-    for old in old_paths.iter().filter(|old| *old != new) {
+    for old in old_paths
+        .iter()
+        .filter(|old| Path::new(old) != Path::new(new))
+    {
         if !has(before, old)? {
             continue;
         }

@@ -4,6 +4,8 @@
 //! process with no network, no secrets and nothing writable but the repository's own cache.
 
 mod commits;
+mod companions;
+mod contents;
 mod evaluation;
 mod fork_files;
 mod lists;
@@ -23,6 +25,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use commits::{CommitDates, Contains, FindCommits, Holding};
+pub use companions::glob_matches;
+pub use contents::{ContentNeed, MissingContents};
 pub use evaluation::Evaluation;
 pub use fork_files::{ForkCommits, ForkIds, fork_folder, fork_path};
 pub use lists::{ListEvaluation, ListQuery};
@@ -100,6 +104,7 @@ engine_requests! {
     IsPinsetsCommit,
     Learning,
     ListEvaluation,
+    MissingContents,
     Locate,
     MergesOnBranches,
     Mixing,

@@ -1,16 +1,18 @@
 //! Finds the pin file and the manifest in a commit, and reads them unparsed.
 
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::EngineCall;
+use super::companions::ListFolder;
 use crate::config::CONFIG_PATH;
 use crate::engine::Engine;
 use crate::error::{IoContext, Result};
 use crate::git::{Node, Objects};
 use crate::model::{CommitId, FileProblem, MAX_FILE_BYTES, TreeId};
+use crate::pinfile::aggregator::{FROZEN_NAME, ListFile, Surroundings, Variables};
 use crate::pinfile::{self, AGGREGATOR_PATHS, Format, MANIFEST_NAME, PIN_FILE_NAME};
 
 /// Either a file's contents or what is wrong with it, which is the set's fault and not pinset's.
@@ -26,6 +28,13 @@ pub struct Document {
 pub struct SetFiles {
     pub pins: Document,
     pub manifest: Option<Document>,
+    /// The other files that lists are made of, by their paths from the folder of `pins`. For a
+    /// folder of lists, `pins` is that folder: empty, and with a slash at the end of its path.
+    #[serde(default)]
+    pub companions: Vec<Document>,
+    /// That folder, if it is on this machine.
+    #[serde(default)]
+    pub folder: Option<PathBuf>,
 }
 
 impl Document {
@@ -39,6 +48,24 @@ impl Document {
             path: shown.into(),
             bytes,
         })
+    }
+
+    fn folder(path: &str) -> Self {
+        Self {
+            path: format!("{}/", path.trim_end_matches('/')),
+            bytes: Vec::new(),
+        }
+    }
+
+    pub(super) fn within_limit(self) -> Found<Self> {
+        if self.bytes.len() > MAX_FILE_BYTES {
+            return Err(problem(
+                &self.path,
+                "the file is over 1 MiB",
+                "make it smaller",
+            ));
+        }
+        Ok(self)
     }
 
     pub(in crate::engine) fn in_tree(
@@ -69,8 +96,19 @@ impl SetFiles {
     pub fn load(file: &Path, shown: &str) -> Result<Self> {
         let manifest =
             Some(file.with_file_name(MANIFEST_NAME)).filter(|manifest| manifest.exists());
+        let whole = std::path::absolute(file).doing("find the current folder")?;
+        let (pins, folder) = if file.is_dir() && !file.ends_with(PIN_FILE_NAME) {
+            (Document::folder(shown), whole.as_path())
+        } else {
+            (
+                Document::load(file, shown)?,
+                whole.parent().unwrap_or(&whole),
+            )
+        };
         Ok(Self {
-            pins: Document::load(file, shown)?,
+            companions: ListFolder::OnDisk(folder).companions(&pins)??,
+            folder: Some(folder.into()),
+            pins,
             manifest: manifest
                 .map(|file| Document::load(&file, &pinfile::beside(shown, MANIFEST_NAME)))
                 .transpose()?,
@@ -90,17 +128,68 @@ impl SetFiles {
                 other => return Ok(other.map(|_| None)),
             },
         };
-        let pins = Document::in_tree(objects, tree, &path)?;
+        let node = objects.node(tree, &path.trim_end_matches('/').into())?;
+        let pins = match node
+            .and_then(Node::folder)
+            .filter(|_| !path.ends_with(PIN_FILE_NAME))
+        {
+            Some(_) => Document::folder(&path),
+            None => match Document::in_tree(objects, tree, path.trim_end_matches('/'))? {
+                Ok(Some(pins)) => pins,
+                other => return Ok(other.map(|_| None)),
+            },
+        };
         let manifest = Document::in_tree(objects, tree, &pinfile::beside(&path, MANIFEST_NAME))?;
-        Ok(pins.and_then(|pins| {
-            pins.map(|pins| {
-                Ok(Self {
-                    pins,
-                    manifest: manifest?,
-                })
-            })
-            .transpose()
+        let companions = ListFolder::InTree(objects, tree, &pinfile::beside(&pins.path, ""))
+            .companions(&pins)?;
+        Ok(manifest.and_then(|manifest| {
+            Ok(Some(Self {
+                pins,
+                manifest,
+                companions: companions?,
+                folder: None,
+            }))
         }))
+    }
+
+    /// Other tools have a `repos.yaml` too, so a file that nobody named must show what it is.
+    pub fn has_lists(&self) -> bool {
+        let mut files = self.companions.iter().chain([&self.pins]);
+        files.any(|file| Format::is_evidently_aggregator(&file.path, &file.bytes))
+    }
+
+    /// The files of lists, in the order of their paths. Each has its path from the root.
+    pub fn list_documents(&self) -> Vec<Document> {
+        if !self.pins.path.ends_with('/') {
+            return vec![self.pins.clone()];
+        }
+        let is_list = |file: &&Document| {
+            !file.path.contains('/')
+                && (file.path.ends_with(".yml") || file.path.ends_with(".yaml"))
+        };
+        let whole = |file: &Document| Document {
+            path: format!("{}{}", self.pins.path, file.path),
+            ..file.clone()
+        };
+        self.companions.iter().filter(is_list).map(whole).collect()
+    }
+
+    pub fn parse_lists(&self, host: &str, variables: &Variables) -> Found<Vec<ListFile>> {
+        let frozen = self.companions.iter().find(|file| file.path == FROZEN_NAME);
+        let surroundings = Surroundings {
+            folder: self.folder.clone(),
+            frozen: frozen.map(|file| file.bytes.clone()),
+        };
+        let parse = |file: &Document| {
+            ListFile::parse_in(
+                surroundings.clone(),
+                &file.path,
+                &file.bytes,
+                host,
+                variables,
+            )
+        };
+        self.list_documents().iter().map(parse).collect()
     }
 
     /// The one path among the files called `pr-set.json`.
@@ -124,12 +213,18 @@ pub(super) fn pin_files(objects: &Objects, tree: TreeId) -> Result<Vec<String>> 
         .map(|path| path.to_string())
         .collect();
     for path in AGGREGATOR_PATHS {
-        if found.is_empty()
-            && let Ok(Some(file)) = Document::in_tree(objects, tree, path)?
-            && Format::is_evidently_aggregator(path, &file.bytes)
-        {
-            found.push(file.path);
+        if !found.is_empty() {
+            break;
         }
+        let has_lists = match Document::in_tree(objects, tree, path.trim_end_matches('/'))? {
+            Ok(file) => file.is_some_and(|file| Format::is_evidently_aggregator(path, &file.bytes)),
+            Err(_) => {
+                path.ends_with('/')
+                    && SetFiles::in_tree(objects, tree, Some(path))?
+                        .map_or(true, |set| set.is_some_and(|set| set.has_lists()))
+            }
+        };
+        found.extend(has_lists.then(|| path.to_owned()));
     }
     Ok(found)
 }

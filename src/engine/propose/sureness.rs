@@ -6,22 +6,17 @@ use regex::bytes::Regex;
 
 use super::Rule;
 use super::file::Decision;
-use super::hunk::{Candidate, Context, Versions};
-use super::text::{filled_lines, line_set, words};
+use super::hunk::{Candidate, Versions};
+use super::text::{filled_lines, line_set};
 
-/// `merged` is the file with all proposals in place, and `is_parsed` whether a parser passed that.
-pub fn withdraw_unproved(
-    file: &Context<'_>,
-    decisions: &mut [Decision<'_>],
-    merged: &[u8],
-    is_parsed: bool,
-) {
+/// `is_parsed` says whether a parser passed the file with all proposals in place.
+pub fn withdraw_unproved(decisions: &mut [Decision<'_>], is_parsed: bool) {
     for Decision { text, outcome, .. } in decisions {
         if let Ok(candidate) = outcome {
             candidate.sure &=
                 (is_parsed || is_one_side(*text, candidate) || candidate.rule == Rule::Spacing)
                     && !respaces_a_literal(*text, candidate)
-                    && !drops_upstreams_work(file, *text, candidate, merged);
+                    && !drops_upstreams_work(*text, candidate);
         }
     }
 }
@@ -48,21 +43,10 @@ fn respaces_a_literal(text: Versions<'_>, candidate: &Candidate) -> bool {
             .all(|side| literals(side) != literals(text.base))
 }
 
-/// That the pin once had upstream's lines and gave them up does not show that upstream can do
-/// without them: not if the file still uses a name that only those lines brought.
-fn drops_upstreams_work(
-    file: &Context<'_>,
-    text: Versions<'_>,
-    candidate: &Candidate,
-    merged: &[u8],
-) -> bool {
-    let kept = line_set(&candidate.text);
-    let dropped: Vec<_> = filled_lines(text.upstream)
-        .filter(|line| !kept.contains(line.trim_ascii()))
-        .collect();
-    let mut names = file.names.introduced(&dropped.concat());
-    for word in words(file.versions.pin) {
-        names.remove(word);
-    }
-    candidate.rule == Rule::History && words(merged).any(|word| names.contains(word))
+/// That the pin once had a line which upstream adds, and gave it up, does not show that upstream
+/// can do without it.
+fn drops_upstreams_work(text: Versions<'_>, candidate: &Candidate) -> bool {
+    let (kept, old) = (line_set(&candidate.text), line_set(text.base));
+    let mut lines = filled_lines(text.upstream).map(<[u8]>::trim_ascii);
+    candidate.rule == Rule::History && lines.any(|line| !kept.contains(line) && !old.contains(line))
 }

@@ -23,9 +23,12 @@ const MAX_MISSING: usize = 20;
 pub struct RefQuery {
     pub location: Location,
     pub names: Vec<RefName>,
-    /// Otherwise only the last commit of each ref is fetched, without its files, and kept apart
-    /// from the mirror. That is enough for a base onto which nothing is merged.
+    /// Otherwise only the last commit of each ref is fetched. That is enough for a base onto which
+    /// nothing is merged. No file is fetched either way.
     pub with_history: bool,
+    /// All its branches are fetched too.
+    #[serde(default)]
+    pub with_branches: bool,
 }
 
 /// Where a ref led.
@@ -48,6 +51,10 @@ impl RefQuery {
         format!("refs/followed/{}", hashed(&self.location.key()))
     }
 
+    fn branches(&self) -> String {
+        format!("refs/branches/{}", hashed(&self.location.key()))
+    }
+
     fn local_ref(&self, name: &RefName) -> String {
         format!("{}/{}", self.folder(), hashed(name.as_str()))
     }
@@ -57,12 +64,9 @@ impl Mirror {
     /// Where the refs lead now.
     pub async fn follow(&self, remote: &Remote, query: &RefQuery) -> Result<Tips> {
         let location = &query.location;
-        let (url, remote) = match &location.elsewhere {
-            Some(url) => (url.clone(), &remote.with_token(None)),
-            None => (remote.url(&location.repo), remote),
-        };
+        let (url, remote) = remote.at(location);
         self.create()?;
-        let _turn = self.wait_for_turn(&location.repo).await?;
+        let _turn = self.wait_for_turn(&location.repo.lowercase()).await?;
         let store = self.store_for(query);
         store.create()?;
         if !query.with_history && store.pack_count()? > MAX_PACKS {
@@ -74,11 +78,30 @@ impl Mirror {
         store.forget_old_refs(&query.folder()).await?;
         store.remove_unfinished_packs(TRANSFER_TIMEOUT);
 
-        let mut arguments = vec!["fetch", "--quiet", "--no-tags", "--no-write-fetch-head"];
-        if !query.with_history {
-            arguments.extend(["--depth=1", "--filter=tree:0"]);
+        // git takes a filter only for a remote that has a name.
+        let url = format!("remote.origin.url={url}");
+        let mut arguments = vec![
+            "-c",
+            &url,
+            "fetch",
+            "--quiet",
+            "--no-tags",
+            "--no-write-fetch-head",
+            "--filter=tree:0",
+        ];
+        arguments.extend((!query.with_history).then_some("--depth=1"));
+        arguments.extend(["--stdin", "origin"]);
+        if query.with_branches {
+            // By itself, since pruning would also delete the refs that were asked for by a short name.
+            let pruning = [&arguments[..], &["--prune"]].concat();
+            let refspec = format!("+refs/heads/*:{}/*\n", query.branches());
+            let output = remote
+                .read(|| store.git(&pruning), refspec.as_bytes())
+                .await?;
+            if !output.status.success() {
+                return Err(store.fetch_failure(location, &output).await);
+            }
         }
-        arguments.extend(["--stdin", "--", &url]);
         let mut present = query.names.clone();
         while !present.is_empty() {
             if query.names.len() - present.len() > MAX_MISSING {
@@ -94,42 +117,78 @@ impl Mirror {
             let (stderr, before) = (String::from_utf8_lossy(&output.stderr), present.len());
             present.retain(|name| !says_it_lacks(&stderr, name));
             if present.len() == before {
-                return Err(match is_absent(&stderr) {
-                    true => Error::input(
-                        format!("there is no repository {location}, or it is private"),
-                        "correct the remote's URL, or use a token that can read it",
-                    ),
-                    false => {
-                        store
-                            .failure(&format!("fetch from {location}"), &output)
-                            .await
-                    }
-                });
+                return Err(store.fetch_failure(location, &output).await);
             }
         }
         if query.with_history {
-            self.repack_if_needed().await?;
+            store.repack_if_needed().await?;
         }
         store.read_tips(query, &present).await
+    }
+
+    async fn fetch_failure(&self, location: &Location, output: &std::process::Output) -> Error {
+        if is_absent(&String::from_utf8_lossy(&output.stderr)) {
+            return Error::input(
+                format!("there is no repository {location}, or it is private"),
+                "correct the remote's URL, or use a token that can read it",
+            );
+        }
+        self.failure(&format!("fetch from {location}"), output)
+            .await
     }
 
     /// Where the refs led when they were last fetched.
     pub async fn last_followed(&self, query: &RefQuery) -> Result<Tips> {
         self.create()?;
-        let mut tips = self.read_tips(query, &query.names).await?;
-        if !query.with_history {
-            let store = self.store_for(query);
+        let mut tips = Tips::new();
+        for store in [self.commit_store(), self.store_for(query)] {
             store.create()?;
             tips.extend(store.read_tips(query, &query.names).await?);
         }
         Ok(tips)
     }
 
-    /// A commit in the mirror itself always has its whole history.
+    /// The commit that `id` begins, if one of the refs of `query` leads to it. They have been followed.
+    pub async fn find_followed(&self, query: &RefQuery, id: &RefName) -> Result<Option<Tip>> {
+        let store = self.commit_store();
+        let printed = async |arguments: &[&str]| {
+            let output = run_to_end(store.git(arguments), b"").await?;
+            Ok::<_, Error>(String::from_utf8_lossy(&output.stdout).into_owned())
+        };
+        let refs = query.names.iter().map(|name| query.local_ref(name));
+        let refs: Vec<_> = refs
+            .chain(query.with_branches.then(|| query.branches()))
+            .collect();
+        let contains = format!("--contains={id}");
+        let mut arguments = vec!["for-each-ref", "--count=1", &contains];
+        arguments.extend(refs.iter().map(String::as_str));
+        if refs.is_empty() || printed(&arguments).await?.is_empty() {
+            return Ok(None);
+        }
+        let ids = printed(&[
+            "rev-list",
+            "-1",
+            "--no-commit-header",
+            "--format=%H %T",
+            id.as_str(),
+            "--",
+        ])
+        .await?;
+        Ok(ids.trim().split_once(' ').and_then(|(commit, tree)| {
+            Some(Tip {
+                commit: commit.parse().ok()?,
+                tree: tree.parse().ok()?,
+            })
+        }))
+    }
+
     fn store_for(&self, query: &RefQuery) -> Self {
-        match query.with_history {
-            true => self.clone(),
-            false => Self::at(self.dir.join("tips").join(hashed(&query.location.key()))),
+        if query.with_history {
+            return self.commit_store();
+        }
+        Self {
+            is_treeless: true,
+            ..Self::at(self.dir.join("tips").join(hashed(&query.location.key())))
         }
     }
 

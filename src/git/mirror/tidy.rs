@@ -46,8 +46,14 @@ impl Mirror {
     pub(super) async fn repack_if_needed(&self) -> Result<()> {
         if self.pack_count()? > MAX_PACKS {
             // Joins the small packs and drops no object. If it fails, reads are only slower.
+            // git cannot choose among the packs of a partial fetch.
+            let which = if self.is_treeless {
+                "-ak"
+            } else {
+                "--geometric=2"
+            };
             for arguments in [
-                &["repack", "-d", "-q", "-l", "-n", "--geometric=2"][..],
+                &["repack", "-d", "-q", "-l", "-n", which][..],
                 &["pack-refs", "--all"],
             ] {
                 let output = run_to_end(self.git(arguments), b"").await?;

@@ -4,9 +4,10 @@
 use std::ops::Range;
 
 use super::reader::ORIGIN_COMMENT;
+use super::yaml::Node;
 use super::{List, ListEntry, ListFile};
 use crate::error::{Error, Result};
-use crate::model::{CommitId, RefName};
+use crate::model::{CommitId, Location, RefName};
 
 impl ListFile {
     pub fn bytes(&self) -> Vec<u8> {
@@ -19,10 +20,112 @@ impl ListFile {
         for content in contents(&mut expected, list) {
             content.merges.retain(|other| other.span != entry.span);
         }
-        let cut = self.own_lines(entry).or_else(|| self.with_comma(entry));
+        let lines = self
+            .own_lines(entry)
+            .map(|lines| self.comment_above(lines.start)..lines.end);
+        let cut = lines.or_else(|| self.with_comma(entry));
         let edits = Vec::from_iter(cut.map(|cut| (cut, String::new())));
         let by_hand = format!("remove `{} {}` from {list}", entry.remote, entry.reference);
         self.apply(&edits, &expected, entry, by_hand)
+    }
+
+    /// Adds an entry after `after` in `list`, and a remote for it if the list has none. Gives the entry.
+    pub fn add_entry(
+        &mut self,
+        list: &List,
+        after: &ListEntry,
+        location: Location,
+        reference: RefName,
+    ) -> Result<ListEntry> {
+        let (reader, mut edits) = (self.reader(), Vec::new());
+        let remotes = list.node.get("remotes").map_or(&[][..], Node::pairs);
+        let known = remotes.iter().find(|(_, url)| {
+            reader
+                .location(url, &list.name)
+                .is_ok_and(|known| known == location)
+        });
+        let remote = match known.and_then(|(name, _)| name.text()) {
+            Some(name) => name.to_owned(),
+            None => {
+                let mut name = location.repo.owner().to_ascii_lowercase();
+                while reader.remote(&list.node, &name).is_some() {
+                    name.push('2');
+                }
+                let pair = format!("{name}: https://{}/{}.git", self.host, location.repo);
+                edits.extend(
+                    remotes
+                        .last()
+                        .map(|(key, url)| self.after(key.span.start..url.span.end, &pair)),
+                );
+                name
+            }
+        };
+        let written = format!("{remote} {reference}");
+        edits.push(self.after(after.span.clone(), &written));
+        edits.sort_by_key(|(span, _)| span.start);
+
+        let fetches_all = list
+            .content
+            .iter()
+            .flat_map(|content| content.entries())
+            .any(|other| other.remote == remote && other.fetches_all);
+        let shallow = reader.shallow(None, list.node.get("defaults"))?;
+        let entry = ListEntry {
+            location,
+            reference,
+            remote,
+            shallow,
+            fetches_all,
+            taken_from: None,
+            is_looked_up: false,
+            ..after.clone()
+        };
+        let mut expected = self.lists.clone();
+        for content in contents(&mut expected, &list.name) {
+            let place = content
+                .merges
+                .iter()
+                .position(|other| other.span == after.span);
+            content
+                .merges
+                .insert(place.map_or(0, |place| place + 1), entry.clone());
+        }
+        let by_hand = format!("add `- {written}` to {}", list.name);
+        self.apply(&edits, &expected, after, by_hand)
+            .map(|()| entry)
+    }
+
+    /// The edit that puts `item` after the one at `span`: on a line like its own, or after a comma.
+    fn after(&self, span: Range<usize>, item: &str) -> (Range<usize>, String) {
+        let text = &self.source.text;
+        let before = text.get(..span.start).unwrap_or("");
+        let indent = before.rsplit('\n').next().unwrap_or("");
+        let rest = self.rest_of_line(span.end);
+        let is_alone = ["", "-"].contains(&indent.trim())
+            && rest.trim().chars().next().is_none_or(|next| next == '#');
+        if !is_alone {
+            return (span.end..span.end, format!(", {item}"));
+        }
+        let end = span.end + rest.trim_end_matches(['\r', '\n']).len();
+        let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
+        (end..end, format!("{line_end}{indent}{item}"))
+    }
+
+    /// Where the comment begins that stands directly above the line at `start`. An entry that has
+    /// been commented out is no part of it.
+    fn comment_above(&self, start: usize) -> usize {
+        let lines = self
+            .source
+            .text
+            .get(..start)
+            .unwrap_or("")
+            .split_inclusive('\n')
+            .rev();
+        let is_comment = |line: &&str| {
+            let words = line.trim_start().strip_prefix('#');
+            words.is_some_and(|words| !words.trim_start().starts_with("- "))
+        };
+        start - lines.take_while(is_comment).map(str::len).sum::<usize>()
     }
 
     /// Holds an entry of the list called `list` at `commit`. Where the entry ends its line, a
@@ -31,7 +134,13 @@ impl ListFile {
         let reference: RefName = commit.to_string().parse()?;
         let mut edits = vec![(entry.reference_span.clone(), reference.to_string())];
         let mut taken_from = entry.taken_from.clone();
-        if entry.fixed_at().is_none() && self.own_lines(entry).is_some() {
+        let mut lists = self.lists.iter().filter(|known| known.name == list);
+        if entry.fixed_at().is_none() && lists.any(|known| known.node.get("merges").is_none()) {
+            // `src: URL BRANCH` keeps its branch.
+            let end = entry.reference_span.end;
+            edits = vec![(end..end, format!(" {reference}"))];
+            taken_from = Some(entry.reference.clone());
+        } else if entry.fixed_at().is_none() && self.own_lines(entry).is_some() {
             let rest = self.rest_of_line(entry.reference_span.end).trim_end();
             let end = entry.reference_span.end + rest.len();
             edits.push((end..end, format!(" {ORIGIN_COMMENT}{}", entry.reference)));
@@ -71,7 +180,14 @@ impl ListFile {
                 && (file.lists.iter().zip(expected))
                     .all(|(now, wanted)| now.name == wanted.name && now.means_the_same_as(wanted))
         };
-        let edited = Self::parse(self.path(), &bytes, &self.host, &self.variables).ok();
+        let edited = Self::parse_in(
+            self.surroundings.clone(),
+            self.path(),
+            &bytes,
+            &self.host,
+            &self.variables,
+        )
+        .ok();
         *self = edited.filter(is_expected).ok_or_else(|| {
             let cause = "this entry cannot be edited alone: an anchor shares it, \
                          or its layout is unusual. Nothing was written";

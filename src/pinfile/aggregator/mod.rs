@@ -1,5 +1,6 @@
 //! git-aggregator's file: for each folder, a base and the refs to merge onto it.
 
+mod commands;
 mod edit;
 mod reader;
 #[cfg(test)]
@@ -9,7 +10,9 @@ mod yaml;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
+use std::path::PathBuf;
 
+pub use commands::{CommandStep, ShellCommand, normalized};
 pub use variables::Variables;
 
 use super::PullLink;
@@ -19,9 +22,11 @@ use crate::model::{
     CommitId, FileProblem, FormProblem, Location, Pin, PinName, PinSource, RefName, RepoName,
     Shallow,
 };
+use commands::CommandReader;
 use reader::Reader;
 use yaml::{Node, Value};
 
+pub const FROZEN_NAME: &str = "frozen.yaml";
 const MAX_LISTS: usize = 300;
 const MAX_ENTRIES: usize = 2000;
 
@@ -30,7 +35,17 @@ pub struct ListFile {
     source: TextFile,
     host: String,
     variables: Variables,
+    surroundings: Surroundings,
     pub lists: Vec<List>,
+}
+
+/// What a file's meaning depends on, besides its text and its variables.
+#[derive(Debug, Clone, Default)]
+pub struct Surroundings {
+    /// Its folder, if it is on this machine.
+    pub folder: Option<PathBuf>,
+    /// The bytes of the `frozen.yaml` beside it.
+    pub frozen: Option<Vec<u8>>,
 }
 
 #[derive(Debug, Clone)]
@@ -47,9 +62,18 @@ pub struct Content {
     pub base: ListEntry,
     pub merges: Vec<ListEntry>,
     /// `shell_command_after`.
-    pub commands: Vec<String>,
-    pub shallow: Option<Shallow>,
+    pub commands: Vec<ShellCommand>,
+    pub target: Option<Target>,
     pub form: Vec<FormProblem>,
+}
+
+/// The repository that git-aggregator clones before it fetches the entries.
+#[derive(Debug, Clone)]
+pub struct Target {
+    pub location: Location,
+    pub branch: String,
+    pub line: u32,
+    pub shallow: Option<Shallow>,
 }
 
 #[derive(Debug, Clone)]
@@ -60,6 +84,11 @@ pub struct ListEntry {
     /// For a commit: the ref that `pinset bump` took it from, as noted in a comment.
     pub taken_from: Option<RefName>,
     pub line: u32,
+    pub shallow: Option<Shallow>,
+    /// All branches of its remote are fetched.
+    pub fetches_all: bool,
+    /// It is the base of a list with a target remote. A branch then outranks a tag of its name.
+    pub is_looked_up: bool,
     /// The remote's name in the file.
     remote: String,
     span: Range<usize>,
@@ -75,6 +104,21 @@ impl ListFile {
         host: &str,
         variables: &Variables,
     ) -> Result<Self, FileProblem> {
+        Self::parse_in(Surroundings::default(), path, bytes, host, variables)
+    }
+
+    pub fn parse_in(
+        surroundings: Surroundings,
+        path: &str,
+        bytes: &[u8],
+        host: &str,
+        variables: &Variables,
+    ) -> Result<Self, FileProblem> {
+        let frozen = surroundings.frozen.as_ref().map(|bytes| {
+            let file = TextFile::decode(&super::beside(path, FROZEN_NAME), bytes)?;
+            yaml::parse(&file, &file.text)
+        });
+        let frozen = frozen.transpose()?.flatten();
         let source = TextFile::decode(path, bytes)?;
         let root = yaml::parse(&source, &variables::mask(&source.text))?;
         if let Some(root) = root
@@ -89,6 +133,8 @@ impl ListFile {
             file: &source,
             host,
             variables,
+            folder: surroundings.folder.as_deref(),
+            frozen: frozen.as_ref(),
         };
         let (mut lists, mut entries) = (Vec::new(), 0);
         for (key, node) in root.iter().flat_map(Node::pairs) {
@@ -104,48 +150,90 @@ impl ListFile {
                 node: node.clone(),
             });
         }
-        Ok(Self {
+        let mut file = Self {
             source,
             host: host.into(),
             variables: variables.clone(),
+            surroundings,
             lists,
-        })
+        };
+        if let Some(fault) = file.expansion_fault() {
+            let contents = file.lists.iter_mut().flat_map(|list| &mut list.content);
+            contents.for_each(|content| content.form.push(fault.clone()));
+        }
+        Ok(file)
     }
 
     /// If the lists use variables, git-aggregator expands the whole text, comments and commands too.
-    /// Gives the lines on which that would fail with these variables.
-    pub fn unexpandable_lines(&self) -> Vec<usize> {
-        let is_expanded =
-            (self.lists.iter()).any(|list| !reader::variables_in(&list.node).is_empty());
-        match is_expanded {
-            true => variables::unexpandable(&self.source.text, &self.variables),
-            false => Vec::new(),
+    /// A variable that a list needs is that list's own problem.
+    fn expansion_fault(&self) -> Option<FormProblem> {
+        let needed = Some(self.variables()).filter(|needed| !needed.is_empty())?;
+        let mut stops = variables::unexpandable(&self.source.text, &self.variables).into_iter();
+        let (line, name) =
+            stops.find(|(_, name)| name.as_ref().is_none_or(|name| !needed.contains(name)))?;
+        let (what, fix) = match name {
+            Some(name) => (
+                format!("${name:.100}, which is not set"),
+                "set it, or write `$$` for a plain `$`",
+            ),
+            None => (
+                "a `$` that names no variable".into(),
+                "write `$$` for a plain `$`",
+            ),
+        };
+        Some(FormProblem {
+            pin: None,
+            line,
+            message: format!(
+                "`gitaggregate --expand-env` stops at {what}, even in a comment or a command"
+            ),
+            fix: fix.into(),
+        })
+    }
+
+    /// Globs for every file that the lists' commands may apply, whatever the variables' values.
+    pub fn patch_patterns(&self) -> Vec<String> {
+        let mut patterns = Vec::new();
+        for list in &self.lists {
+            let folder = self.reader().folder_of(&variables::as_glob(&list.name));
+            let reader = CommandReader {
+                folder: &folder,
+                host: &self.host,
+                entry: &|_, _| None,
+            };
+            let commands = list
+                .node
+                .get("shell_command_after")
+                .into_iter()
+                .flat_map(Node::texts);
+            let pipelines = commands
+                .flat_map(Node::text)
+                .flat_map(|text| text.split("&&"));
+            for step in pipelines
+                .filter_map(|text| reader.steps(&variables::as_glob(text)))
+                .flatten()
+            {
+                if let CommandStep::Files(pattern, _) = step {
+                    patterns.push(pattern);
+                }
+            }
         }
+        patterns
     }
 
     pub fn path(&self) -> &str {
         &self.source.path
     }
 
-    /// The list that a person means: `./src/web` is also `src/web`, and `web` if no other is.
-    pub fn list(&self, name: &str) -> Result<&List> {
-        let ends_so = |list: &&List| folder(&list.name).rsplit('/').next() == Some(folder(name));
-        let alike: Vec<_> = self.lists.iter().filter(ends_so).collect();
-        match (
-            self.lists.iter().find(|list| list.is_called(name)),
-            &alike[..],
-        ) {
-            (Some(list), _) | (None, &[list]) => Ok(list),
-            _ => {
-                let known = self.lists.iter().map(|list| list.name.as_str());
-                let hint = nearest(name, known).map_or_else(
-                    || "name one of the file's top-level keys".into(),
-                    |nearest| format!("the nearest is {}", quoted(nearest)),
-                );
-                let cause = format!("{} has no list {}", self.path(), quoted(name));
-                Err(Error::input(cause, hint))
-            }
-        }
+    pub fn remote(&self, list: &List, name: &str) -> Result<Location> {
+        let url = self.reader().remote(&list.node, name).ok_or_else(|| {
+            let cause = format!("{} has no remote {}", list.name, quoted(name));
+            Error::input(
+                cause,
+                "add its URL under `remotes`, or give a pull request's URL",
+            )
+        })?;
+        Ok(self.reader().location(url, &list.name)?)
     }
 
     /// The repositories on the host that any remote names, even in a list with a problem.
@@ -154,7 +242,7 @@ impl ListFile {
         let lists = self.lists.iter().map(|list| &list.node);
         let urls = lists.flat_map(|list| ["remotes", "src"].map(|key| list.get(key)));
         (urls.flatten().flat_map(Node::texts))
-            .filter_map(|node| reader.location(node).ok())
+            .filter_map(|node| reader.location(node, "").ok())
             .filter_map(|location| location.elsewhere.is_none().then_some(location.repo))
             .collect()
     }
@@ -188,8 +276,46 @@ impl ListFile {
             file: &self.source,
             host: &self.host,
             variables: &self.variables,
+            folder: self.surroundings.folder.as_deref(),
+            frozen: None,
         }
     }
+}
+
+/// Whether the file is Akretion's, which `ak build` turns into git-aggregator's.
+pub fn is_spec(path: &str) -> bool {
+    matches!(path.rsplit('/').next(), Some("spec.yaml" | "spec.yml"))
+}
+
+/// The list that a person means, and the place of its file among `files`, which `path` holds.
+/// `./src/web` is also `src/web`, and `web` if no other is.
+pub fn find_list<'a>(files: &'a [ListFile], path: &str, name: &str) -> Result<(usize, &'a List)> {
+    let lists = lists_of(files);
+    let ends_so =
+        |(_, list): &(_, &List)| folder(&list.name).rsplit('/').next() == Some(folder(name));
+    let alike: Vec<_> = lists.clone().filter(ends_so).collect();
+    match (
+        lists.clone().find(|(_, list)| list.is_called(name)),
+        &alike[..],
+    ) {
+        (Some(found), _) | (None, &[found]) => Ok(found),
+        _ => {
+            let hint = nearest(name, lists.map(|(_, list)| list.name.as_str())).map_or_else(
+                || "name one of the file's top-level keys".into(),
+                |nearest| format!("the nearest is {}", quoted(nearest)),
+            );
+            Err(Error::input(
+                format!("{path} has no list {}", quoted(name)),
+                hint,
+            ))
+        }
+    }
+}
+
+/// Each with the place of its file.
+pub fn lists_of(files: &[ListFile]) -> impl Iterator<Item = (usize, &List)> + Clone {
+    let files = files.iter().enumerate();
+    files.flat_map(|(place, file)| file.lists.iter().map(move |list| (place, list)))
 }
 
 fn folder(name: &str) -> &str {
@@ -201,15 +327,28 @@ impl List {
         folder(&self.name) == folder(name)
     }
 
+    /// ak does not build it, as the image has it already.
+    pub fn is_prebuilt(&self) -> bool {
+        self.node.get("prebuild").is_some_and(Node::is_truthy)
+    }
+
     /// Whether both build the same thing, however they are written.
     pub fn means_the_same_as(&self, other: &Self) -> bool {
         match (&self.content, &other.content) {
-            (Ok(one), Ok(other)) => {
-                let faults =
-                    |it: &Content| Vec::from_iter(it.form.iter().map(|it| it.message.clone()));
-                (one.entries().map(ListEntry::meaning)).eq(other.entries().map(ListEntry::meaning))
-                    && (&one.commands, one.shallow) == (&other.commands, other.shallow)
-                    && faults(one) == faults(other)
+            (Ok(one), Ok(two)) => {
+                let rest = |content: &Content| {
+                    let faults = content.form.iter().map(|fault| fault.message.clone());
+                    let commands = content.commands.iter().map(|command| command.text.clone());
+                    let target = content
+                        .target
+                        .as_ref()
+                        .map(|target| (target.location.clone(), target.shallow));
+                    (Vec::from_iter(faults.chain(commands)), target)
+                };
+                one.fetched()
+                    .map(ListEntry::meaning)
+                    .eq(two.fetched().map(ListEntry::meaning))
+                    && rest(one) == rest(two)
             }
             (Err(one), Err(two)) => one.cause == two.cause && self.node == other.node,
             _ => false,
@@ -221,6 +360,12 @@ impl Content {
     /// The base, and then the merges.
     pub fn entries(&self) -> impl Iterator<Item = &ListEntry> {
         std::iter::once(&self.base).chain(&self.merges)
+    }
+
+    /// Its entries, and what its commands fetch.
+    pub fn fetched(&self) -> impl Iterator<Item = &ListEntry> {
+        self.entries()
+            .chain(self.commands.iter().flat_map(ShellCommand::entries))
     }
 }
 
@@ -276,13 +421,25 @@ impl ListEntry {
             || is_named(&self.location.repo, &self.source(), text, host)
     }
 
+    /// The refs that `name`, its own or its origin, may mean, in git-aggregator's order.
+    pub fn names_for(&self, name: &RefName) -> Vec<RefName> {
+        let branch = format!("refs/heads/{name}").parse().ok();
+        let branch = branch.filter(|_| self.is_looked_up && !name.is_commit());
+        branch.into_iter().chain([name.clone()]).collect()
+    }
+
     /// What git is asked, and where.
     pub fn address(&self) -> (&Location, &RefName) {
         (&self.location, &self.reference)
     }
 
-    fn meaning(&self) -> ((&Location, &RefName), &Option<RefName>) {
-        (self.address(), &self.taken_from)
+    fn meaning(&self) -> impl PartialEq {
+        (
+            self.address(),
+            &self.taken_from,
+            self.shallow,
+            self.fetches_all,
+        )
     }
 }
 

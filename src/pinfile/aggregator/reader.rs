@@ -2,10 +2,12 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::path::Path;
 
+use super::commands::{CommandReader, ShellCommand, normalized};
 use super::variables::{self, Variables};
 use super::yaml::{Node, Value};
-use super::{Content, ListEntry};
+use super::{Content, ListEntry, Target};
 use crate::model::text::{TextFile, quoted};
 use crate::model::{FileProblem, FormProblem, Location, RefName, Shallow};
 
@@ -20,6 +22,10 @@ pub struct Reader<'a> {
     pub file: &'a TextFile,
     pub host: &'a str,
     pub variables: &'a Variables,
+    /// The folder of the file, if it is on this machine.
+    pub folder: Option<&'a Path>,
+    /// The `frozen.yaml` beside a `spec.yaml`.
+    pub frozen: Option<&'a Node>,
 }
 
 /// The variables that a list needs, each with where it stands. Those in its shell commands may be
@@ -49,11 +55,23 @@ impl Reader<'_> {
         self.text(key).unwrap_or_else(|_| "?".into())
     }
 
+    fn is_spec(&self) -> bool {
+        super::is_spec(&self.file.path)
+    }
+
+    /// Where the list called `name` is built. ak gives a plain name a folder of its own choosing.
+    pub fn folder_of(&self, name: &str) -> String {
+        match name {
+            _ if !self.is_spec() || name.starts_with("./") => name.into(),
+            "odoo" => "src".into(),
+            _ => format!("external-src/{name}"),
+        }
+    }
+
     pub fn list(&self, key: &Node, list: &Node) -> Result<Content, FileProblem> {
         self.require_variables(list)?;
-        let mut form = Vec::new();
-        let mut entries = Vec::new();
-        let mut shallow = None;
+        let (name, mut form, mut entries) = (self.name(key), Vec::new(), Vec::new());
+        let folder = &self.folder_of(&name);
         match (list.get("merges"), list.get("src")) {
             (Some(merges), _) if matches!(*merges.value, Value::List(_)) => {
                 for item in merges.items() {
@@ -62,9 +80,7 @@ impl Reader<'_> {
                         form.push(self.fault(item, message, "delete its dash"));
                         continue;
                     }
-                    entries.push(self.entry(list, item, &mut form)?);
-                    let own = self.shallow(item, list.get("defaults"))?;
-                    shallow = shallow.into_iter().chain(own).min();
+                    entries.push(self.entry(list, folder, item, &mut form)?);
                 }
             }
             (Some(other), _) => {
@@ -73,26 +89,118 @@ impl Reader<'_> {
             (None, Some(source)) => entries.push(self.short_form(source)?),
             (None, None) => {}
         }
+        entries
+            .iter_mut()
+            .for_each(|entry| self.freeze(&name, entry));
         let mut entries = entries.into_iter();
-        let base = entries.next().ok_or_else(|| {
+        let mut base = entries.next().ok_or_else(|| {
             let fix =
                 "give it `remotes` and `merges`, with the base as the first merge; or delete it";
-            let cause = format!("{} has no `merges`", quoted(&self.name(key)));
-            self.problem(key, cause, fix)
+            self.problem(key, format!("{} has no `merges`", quoted(&name)), fix)
         })?;
+        let target = self.target(list)?;
+        base.is_looked_up = target.is_some() || list.get("merges").is_none();
+        let is_qualified =
+            |name: &RefName| name.as_str().starts_with("refs/") || name.pull().is_some();
+        if base.is_looked_up && is_qualified(&base.reference) {
+            form.push(FormProblem {
+                pin: None,
+                line: base.line,
+                message: format!(
+                    "with a target remote, git-aggregator cannot begin with {}",
+                    base.reference
+                ),
+                fix: "begin with a branch, a tag or a commit".into(),
+            });
+        }
         form.extend(self.faults_besides_merges(list)?);
         form.sort_by_key(|problem| problem.line);
+        Ok(Content {
+            base,
+            merges: entries.collect(),
+            commands: self.commands(list, folder),
+            target,
+            form,
+        })
+    }
+
+    /// ak holds an entry at the commit that `frozen.yaml` has for its remote and ref.
+    fn freeze(&self, list: &str, entry: &mut ListEntry) {
+        let frozen = || {
+            self.frozen?
+                .get(list)?
+                .get(&entry.remote)?
+                .get(entry.reference.as_str())?
+                .text()?
+                .parse()
+                .ok()
+        };
+        if let Some(commit) = frozen().filter(|_| !entry.reference.is_commit()) {
+            entry.taken_from = Some(std::mem::replace(&mut entry.reference, commit));
+        }
+    }
+
+    /// `None` unless it has a remote, which git-aggregator then clones. ak takes the first.
+    fn target(&self, list: &Node) -> Result<Option<Target>, FileProblem> {
+        let text = list
+            .get("target")
+            .map(|target| self.text(target))
+            .transpose()?;
+        let (url, branch) =
+            match Vec::from_iter(text.iter().flat_map(|text| text.split_whitespace()))[..] {
+                [remote, branch] => (self.remote(list, remote), branch),
+                [] if self.is_spec() => {
+                    let first = list
+                        .get("remotes")
+                        .and_then(|remotes| remotes.pairs().first());
+                    (
+                        first.map(|(_, url)| url).filter(|url| !url.is_null()),
+                        "merged",
+                    )
+                }
+                _ => (None, ""),
+            };
+        let target = |url: &Node| {
+            Ok(Target {
+                location: self.location(url, "")?,
+                branch: branch.into(),
+                line: self.file.line(list.get("target").unwrap_or(url).span.start),
+                shallow: self.shallow(list.get("defaults"), None)?,
+            })
+        };
+        url.map(target).transpose()
+    }
+
+    fn commands(&self, list: &Node, folder: &str) -> Vec<ShellCommand> {
+        let command = |node: &Node| {
+            let entry = |remote: &str, reference: &str| {
+                let location = match self.remote(list, remote) {
+                    Some(url) => self.location(url, folder).ok(),
+                    None => Location::parse(&without_login(remote), self.host),
+                };
+                self.entry_at(node, node, remote.into(), location?, reference)
+                    .ok()
+            };
+            let reader = CommandReader {
+                folder,
+                host: self.host,
+                entry: &entry,
+            };
+            ShellCommand {
+                text: self.as_written(node),
+                line: self.file.line(node.span.start),
+                steps: self.text(node).ok().and_then(|text| reader.steps(&text)),
+            }
+        };
         let commands = list
             .get("shell_command_after")
             .into_iter()
             .flat_map(Node::texts);
-        Ok(Content {
-            base,
-            merges: entries.collect(),
-            commands: commands.filter_map(Node::text).map(Into::into).collect(),
-            shallow,
-            form,
-        })
+        commands.map(command).collect()
+    }
+
+    fn as_written(&self, node: &Node) -> String {
+        variables::unmask(node.text().unwrap_or("").trim()).into()
     }
 
     fn require_variables(&self, list: &Node) -> Result<(), FileProblem> {
@@ -120,6 +228,7 @@ impl Reader<'_> {
     fn entry(
         &self,
         list: &Node,
+        folder: &str,
         item: &Node,
         form: &mut Vec<FormProblem>,
     ) -> Result<ListEntry, FileProblem> {
@@ -155,23 +264,45 @@ impl Reader<'_> {
             let cause = format!("the remote {} is not under `remotes`", quoted(&remote));
             self.problem(item, cause, "correct its name, or add its URL there")
         })?;
-        self.entry_at(item, written_in, remote, self.location(url)?, &reference)
+        let fetch_all = list.get("fetch_all").map_or(&[][..], Node::items);
+        let fetches_all = fetch_all.iter().flat_map(Node::text).any(|word| {
+            word == remote || ["true", "yes", "on"].contains(&word.to_ascii_lowercase().as_str())
+        });
+        Ok(ListEntry {
+            shallow: self.shallow(Some(item), list.get("defaults"))?,
+            fetches_all,
+            ..self.entry_at(
+                item,
+                written_in,
+                remote,
+                self.location(url, folder)?,
+                &reference,
+            )?
+        })
     }
 
-    /// `src: URL BRANCH`, which Akretion's `spec.yaml` has for a folder that merges nothing.
+    /// `src: URL BRANCH [COMMIT]`, which Akretion's `spec.yaml` has for a folder that merges nothing.
     fn short_form(&self, source: &Node) -> Result<ListEntry, FileProblem> {
         let text = self.text(source)?;
-        let [_, reference] = text.split_whitespace().collect::<Vec<_>>()[..] else {
-            let fix = "write `src: URL BRANCH`, or use `remotes` and `merges`";
-            return Err(self.problem(source, "`src` is not a URL and a branch", fix));
+        let (reference, branch) = match text.split_whitespace().collect::<Vec<_>>()[..] {
+            [_, branch] => (branch, None),
+            [_, branch, commit] => (commit, branch.parse().ok()),
+            _ => {
+                let fix = "write `src: URL BRANCH`, with a commit after it or not; or use `remotes` and `merges`";
+                return Err(self.problem(source, "`src` is not a URL and a branch", fix));
+            }
         };
-        self.entry_at(
+        let entry = self.entry_at(
             source,
             source,
-            "URL".into(),
-            self.location(source)?,
+            "origin".into(),
+            self.location(source, "")?,
             reference,
-        )
+        )?;
+        Ok(ListEntry {
+            taken_from: branch.or(entry.taken_from.clone()),
+            ..entry
+        })
     }
 
     fn entry_at(
@@ -182,6 +313,12 @@ impl Reader<'_> {
         location: Location,
         reference: &str,
     ) -> Result<ListEntry, FileProblem> {
+        // `REF:NAME` also gives what it fetches a local name.
+        let reference = reference
+            .split(':')
+            .next()
+            .unwrap_or(reference)
+            .trim_start_matches('+');
         let reference: RefName = (reference.parse()).map_err(|error: crate::error::Error| {
             self.problem(written_in, error.cause, error.hint)
         })?;
@@ -196,22 +333,33 @@ impl Reader<'_> {
             taken_from: taken_from.filter(|_| reference.is_commit()),
             reference,
             line: self.file.line(item.span.start),
+            shallow: None,
+            fetches_all: false,
+            is_looked_up: false,
             remote,
             span: item.span.clone(),
             reference_span,
         })
     }
 
-    fn remote<'n>(&self, list: &'n Node, name: &str) -> Option<&'n Node> {
+    pub fn remote<'n>(&self, list: &'n Node, name: &str) -> Option<&'n Node> {
         let mut remotes = list.get("remotes")?.pairs().iter();
         let found = remotes.find(|(key, _)| key.text() == Some(name));
         found.map(|(_, url)| url).filter(|url| !url.is_null())
     }
 
-    /// The repository that the first word of `node` names.
-    pub fn location(&self, node: &Node) -> Result<Location, FileProblem> {
+    /// The repository that the first word of `node` names. A relative path starts in `folder`.
+    pub fn location(&self, node: &Node, folder: &str) -> Result<Location, FileProblem> {
         let text = self.text(node)?;
-        let url = without_login(text.split_whitespace().next().unwrap_or(""));
+        let mut url = without_login(text.split_whitespace().next().unwrap_or(""));
+        if url.starts_with("./") || url.starts_with("../") {
+            let path = self
+                .folder
+                .unwrap_or(Path::new("/"))
+                .join(folder)
+                .join(&*url);
+            url = format!("/{}", normalized(&path.to_string_lossy())).into();
+        }
         Location::parse(&url, self.host).ok_or_else(|| {
             let fix = format!("write it like https://{}/OWNER/REPO.git", self.host);
             self.problem(
@@ -222,12 +370,17 @@ impl Reader<'_> {
         })
     }
 
-    fn shallow(
+    /// An option that the entry has outranks the default, even if it is empty or false.
+    pub fn shallow(
         &self,
-        item: &Node,
+        entry: Option<&Node>,
         defaults: Option<&Node>,
     ) -> Result<Option<Shallow>, FileProblem> {
-        let option = |key| item.get(key).or_else(|| defaults?.get(key));
+        let option = |key| {
+            let mut pairs = entry.into_iter().chain(defaults).flat_map(Node::pairs);
+            let (_, value) = pairs.find(|(name, _)| name.text() == Some(key))?;
+            value.is_truthy().then_some(value)
+        };
         if option("shallow-since")
             .or(option("shallow-exclude"))
             .is_some()
@@ -235,7 +388,7 @@ impl Reader<'_> {
             return Ok(Some(Shallow::Otherwise));
         }
         let depth = option("depth").map(|depth| self.text(depth)).transpose()?;
-        let depth = depth.filter(|depth| !["", "0"].contains(&depth.as_str()));
+        let depth = depth.filter(|depth| !["", "0", "false", "False"].contains(&depth.as_str()));
         Ok(depth.map(|depth| depth.parse().map_or(Shallow::Otherwise, Shallow::Depth)))
     }
 

@@ -20,7 +20,7 @@ const FILE: &str = "\
       ref: 16.0
     # Last
   target: up $VERSION
-  shell_command_after: [git am $(ls $PATCHES)]
+  shell_command_after: [git am $$(ls $$PATCHES)]
 tools:
   remotes:
     up: https://$TOKEN@github.com/vendor/tools
@@ -46,7 +46,7 @@ fn names(file: &ListFile) -> Vec<String> {
 }
 
 fn content(file: &ListFile, list: &str) -> Content {
-    file.list(list).unwrap().content.clone().unwrap()
+    list_in(file, list).unwrap().content.clone().unwrap()
 }
 
 fn text(file: &ListFile) -> String {
@@ -73,8 +73,11 @@ fn a_file_reads_the_same_however_it_was_saved() {
             Vec::from_iter(web.entries().map(|it| it.line)),
             [6, 7, 9, 10, 12]
         );
-        assert_eq!((web.shallow, web.form), (Some(Shallow::Depth(50)), vec![]));
-        assert_eq!(web.commands, ["git am $(ls $PATCHES)"]);
+        assert_eq!(
+            (web.base.shallow, web.form),
+            (Some(Shallow::Depth(50)), vec![])
+        );
+        assert_eq!(web.commands[0].text, "git am $$(ls $$PATCHES)");
         assert_eq!(file.bytes(), bytes);
     }
     assert_eq!(
@@ -150,7 +153,7 @@ fn a_problem_with_one_list_leaves_the_others_readable() {
         ),
         (
             "refs/pull/306/head",
-            "a:refs/heads/b",
+            ":refs/heads/b",
             (7, 7),
             "cannot be a ref",
             "branch",
@@ -286,7 +289,11 @@ fn a_drop_takes_only_the_entrys_own_text() {
     for line_end in ["\n", "\r\n"] {
         for (list, index, gone) in [
             ("./web", 0, "    - up refs/pull/306/head # é\n"),
-            ("./web", 1, "    - 'us 16.0-print-button'\n"),
+            (
+                "./web",
+                1,
+                "    # The print button\n    - 'us 16.0-print-button'\n",
+            ),
             (
                 "./web",
                 2,
@@ -397,4 +404,8 @@ proptest! {
             }
         }
     }
+}
+
+fn list_in<'a>(file: &'a ListFile, name: &str) -> crate::error::Result<&'a List> {
+    super::find_list(std::slice::from_ref(file), file.path(), name).map(|(_, list)| list)
 }

@@ -13,11 +13,12 @@ use crate::model::text::TextFile;
 const MAX_VALUE_BYTES: usize = 1000;
 
 #[expect(clippy::unwrap_used, reason = "the patterns are fixed")]
-static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
     let name = "([A-Za-z_][A-Za-z0-9_]*)";
     [
         format!(r"\$\{{{name}\}}"),
         format!(r"\$(?:\$|{name}|<{name}>)"),
+        r"://[^/\s]*@".into(),
     ]
     .map(|pattern| Regex::new(&pattern).unwrap())
 });
@@ -38,15 +39,6 @@ impl std::fmt::Debug for Variables {
 impl Variables {
     /// A file's refs are shown in reports and sent to remotes, so it gets no credential.
     pub fn from_environment() -> Self {
-        let is_secret = |name: &str| {
-            let name = name.to_ascii_uppercase();
-            let mut words = name.split('_');
-            name.starts_with("PINSET_")
-                || ["TOKEN", "SECRET", "PASSWORD"]
-                    .iter()
-                    .any(|it| name.contains(it))
-                || words.any(|word| word == "KEY")
-        };
         let readable = std::env::vars_os()
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
         Self::default().or(readable.filter(|(name, _)| !is_secret(name)))
@@ -62,20 +54,18 @@ impl Variables {
         self
     }
 
-    /// Adds the `NAME=VALUE` lines of an env file.
+    /// Adds the `NAME=VALUE` lines of an env file. git-aggregator passes over any other.
     pub fn or_file(self, path: &str, bytes: &[u8]) -> Result<Self, FileProblem> {
         let file = TextFile::decode(path, bytes)?;
-        let (mut values, mut offset) = (BTreeMap::new(), 0);
-        for whole in file.text.split_inclusive('\n') {
-            let line = whole.trim();
-            if !line.is_empty() && !line.starts_with('#') {
-                let (name, value) = line.split_once('=').ok_or_else(|| {
-                    file.problem(offset, "this line sets no variable", "write NAME=VALUE")
-                })?;
-                values.insert(name.trim().into(), value.trim().into());
-            }
-            offset += whole.len();
-        }
+        let lines = file
+            .text
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.starts_with('#'));
+        let pairs = lines.filter_map(|line| line.split_once('='));
+        let values: BTreeMap<_, _> = pairs
+            .map(|(name, value)| (name.trim().into(), value.trim().into()))
+            .collect();
         Ok(self.or(values))
     }
 
@@ -105,21 +95,50 @@ impl Variables {
     }
 }
 
-/// Each `$` in `text` that `--expand-env` would stop at, by its line.
-pub(super) fn unexpandable(text: &str, variables: &Variables) -> Vec<usize> {
-    let stops = |line: &str| {
-        names(line).any(|name| variables.lacks(name))
-            || PATTERNS[1].replace_all(line, "").contains('$')
-    };
-    let masked = mask(text);
-    let lines = (1..).zip(masked.lines()).filter(|(_, line)| stops(line));
-    lines.map(|(number, _)| number).collect()
+fn is_secret(name: &str) -> bool {
+    let name = name.to_ascii_uppercase();
+    name.starts_with("PINSET_")
+        || ["TOKEN", "SECRET", "PASSWORD"]
+            .iter()
+            .any(|word| name.contains(word))
+        || name.split('_').any(|word| word == "KEY")
+}
+
+/// The lines of `text` at which `--expand-env` would stop, each with the variable that is not set
+/// there, or with none for a stray `$`. pinset reads no credential, so it takes those to be set.
+pub(super) fn unexpandable(text: &str, variables: &Variables) -> Vec<(u32, Option<String>)> {
+    let mut stops = Vec::new();
+    for (number, line) in (1..).zip(mask(text).lines()) {
+        let line = PATTERNS[2].replace_all(line, "");
+        let unset = names(&line).filter(|name| variables.lacks(name) && !is_secret(name));
+        stops.extend(unset.map(|name| (number, Some(name.into()))));
+        stops.extend(
+            PATTERNS[1]
+                .replace_all(&line, "")
+                .contains('$')
+                .then_some((number, None)),
+        );
+    }
+    stops
+}
+
+/// With `*` for each variable, so that it matches whatever their values are.
+pub(super) fn as_glob(text: &str) -> String {
+    PATTERNS[1].replace_all(text, "*").into()
 }
 
 /// git-aggregator expands the text before it reads it as YAML, so `[up ${VERSION}]` is valid there.
 /// `$<VERSION>` is valid YAML as it stands, and moves no other character.
 pub(super) fn mask(text: &str) -> Cow<'_, str> {
     PATTERNS[0].replace_all(text, "$$<$1>")
+}
+
+/// `text`, from a masked file, as it was written.
+pub(super) fn unmask(text: &str) -> Cow<'_, str> {
+    PATTERNS[1].replace_all(text, |found: &Captures| match found.get(2) {
+        Some(name) => format!("${{{}}}", name.as_str()),
+        None => found[0].to_owned(),
+    })
 }
 
 /// The variables that `text`, from a masked file, uses.

@@ -68,6 +68,14 @@ impl Node {
         pair.map(|(_, value)| value).filter(|it| !it.is_null())
     }
 
+    /// Whether Python would take it as true.
+    pub fn is_truthy(&self) -> bool {
+        let is_falsy = |text: &str| {
+            ["", "0", "false", "no", "off"].contains(&text.to_ascii_lowercase().as_str())
+        };
+        !self.is_null() && !self.text().is_some_and(is_falsy)
+    }
+
     /// The items of a list, or else the node alone.
     pub fn items(&self) -> &[Self] {
         match &*self.value {

@@ -18,6 +18,7 @@ use crate::decide::{Breaks, Forecast, Night, Outlook, PinAge, Plan};
 use crate::engine::audit::BACKED_OUT;
 use crate::model::{CommitId, Nightly, PinName, PrNumber, RepoName, Schedule, TagName};
 use crate::pinfile::{FOREIGN_FILES, MANIFEST_NAME};
+use crate::report::Subject;
 
 /// Raised only when a field is removed or changes its meaning.
 const SCHEMA: u32 = 1;
@@ -92,7 +93,7 @@ impl Report {
         // The nightly merges without pinset's configuration and the manifest. It may well have the
         // variables and the credentials that pinset lacks for a list.
         let path = problem.path.as_str();
-        let is_pinsets_trouble = self.about.list.is_some()
+        let is_pinsets_trouble = matches!(self.subject(), Subject::List(_))
             || path.ends_with(".toml")
             || path.ends_with(MANIFEST_NAME)
             || FOREIGN_FILES.contains(&path);

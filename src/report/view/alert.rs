@@ -4,6 +4,7 @@ use super::broken::{files, since};
 use super::{Detail, View, fallback, place, section};
 use crate::decide::{Failure, Fault};
 use crate::error::Result;
+use crate::report::Subject;
 use crate::report::markup::{Part, Text, Tone};
 use crate::report::{Report, render};
 
@@ -36,7 +37,7 @@ impl Report {
     }
 
     fn alert_view(&self, detail: Detail) -> View {
-        if self.is_about_lists() {
+        if let Subject::List(_) | Subject::Lists(_) = self.subject() {
             let viewer = self.viewer(detail);
             let sections = vec![viewer.advice(self), viewer.conflicts(self)];
             return View::new(Tone::Bad, Text::default(), sections, Vec::new());

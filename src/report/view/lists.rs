@@ -4,8 +4,8 @@ use super::hunks::in_file;
 use super::{Detail, View, Viewer, section};
 use crate::decide::{Conclusion, Fault};
 use crate::engine::Standing;
-use crate::engine::audit::Level;
-use crate::report::markup::{Part, Section, Text, Tone};
+use crate::engine::audit::{CommandResult, Level};
+use crate::report::markup::{Block, Part, Section, Text, Tone};
 use crate::report::wording::{Culprit, State, count};
 use crate::report::{Advice, Report};
 
@@ -25,7 +25,20 @@ impl Report {
             let gaps = list.report.not_covered.iter();
             gaps.map(|gap| Text::code(&list.name).then(": ").then(gap))
         });
-        let gaps = self.not_covered.iter().map(Text::new).chain(of_lists);
+        let unrun = self.each_list().flat_map(|list| {
+            let commands = list
+                .commands
+                .iter()
+                .filter(|command| command.result == CommandResult::NotRun);
+            commands.map(|command| {
+                Text::code(list.list_name())
+                    .then(": pinset did not run ")
+                    .and(Text::code(format!("{:.200}", command.command)))
+            })
+        });
+        let gaps = unrun
+            .chain(self.not_covered.iter().map(Text::new))
+            .chain(of_lists);
         proof.push(section("Not covered", viewer.list(gaps)));
         let title = Text::new(&self.verdict.title);
         View::new(tone(self.verdict.conclusion), title, advice, proof)
@@ -111,7 +124,11 @@ impl Viewer<'_> {
             let pin = it
                 .pin
                 .map(|pin| it.list.viewer(self.detail).linked_pin(it.list, pin));
-            let subject = [level.then(" in"), Text::code(it.list.list_name())];
+            let mut list = Text::code(it.list.list_name());
+            if it.more_lists > 0 {
+                list = list.then(format!(" and {}", count(it.more_lists, "more list")));
+            }
+            let subject = [level.then(" in"), list];
             let finding = Text::join(subject.into_iter().chain(pin), " ")
                 .then(": ")
                 .and(it.seen);
@@ -135,6 +152,17 @@ impl Viewer<'_> {
                 let viewer = list.viewer(self.detail);
                 let mut inside = viewer.damage(outcome);
                 inside.extend(viewer.reproduce(outcome, &tag.tag));
+                let proposals = list.proposals.iter().filter(|proposal| proposal.pin == outcome.pin);
+                for proposal in proposals.clone().take(self.detail.files) {
+                    inside.push(Part::Line(Text::new("pinset proposes this for ").and(Text::code(&proposal.path)).then(":")));
+                    inside.push(Part::Block(Block::new("diff", &proposal.diff)));
+                }
+                inside.extend(proposals.take(1).map(|_| {
+                    Part::line(
+                        "To use it, run `pinset resolve` in that folder, review and commit the result, push it to a \
+                         branch of your own, and list that branch in the entry's place.",
+                    )
+                }));
                 let summary = viewer.pin(&outcome.pin).then(" in ");
                 (summary.and(Text::code(list.list_name())), inside)
             });
@@ -209,6 +237,20 @@ fn result(list: &Report) -> Text {
         _ if list.problem.is_some() => Text::toned(Tone::Bad, "not checked"),
         _ if refused > 0 => {
             Text::new(format!("{refused} of {all} ")).and(Text::toned(Tone::Bad, "refused"))
+        }
+        _ if list
+            .commands
+            .iter()
+            .any(|command| command.result == CommandResult::Failed) =>
+        {
+            Text::toned(Tone::Bad, "a patch fails")
+        }
+        _ if list
+            .audit
+            .iter()
+            .any(|row| row.rule == "too-shallow" && row.level == Level::Error) =>
+        {
+            Text::toned(Tone::Bad, "too shallow")
         }
         _ if !list.ok => Text::toned(Tone::Bad, "audit error"),
         _ if all == 0 => Text::new("nothing to merge"),

@@ -23,6 +23,7 @@ use crate::engine::audit::Level;
 use crate::engine::{Finding, PinOutcome};
 use crate::error::Error;
 use crate::model::{FileProblem, PinName, PrNumber, RepoName};
+use crate::report::Subject;
 
 pub struct View {
     pub tone: Tone,
@@ -270,7 +271,7 @@ impl Report {
     }
 
     pub fn view(&self, detail: Detail) -> View {
-        if self.is_about_lists() {
+        if let Subject::List(_) | Subject::Lists(_) = self.subject() {
             return self.view_of_lists(detail);
         }
         let viewer = self.viewer(detail);

@@ -12,7 +12,7 @@ use crate::collect::{self, Collected, Options, Snapshot};
 use crate::config::CONFIG_PATH;
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::Exemption;
-use crate::pinfile::{AGGREGATOR_PATHS, PIN_FILE_NAME};
+use crate::pinfile::{Format, PIN_FILE_NAME};
 use crate::report::Report;
 use crate::server::job::{SIM, Task};
 use crate::server::job_context::JobContext;
@@ -259,7 +259,7 @@ async fn may_hold_set(job: &JobContext, head: &Head) -> Result<bool> {
     }
     let concerns_set = |path: &str| {
         path == CONFIG_PATH
-            || AGGREGATOR_PATHS.contains(&path)
+            || Format::is_usual_for_lists(path)
             || path.rsplit('/').next() == Some(PIN_FILE_NAME)
     };
     for commit in [head.target, head.commit] {

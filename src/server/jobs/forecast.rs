@@ -10,6 +10,7 @@ use crate::config::{BaseSource, CONFIG_PATH};
 use crate::decide::Night;
 use crate::error::Result;
 use crate::report::Report;
+use crate::report::Subject;
 use crate::server::builds::matrix::BuildMatrix;
 use crate::server::job::{Task, WatchTask};
 use crate::server::job_context::JobContext;
@@ -111,7 +112,7 @@ async fn read_branch(
 
     // A branch's head has no tag, so a release that is built on one has no name to predict.
     let is_scored = config.nightly.score
-        && report.lists.is_none()
+        && matches!(report.subject(), Subject::Set)
         && config.base.source != BaseSource::Branch
         && !record.nightly.schedule.0.is_empty();
     let seconds = config.nightly.release_within.as_secs();

@@ -3,6 +3,7 @@
 use super::history::{History, Moment};
 use crate::engine::{TagAnswer, TagOutcome};
 use crate::model::PinName;
+use crate::report::Subject;
 use crate::report::{PIN_COLUMNS, Report, State, Status};
 
 pub struct Grid {
@@ -70,9 +71,9 @@ impl Grid {
         };
         let tags = report.tags.iter();
         let tags = tags.map(|tag| column(report.about.tag_label(&tag.tag), tag.answer()));
-        let (title, columns) = match report.lists {
-            None => ("Pins by tags", tags.collect()),
-            Some(_) => {
+        let (title, columns) = match report.subject() {
+            Subject::Set | Subject::List(_) => ("Pins by tags", tags.collect()),
+            Subject::Lists(_) => {
                 let answer = worst(groups.iter().map(|group| group.answer));
                 (
                     "Each list on its base",

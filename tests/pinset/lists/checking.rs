@@ -34,6 +34,8 @@ fn every_list_is_checked_with_one_fetch_of_each_repository() {
         plain["tags"][0]["tree"],
         world.plain.tree("16.0").to_string()
     );
+    world.github.take_requests();
+    pinset.run(&JSON).expect(0);
     assert_eq!(world.github.count("GET .git/info/refs"), 4);
 
     // The history of a base onto which nothing is merged is not fetched.
@@ -44,7 +46,7 @@ fn every_list_is_checked_with_one_fetch_of_each_repository() {
         .unwrap()
         .next()
         .unwrap();
-    let mirror = Repo::at(&mirror.unwrap().path()).open();
+    let mirror = Repo::at(&mirror.unwrap().path().join("contents")).open();
     assert!(mirror.find_commit(world.plain.rev("16.0")).is_err());
     assert!(mirror.find_commit(world.tools.rev("16.0")).is_ok());
 
@@ -147,14 +149,11 @@ fn the_resolver_and_the_contract_only_give_notices() {
             "{name}:\n  remotes: {{o: https://github.com/vendor/web}}\n  merges: [o 16.0, {refs}]\n"
         )
     };
-    let after = "  defaults: {depth: 2}\n  shell_command_after: git am ../one.patch\n";
     clone.write(
         PATH,
-        list("additive", "o one, o two") + &list("stack", "o fix, o on-top") + after,
+        list("additive", "o one, o two") + &list("stack", "o fix, o on-top"),
     );
-    let run = (pinset.run(&JSON).expect(1))
-        .says("`shell_command_after` was not run: `git am ../one.patch`")
-        .says("`depth: 2` may be too shallow");
+    let run = pinset.run(&JSON).expect(1);
     let lists = &run.json()["lists"];
     assert_eq!(
         merges(&lists[0]),
@@ -292,12 +291,7 @@ fn other_commands_and_other_tools_files_are_refused_by_name() {
     let world = Deployment::new();
     let (clone, pinset) = world.checkout();
     let url = world.fix.url();
-    for command in [
-        &["verify"][..],
-        &["repin"],
-        &["add", &url],
-        &["swap", "1", &url],
-    ] {
+    for command in [&["verify"][..], &["repin"], &["swap", "1", &url]] {
         pinset
             .run(command)
             .expect(2)
@@ -336,21 +330,17 @@ fn status_answers_for_the_lists_too() {
 }
 
 #[test]
-fn a_dollar_that_git_aggregator_cannot_expand_is_named() {
+fn a_dollar_that_git_aggregator_cannot_expand_fails_the_file_and_is_told_once() {
     let world = Deployment::new();
     let (clone, pinset) = world.checkout();
-    let line = FILE.lines().count() + 1;
-    for (comment, is_named) in [
-        ("# $OLD", true),
-        ("# $(pwd)", true),
-        ("# $$p $VERSION", false),
+    let place = format!("{PATH}:{}", FILE.lines().count() + 1);
+    for (comment, status) in [
+        ("# $OLD", 1),
+        ("# $(pwd)", 1),
+        ("# $$p $VERSION $DEPLOY_TOKEN", 0),
     ] {
         clone.write(PATH, format!("{FILE}{comment}\n"));
-        let said = pinset.run(&["sim"]).expect(0).stdout;
-        assert_eq!(
-            said.contains(&format!("Line {line} has a")),
-            is_named,
-            "{said}"
-        );
+        let said = pinset.run(&["sim"]).expect(status).stdout;
+        assert_eq!(said.matches(&place).count(), status as usize, "{said}");
     }
 }

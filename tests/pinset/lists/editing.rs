@@ -55,3 +55,66 @@ fn init_writes_the_variables_and_no_pin_file() {
     assert!(!clone.path().join("pr-set.json").exists());
     pinset.run(&["sim"]).expect(0).says("All 3 lists merge");
 }
+
+#[test]
+fn an_entry_is_added_in_the_files_own_style_and_dropped_with_its_comment() {
+    let world = Deployment::new();
+    let (clone, pinset) = world.checkout();
+    pinset
+        .run(&["add", "vendor/tools#2"])
+        .expect(0)
+        .says("./src/tools");
+    pinset
+        .run(&[
+            "add",
+            "up rival",
+            "--list",
+            "web",
+            "--before",
+            "acme:button",
+        ])
+        .expect(0);
+    pinset
+        .run(&[
+            "add",
+            "https://github.com/other/web/pull/3",
+            "--list",
+            "web",
+        ])
+        .expect(0);
+    let file = FILE
+        .replace(
+            "refs/pull/1/head]",
+            "refs/pull/1/head, up refs/pull/2/head]",
+        )
+        .replace(
+            "acme/web.git\n",
+            "acme/web.git\n    other: https://github.com/other/web.git\n",
+        )
+        .replace(
+            "    - us button\n",
+            "    - up rival\n    - us button\n    - other refs/pull/3/head\n",
+        );
+    assert_eq!(clone.file(PATH), file);
+
+    let old = "    # - up old\n";
+    clone.write(
+        PATH,
+        FILE.replace(
+            "    - us",
+            &format!("{old}    # A button,\n    # for printing\n    - us"),
+        ),
+    );
+    pinset.run(&["drop", "acme:button"]).expect(0);
+    assert_eq!(clone.file(PATH), FILE.replace("    - us button\n", old));
+}
+
+#[test]
+fn one_command_holds_every_entry_where_it_is() {
+    let world = Deployment::new();
+    let (_clone, pinset) = world.checkout();
+    pinset.run(&["bump", "--all"]).expect(0);
+    world.break_fix();
+    pinset.run(&["sim"]).expect(0);
+    pinset.run(&["bump", "--all"]).expect(0).says("already");
+}

@@ -1,6 +1,7 @@
 //! git-aggregator's files, in the commands and the App.
 
 mod app;
+mod building;
 mod checking;
 mod editing;
 mod oracle;

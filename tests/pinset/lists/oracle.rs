@@ -1,6 +1,7 @@
 //! pinset against the real git-aggregator, on generated histories and files.
 
 use std::ops::Range;
+use std::path::Path;
 
 use fastrand::Rng;
 use serde_json::Value;
@@ -117,6 +118,8 @@ fn history(rng: &mut Rng, up: &Hosted, github: &GitHub) -> [Vec<(&'static str, S
     }
     up.branch("16.0", trunk[10]);
     up.tag("v1", trunk[3]);
+    up.tag("both", trunk[2]);
+    up.branch("both", trunk[8]);
     up.orphan("unrelated")
         .write("other", "other\n")
         .commit("Another history");
@@ -135,27 +138,81 @@ fn history(rng: &mut Rng, up: &Hosted, github: &GitHub) -> [Vec<(&'static str, S
         "${VERSION}".into(),
         "v1".into(),
         trunk[6].to_string(),
+        format!("{:.10}", trunk[6].to_string()),
+        "refs/tags/v1".into(),
+        "both".into(),
     ];
     [bases.map(|base| ("up", base)).into(), merges]
 }
 
-fn file(rng: &mut Rng, [bases, merges]: &[Vec<(&str, String)>; 2]) -> String {
+/// A command that applies the last commit of a topic. Its patch is written into `folder`.
+fn command(rng: &mut Rng, up: &Hosted, folder: &Path) -> String {
+    let topic = format!("topic-{}", rng.u8(1..=10));
+    let commit = up.rev(&topic).to_string();
+    let file = folder.join(format!("{topic}.patch"));
+    up.git(&[
+        "format-patch",
+        "-1",
+        &commit,
+        &format!("--output={}", file.display()),
+    ]);
+    match rng.u8(..5) {
+        0 => format!("git am ../{topic}.patch"),
+        1 => format!("cat ../{topic}.pat* | git am --signoff"),
+        2 => format!("git apply --index ../{topic}.patch && git config user.name Test"),
+        3 => format!("git fetch up {topic} && git cherry-pick {commit:.12}"),
+        _ => format!("git fetch up {commit} && git cherry-pick FETCH_HEAD"),
+    }
+}
+
+fn file(
+    rng: &mut Rng,
+    [bases, merges]: &[Vec<(&str, String)>; 2],
+    mut command: impl FnMut(&mut Rng) -> String,
+) -> String {
     let mut text = String::new();
     for list in 0..LISTS {
         text += &format!("./list{list}:\n  # List {list}\n");
         text += match (list, rng.bool()) {
             (0, _) => {
-                "  <<: &common\n    remotes: &remotes\n      up: https://github.com/vendor/web.git\n      us: git@github.com:acme/web.git\n"
+                "  <<: &common\n    remotes: &remotes\n      up: https://github.com/vendor/web.git\n      us: git@github.com:acme/web.git\n      gone: https://github.com/acme/gone.git\n"
             }
-            (_, true) => "  remotes: *remotes\n  shell_command_after:\n",
-            (_, false) => "  <<: *common\n  target: us built\n",
+            (_, true) => "  remotes: *remotes\n",
+            (_, false) => "  <<: *common\n",
         };
         let mut chosen = vec![&bases[rng.usize(..bases.len())]];
+        // These can be had only from a whole clone of their own remote.
+        let needs_clone = chosen[0].1 == "both" || chosen[0].1.len() == 10;
+        text += match rng.u8(..16) {
+            kind if needs_clone && kind < 8 => "  target: up built\n  fetch_all: true\n",
+            _ if needs_clone => {
+                ["", "  target: up built\n"][usize::from(chosen[0].1 == "both" && rng.bool())]
+            }
+            0 => "  target: gone built\n",
+            1..=4 => "  target: us built\n",
+            5..=8 => "  target: up 16.0\n",
+            _ => "",
+        };
+        let is_shallow = !needs_clone && rng.u8(..5) < 2;
+        if is_shallow {
+            text += &format!(
+                "  defaults: {{depth: {}}}\n",
+                ["1", "2", "3", "4", "6", "9", "false"][rng.usize(..7)]
+            );
+        }
+        if rng.u8(..3) == 0 {
+            text += &format!("  shell_command_after:\n    - {}\n", command(rng));
+        }
         for _ in 0..rng.usize(..5) {
             chosen.push(&merges[rng.usize(..merges.len())]);
         }
         let entries = Vec::from_iter(chosen.iter().map(|(remote, name)| match rng.u8(..4) {
-            0 => format!("{{remote: {remote}, ref: {name}}}"),
+            0 if is_shallow => format!(
+                "{{remote: {remote}, ref: \"{name}\", depth: {}}}",
+                rng.u8(1..8)
+            ),
+            0 => format!("{{remote: {remote}, ref: \"{name}\"}}"),
+            2 if name.starts_with("refs/pull/") => format!("{remote} {name}:pulled{}", rng.u32(..)),
             1 => format!("\"{remote} {name}\""),
             _ => format!("{remote} {name}"),
         }));
@@ -163,6 +220,9 @@ fn file(rng: &mut Rng, [bases, merges]: &[Vec<(&str, String)>; 2]) -> String {
             0 => format!("  merges: [{}]\n", entries.join(", ")),
             _ => format!("  merges:\n    - {} # The last\n", entries.join("\n    - ")),
         };
+    }
+    if rng.u8(..12) == 0 {
+        text += "# ${VERSION} costs 5$\n";
     }
     if rng.bool() {
         text
@@ -175,19 +235,21 @@ fn file(rng: &mut Rng, [bases, merges]: &[Vec<(&str, String)>; 2]) -> String {
 #[ignore = "needs git-aggregator"]
 fn verdicts_and_trees_are_git_aggregators() {
     let (mut built, mut conflicts, mut unreadable) = (0, 0, 0);
+    let mut by_rule = std::collections::BTreeMap::new();
     for seed in seeds() {
         let (github, mut rng) = (GitHub::start(), Rng::with_seed(seed));
-        let refs = history(&mut rng, &github.repo("vendor/web"), &github);
-        let (pinset, text) = (
-            github.pinset().env("VERSION", "16.0"),
-            file(&mut rng, &refs),
-        );
+        let up = github.repo("vendor/web");
+        let refs = history(&mut rng, &up, &github);
+        let pinset = github.pinset().env("VERSION", "16.0");
+        let text = file(&mut rng, &refs, |rng| command(rng, &up, pinset.home()));
+        // Without a variable, nothing tells pinset that the file is expanded.
+        let text = text + "./last:\n  <<: *common\n  merges: [up $VERSION]\n";
         let path = pinset.home().join("repos.yaml");
         std::fs::write(&path, &text).unwrap();
         let report = pinset
             .run(&["sim", "--set", "repos.yaml", "--format", "json"])
             .json();
-        assert_eq!(report["lists"].as_array().unwrap().len(), LISTS);
+        assert_eq!(report["lists"].as_array().unwrap().len(), LISTS + 1);
 
         for list in report["lists"].as_array().unwrap() {
             let name = list["name"].as_str().unwrap();
@@ -201,8 +263,15 @@ fn verdicts_and_trees_are_git_aggregators() {
             assert_eq!(list["ok"], output.status.success(), "{context}");
             let (folder, tag) = (Repo::at(&pinset.home().join(name)), &list["tags"][0]);
             if output.status.success() {
-                assert_eq!(tag["tree"], folder.tree("HEAD").to_string(), "{context}");
+                assert_eq!(tag["tree"], folder.git(&["write-tree"]).trim(), "{context}");
                 built += 1;
+            } else if let Some(row) = list["audit"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .find(|row| row["level"] == "error")
+            {
+                *by_rule.entry(row["rule"].to_string()).or_insert(0) += 1;
             } else if list["problem"].is_null() {
                 // It stopped at the first entry that pinset refuses, in the same files.
                 let mut pins = tag["pins"].as_array().unwrap().iter();
@@ -222,7 +291,19 @@ fn verdicts_and_trees_are_git_aggregators() {
                 unreadable += 1;
             }
         }
+        let mirror = pinset
+            .cache()
+            .join("mirrors")
+            .read_dir()
+            .unwrap()
+            .next()
+            .unwrap()
+            .unwrap();
+        let whole = Repo::at(&mirror.path()).git(&["for-each-ref"]);
+        assert_eq!(whole, "", "seed {seed} fetched a whole history");
     }
-    println!("{built} lists built, {conflicts} refused, {unreadable} with a missing ref");
+    println!(
+        "{built} lists built, {conflicts} refused, {unreadable} with a missing ref, {by_rule:?}"
+    );
     assert!(built > 0 && conflicts > 0);
 }

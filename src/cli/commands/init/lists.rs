@@ -1,20 +1,24 @@
 //! The configuration for a git-aggregator file: the variables that the App cannot get elsewhere.
 
+use std::collections::BTreeSet;
+
 use super::line;
+use crate::engine::SetFiles;
 use crate::error::Result;
-use crate::pinfile::aggregator::{ListFile, Variables};
+use crate::pinfile::aggregator::{ListFile, Variables, lists_of};
 
 /// Gives the `[lists]` tables, and what to tell the user.
-pub fn survey(path: &str, bytes: &[u8], host: &str) -> Result<(String, String)> {
+pub fn survey(set: &SetFiles, host: &str) -> Result<(String, String)> {
     let variables = Variables::from_environment();
-    let file = ListFile::parse(path, bytes, host, &variables.clone().keeping_unset())?;
+    let files = set.parse_lists(host, &variables.clone().keeping_unset())?;
+    let (path, lists) = (&set.pins.path, lists_of(&files).map(|(_, list)| list));
     let mut said = format!(
         "{path} is a git-aggregator file. Lists in it: {}.",
-        file.lists.len()
+        lists.clone().count()
     );
     let mut tables = String::new();
 
-    let elsewhere = file.lists.iter().filter(|list| {
+    let elsewhere = lists.filter(|list| {
         let mut entries = list.content.iter().flat_map(|content| content.entries());
         entries.any(|entry| entry.location.elsewhere.is_some())
     });
@@ -25,7 +29,10 @@ pub fn survey(path: &str, bytes: &[u8], host: &str) -> Result<(String, String)> 
         tables += &format!("\n[lists]\n{}", line("skip", elsewhere));
     }
 
-    let (names, mut unset) = (file.variables(), Vec::new());
+    let (names, mut unset) = (
+        BTreeSet::from_iter(files.iter().flat_map(ListFile::variables)),
+        Vec::new(),
+    );
     if !names.is_empty() {
         tables += "\n[lists.variables]\n";
     }
