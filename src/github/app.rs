@@ -157,7 +157,7 @@ impl App {
             return Ok(true);
         }
         // The owner may have been renamed.
-        let owner = self.profile().await?.owner;
+        let owner = self.owner().await?;
         Ok(is_it(known().insert(owner)))
     }
 

@@ -35,8 +35,6 @@ pub struct Profile {
     pub html_url: String,
     pub permissions: Permissions,
     pub events: Vec<String>,
-    #[serde(default)]
-    pub(super) owner: Owner,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -81,6 +79,16 @@ pub struct Registered {
 }
 
 impl App {
+    pub(super) async fn owner(&self) -> Result<Owner> {
+        #[derive(Serialize, Deserialize)]
+        struct Owned {
+            #[serde(default)]
+            owner: Owner,
+        }
+        let app: Owned = self.client()?.get(Request::to("app")).await?;
+        Ok(app.owner)
+    }
+
     pub async fn profile(&self) -> Result<Profile> {
         self.client()?.get(Request::to("app")).await
     }

@@ -74,6 +74,17 @@ impl ListQuery {
             tag.conclude();
         }
         let [mut own, mut before] = self.recipes.each_ref().map(|recipe| (recipe, Vec::new()));
+        // A remembered outcome names a tree that only an earlier run had, so it is merged again.
+        if let Some((request, tag)) = self.request.as_ref().zip(simulation.tags.first()) {
+            let sides = [Some(&request.entries), request.baseline.as_ref()]
+                .into_iter()
+                .zip(&self.recipes);
+            for entries in
+                sides.filter_map(|(entries, recipe)| entries.filter(|_| !recipe.patches.is_empty()))
+            {
+                engine.mix_entries(tag.commit, entries)?;
+            }
+        }
         if let Some(tag) = simulation.tags.first_mut() {
             (simulation.commands, own.1) = audit::apply_patches(engine, own.0, tag)?;
         }

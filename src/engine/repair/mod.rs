@@ -122,7 +122,7 @@ impl EngineCall for Learning {
                 // A statement that both sides have compiled for both, and is not the one at fault.
                 let found = match (source.contains(old), pin.contains(old)) {
                     _ if let Some(new) = rewrite::recounted(old, &symptom.message) => {
-                        Some((new, "recounted by the compiler".into()))
+                        Some((new, "recounted".into()))
                     }
                     (false, _) => best(&of_upstream, old, &symptom.message),
                     (true, false) => best(&of_pin, old, &symptom.message),

@@ -274,24 +274,30 @@ fn with_name(
     ))
 }
 
-/// An assertion on a `_COUNT`, with the number that the compiler found in place of the old one.
+/// An assertion on a `_COUNT`, with the number that the compiler found in place of the old one. A C
+/// compiler names none, so the next number is tried, and the next round tells whether it holds.
 pub fn recounted(statement: &str, message: &str) -> Option<String> {
     static COMPARISON: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new(r"(?:reduces|evaluates) to \D*(\d+) == (\d+)").ok());
-    let (_, [counted, asserted]) = COMPARISON.as_ref()?.captures(message)?.extract();
+        LazyLock::new(|| Regex::new(r"(?:reduces|evaluates) to \D*(\d+) == ").ok());
     let target = Tokens::of(statement);
-    let is_it = |words: &[&str]| words[0].ends_with("_COUNT") && words[1..] == ["==", asserted];
+    let is_it = |words: &&[&str]| words[0].ends_with("_COUNT") && words[1] == "==";
+    let asserted = target
+        .words
+        .windows(3)
+        .find(is_it)
+        .filter(|_| message.contains("static assert"))?[2];
+    let next = asserted.parse::<u32>().ok()?.checked_add(1)?.to_string();
+    let counted = COMPARISON
+        .as_ref()?
+        .captures(message)
+        .map_or(next, |found| found[1].into());
     let numbers = target
         .words
         .iter()
         .enumerate()
         .filter(|(_, word)| **word == asserted);
     let changes: Vec<_> = numbers
-        .map(|(place, _)| (place..place + 1, counted))
+        .map(|(place, _)| (place..place + 1, counted.as_str()))
         .collect();
-    target
-        .words
-        .windows(3)
-        .any(is_it)
-        .then(|| target.with(&changes))
+    Some(target.with(&changes))
 }

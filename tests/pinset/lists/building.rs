@@ -58,7 +58,10 @@ fn a_patch_is_applied_blamed_and_dropped_like_an_entry() {
         download,
         &pick,
     ];
+    world.web.on("one").write("one.py", "1\n").commit("Add one");
+    world.web.on("two").write("two.py", "2\n").commit("Add two");
     for command in commands {
+        with(", up one, up two", command).expect(0);
         let report = with("", command).expect(0).says("the patch applies").json();
         assert_eq!(report["tags"][0]["tree"], world.web.tree("fix").to_string());
         with(", up rival", command)

@@ -283,3 +283,39 @@ fn only_the_users_own_settings_name_a_default_tool() {
     morning.open(&[]).says("my own");
     assert!(!morning.fix(&[]).stdout.contains("my own"));
 }
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_count_that_both_sides_raised_is_recounted() {
+    let world = world();
+    let upstream = &world.upstream;
+    let header = "enum op {\nOP_A,\nOP_B,\nOP_C,\nOP_D,\nOP_COUNT\n};\n";
+    let unit = |count| {
+        format!("#include \"ops.h\"\n_Static_assert(OP_COUNT == {count}, \"not {count}\");\n")
+    };
+    let start = upstream.commit(
+        "master",
+        "Add ops",
+        &[("src/ops.h", header), ("src/ops.c", &unit(4))],
+    );
+    let own = world
+        .fork
+        .branch_off("own", upstream.release("b4", start, 0));
+    own.replace("src/ops.h", "OP_A,", "OP_OURS,\nOP_A,")
+        .write("src/ops.c", unit(5))
+        .commit("Add ours");
+    world.pin(&[&world.fork.open_pull("own", "master")]);
+    upstream.pass_hours(1);
+    let theirs = upstream
+        .on("master")
+        .replace("src/ops.h", "OP_D,", "OP_D,\nOP_THEIRS,");
+    upstream.release(
+        "b5",
+        theirs.write("src/ops.c", unit(5)).commit("Add theirs"),
+        0,
+    );
+    upstream.pass_hours(24);
+    let morning = Morning::of(&world);
+    morning.open(&[]).expect(0).says("recounted");
+    assert_eq!(morning.file("src/ops.c"), unit(6));
+}
