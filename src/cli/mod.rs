@@ -3,6 +3,7 @@
 mod commands;
 mod connection;
 mod format;
+mod help;
 mod list_args;
 mod local;
 mod progress;
@@ -54,7 +55,7 @@ pub fn main() -> ExitCode {
 }
 
 fn parse() -> Result<Cli, clap::Error> {
-    let parsed = without_blank_variables(Cli::command()).try_get_matches();
+    let parsed = without_blank_variables(help::laid_out(Cli::command())).try_get_matches();
     let matches = parsed.map_err(|error| {
         if !error.use_stderr() {
             return error;

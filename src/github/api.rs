@@ -24,8 +24,7 @@ pub struct Api {
         env = "PINSET_GITHUB_TIMEOUT",
         value_name = "TIME",
         default_value = "20s",
-        value_parser = parse_time,
-        hide_short_help = true
+        value_parser = parse_time
     )]
     pub timeout: Duration,
 
@@ -36,8 +35,7 @@ pub struct Api {
         env = "PINSET_GITHUB_WRITE_INTERVAL",
         value_name = "TIME",
         default_value = "1s",
-        value_parser = parse_time,
-        hide_short_help = true
+        value_parser = parse_time
     )]
     pub write_interval: Duration,
 }

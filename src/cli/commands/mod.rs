@@ -11,6 +11,7 @@ mod doctor;
 mod drop;
 mod export;
 mod fix;
+mod flags;
 mod init;
 mod merge_driver;
 mod mix;
@@ -34,7 +35,7 @@ use crate::error::Result;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Simulate the merge loop, pin contract and merge checks on each tag
+    /// Try the set on each tag, and say what breaks and why
     Sim(sim::Args),
     /// Say whether the next nightly builds, when, and on which tag
     Status(status::Args),
@@ -48,7 +49,7 @@ pub enum Command {
     Mix(mix::Args),
     /// Write the merged tree's files to a folder, for a build elsewhere
     Export(export::Args),
-    /// Add a pull request to the set
+    /// Add a pull request to the set, or an entry to a list
     Add(add::Args),
     /// Move pins to other commits of their pull requests
     Bump(bump::Args),
@@ -62,7 +63,7 @@ pub enum Command {
     Repin(repin::Args),
     /// Propose resolutions for the conflicts between two commits
     Resolve(resolve::Args),
-    /// Mend a refused pin on its own branch, with proposed resolutions for you to review
+    /// Mend a broken pin, with proposed resolutions for you to review
     Fix(fix::Args),
     /// Merge two edits of the pin file, pin by pin, as a git merge driver
     MergeDriver(merge_driver::Args),
@@ -80,6 +81,8 @@ pub enum Command {
     /// Run a worker alone
     #[cfg(feature = "server")]
     Worker(worker::Args),
+    /// Describe the flags that several commands share
+    Flags(flags::Args),
     /// Print the JSON Schema of the configuration or the report
     Schema(schema::Args),
     /// Print shell completions
@@ -117,6 +120,7 @@ impl Command {
             Self::Serve(args) => serve::run(args),
             #[cfg(feature = "server")]
             Self::Worker(args) => worker::run(args),
+            Self::Flags(args) => flags::run(args),
             Self::Schema(args) => schema::run(args),
             Self::Completions(args) => completions::run(args),
             Self::Confined(args) => confined::run(args),

@@ -31,13 +31,11 @@ fn assert_current(path: &str, generated: &str) {
 
 fn commands() -> Vec<String> {
     let help = pinset(&["--help"]);
-    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1);
-    let names = listed
-        .take_while(|line| !line.is_empty())
-        .filter_map(|line| {
-            let name = line.strip_prefix("  ")?.split(' ').next()?;
-            (!["", "help"].contains(&name)).then(|| name.to_owned())
-        });
+    let listed = help.lines().take_while(|line| *line != "Options:");
+    let names = listed.filter_map(|line| {
+        let name = line.strip_prefix("  ")?.split(' ').next()?;
+        (!name.is_empty()).then(|| name.to_owned())
+    });
     names.collect()
 }
 
@@ -59,6 +57,35 @@ fn the_command_reference_is_current() {
         page += &format!("\n## pinset {name}\n\n{}", fenced(&[&name, "--help"]));
     }
     assert_current("docs/commands.md", &page);
+}
+
+#[test]
+fn help_lists_every_command_and_each_begins_with_an_example_that_parses() {
+    let commands = commands();
+    assert_eq!(commands[..3], ["status", "sim", "fix"]);
+    let script = pinset(&["completions", "fish"]);
+    let offered = script.lines().filter(|line| line.contains("needs_command"));
+    for name in offered.filter_map(|line| line.split_once(" -a \"")?.1.split('"').next()) {
+        assert!(
+            name == "help" || commands.iter().any(|listed| listed == name),
+            "{name}"
+        );
+    }
+    for name in commands.iter().filter(|name| *name != "flags") {
+        let help = pinset(&[name, "--help"]);
+        let example = help
+            .lines()
+            .skip_while(|line| *line != "Example:")
+            .nth(1)
+            .expect(name);
+        let words = shlex::split(example).unwrap();
+        let words: Vec<_> = words[1..]
+            .iter()
+            .map(String::as_str)
+            .chain(["--help"])
+            .collect();
+        assert_eq!(pinset(&words), help);
+    }
 }
 
 #[test]
