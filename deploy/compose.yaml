@@ -9,14 +9,11 @@ x-pinset: &pinset
   read_only: true
   tmpfs: [/tmp]
   cap_drop: [ALL]
-  depends_on:
-    postgres:
-      condition: service_healthy
 
 x-shared: &shared
   PINSET_GITHUB_API: ${PINSET_GITHUB_API:-https://api.github.com}
   PINSET_GITHUB_GIT: ${PINSET_GITHUB_GIT:-https://github.com}
-  PINSET_DATABASE_URL: postgres://pinset:${POSTGRES_PASSWORD:?set it in deploy/.env}@postgres/pinset
+  PINSET_WORKER_TOKEN: ${PINSET_WORKER_TOKEN:-}
 
 services:
   server:
@@ -27,14 +24,19 @@ services:
     ports: ["127.0.0.1:3000:3000"]
     environment:
       <<: *shared
+      PINSET_DATABASE_URL: postgres://pinset:${POSTGRES_PASSWORD:?set it in deploy/.env}@postgres/pinset
       PINSET_APP_ID: ${PINSET_APP_ID:?set it in deploy/.env}
       PINSET_PUBLIC_URL: ${PINSET_PUBLIC_URL:-}
       PINSET_PRIVATE_KEY_FILE: /run/secrets/private-key
       PINSET_WEBHOOK_SECRET_FILE: /run/secrets/webhook-secret
     secrets: [private-key, webhook-secret]
     volumes: [server:/var/lib/pinset]
+    networks: [default, database]
+    depends_on:
+      postgres:
+        condition: service_healthy
 
-  # Runs strangers' code, so it holds no key. Start it with --profile builds.
+  # Runs strangers' code, so it has neither the App's key nor the database. Start it with --profile builds.
   builder:
     <<: *pinset
     profiles: [builds]
@@ -47,9 +49,9 @@ services:
       - systempaths=unconfined
     environment:
       <<: *shared
-      # Read-only access to a private repository.
-      PINSET_GIT_TOKEN: ${PINSET_GIT_TOKEN:-}
+      PINSET_SERVER: http://server:3000
     volumes: [builder:/var/lib/pinset]
+    depends_on: [server]
 
   postgres:
     image: postgres:17
@@ -62,6 +64,10 @@ services:
       interval: 5s
       retries: 12
     volumes: [postgres:/var/lib/postgresql/data]
+    networks: [database]
+
+networks:
+  database:
 
 secrets:
   private-key:

@@ -31,6 +31,14 @@ pub enum ErrorKind {
     TimedOut,
     /// Stored git objects could not be read. The mirror is rebuilt if `Mirror::is_damaged` agrees.
     Damaged,
+    /// pinset's own code is wrong, and will be wrong next time too.
+    Bug,
+}
+
+impl ErrorKind {
+    pub fn is_worth_retrying(self) -> bool {
+        !matches!(self, Self::Input | Self::Bug)
+    }
 }
 
 impl Error {
@@ -68,7 +76,11 @@ impl Error {
 
     /// A state that pinset's own code should have ruled out.
     pub fn bug(cause: impl Display) -> Self {
-        Self::trouble(cause, "this is a bug in pinset; please report it")
+        Self::new(
+            ErrorKind::Bug,
+            cause,
+            "this is a bug in pinset; please report it",
+        )
     }
 }
 

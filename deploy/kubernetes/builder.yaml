@@ -1,4 +1,5 @@
-# Runs strangers' code, so it holds no key. Its image is pinset's, which has cmake and g++, with any other toolchain added.
+# Runs strangers' code, so it has neither the App's key nor the database.
+# Its image is pinset's, which has cmake and g++, with any other toolchain added.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -29,13 +30,12 @@ spec:
           envFrom:
             - configMapRef: {name: pinset}
           env:
-            - {name: PINSET_DATABASE_URL_FILE, value: /run/secrets/database/url}
+            - {name: PINSET_SERVER, value: http://pinset}
+            - {name: PINSET_WORKER_TOKEN_FILE, value: /run/secrets/builder/token}
           ports:
             - {name: http, containerPort: 3000}
           livenessProbe:
             httpGet: {path: /healthz, port: http}
-          readinessProbe:
-            httpGet: {path: /readyz, port: http}
           resources:
             requests: {cpu: "4", memory: 8Gi}
             limits: {memory: 16Gi}
@@ -47,8 +47,8 @@ spec:
           volumeMounts:
             - {name: data, mountPath: /var/lib/pinset}
             - {name: tmp, mountPath: /tmp}
-            - {name: database, mountPath: /run/secrets/database, readOnly: true}
+            - {name: builder, mountPath: /run/secrets/builder, readOnly: true}
       volumes:
         - {name: data, emptyDir: {sizeLimit: 100Gi}}
         - {name: tmp, emptyDir: {}}
-        - {name: database, secret: {secretName: pinset-database, defaultMode: 0440}}
+        - {name: builder, secret: {secretName: pinset-builder, defaultMode: 0440}}

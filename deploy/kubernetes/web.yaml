@@ -29,6 +29,9 @@ spec:
             - {name: PINSET_DATABASE_URL_FILE, value: /run/secrets/database/url}
             - {name: PINSET_PRIVATE_KEY_FILE, value: /run/secrets/app/private-key}
             - {name: PINSET_WEBHOOK_SECRET_FILE, value: /run/secrets/app/webhook-secret}
+            - name: PINSET_WORKER_TOKEN
+              valueFrom:
+                secretKeyRef: {name: pinset-builder, key: token, optional: true}
             - name: PINSET_APP_ID
               valueFrom:
                 secretKeyRef: {name: pinset-app, key: id}

@@ -39,15 +39,17 @@ pub struct Context {
     pub draining: CancellationToken,
     /// Cancelled when the jobs that are still running must be given back.
     pub halting: CancellationToken,
-    github: Option<App>,
+    pub github: App,
     views: Cache<Scope, Arc<UpstreamView>>,
 }
 
 impl Context {
     pub async fn open(settings: Settings, api: Api, machine: Machine) -> Result<Self> {
-        let github = (settings.identity.as_ref())
-            .map(|identity| App::new(&api, identity.app_id, &identity.key_file))
-            .transpose()?;
+        let identity = settings
+            .identity
+            .as_ref()
+            .ok_or_else(|| settings::missing("PINSET_APP_ID"))?;
+        let github = App::new(&api, identity.app_id, &identity.key_file)?;
         workspace::create_data_dir(&settings.data_dir)?;
         Ok(Self {
             store: Store::open(&settings.database()).await?,
@@ -69,10 +71,5 @@ impl Context {
     /// Each repository has its own, since what one token may read another may not.
     pub fn view(&self, scope: Scope) -> Result<Arc<UpstreamView>> {
         (self.views).get_or_insert_with(&scope, || Ok::<_, Error>(Arc::default()))
-    }
-
-    /// An error on a worker that has no key.
-    pub fn github(&self) -> Result<&App> {
-        (self.github.as_ref()).ok_or_else(|| settings::missing("PINSET_APP_ID"))
     }
 }

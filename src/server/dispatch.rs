@@ -12,10 +12,8 @@ use crate::store::Ending;
 pub use super::jobs::sweep::run as sweep;
 
 pub async fn run(job: &JobContext, task: Task) -> Result<Ending> {
-    // A worker without the App's key only gets the builds that a served repository's job queued.
-    if let Ok(github) = job.app.github()
-        && !job.app.settings.serves(github, job.name().owner()).await?
-    {
+    let github = &job.app.github;
+    if !job.app.settings.serves(github, job.name().owner()).await? {
         tracing::warn!(repo = %job.name(), "not served; PINSET_ACCOUNTS names the accounts that are");
         return Ok(Ending::Done);
     }

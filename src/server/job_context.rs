@@ -71,7 +71,7 @@ pub struct JobContext {
     pub scope: Scope,
     queued_as: RepoName,
     attempt: Arc<Attempt>,
-    github: Result<Client>,
+    pub github: Client,
     online: OnceCell<Online>,
     repo: OnceCell<Repository>,
     workspace: OnceCell<Workspace>,
@@ -82,7 +82,7 @@ impl JobContext {
         let scope = attempt.lease.scope;
         let installation = InstallationId(scope.installation);
         Self {
-            github: (app.github()).map(|github| github.installation(installation, &name)),
+            github: app.github.installation(installation, &name),
             app,
             scope,
             queued_as: name,
@@ -107,11 +107,6 @@ impl JobContext {
         self.repo.get().map_or(&self.queued_as, |repo| &repo.name)
     }
 
-    /// An error on a worker that has no key.
-    pub fn github(&self) -> Result<&Client> {
-        self.github.as_ref().map_err(Error::clone)
-    }
-
     /// GitHub through the view that the repository's jobs share.
     pub async fn online(&self) -> Result<&Online> {
         let open = async || {
@@ -124,7 +119,7 @@ impl JobContext {
                 _ => self.now(),
             };
             let online = Online::new(
-                self.github()?.clone(),
+                self.github.clone(),
                 Remote::new(&self.app.settings.github_git, None),
                 self.app.view(self.scope)?,
                 self.app.clock.clone(),
@@ -178,14 +173,12 @@ impl JobContext {
         self.workspace.get_or_try_init(open).await
     }
 
-    /// git with the installation's token or, without the App's key, with `PINSET_GIT_TOKEN`.
+    /// git with the installation's token.
     pub async fn remote(&self) -> Result<Remote> {
-        let settings = &self.app.settings;
-        let token = match &self.github {
-            Ok(github) => github.git_token().await?,
-            Err(_) => settings.git_token.clone(),
-        };
-        Ok(Remote::new(&settings.github_git, token))
+        Ok(Remote::new(
+            &self.app.settings.github_git,
+            self.github.git_token().await?,
+        ))
     }
 
     pub async fn source(&self) -> Result<Source> {
@@ -248,7 +241,7 @@ impl JobContext {
     /// Whether to report `error` now, rather than return it and be tried again.
     pub fn is_last_try(&self, error: &Error) -> bool {
         match error.kind {
-            ErrorKind::Input => true,
+            kind if !kind.is_worth_retrying() => true,
             ErrorKind::RateLimited(_) => false,
             _ => self.lease().tries >= TRIES,
         }

@@ -17,10 +17,9 @@ use super::settings::{Settings, missing};
 use super::worker::{self, Lane};
 use super::{builds, logging, routes, workspace};
 use crate::builds::Machine;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::github::Api;
 use crate::sandbox;
-use crate::store::Location;
 
 const DEFAULT_ADDRESS: SocketAddr =
     SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 3000);
@@ -39,18 +38,17 @@ pub struct Role {
 pub async fn run(role: Role, api: Api) -> Result<()> {
     let settings = Settings::from_env()?;
     logging::start(&settings)?;
-    if role.serves && settings.identity.is_none() {
+    if !role.serves && settings.identity.is_none() {
+        return Err(Error::input(
+            "this worker has neither the App's key nor a server",
+            "to take only builds, give --server URL and PINSET_WORKER_TOKEN; for every job, set PINSET_APP_ID and PINSET_PRIVATE_KEY_FILE",
+        ));
+    }
+    if settings.identity.is_none() {
         return Err(missing("PINSET_APP_ID"));
     }
     if role.serves && settings.webhook_secret.is_none() {
         return Err(missing("PINSET_WEBHOOK_SECRET"));
-    }
-    if settings.identity.is_none()
-        && matches!(settings.database(), Location::Sqlite(file) if !file.exists())
-    {
-        tracing::warn!(
-            "this worker starts a new database, so no job will reach it; give --server or PINSET_DATABASE_URL"
-        );
     }
     let mut signals = StopSignals::listen()?;
 
@@ -74,9 +72,7 @@ pub async fn run(role: Role, api: Api) -> Result<()> {
         builders::note_alive(&app.store, app.clock.now()).await?;
     }
     let _herald = takes_builds.then(|| tokio::spawn(keep_noting_alive(app.clone())));
-    if app.settings.identity.is_some() {
-        app.store.request(vec![Job::sweep_now()?]).await?;
-    }
+    app.store.request(vec![Job::sweep_now()?]).await?;
 
     let address = listener.as_ref().and_then(|bound| bound.local_addr().ok());
     let queues: Vec<_> = lanes.iter().flat_map(|lane| lane.queues.clone()).collect();
@@ -121,32 +117,30 @@ pub async fn run(role: Role, api: Api) -> Result<()> {
     Ok(())
 }
 
-/// The work that this process can take, given its key and its sandboxes.
+/// The work that this process can take, given its sandboxes.
 fn lanes(app: &Context, drained: &CancellationToken) -> Result<Vec<Lane>> {
     let (settings, have) = (&app.settings, &app.machine.have);
-    let has_key = settings.identity.is_some();
     check_simulation_sandbox(settings)?;
-    let mut lanes = Vec::new();
-    if has_key {
-        lanes.push(Lane {
+    let mut lanes = vec![
+        Lane {
             queues: vec![PUBLISH.into()],
             permits: Permits::new(QUICK_PERMITS),
             share: QUICK_SHARE,
             outlasts: Some(drained.clone()),
-        });
-        lanes.push(Lane {
+        },
+        Lane {
             queues: vec![QUICK.into()],
             permits: Permits::new(QUICK_PERMITS),
             share: QUICK_SHARE,
             outlasts: None,
-        });
-        lanes.push(Lane {
+        },
+        Lane {
             queues: vec![SIM.into()],
             permits: app.simulations.clone(),
             share: usize::MAX,
             outlasts: None,
-        });
-    }
+        },
+    ];
     match sandbox::check_builds() {
         Ok(()) => lanes.push(Lane {
             queues: builds::request::queues(have)?,
@@ -155,7 +149,7 @@ fn lanes(app: &Context, drained: &CancellationToken) -> Result<Vec<Lane>> {
             outlasts: None,
         }),
         // Most installations never build, and should not need bubblewrap.
-        Err(error) if has_key && have.is_empty() => {
+        Err(error) if have.is_empty() => {
             tracing::warn!(cause = error.cause, hint = error.hint, "taking no builds");
         }
         Err(error) => return Err(error),

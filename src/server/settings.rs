@@ -23,7 +23,7 @@ use values::{count, duration, megabytes, secret, secret_file};
 /// clap reads these from the environment alone. They are no flags, since `ps` would show secrets.
 #[derive(Debug, clap::Parser)]
 pub struct Settings {
-    /// Absent on a worker that only builds.
+    /// Absent on a worker that takes builds from a server.
     #[arg(skip)]
     pub identity: Option<Identity>,
     #[arg(long, env = "PINSET_APP_ID", value_parser = values::app_id)]
@@ -39,12 +39,6 @@ pub struct Settings {
     pub webhook_secret: Option<SecretString>,
     #[arg(long, env = "PINSET_WEBHOOK_SECRET_FILE", value_parser = secret_file)]
     webhook_secret_file: Option<SecretString>,
-
-    /// Read-only access to git, for a worker without the App's key.
-    #[arg(long, env = "PINSET_GIT_TOKEN", value_parser = secret)]
-    pub git_token: Option<SecretString>,
-    #[arg(long, env = "PINSET_GIT_TOKEN_FILE", value_parser = secret_file)]
-    git_token_file: Option<SecretString>,
 
     /// On a server, those that workers may show. On such a worker, its own.
     #[arg(skip)]
@@ -155,11 +149,6 @@ impl Settings {
                 "PINSET_WEBHOOK_SECRET",
                 &mut self.webhook_secret,
                 &mut self.webhook_secret_file,
-            ),
-            (
-                "PINSET_GIT_TOKEN",
-                &mut self.git_token,
-                &mut self.git_token_file,
             ),
             (
                 "PINSET_WORKER_TOKEN",

@@ -35,7 +35,7 @@ pub async fn may_run_pins(job: &JobContext, head: &Head) -> Result<bool> {
     }
     let pull = job.online().await?.pull(job.name(), pr).await?;
     let author = pull.and_then(|pull| pull.user);
-    let is_pinsets = author.map(|user| user.login) == Some(job.app.github()?.login().await?);
+    let is_pinsets = author.map(|user| user.login) == Some(job.app.github.login().await?);
     Ok(is_pinsets || is_maintainers(job, pr).await?)
 }
 
@@ -48,7 +48,7 @@ pub async fn is_maintainers(job: &JobContext, pr: PrNumber) -> Result<bool> {
     // A maintainer can open a pull request from a stranger's branch, to which the stranger pushes.
     let is_own_branch =
         source.name == *job.name() || source.name.owner().eq_ignore_ascii_case(&author.login);
-    Ok(is_own_branch && job.github()?.can_write(job.name(), &author.login).await?)
+    Ok(is_own_branch && job.github.can_write(job.name(), &author.login).await?)
 }
 
 /// An error unless the comment's author can have meant the present head. Builds and scripts are
@@ -85,7 +85,7 @@ pub async fn ensure_seen(
         .filter(|(commit, _)| *commit == head)
         .map(|(_, at)| at)
         .min();
-    let github = job.github()?;
+    let github = &job.github;
     let first = first.map(|at| github.on_its_clock(at).timestamp());
     let age = first.map(|first| TimeDelta::seconds(comment.created_at.timestamp() - first));
     match (age.filter(|age| *age >= TimeDelta::zero()), target) {

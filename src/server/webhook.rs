@@ -152,7 +152,7 @@ async fn store(app: &Context, event: &str, delivery: &str, body: &[u8]) -> Resul
             | Webhook::Uninstalled { installation }
             | Webhook::Removed { installation, .. },
         ) => {
-            app.github()?.forget(installation);
+            app.github.forget(installation);
             (Answer::Stored, Job::sweep_now()?)
         }
         // GitHub signed it, so something has happened somewhere.
@@ -223,7 +223,7 @@ fn task_for(app: &Context, event: Event) -> Result<Option<Task>> {
         // Every App hears of every suite's re-run.
         Event::Rerun {
             app: owner, head, ..
-        } if owner == Some(app.github()?.id()) => Task::Rerun(head),
+        } if owner == Some(app.github.id()) => Task::Rerun(head),
         Event::WorkflowEnded(run) => Task::Verify(BuildTask::WorkflowEnded(run)),
         Event::Comment { .. } | Event::Rerun { .. } => return Ok(None),
     }))

@@ -92,8 +92,9 @@ async fn run(app: Arc<Context>, attempt: Arc<Attempt>) {
         attempt.unguarded().await;
     };
     let performed = AssertUnwindSafe(perform(&app, &attempt, job).boxed()).catch_unwind();
+    // After a panic the job has reported nothing, so it is tried again until it can say so.
     let result = tokio::select! {
-        result = performed => Some(result.unwrap_or_else(|_| Err(Error::bug("the job panicked")))),
+        result = performed => Some(result.unwrap_or_else(|_| Err(Error::trouble("the job panicked", "this is a bug in pinset; please report it")))),
         () = stopped => None,
     };
 
@@ -144,7 +145,7 @@ async fn perform(app: &Arc<Context>, attempt: &Arc<Attempt>, job: Result<Job>) -
 pub fn after_failure(error: &Error, tries: u32, first_delay: Duration) -> (&'static str, Ending) {
     match error.kind {
         ErrorKind::RateLimited(pause) => ("postponed", Ending::Postpone(pause)),
-        _ if tries >= MAX_TRIES => ("dropped", Ending::Done),
+        kind if kind == ErrorKind::Bug || tries >= MAX_TRIES => ("dropped", Ending::Done),
         _ => {
             let delay = first_delay.saturating_mul(1 << tries.saturating_sub(1));
             // Jitter, so that jobs that failed together don't come back together.

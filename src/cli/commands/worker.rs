@@ -10,8 +10,8 @@ use crate::server::{self, Role};
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "With PINSET_APP_ID and PINSET_PRIVATE_KEY_FILE it takes every kind of job; \
-                  without them, or with --server, only builds. docs/operating.md lists every variable."
+    after_help = "With --server it takes only builds. Without, it needs the App's key and the database, \
+                  and takes every job. docs/operating.md lists every variable."
 )]
 pub struct Args {
     /// Take builds from this `pinset serve`, with the token in PINSET_WORKER_TOKEN and no database

@@ -101,7 +101,7 @@ pub async fn find_missed(job: &JobContext) -> Result<()> {
     let records = job.records();
     let stored: Option<DateTime<Utc>> = records.get(CURSOR.0, CURSOR.1).await?;
     let since = stored.unwrap_or(job.now() - OVERLAP);
-    let comments = job.github()?.comments_since(job.name(), since).await?;
+    let comments = job.github.comments_since(job.name(), since).await?;
 
     let mut requests = Vec::new();
     for comment in &comments {

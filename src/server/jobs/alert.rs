@@ -181,7 +181,7 @@ impl Keeper<'_> {
         alert: &Alert,
         told: Option<&BTreeSet<String>>,
     ) -> Result<Option<String>> {
-        let (github, name) = (self.job.github()?, self.job.name());
+        let (github, name) = (&self.job.github, self.job.name());
         let news: Vec<_> = (alert.concerns.iter())
             .filter(|(key, _)| told.is_some_and(|told| !told.contains(*key)))
             .collect();
@@ -225,7 +225,7 @@ impl Keeper<'_> {
 
     /// Closes the open alerts, but for the first `kept`.
     async fn close_issues(&self, why: &str, kept: usize) -> Result<()> {
-        let (github, name) = (self.job.github()?, self.job.name());
+        let (github, name) = (&self.job.github, self.job.name());
         for issue in github
             .own_issues(name, ALERT_MARKER)
             .await?

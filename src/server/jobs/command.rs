@@ -32,7 +32,7 @@ pub async fn run(
         Admission::OverLimit => tracing::info!(author, "ignoring a command over the limit"),
         Admission::Allowed | Admission::AtLimit => {
             let name = &job.repo().await?.name;
-            let Some(comment) = job.github()?.comment(name, id).await? else {
+            let Some(comment) = job.github.comment(name, id).await? else {
                 // It is left out of the ledger, so that a poll can still find it.
                 let error = not_shown_yet("comment");
                 return if job.is_last_try(&error) {
@@ -60,7 +60,7 @@ struct Place {
 
 impl Place {
     async fn of(job: &JobContext, comment: &Comment) -> Result<Option<Self>> {
-        let (github, name) = (job.github()?, job.name());
+        let (github, name) = (&job.github, job.name());
         Ok(match comment.thread() {
             None => None,
             Some(Thread::Pull(pr)) => {
@@ -101,7 +101,7 @@ async fn obey(
     author: &str,
     admission: Admission,
 ) -> Result<()> {
-    let (github, name) = (job.github()?, job.name());
+    let (github, name) = (&job.github, job.name());
     // Silently: an answer would let anyone spend the App's quota of writes.
     if !github.can_write(name, author).await? {
         tracing::info!(

@@ -263,9 +263,7 @@ async fn may_hold_set(job: &JobContext, head: &Head) -> Result<bool> {
             || path.rsplit('/').next() == Some(PIN_FILE_NAME)
     };
     for commit in [head.target, head.commit] {
-        let ask = job
-            .github()?
-            .may_have_file(job.name(), commit, concerns_set);
+        let ask = job.github.may_have_file(job.name(), commit, concerns_set);
         let key = (job.scope, commit);
         if job.app.may_hold_set.get_or_insert_async(&key, ask).await? {
             return Ok(true);

@@ -62,7 +62,7 @@ async fn follow(job: &JobContext) -> Result<Option<NightlyRecord>> {
         record.run = run.id.clone();
     }
     // GitHub disables a workflow without any commit.
-    let state = collect::read_workflow_state(job.github()?, job.name(), &mut record.nightly).await;
+    let state = collect::read_workflow_state(&job.github, job.name(), &mut record.nightly).await;
     let confirmed_at = check.confirmed_at.unwrap_or(check.head_since);
     if let Some(snapshot) = &run.snapshot {
         BuildMatrix::attach_to(records, snapshot, &mut run.report).await?;

@@ -169,7 +169,7 @@ impl Publisher<'_> {
         let (Some(pr), Some(comment)) = (pr, comment) else {
             return Ok(());
         };
-        let (github, name) = (self.job.github()?, self.job.name());
+        let (github, name) = (&self.job.github, self.job.name());
         // Only evidence is worth a new comment, but one that is there must not go on misleading.
         if !comment.is_evidence && github.own_comment(name, pr, MARKER).await?.is_none() {
             return Ok(());
@@ -194,7 +194,7 @@ impl Publisher<'_> {
                 self.cancel(&written.head).await?;
                 // A closed pull request's comment is not written again, which would remove copies.
                 if let (None, Some(pr)) = (current, written.head.pr()) {
-                    (job.github()?.only_own_comment(job.name(), pr, MARKER)).await?;
+                    (job.github.only_own_comment(job.name(), pr, MARKER)).await?;
                 }
                 written.left_at.get_or_insert(now);
             }

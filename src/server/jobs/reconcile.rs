@@ -71,7 +71,7 @@ async fn live_heads(job: &JobContext) -> Result<Vec<Head>> {
         let branch = pull.target_branch().to_owned();
         changes.push((CheckTarget::Pull(pull.number), pull.head.sha, branch));
     }
-    for (branch, commit) in job.github()?.queue_branches(&repo.name).await? {
+    for (branch, commit) in job.github.queue_branches(&repo.name).await? {
         let group = CheckTarget::merge_group(&branch);
         if let Some(group @ CheckTarget::MergeGroup { target, .. }) = &group {
             changes.push((group.clone(), commit, target.clone()));

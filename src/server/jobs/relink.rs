@@ -53,7 +53,7 @@ async fn relink(job: &JobContext, head: CommitId, query: &str) -> Result<()> {
     let Some(pages) = job.app.settings.url("runs/") else {
         return Ok(());
     };
-    let (github, name) = (job.github()?, job.name());
+    let (github, name) = (&job.github, job.name());
     for check in github.check_runs_if_any(name, head).await? {
         let Some(link) = check.details_url.filter(|link| link.starts_with(&pages)) else {
             continue;

@@ -33,7 +33,7 @@ pub async fn run(app: &Context) -> Duration {
 async fn sweep(app: &Context) -> Result<()> {
     // Read first, so that a repository that is installed meanwhile is not taken for removed.
     let known = app.store.scopes().await?;
-    let installations = match app.github()?.installations().await {
+    let installations = match app.github.installations().await {
         Ok(installations) => installations,
         Err(error) => {
             reconcile_unlisted(app, &known).await?;
@@ -70,7 +70,7 @@ async fn sweep(app: &Context) -> Result<()> {
 
 async fn sweep_installation(app: &Context, installation: InstallationId) -> Result<Vec<Scope>> {
     let (mut scopes, mut requests) = (Vec::new(), Vec::new());
-    for repo in app.github()?.repositories(installation).await? {
+    for repo in app.github.repositories(installation).await? {
         let scope = Scope {
             installation: installation.0,
             repo: repo.id.0,

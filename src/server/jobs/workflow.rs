@@ -59,7 +59,7 @@ async fn advance(job: &JobContext, request: &BuildRequest) -> Result<Option<Gate
         Some(known) => known,
         None => send(job, request).await?,
     };
-    let (github, name) = (job.github()?, &job.repo().await?.name);
+    let (github, name) = (&job.github, &job.repo().await?.name);
     let mut dispatch = Dispatch {
         run: find_run(job, key, &known).await?,
         ..known.clone()
@@ -103,7 +103,7 @@ async fn advance(job: &JobContext, request: &BuildRequest) -> Result<Option<Gate
 }
 
 async fn send(job: &JobContext, request: &BuildRequest) -> Result<Dispatch> {
-    let (github, repo, records) = (job.github()?, job.repo().await?, job.records());
+    let (github, repo, records) = (&job.github, job.repo().await?, job.records());
     let (gate, key) = (&request.gate, &request.key);
     let (Some(file), Some(path), Some(commits)) = (
         &gate.workflow,
@@ -152,7 +152,7 @@ async fn cancel(job: &JobContext, key: &str) -> Result<bool> {
     let Some(dispatch) = Dispatch::load(&records, key).await? else {
         return Ok(true);
     };
-    let (github, name) = (job.github()?, &job.repo().await?.name);
+    let (github, name) = (&job.github, &job.repo().await?.name);
     match find_run(job, key, &dispatch).await? {
         Some(id) => {
             let run = github.workflow_run(name, id).await?;
@@ -172,7 +172,7 @@ async fn find_run(job: &JobContext, key: &str, sent: &Dispatch) -> Result<Option
     if sent.run.is_some() {
         return Ok(sent.run);
     }
-    let (github, name) = (job.github()?, &job.repo().await?.name);
+    let (github, name) = (&job.github, &job.repo().await?.name);
     (github.find_workflow_run(name, &sent.file, run_name(key))).await
 }
 

@@ -21,7 +21,7 @@ impl<'a> CheckRuns<'a> {
             job,
             head,
             external_id: head.of.key(),
-            runs: job.github()?.check_runs(job.name(), head.commit).await?,
+            runs: job.github.check_runs(job.name(), head.commit).await?,
         })
     }
 
@@ -92,7 +92,7 @@ impl<'a> CheckRuns<'a> {
     async fn update(&self, run: &CheckRun, state: &CheckState) -> Result<()> {
         let job = self.job;
         job.ensure_current().await?;
-        (job.github()?.update_check(job.name(), run.id, state).await).map(drop)
+        (job.github.update_check(job.name(), run.id, state).await).map(drop)
     }
 
     async fn create(&self, name: &str, state: CheckState) -> Result<()> {
@@ -104,6 +104,6 @@ impl<'a> CheckRuns<'a> {
         };
         let job = self.job;
         job.ensure_current().await?;
-        (job.github()?.create_check(job.name(), &check).await).map(drop)
+        (job.github.create_check(job.name(), &check).await).map(drop)
     }
 }

@@ -33,7 +33,7 @@ pub async fn guard(
     let written = write.await;
     let (records, key, now) = (job.records(), &job.lease().key, job.now());
     let lost_lease = !job.lease().is_current().await?;
-    if lost_lease || job.lease().tries > 1 || job.github()?.lost_a_write() {
+    if lost_lease || job.lease().tries > 1 || job.github.lost_a_write() {
         records.put(KIND, key, &now).await?;
     }
     if lost_lease {

@@ -17,7 +17,7 @@ fn read(path: &str) -> String {
 #[test]
 fn the_check_action_writes_the_evidence_to_the_summary_and_fails_with_the_set() {
     let action: Value = serde_yaml_ng::from_str(&read("deploy/actions/check/action.yml")).unwrap();
-    let script = action["runs"]["steps"][1]["run"].as_str().unwrap();
+    let script = action["runs"]["steps"][2]["run"].as_str().unwrap();
     let world = Fixture::new();
     let good = world.propose("good", &[&world.alpha, &world.beta, &world.gamma]);
     let bad = world.propose("bad", &[&world.alpha, &world.beta, &world.clashing]);
@@ -97,7 +97,8 @@ fn the_files_avoid_what_their_platforms_refuse() {
     assert_eq!(admins["actor_id"], 5);
 
     let compose: Value = serde_yaml_ng::from_str(&read("deploy/compose.yaml")).unwrap();
-    assert!(compose["services"]["builder"]["environment"]["PINSET_GIT_TOKEN"].is_string());
+    let builder = &compose["services"]["builder"]["environment"];
+    assert!(builder["PINSET_SERVER"].is_string() && builder["PINSET_DATABASE_URL"].is_null());
 }
 
 #[test]

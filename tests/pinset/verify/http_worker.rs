@@ -33,6 +33,22 @@ fn start_worker(server: &Server, pinset: Pinset) -> Server {
     Server::spawn(pinset, &line)
 }
 
+pub fn with_label(world: &Fixture, server: &Server, label: &str) -> Server {
+    let pinset = worker_settings(TOKENS[0]).env("PINSET_GITHUB_GIT", world.github.git_prefix());
+    Server::spawn(
+        pinset,
+        &["worker", "--server", &server.url, "--have", label],
+    )
+}
+
+#[test]
+fn a_worker_with_the_database_and_no_key_is_told_what_to_use() {
+    worker_settings(TOKENS[0])
+        .run(&["worker"])
+        .expect(2)
+        .says("give --server URL");
+}
+
 /// A worker that the test plays, one call at a time.
 pub struct PlayedWorker<'a> {
     server: &'a Server,

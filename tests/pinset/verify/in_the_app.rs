@@ -1,6 +1,7 @@
 //! `/pinset verify` and `/pinset compare`, through the server and its workers.
 
 use super::confinement::{await_process, marked_seconds};
+use super::http_worker;
 use super::project::gate;
 use crate::support::fixture::{SET, pin_file};
 use crate::support::github::CheckRun;
@@ -219,15 +220,8 @@ fn a_gpu_job_waits_for_a_worker_that_has_one_and_no_key() {
     let database = |pinset: Pinset| pinset.env("PINSET_DATABASE_URL", &postgres.url);
     let world =
         world(&(gate("cpu", "", &[COMPILE]) + &gate("cuda", "needs = ['gpu']", &[COMPILE])));
-    let server = Server::start_with(&world.github, database(Server::settings(&world.github)));
-    let keyless = |label| {
-        let pinset = Pinset::new().env("PINSET_GITHUB_GIT", world.github.git_prefix());
-        let data = pinset.home().join("data");
-        let pinset = pinset
-            .env("PINSET_DATA_DIR", data)
-            .env("PINSET_LISTEN", "127.0.0.1:0");
-        Server::spawn(database(pinset), &["worker", "--have", label])
-    };
+    let server = Server::start_with(&world.github, database(http_worker::settings(&world)));
+    let keyless = |label| http_worker::with_label(&world, &server, label);
     let _wrong_worker = keyless("rocm");
     let pr = add_gamma(&world, &server);
     say(&world, &pr, "/pinset verify");
@@ -327,7 +321,7 @@ fn a_finished_build_is_published_with_no_git_and_no_word_to_upstream() {
         Postgres::create(),
         world(&gate("cuda", "needs = ['gpu']", &[COMPILE])),
     );
-    let settings = Server::settings(&world.github).env("PINSET_DATABASE_URL", &database.url);
+    let settings = http_worker::settings(&world).env("PINSET_DATABASE_URL", &database.url);
     let server = Server::start_with(&world.github, settings);
     let pr = add_gamma(&world, &server);
     say(&world, &pr, "/pinset verify");
@@ -340,12 +334,7 @@ fn a_finished_build_is_published_with_no_git_and_no_word_to_upstream() {
     let repos = server.data_dir().join("repos");
     std::fs::remove_dir_all(&repos).unwrap();
     world.github.take_requests();
-    let pinset = Pinset::new().env("PINSET_GITHUB_GIT", world.github.git_prefix());
-    let data = pinset.home().join("data");
-    let pinset = (pinset.env("PINSET_DATA_DIR", data))
-        .env("PINSET_DATABASE_URL", &database.url)
-        .env("PINSET_LISTEN", "127.0.0.1:0");
-    let _worker = Server::spawn(pinset, &["worker", "--have", "gpu"]);
+    let _worker = http_worker::with_label(&world, &server, "gpu");
     server.settle(&world.github);
 
     check(&world, &pr, "success");

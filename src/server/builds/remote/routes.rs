@@ -142,7 +142,7 @@ async fn claim(
 /// A public repository can be built without one.
 async fn git_token(job: &JobContext) -> Option<String> {
     let installation = InstallationId(job.scope.installation);
-    let mint = async { (job.app.github()?.reading_token(installation, job.name())).await };
+    let mint = async { (job.app.github.reading_token(installation, job.name())).await };
     let minted = tokio::time::timeout(job.app.settings.lease, mint)
         .await
         .ok()?;

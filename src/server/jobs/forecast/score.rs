@@ -98,7 +98,7 @@ async fn nightly_releases(
     tag_pattern: &str,
 ) -> Result<Vec<(String, DateTime<Utc>)>> {
     let pattern = Regex::new(tag_pattern).map_err(Error::bug)?;
-    let releases = job.github()?.releases(job.name(), 1).await?.releases;
+    let releases = job.github.releases(job.name(), 1).await?.releases;
     let named =
         (releases.into_iter()).filter(|it| it.tag.contains("-mix-") || pattern.is_match(&it.tag));
     Ok(named
@@ -117,7 +117,7 @@ async fn runs_since(
         true => "workflow_dispatch",
         false => "schedule",
     };
-    let runs = (job.github()?).workflow_runs(job.name(), &workflow.file, event, since);
+    let runs = (&job.github).workflow_runs(job.name(), &workflow.file, event, since);
     match runs.await {
         Err(error) if matches!(error.kind, ErrorKind::Denied | ErrorKind::Input) => Ok(Vec::new()),
         runs => runs,
@@ -129,7 +129,7 @@ async fn describe(job: &JobContext, workflow: &Workflow, run: &WorkflowRun) -> R
         _ if !run.has_ended(&[]) => (RunEnding::Running, None),
         Some("success") => (RunEnding::Succeeded, None),
         conclusion => {
-            let jobs = job.github()?.bare_workflow_jobs(job.name(), run.id).await?;
+            let jobs = job.github.bare_workflow_jobs(job.name(), run.id).await?;
             let failed = jobs.iter().find(|job| has_failed(job));
             let ending = match (&workflow.merging, failed) {
                 (Some(merging), Some(_)) => ending(merging, &jobs),
