@@ -10,7 +10,6 @@
 // The commands share their modules with the server, and use only a part of each.
 #![cfg_attr(not(feature = "server"), allow(dead_code, unused_imports))]
 
-mod allocator;
 mod build_id;
 mod builds;
 mod cli;

@@ -81,7 +81,6 @@ impl EngineSetup {
     }
 
     fn engine(&self, checkouts: Checkouts) -> Result<Engine> {
-        crate::allocator::keep_freed_memory();
         let memo = match self.cache_bytes {
             Some(bytes) => Memo::on_disk(&self.results, bytes)?,
             None => crate::git::version().map(|_| Memo::off())?,

@@ -147,8 +147,17 @@ impl Engine {
     fn read_final_trees_ahead(&self, builds: &[Build<'_>], entries: &[Entry]) -> Result<()> {
         let checked = builds.iter().filter(|build| self.is_checked(build));
         let checked = Vec::from_iter(checked.map(|build| build.mix.tree));
-        (self.checks).read_ahead(&self.objects, &self.memo, &checked)?;
-        let trees = Vec::from_iter(builds.iter().map(|it| (it.base.commit, it.mix.tree)));
+        if std::env::var_os("NO_CHECKS_AHEAD").is_none() {
+            self.checks
+                .read_ahead(&self.objects, &self.memo, &checked)?;
+        }
+        let mut trees = Vec::new();
+        for Build { base, mix, .. } in builds {
+            trees.extend([
+                (base.commit, self.objects.tree_of(base.commit)?),
+                (base.commit, mix.tree),
+            ]);
+        }
         self.judge_ahead(&trees, entries)
     }
 

@@ -25,10 +25,6 @@ impl<'a> Versions<'a> {
         Ok(read(content(&self.blob(file)?)))
     }
 
-    pub(super) fn unpacked(&self, id: BlobId) -> Option<&[u8]> {
-        self.kept.get(&id).map(Blob::content)
-    }
-
     pub(super) fn blob(&mut self, file: Option<File>) -> Result<Option<Blob<'a>>> {
         let Some(File { blob: id, .. }) = file.filter(|file| file.mode != Mode::Submodule) else {
             return Ok(None);

@@ -70,7 +70,6 @@ impl Objects {
         let mut git = command::isolated();
         // With `current_dir`, a static build would fork this whole process to start git.
         git.arg("-C").arg(&self.dir).env("GIT_DIR", &self.dir);
-        git.envs(crate::allocator::variables_to_keep_freed_memory());
         git
     }
 

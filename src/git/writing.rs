@@ -11,7 +11,6 @@ use std::sync::Arc;
 use flate2::{Compression, write::ZlibEncoder};
 use foldhash::{HashMap, HashSet};
 use git2::{ObjectType, Oid};
-use sha1::{Digest, Sha1};
 
 use super::objects::{locked, raw};
 use super::{Commit, Node, Objects, Tree};
@@ -41,20 +40,7 @@ pub(super) struct TreeDelta {
 
 impl Objects {
     pub fn write_blob(&self, content: &[u8]) -> Result<BlobId> {
-        self.write_blob_as(blob_id(content)?, content)
-    }
-
-    /// Several times as fast as `write_blob`, since it does not look for the marks of a forged SHA-1
-    /// collision. It is for what pinset puts together from files that git has looked at.
-    pub(super) fn write_derived_blob(&self, content: &[u8]) -> Result<BlobId> {
-        let hash = Sha1::new_with_prefix(format!("blob {}\0", content.len()));
-        self.write_blob_as(
-            BlobId(hash.chain_update(content).finalize().into()),
-            content,
-        )
-    }
-
-    fn write_blob_as(&self, id: BlobId, content: &[u8]) -> Result<BlobId> {
+        let id = blob_id(content)?;
         if !locked(&self.written).on_disk.contains(&id.0) {
             self.store(id.0, ObjectType::Blob, content)?;
             locked(&self.written).on_disk.insert(id.0);

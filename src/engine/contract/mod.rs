@@ -11,7 +11,6 @@ mod text;
 
 use std::sync::Arc;
 
-pub(super) use ahead::PathQuestions;
 pub use notices::TAKEN_SHARE;
 pub(super) use notices::{MOSTLY_TAKEN_SHARE, share_notice};
 pub(super) use text::Names;

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use crate::engine::{Engine, Entry};
 use crate::error::Result;
-use crate::git::{CodedCopies, FileVersions, TreePath};
+use crate::git::{FileVersions, TreePath};
 use crate::model::{Base, BlobId};
 
 /// One file on its way through the set.
@@ -39,21 +39,15 @@ impl Journey {
 
 /// The journeys of one path, on all tags.
 pub struct PathJourneys {
-    pub path: TreePath,
     journeys: BTreeSet<Journey>,
 }
 
 impl PathJourneys {
-    /// The versions that its merges will read, but for those that they make themselves.
-    pub fn blobs(&self) -> Vec<BlobId> {
-        let mut blobs = Vec::new();
-        for mut journey in self.journeys.iter().cloned() {
-            if let Some(first) = journey.next_merge() {
-                blobs.extend([first.base, first.ours, first.theirs]);
-                blobs.extend(journey.ahead.into_iter().flat_map(<[_; 2]>::from));
-            }
-        }
-        blobs
+    fn merges(&self) -> usize {
+        self.journeys
+            .iter()
+            .map(|journey| journey.ahead.len())
+            .sum()
     }
 }
 
@@ -71,9 +65,9 @@ impl Engine {
                 by_path.entry(path).or_default().insert(journey);
             }
         }
-        let paths = (by_path.into_iter()).map(|(path, journeys)| PathJourneys { path, journeys });
+        let paths = (by_path.into_iter()).map(|(_, journeys)| PathJourneys { journeys });
         let mut paths = Vec::from_iter(paths);
-        paths.sort_by_cached_key(|path| std::cmp::Reverse(path.blobs().len()));
+        paths.sort_by_cached_key(|path| std::cmp::Reverse(path.merges()));
         Ok(paths)
     }
 
@@ -133,21 +127,14 @@ impl Engine {
     }
 
     /// Takes every journey one merge further with each call to git.
-    pub(in crate::engine) fn travel(
-        &self,
-        paths: &[&PathJourneys],
-        copies: &mut CodedCopies,
-    ) -> Result<()> {
+    pub(in crate::engine) fn travel(&self, paths: &[&PathJourneys]) -> Result<()> {
         let mut journeys = Vec::from_iter(paths.iter().flat_map(|path| &path.journeys).cloned());
-        let mut ask = |files: &[_]| copies.merge_files(&self.objects, files);
         while !journeys.is_empty() {
             let (waiting, merges): (Vec<_>, Vec<_>) = journeys
                 .into_iter()
                 .filter_map(|mut journey| journey.next_merge().map(|merge| (journey, merge)))
                 .unzip();
-            let moved = waiting
-                .into_iter()
-                .zip(self.merge_files_by(&merges, &mut ask)?);
+            let moved = waiting.into_iter().zip(self.merge_files(&merges)?);
             journeys = moved
                 .filter_map(|(journey, merge)| {
                     Some(Journey {

@@ -23,9 +23,6 @@ pub struct FileMerge {
 
 type Answer = Option<Arc<FileMerge>>;
 
-/// Gives each merged file, and whether it is clean.
-type AskGit<'a> = dyn FnMut(&[FileVersions]) -> Result<Vec<(BlobId, bool)>> + 'a;
-
 /// A slot is locked while git works on it, so tags that need the same merge share one.
 #[derive(Default)]
 pub struct FileMerges(Mutex<HashMap<FileVersions, Arc<Mutex<Answer>>>>);
@@ -35,15 +32,6 @@ impl Engine {
     pub(in crate::engine) fn merge_files(
         &self,
         files: &[FileVersions],
-    ) -> Result<Vec<Arc<FileMerge>>> {
-        self.merge_files_by(files, &mut |unknown| self.objects.merge_files(unknown))
-    }
-
-    /// Like `merge_files`, with another way to ask git for the merges that are not remembered.
-    pub(super) fn merge_files_by(
-        &self,
-        files: &[FileVersions],
-        ask: &mut AskGit<'_>,
     ) -> Result<Vec<Arc<FileMerge>>> {
         let slots: BTreeMap<_, _> = {
             let mut all = lock(&self.file_merges.0);
@@ -59,14 +47,12 @@ impl Engine {
                 .iter()
                 .filter_map(|(file, slot)| Some((*file, slot.try_lock().ok()?)))
                 .collect(),
-            ask,
         )?;
         self.fill(
             slots
                 .iter()
                 .map(|(file, slot)| (*file, lock(slot)))
                 .collect(),
-            ask,
         )?;
         let answers = files
             .iter()
@@ -76,11 +62,7 @@ impl Engine {
             .ok_or_else(|| Error::bug("a file was left unmerged"))
     }
 
-    fn fill(
-        &self,
-        slots: Vec<(FileVersions, MutexGuard<'_, Answer>)>,
-        ask: &mut AskGit<'_>,
-    ) -> Result<()> {
+    fn fill(&self, slots: Vec<(FileVersions, MutexGuard<'_, Answer>)>) -> Result<()> {
         let mut unknown = Vec::new();
         for (file, mut slot) in slots {
             if slot.is_none() {
@@ -93,7 +75,9 @@ impl Engine {
         if unknown.is_empty() {
             return Ok(());
         }
-        let merged = ask(&unknown.iter().map(|(file, _)| *file).collect::<Vec<_>>())?;
+        let merged = self
+            .objects
+            .merge_files(&unknown.iter().map(|(file, _)| *file).collect::<Vec<_>>())?;
         for ((file, slot), (blob, clean)) in unknown.iter_mut().zip(merged) {
             **slot = Some(self.settle(*file, blob, clean)?);
         }

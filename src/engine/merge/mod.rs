@@ -11,7 +11,6 @@ mod whole;
 
 use std::sync::Arc;
 
-pub(super) use ahead::PathJourneys;
 pub use checkout::{CHECKOUT_RULE, CONVERSION_RULE};
 pub(super) use files::FileMerges;
 pub(super) use open::OpenMerge;

@@ -49,7 +49,7 @@ impl Table {
         let widest = |column: usize, room: usize| {
             let cells = (self.rows.iter().chain([&self.header])).filter_map(|row| row.get(column));
             let lines = cells.flat_map(|cell| cell.wrap(room));
-            lines.map(|line| width(&line)).max().unwrap_or(0)
+            lines.map(|line| line.width()).max().unwrap_or(0)
         };
         (NARROWEST_WRAP..=columns)
             .rev()
@@ -63,13 +63,20 @@ impl Table {
     }
 
     fn paragraphs(&self) -> Vec<String> {
-        let room = self.header.iter().skip(1).map(width).max().unwrap_or(0) + GAP;
+        let room = self
+            .header
+            .iter()
+            .skip(1)
+            .map(Text::width)
+            .max()
+            .unwrap_or(0)
+            + GAP;
         let mut lines = Vec::new();
         for row in &self.rows {
             lines.extend(row.first().map(Text::terminal));
             let cells = self.header.iter().zip(row).skip(1);
             for (name, cell) in cells.filter(|(_, cell)| !cell.is_empty()) {
-                let pad = " ".repeat(room - width(name));
+                let pad = " ".repeat(room - name.width());
                 lines.push(format!("  {}{pad}{}", dim(name), cell.terminal()));
             }
         }
@@ -90,18 +97,26 @@ fn lay_out(row: &[Text], widths: &[usize], show: fn(&Text) -> String) -> Vec<Str
     let line = |index: usize| {
         let padded = cells.iter().map(|(lines, room)| {
             let piece: Text = lines.get(index).cloned().unwrap_or_default();
-            show(&piece) + &" ".repeat(room.saturating_sub(width(&piece)) + GAP)
+            show(&piece) + &" ".repeat(room.saturating_sub(piece.width()) + GAP)
         });
         padded.collect::<String>().trim_end().to_owned()
     };
     (0..height).map(line).collect()
 }
 
-fn width(text: &Text) -> usize {
-    text.plain().chars().count()
-}
-
 fn dim(text: &Text) -> String {
     let style = Style::new().dimmed();
     format!("{style}{}{style:#}", text.plain())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wide_character_takes_two_columns() {
+        let row = |name| vec![Text::new(name), Text::new("x")];
+        let lines = Table::new(["a", "b"], [row("部署"), row("abcd")]).terminal_lines(80);
+        assert_eq!(lines[1..], ["部署  x", "abcd  x"]);
+    }
 }

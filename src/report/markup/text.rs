@@ -218,7 +218,7 @@ impl Text {
         self.0.iter().map(span).collect()
     }
 
-    /// Lines of at most `room` characters. A longer word, path or command gets a line to itself.
+    /// Lines of at most `room` columns. A longer word, path or command gets a line to itself.
     pub(super) fn wrap(&self, room: usize) -> Vec<Self> {
         let mut words = Vec::new();
         let mut word = Vec::new();
@@ -239,7 +239,7 @@ impl Text {
         let mut lines: Vec<Self> = Vec::new();
         let mut used = 0;
         for word in words {
-            let length = word.plain().chars().count();
+            let length = word.width();
             match lines.last_mut() {
                 Some(line) if used + 1 + length <= room => {
                     line.0.push(Span::Words(" ".into()));
@@ -253,6 +253,11 @@ impl Text {
             }
         }
         lines
+    }
+
+    /// In a terminal's columns.
+    pub(super) fn width(&self) -> usize {
+        unicode_width::UnicodeWidthStr::width(self.plain().as_str())
     }
 
     /// The characters that a reader sees.
