@@ -81,7 +81,7 @@ fn generate(github: &GitHub) -> String {
     let repos = Vec::from_iter((0..REPOSITORIES).map(|index| {
         let repo = github.repo(&format!("vendor/addons{index}"));
         let mut start = repo.on("master");
-        for (module, part) in (0..MODULES).flat_map(|it| (0..10).map(move |part| (it, part))) {
+        for (module, part) in (0..MODULES).flat_map(|item| (0..10).map(move |part| (item, part))) {
             let text = numbered_lines(&format!("r{index}m{module}p{part}_"), 200);
             start = start.write(&format!("module{module}/models/model{part}.py"), text);
         }

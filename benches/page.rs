@@ -21,13 +21,16 @@ const VISITS: usize = 200;
 const P99_TARGET: Duration = Duration::from_millis(100);
 
 fn main() -> ExitCode {
-    let runs_a_day = std::env::var("PINSET_BENCH_RUNS_A_DAY").map_or(24, |it| it.parse().unwrap());
+    let runs_a_day =
+        std::env::var("PINSET_BENCH_RUNS_A_DAY").map_or(24, |item| item.parse().unwrap());
     let binary = std::env::var("PINSET_BENCH_BINARY");
     let binary = binary.as_deref().unwrap_or(env!("CARGO_BIN_EXE_pinset"));
 
     let (world, pins) = large_world();
     let pins: Vec<_> = pins.iter().collect();
-    (world.fork).commit("master", "Pin them all", &[(SET, &pin_file(&pins))]);
+    world
+        .fork
+        .commit("master", "Pin them all", &[(SET, &pin_file(&pins))]);
     world.schedule_nightly(60);
     for dropped in 0..OPEN_PULLS {
         let mut pins = pins.clone();

@@ -113,7 +113,9 @@ fn send_at_rate(url: &str, events: &[(Event, String)], rate: usize) -> Vec<Durat
             };
             let due = start + Duration::from_secs_f64(index as f64 / rate as f64);
             std::thread::sleep(due.saturating_duration_since(Instant::now()));
-            let answer = (agent.post(url).header("X-GitHub-Event", &event.name))
+            let answer = agent
+                .post(url)
+                .header("X-GitHub-Event", &event.name)
                 .header("X-GitHub-Delivery", &event.guid)
                 .header("X-Hub-Signature-256", signature)
                 .send(&event.body);

@@ -56,7 +56,10 @@ fn main() -> ExitCode {
         clashing.name()
     ));
     world.upstream.pass_hours(6);
-    let mended = (world.contributor.on("clashing").merge("b3"))
+    let mended = world
+        .contributor
+        .on("clashing")
+        .merge("b3")
         .write("src/c.c", world.upstream.read("b3", "src/c.c").unwrap())
         .replace("src/c.c", "long c20;", "long c20 = 20;")
         .commit("Merge b3");
@@ -69,7 +72,9 @@ fn main() -> ExitCode {
 
     step("That is merged. Upstream then tags b4, which edits the same line as beta");
     world.fork.merge_pull(pr.number);
-    let b4 = (world.upstream.on("master"))
+    let b4 = world
+        .upstream
+        .on("master")
         .replace("src/b.c", "int b5;", "long b5;")
         .commit("Widen b5 (#103)");
     world.upstream.release("b4", b4, 0);
@@ -112,9 +117,10 @@ fn main() -> ExitCode {
     let page = format!("/repos/{FORK}");
     assert_eq!(server.get(&page).0, 200);
     let stays = stdin().is_terminal() || std::env::var_os("PINSET_DEMO_STAYS").is_some();
-    step(match stays {
-        true => "Will the next nightly build? The server answers here until you press Enter",
-        false => "Will the next nightly build? In a terminal, the server stays up to answer here",
+    step(if stays {
+        "Will the next nightly build? The server answers here until you press Enter"
+    } else {
+        "Will the next nightly build? In a terminal, the server stays up to answer here"
     });
     println!("{}{page}", server.url);
     if stays {

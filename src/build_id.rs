@@ -9,8 +9,9 @@ pub const SOURCE_ID: &str = env!("PINSET_SOURCE_ID");
 
 /// The running binary. On Linux the path still leads to it after an upgrade has replaced the file.
 pub fn own_binary() -> Result<PathBuf> {
-    match cfg!(target_os = "linux") {
-        true => Ok("/proc/self/exe".into()),
-        false => std::env::current_exe().doing("find pinset's own binary"),
+    if cfg!(target_os = "linux") {
+        Ok("/proc/self/exe".into())
+    } else {
+        std::env::current_exe().doing("find pinset's own binary")
     }
 }

@@ -13,9 +13,12 @@ pub fn without_blank_variables(command: Command) -> Command {
 
 pub fn without_variables(command: Command, is_ignored: fn(&OsStr) -> bool) -> Command {
     command
-        .mut_args(|arg| match arg.get_env().is_some_and(is_ignored) {
-            true => arg.env(None),
-            false => arg,
+        .mut_args(|arg| {
+            if arg.get_env().is_some_and(is_ignored) {
+                arg.env(None)
+            } else {
+                arg
+            }
         })
         .mut_subcommands(|subcommand| without_variables(subcommand, is_ignored))
 }

@@ -21,7 +21,9 @@ impl Shortage {
             ("cannot allocate memory", Self::Memory),
             ("resource temporarily unavailable", Self::Processes),
         ];
-        (signs.into_iter()).find_map(|(sign, it)| message.contains(sign).then_some(it))
+        signs
+            .into_iter()
+            .find_map(|(sign, shortage)| message.contains(sign).then_some(shortage))
     }
 
     /// libgit2 takes a pack that it cannot open for one that lacks the object, and says no more.

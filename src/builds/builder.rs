@@ -12,7 +12,7 @@ use super::evidence::Transcript;
 use super::folders::{self, Held};
 use super::fork::{Stage, steps_name_fork};
 use super::{Failure, Log, Machine, StepRun, Trees};
-use crate::config::gates::{Gate, Step};
+use crate::config::gates::{Gate, GateStep};
 use crate::engine::{Memo, Recipe};
 use crate::error::{Error, IoContext, Result};
 use crate::model::Pin;
@@ -42,11 +42,11 @@ pub struct Builder<'a> {
 }
 
 /// A result, and what may be done with it later.
-pub(super) enum Fresh<T> {
+pub(super) enum BuildOutcome<T> {
     Passed(T),
     Failed(T),
     /// It met a limit or did not repeat, which says more about the machine than about the tree.
-    Chance(T),
+    Inconclusive(T),
 }
 
 /// One tree, checked out for one gate.
@@ -117,7 +117,7 @@ impl Builder<'_> {
         kind: &str,
         question: &impl Serialize,
         stage: &Stage,
-        work: impl FnOnce() -> Result<Fresh<T>>,
+        work: impl FnOnce() -> Result<BuildOutcome<T>>,
     ) -> Result<(T, bool)> {
         let memo = Memo::on_disk(&self.dir.join("results"), MAX_RESULT_BYTES)?;
         let mounts: Vec<_> = stage
@@ -140,9 +140,9 @@ impl Builder<'_> {
             _ => {}
         }
         let (passed, result) = match work()? {
-            Fresh::Passed(result) => (Some(true), result),
-            Fresh::Failed(result) => (Some(false), result),
-            Fresh::Chance(result) => (None, result),
+            BuildOutcome::Passed(result) => (Some(true), result),
+            BuildOutcome::Failed(result) => (Some(false), result),
+            BuildOutcome::Inconclusive(result) => (None, result),
         };
         // Also after a chance result: an older one that it contradicts must not come back.
         memo.save(&key, &passed.map(|passed| (passed, &result)));
@@ -168,7 +168,7 @@ impl Builder<'_> {
 
 impl Build<'_> {
     /// Runs steps until one fails.
-    pub fn steps<'s>(&mut self, steps: impl Iterator<Item = &'s Step>) -> Result<Vec<StepRun>> {
+    pub fn steps<'s>(&mut self, steps: impl Iterator<Item = &'s GateStep>) -> Result<Vec<StepRun>> {
         let sandbox = BuildSandbox {
             cache: Some(self.cache.files()),
             ..self.sandbox.clone()

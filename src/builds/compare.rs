@@ -2,10 +2,10 @@
 
 use sha2::{Digest, Sha256};
 
-use super::builder::{Fresh, shell};
+use super::builder::{BuildOutcome, shell};
 use super::evidence::{Transcript, compile};
 use super::fork::Stage;
-use super::{ArmRun, Builder, ComparisonResult, ComparisonRun, Failure, Plan, Reading};
+use super::{ArmRun, BuildPlan, Builder, ComparisonResult, ComparisonRun, Failure, Reading};
 use crate::config::gates::{Arm, Comparison, Gate};
 use crate::engine::Recipe;
 use crate::error::{Error, Result};
@@ -14,7 +14,7 @@ use crate::model::SelectedBase;
 /// One comparison, on a machine that can run it.
 pub(super) struct Experiment<'a> {
     pub builder: &'a Builder<'a>,
-    pub plan: &'a Plan,
+    pub plan: &'a BuildPlan,
     pub comparison: &'a Comparison,
     gate: &'a Gate,
     stage: Stage,
@@ -42,7 +42,7 @@ impl Builder<'_> {
     /// The first arm stands on the plan's first base, and the others on its last.
     pub fn compare(
         &self,
-        plan: &Plan,
+        plan: &BuildPlan,
         comparison: &Comparison,
         gate: &Gate,
         bisect: bool,
@@ -209,11 +209,11 @@ impl Experiment<'_> {
                 }
             }
             Ok(if self.reading(&arm).is_ok() {
-                Fresh::Passed(arm)
+                BuildOutcome::Passed(arm)
             } else if arm.readings.is_empty() && !build.met_a_limit {
-                Fresh::Failed(arm)
+                BuildOutcome::Failed(arm)
             } else {
-                Fresh::Chance(arm)
+                BuildOutcome::Inconclusive(arm)
             })
         })?;
         if let Some(failure) = &mut arm.failure {

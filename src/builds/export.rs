@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use super::builder::shell;
 use super::evidence::Transcript;
-use super::{Builder, Plan};
+use super::{BuildPlan, Builder};
 use crate::config::gates::Gate;
 use crate::error::{IoContext, Result};
 use crate::model::{SelectedBase, TreeId};
@@ -15,7 +15,7 @@ impl Builder<'_> {
     /// Runs the steps of `gate` in `source`, which is absolute. Gives the reason if they did not pass.
     pub fn configure_in_place(
         &self,
-        plan: &Plan,
+        plan: &BuildPlan,
         gate: &Gate,
         source: &Path,
     ) -> Result<Option<String>> {
@@ -45,7 +45,7 @@ impl Builder<'_> {
     /// shown. Gives the tree, or else why nothing was written.
     pub fn export(
         &self,
-        plan: &Plan,
+        plan: &BuildPlan,
         base: &SelectedBase,
         gate: Option<&Gate>,
         expected: Option<TreeId>,

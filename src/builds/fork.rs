@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::folders::{self, Held};
-use super::{Builder, Plan};
+use super::{BuildPlan, Builder};
 use crate::config::gates::Gate;
 use crate::engine::calls::{ForkCommits, ForkIds, fork_path};
 use crate::error::{IoContext, Result};
@@ -46,7 +46,9 @@ pub struct Fork {
 impl Fork {
     /// The commit that holds the set, if one does.
     pub fn commit(&self) -> Option<CommitId> {
-        (self.commits.map(|commits| commits.head)).or(self.unedited_head)
+        self.commits
+            .map(|commits| commits.head)
+            .or(self.unedited_head)
     }
 }
 
@@ -66,15 +68,21 @@ fn names_fork(word: &str) -> bool {
 
 /// Whether the steps may run the fork's files, as opposed to only the probes.
 pub(super) fn steps_name_fork(gate: &Gate) -> bool {
-    let mut words = (gate.step.iter().map(|step| &step.run)).chain(gate.env.values());
+    let mut words = gate
+        .step
+        .iter()
+        .map(|step| &step.run)
+        .chain(gate.env.values());
     gate.fork_files.is_some() || words.any(|word| names_fork(word))
 }
 
-impl Plan {
+impl BuildPlan {
     /// The words of every command that `gate` runs.
     fn words_of<'a>(&'a self, gate: &'a Gate) -> impl Iterator<Item = &'a String> {
         let probes = self.kinds_in(gate).into_values();
-        (gate.step.iter().map(|step| &step.run))
+        gate.step
+            .iter()
+            .map(|step| &step.run)
             .chain(gate.env.values())
             .chain(gate.matrix.iter().flatten())
             .chain(probes.flat_map(|kind| kind.optional.iter().flatten().chain(&kind.command)))
@@ -99,7 +107,9 @@ impl Plan {
         paths.sort_unstable();
         paths.dedup();
         let holds = |outer: &str, path: &str| outer != path && Path::new(path).starts_with(outer);
-        let outermost = (paths.iter()).filter(|path| !paths.iter().any(|it| holds(it, path)));
+        let outermost = paths
+            .iter()
+            .filter(|path| !paths.iter().any(|outer| holds(outer, path)));
         outermost.map(|path| (*path).to_owned()).collect()
     }
 
@@ -108,7 +118,10 @@ impl Plan {
         let ids = &self.fork.ids;
         let shown = self.fork_paths(gate, script).into_iter();
         let workflow = gate.workflow_path().map(|path| ids.workflows.get(&path));
-        (shown.map(|path| ids.merged.get(&path)).chain(workflow)).collect()
+        shown
+            .map(|path| ids.merged.get(&path))
+            .chain(workflow)
+            .collect()
     }
 }
 
@@ -116,7 +129,7 @@ impl Builder<'_> {
     /// The sandbox for `gate`, or why the gate cannot run here.
     pub(super) fn stage(
         &self,
-        plan: &Plan,
+        plan: &BuildPlan,
         gate: &Gate,
         script: &str,
     ) -> Result<Result<Stage, String>> {
@@ -130,7 +143,11 @@ impl Builder<'_> {
             },
         };
         let paths = plan.fork_paths(gate, script);
-        let loose = (plan.fork.loose_folder.as_ref()).filter(|_| plan.uses_scripts(gate));
+        let loose = plan
+            .fork
+            .loose_folder
+            .as_ref()
+            .filter(|_| plan.uses_scripts(gate));
         if paths.is_empty() && loose.is_none() {
             return Ok(Ok(stage));
         }
@@ -167,23 +184,31 @@ fn copy_work_tree(clone: &UserClone, paths: &[String], dir: &Path) -> Result<()>
     };
     let mut arguments = vec!["--literal-pathspecs", "ls-files", "-z", "--deduplicate"];
     arguments.extend(["--cached", "--others", "--exclude-standard", "--"]);
-    arguments.extend(paths.iter().map(String::as_str).filter(|it| !it.is_empty()));
+    arguments.extend(
+        paths
+            .iter()
+            .map(String::as_str)
+            .filter(|path| !path.is_empty()),
+    );
     let listing = clone.run(&arguments, "list the clone's files")?;
     for name in listing.split(|byte| *byte == 0) {
         let name = Path::new(std::ffi::OsStr::from_bytes(name));
         let (from, to) = (root.join(name), dir.join(name));
         // git still lists what lay in a folder that has since become a link.
-        let behind_link = (name.ancestors().skip(1))
+        let behind_link = name
+            .ancestors()
+            .skip(1)
             .any(|folder| folder != Path::new("") && root.join(folder).is_symlink());
         if behind_link || !(from.is_symlink() || from.is_file()) {
             continue;
         }
-        let copied = (to.parent().map_or(Ok(()), fs::create_dir_all)).and_then(|()| {
-            match fs::read_link(&from) {
+        let copied = to
+            .parent()
+            .map_or(Ok(()), fs::create_dir_all)
+            .and_then(|()| match fs::read_link(&from) {
                 Ok(target) => std::os::unix::fs::symlink(target, &to),
                 Err(_) => fs::copy(&from, &to).map(drop),
-            }
-        });
+            });
         copied.doing(format_args!("copy {}", from.display()))?;
     }
     Ok(())
@@ -208,7 +233,9 @@ fn digest_of_folder(root: &Path) -> io::Result<String> {
         let about = path.symlink_metadata()?;
         let mut content = Sha256::new();
         if about.is_dir() {
-            let inside = path.read_dir()?.map(|it| Ok(name.join(it?.file_name())));
+            let inside = path
+                .read_dir()?
+                .map(|entry| Ok(name.join(entry?.file_name())));
             let mut inside = inside.collect::<io::Result<Vec<_>>>()?;
             inside.sort();
             pending.extend(inside);

@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::builder::Fresh;
+use super::builder::BuildOutcome;
 use super::fork::Stage;
 use super::plan::Checks;
 use super::probe::Matrix;
-use super::{Builder, FeatureRun, GateRun, Plan, Status, StepRun};
+use super::{BuildPlan, Builder, FeatureRun, GateRun, Status, StepRun};
 use crate::config::gates::Gate;
 use crate::engine::Recipe;
 use crate::error::Result;
@@ -81,7 +81,7 @@ impl GateRun {
 }
 
 impl Builder<'_> {
-    pub fn gate(&self, plan: &Plan, gate: &Gate, base: &SelectedBase) -> Result<GateRun> {
+    pub fn gate(&self, plan: &BuildPlan, gate: &Gate, base: &SelectedBase) -> Result<GateRun> {
         let recipe = plan.recipe(base);
         let mixed = self.trees.mix(&recipe)?;
         let not_run =
@@ -156,7 +156,7 @@ impl Builder<'_> {
     /// passes there too shows nothing about its pin. Gives a sentence if they could not be tried.
     pub fn try_on_bare_tag(
         &self,
-        plan: &Plan,
+        plan: &BuildPlan,
         gate: &Gate,
         base: &SelectedBase,
         run: &mut GateRun,
@@ -200,11 +200,14 @@ impl Builder<'_> {
                 .features
                 .iter_mut()
                 .filter(|feature| feature.name == on_bare.name);
-            for (place, probe) in same.flat_map(|it| &mut it.probes).enumerate() {
+            for (place, probe) in same.flat_map(|feature| &mut feature.probes).enumerate() {
                 // A script's lines do not stand for one check each, so its feature counts whole.
                 let status = match on_bare.probes.get(place) {
                     Some(same_check) if gate.matrix.is_none() => same_check.status,
-                    _ => (on_bare.probes.iter().map(|it| it.status))
+                    _ => on_bare
+                        .probes
+                        .iter()
+                        .map(|probe| probe.status)
                         .filter(|status| *status != Status::Deferred)
                         .max()
                         .unwrap_or(Status::Deferred),
@@ -219,7 +222,7 @@ impl Builder<'_> {
 
     fn build(
         &self,
-        plan: &Plan,
+        plan: &BuildPlan,
         gate: &Gate,
         stage: &Stage,
         label: &str,
@@ -254,9 +257,9 @@ impl Builder<'_> {
                 }
             }
             Ok(match (built.passed(), build.met_a_limit) {
-                (true, _) => Fresh::Passed(built),
-                (false, false) => Fresh::Failed(built),
-                (false, true) => Fresh::Chance(built),
+                (true, _) => BuildOutcome::Passed(built),
+                (false, false) => BuildOutcome::Failed(built),
+                (false, true) => BuildOutcome::Inconclusive(built),
             })
         })
     }

@@ -62,7 +62,9 @@ impl Machine {
         }
         let mounts = gate.mounts.iter().map(|path| self.mount(Path::new(path)));
         let bytes = |mib: u64| mib.saturating_mul(1 << 20);
-        let most = (self.build_memory_mib.map(bytes))
+        let most = self
+            .build_memory_mib
+            .map(bytes)
             .or_else(|| Some(sandbox::machine_memory()? / 4 * 3))
             .unwrap_or(bytes(4096));
         let disk_mib = self.build_disk_mib.unwrap_or(DEFAULT_DISK_MIB);

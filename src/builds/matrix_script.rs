@@ -80,14 +80,16 @@ impl ScriptRun {
         Self {
             has_report: !features.is_empty(),
             features,
-            failure: (transcript.bad_end()).or_else(|| Some(transcript.fail(fault?))),
+            failure: transcript
+                .bad_end()
+                .or_else(|| Some(transcript.fail(fault?))),
         }
     }
 
     /// A line for each thing that the script says of `feature`. Silence proves nothing.
     pub fn probes_of(&self, feature: &str) -> Vec<ProbeRun> {
         let mut probes = Vec::new();
-        for reported in self.features.iter().filter(|it| it.feature == feature) {
+        for reported in self.features.iter().filter(|line| line.feature == feature) {
             for (said, status) in [
                 (&reported.problems, Status::Failed),
                 (&reported.deferred, Status::Deferred),

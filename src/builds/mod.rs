@@ -27,6 +27,6 @@ pub use fork::Fork;
 pub use log::Log;
 pub use machine::{BuildSite, Machine};
 pub use outcome::*;
-pub use plan::Plan;
+pub use plan::BuildPlan;
 pub use trees::Trees;
 pub use workflow::{INPUTS as WORKFLOW_INPUTS, check_file as check_workflow_file};

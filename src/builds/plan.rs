@@ -13,7 +13,7 @@ use crate::model::{CommitId, Pin, PinName, SelectedBase, TagName};
 use crate::pinfile::{Manifest, Probe};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Plan {
+pub struct BuildPlan {
     pub bases: Vec<SelectedBase>,
     /// The head of upstream's branch, if a comparison asks for it.
     pub tip: Option<CommitId>,
@@ -47,7 +47,7 @@ pub struct Checks<'a> {
     pub unquoted: &'a [Vec<String>],
 }
 
-impl Plan {
+impl BuildPlan {
     /// The fork's commits that hold its resolver, if it has one.
     pub fn script_commits(&self) -> Vec<CommitId> {
         let commits = self
@@ -56,7 +56,7 @@ impl Plan {
             .filter(|_| self.scripts.nightly.runs_scripts());
         let commits = commits
             .into_iter()
-            .flat_map(|it| [Some(it.head), it.target]);
+            .flat_map(|commits| [Some(commits.head), commits.target]);
         commits.flatten().collect()
     }
 
@@ -86,8 +86,13 @@ impl Plan {
 
     /// The kinds of those features' checks.
     pub fn kinds_in(&self, gate: &Gate) -> BTreeMap<&String, &ProbeKind> {
-        let checks = self.checks_in(gate).into_iter().flat_map(|it| it.checks);
-        (checks.filter_map(|check| self.probes.get_key_value(&check.kind))).collect()
+        let checks = self
+            .checks_in(gate)
+            .into_iter()
+            .flat_map(|group| group.checks);
+        checks
+            .filter_map(|check| self.probes.get_key_value(&check.kind))
+            .collect()
     }
 
     /// Narrows the matrix to the features named, if any is.
@@ -208,8 +213,12 @@ impl Plan {
     /// Whether some gate passed or failed this feature on every tag that it was built on.
     fn decided(feature: &str, gates: &[GateRun]) -> bool {
         let decides = |run: &GateRun| {
-            (run.features.iter()).any(|it| it.name == feature && it.status != Status::Deferred)
+            run.features
+                .iter()
+                .any(|run| run.name == feature && run.status != Status::Deferred)
         };
-        (gates.iter()).any(|one| gates.iter().filter(|run| run.gate == one.gate).all(decides))
+        gates
+            .iter()
+            .any(|one| gates.iter().filter(|run| run.gate == one.gate).all(decides))
     }
 }

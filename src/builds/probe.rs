@@ -85,7 +85,7 @@ impl<'a, 'b> Matrix<'a, 'b> {
             for (place, check) in feature.checks.iter().enumerate() {
                 let kind = self.kinds.get(&check.kind);
                 let known = kind.and_then(|kind| Invocation::of(kind, check, &self.folders).ok());
-                match self.without_programs(&known.map(|it| it.programs).unwrap_or_default())? {
+                match self.without_programs(&known.map(|kind| kind.programs).unwrap_or_default())? {
                     Some(probe) => probes.push(probe.named(label(check))),
                     None => places.push(place),
                 }
@@ -125,7 +125,11 @@ impl<'a, 'b> Matrix<'a, 'b> {
             Ok(invocation) => invocation,
             Err(why) => return Ok(ProbeRun::new(Status::Failed, format!("unproven: {why}"))),
         };
-        if let Some(need) = (kind.needs.iter()).find(|need| !self.gate.needs.contains(need)) {
+        if let Some(need) = kind
+            .needs
+            .iter()
+            .find(|need| !self.gate.needs.contains(need))
+        {
             return Ok(ProbeRun::new(Status::Deferred, format!("needs {need}")));
         }
         if let Some(done) = self.done.get(&invocation) {
@@ -163,9 +167,9 @@ impl<'a, 'b> Matrix<'a, 'b> {
         let selected = [(feature, vec![place])];
         let script = ScriptRun::of(self.build, self.gate, &invocation.words, &selected)?;
         let said = script.probes_of(feature.name);
-        let status = said.iter().map(|it| it.status).max();
-        let lines = said.iter().filter(|it| Some(it.status) == status);
-        let lines: Vec<_> = lines.map(|it| it.evidence.as_str()).collect();
+        let status = said.iter().map(|line| line.status).max();
+        let lines = said.iter().filter(|line| Some(line.status) == status);
+        let lines: Vec<_> = lines.map(|line| line.evidence.as_str()).collect();
         Ok(match (script.failure, status) {
             (Some(failure), Some(Status::Failed)) if script.has_report => ProbeRun {
                 evidence: lines.join("; "),
@@ -212,7 +216,11 @@ impl FeatureRun {
         Self {
             name: feature.name.into(),
             owner: feature.owner.cloned(),
-            status: (probes.iter().map(|it| it.status).max()).unwrap_or(Status::Failed),
+            status: probes
+                .iter()
+                .map(|probe| probe.status)
+                .max()
+                .unwrap_or(Status::Failed),
             probes,
         }
     }

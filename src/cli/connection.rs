@@ -72,11 +72,11 @@ impl ConnectionArgs {
 
     pub fn for_clone(&self, clone: UserClone, offline: bool) -> Result<Source> {
         // Borrowing from a shallow or partial clone would have git fetch less than it needs.
-        let mirror = match clone.is_whole() {
-            true => self
-                .mirror("clone", clone.object_dir().as_os_str().as_encoded_bytes())?
-                .borrowing(clone.object_dir().into()),
-            false => self.mirror("whole", clone.object_dir().as_os_str().as_encoded_bytes())?,
+        let mirror = if clone.is_whole() {
+            self.mirror("clone", clone.object_dir().as_os_str().as_encoded_bytes())?
+                .borrowing(clone.object_dir().into())
+        } else {
+            self.mirror("whole", clone.object_dir().as_os_str().as_encoded_bytes())?
         };
         let access = if offline {
             Access::Offline

@@ -42,7 +42,7 @@ impl ListArgs {
         report
             .problem
             .clone()
-            .map_or(Ok(report), |it| Err(it.into()))
+            .map_or(Ok(report), |problem| Err(problem.into()))
     }
 }
 

@@ -56,9 +56,9 @@ pub fn other_file(root: &Path) -> Option<String> {
             .into_iter()
             .find(|path| root.join(path).exists())
     };
-    (AGGREGATOR_PATHS
+    AGGREGATOR_PATHS
         .into_iter()
         .find(has_lists)
-        .or_else(foreign))
-    .map(Into::into)
+        .or_else(foreign)
+        .map(Into::into)
 }

@@ -328,7 +328,10 @@ fn head_of(entry: &ListEntry, connection: &ConnectionArgs) -> Result<CommitId> {
     };
     let tips = block_on(async {
         let source = connection.for_lists(false)?;
-        (source.mirror.follow(&source.fresh_remote().await?, &query)).await
+        source
+            .mirror
+            .follow(&source.fresh_remote().await?, &query)
+            .await
     })?;
     query
         .names

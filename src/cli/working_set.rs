@@ -72,7 +72,10 @@ impl CloneArgs {
         let found = match &clone {
             Ok(clone) => {
                 local::subject(clone, None, &mut options)?;
-                (clone.work_tree().zip(options.set)).map(|(root, set)| root.join(set.pins.path))
+                clone
+                    .work_tree()
+                    .zip(options.set)
+                    .map(|(root, set)| root.join(set.pins.path))
             }
             // A file that is named outright needs no clone around it.
             Err(_) if self.set.is_some() && self.dir.is_none() => None,
@@ -83,8 +86,11 @@ impl CloneArgs {
                 });
             }
         };
-        let pin_file = (self.set.clone().or(found)).ok_or_else(no_pin_file)?;
-        let config = (options.config.as_ref()).map(|file| (file.path.as_str(), &*file.bytes));
+        let pin_file = self.set.clone().or(found).ok_or_else(no_pin_file)?;
+        let config = options
+            .config
+            .as_ref()
+            .map(|file| (file.path.as_str(), &*file.bytes));
         Ok((pin_file, Config::resolve(config, None, None)?, clone.ok()))
     }
 }
@@ -190,7 +196,9 @@ impl WorkingSet {
     pub fn drops_history(&self, old: &str, new: CommitId) -> bool {
         self.clone.as_ref().is_some_and(|clone| {
             let missing = ["rev-list", "--max-count=1", old, &format!("^{new}"), "--"];
-            (clone.run(&missing, "compare two commits")).is_ok_and(|listed| !listed.is_empty())
+            clone
+                .run(&missing, "compare two commits")
+                .is_ok_and(|listed| !listed.is_empty())
         })
     }
 
@@ -198,7 +206,10 @@ impl WorkingSet {
     pub fn versions(&self) -> impl Iterator<Item = (&Path, &[u8], Vec<u8>)> {
         let manifest = self.files.manifest.as_ref().map(ManifestFile::bytes);
         let edited = std::iter::once(self.files.pins.bytes()).chain(manifest);
-        (self.originals.iter().zip(edited)).map(|((path, old), new)| (&**path, &**old, new))
+        self.originals
+            .iter()
+            .zip(edited)
+            .map(|((path, old), new)| (&**path, &**old, new))
     }
 
     /// Writes the files that changed: both or neither.
@@ -271,7 +282,8 @@ impl Replacement {
     }
 
     pub fn put_in_place(self) -> Result<()> {
-        (self.content.persist(&self.target))
+        self.content
+            .persist(&self.target)
             .map(drop)
             .map_err(|failure| failure.error)
             .doing(format_args!("replace {}", self.target.display()))

@@ -56,9 +56,10 @@ impl Bases {
         if options.tags.iter().any(by_age) {
             window.note_passed_over(&chosen);
         }
-        let tip = match options.reads_all_pulls() && source.is_online() {
-            true => Some(upstream.branch_head(None).await?.commit),
-            false => None,
+        let tip = if options.reads_all_pulls() && source.is_online() {
+            Some(upstream.branch_head(None).await?.commit)
+        } else {
+            None
         };
         Ok(Self {
             described: chosen.iter().map(|base| window.describe(base)).collect(),

@@ -1,16 +1,16 @@
 //! What a snapshot gives to build.
 
 use super::Snapshot;
-use crate::builds::{Fork, Plan};
-use crate::engine::Entry;
+use crate::builds::{BuildPlan, Fork};
+use crate::engine::MixEntry;
 use crate::engine::calls::{ForkCommits, fork_folder};
 
 /// A plan may travel in a job, and tags this old are past any bisection.
 const MAX_TAGS: usize = 1000;
 
 impl Snapshot {
-    pub fn plan(&self) -> Plan {
-        let merged = |entries: &Vec<Entry>| {
+    pub fn plan(&self) -> BuildPlan {
+        let merged = |entries: &Vec<MixEntry>| {
             let kept = entries.iter().filter(|entry| !entry.skipped);
             kept.map(|entry| entry.pin.clone()).collect()
         };
@@ -18,7 +18,7 @@ impl Snapshot {
             .candidates
             .iter()
             .skip(self.candidates.len().saturating_sub(MAX_TAGS));
-        Plan {
+        BuildPlan {
             bases: self.meta.bases.clone(),
             tip: self.tip,
             tags: tags
@@ -29,7 +29,7 @@ impl Snapshot {
             manifest: self.set.manifest.clone(),
             probes: self.config.probe.clone(),
             fork: Fork {
-                commits: (self.meta.head).map(|head| ForkCommits {
+                commits: self.meta.head.map(|head| ForkCommits {
                     head,
                     target: self.meta.target,
                 }),

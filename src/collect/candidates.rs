@@ -86,7 +86,7 @@ impl<'a> Upstream<'a> {
                         &upstream
                             .candidates
                             .iter()
-                            .map(|it| it.base.commit)
+                            .map(|tag| tag.base.commit)
                             .collect::<Vec<_>>(),
                     )
                     .await?;
@@ -123,7 +123,7 @@ impl<'a> Upstream<'a> {
 
     pub fn known_tags(&self) -> Vec<KnownTag> {
         let candidates: std::collections::HashSet<_> =
-            self.candidates.iter().map(|it| &it.base.tag).collect();
+            self.candidates.iter().map(|tag| &tag.base.tag).collect();
         self.matching()
             .map(|base| KnownTag {
                 candidate: candidates.contains(&base.tag),
@@ -182,7 +182,7 @@ impl<'a> Upstream<'a> {
             .collect();
         // Within one second, b999 comes before b1000.
         self.candidates
-            .sort_by_key(|it| (it.published, it.base.tag.as_str().len()));
+            .sort_by_key(|tag| (tag.published, tag.base.tag.as_str().len()));
         Ok(())
     }
 
@@ -218,7 +218,7 @@ impl<'a> Upstream<'a> {
             let tags: Tags = self
                 .candidates
                 .iter()
-                .map(|it| (it.base.tag.to_string(), it.base.commit))
+                .map(|tag| (tag.base.tag.to_string(), tag.base.commit))
                 .collect();
             // Without this file, an offline run sees the clone's own tags.
             let _ = serde_json::to_vec(&tags)

@@ -44,7 +44,12 @@ pub async fn collect(
                     sides.baseline = against.or(sides.baseline);
                     lists::read(source, location, options, sides, meta, started).await?
                 }
-                Format::PrSet if options.lists.as_ref().is_some_and(|it| it.only.is_some()) => {
+                Format::PrSet
+                    if options
+                        .lists
+                        .as_ref()
+                        .is_some_and(|wanted| wanted.only.is_some()) =>
+                {
                     return Err(Error::input(
                         format!("{} is one set, with no lists", meta.set_path),
                         "leave out --list, which is for git-aggregator's files",

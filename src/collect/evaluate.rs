@@ -74,13 +74,14 @@ async fn evaluate_as_it_is(
     let Snapshot {
         options, config, ..
     } = snapshot;
-    source.say(match options.sim {
-        true => format!(
+    source.say(if options.sim {
+        format!(
             "Merging {} pins on {} tags",
             snapshot.entries.len(),
             snapshot.bases.len()
-        ),
-        false => "Auditing the set".into(),
+        )
+    } else {
+        "Auditing the set".into()
     });
     let mut request = snapshot.request();
     if let Some(request) = request.as_mut().filter(|_| !with_fallback) {

@@ -8,7 +8,11 @@ use crate::model::Base;
 impl Snapshot {
     /// Latest first.
     pub(super) fn fallback_tags(&self) -> Vec<Base> {
-        let bases = self.candidates.iter().rev().map(|it| &it.base);
+        let bases = self
+            .candidates
+            .iter()
+            .rev()
+            .map(|candidate| &candidate.base);
         let from_aged = bases.skip_while(|base| Some(*base) != self.aged.as_ref());
         let earlier = from_aged.skip(1).take(self.config.base.max_fallback);
         earlier.cloned().collect()
@@ -38,8 +42,12 @@ pub(super) async fn confirm(
         ));
         return Ok(());
     };
-    let place =
-        |name: &str| (snapshot.candidates.iter()).position(|it| it.base.tag.as_str() == name);
+    let place = |name: &str| {
+        snapshot
+            .candidates
+            .iter()
+            .position(|candidate| candidate.base.tag.as_str() == name)
+    };
     let latest = page.releases.iter().rev().find_map(|release| {
         let base = release.tag.rsplit_once("-mix-").map(|(base, _)| base);
         Some((&release.tag, place(base.unwrap_or(&release.tag))?))

@@ -24,12 +24,12 @@ pub async fn nightly(
     let find = commit.map(|commit| FindWorkflow {
         commit,
         pin_file: path.rsplit('/').next().unwrap_or(path).into(),
-        scripts: (rules
+        scripts: rules
             .commands()
             .flat_map(ScriptCommand::scripts)
-            .map(String::from))
-        .chain(config.scripts.clone())
-        .collect(),
+            .map(String::from)
+            .chain(config.scripts.clone())
+            .collect(),
         configured: rules.workflow.clone(),
     });
     let workflow = match find {
@@ -41,10 +41,14 @@ pub async fn nightly(
             let timezone = rules.timezone.clone();
             (Schedule(vec![Timer { cron, timezone }]), config_path.into())
         }
-        (None, Ok(it)) if it.schedule.0.is_empty() => {
-            (Schedule::default(), format!("{} has no schedule", it.file))
-        }
-        (None, Ok(it)) => (it.schedule.clone(), format!("{WORKFLOWS}/{}", it.file)),
+        (None, Ok(workflow)) if workflow.schedule.0.is_empty() => (
+            Schedule::default(),
+            format!("{} has no schedule", workflow.file),
+        ),
+        (None, Ok(workflow)) => (
+            workflow.schedule.clone(),
+            format!("{WORKFLOWS}/{}", workflow.file),
+        ),
         (None, Err(why)) => (Schedule::default(), why.clone()),
     };
     Ok(Nightly {
@@ -92,7 +96,9 @@ pub async fn pin_ages(
     let Some(commit) = commit else {
         return Ok(Vec::new());
     };
-    let pins = (report.sets()).flat_map(|(list, set)| set.pins.iter().map(move |it| (list, it)));
+    let pins = report
+        .sets()
+        .flat_map(|(list, set)| set.pins.iter().map(move |pin| (list, pin)));
     let pins: Vec<_> = pins.collect();
     let texts = pins.iter().flat_map(|(list, entry)| {
         let written = match (list, entry.pin.pull()) {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 
-use super::view::{Answer, Tags, UpstreamView};
+use super::view::{SharedReply, Tags, UpstreamView};
 use crate::clock::Clock;
 use crate::error::Result;
 use crate::git::{Mirror, Remote};
@@ -58,7 +58,10 @@ impl Online {
 
     pub async fn repository(&self, repo: &RepoName) -> Result<Repository> {
         let ask = self.github.repository(repo);
-        let read = (self.view.repositories).read(repo.clone(), self.since, &self.clock, ask);
+        let read = self
+            .view
+            .repositories
+            .read(repo.clone(), self.since, &self.clock, ask);
         Ok(read.await?.value)
     }
 
@@ -74,7 +77,10 @@ impl Online {
     /// The pull request without its description, which is large and bears on no verdict.
     pub async fn pull(&self, repo: &RepoName, number: PrNumber) -> Result<Option<Pull>> {
         let ask = async { Ok(self.github.pull(repo, number).await?.map(without_body)) };
-        let read = (self.view.pulls).read((repo.clone(), number), self.since, &self.clock, ask);
+        let read = self
+            .view
+            .pulls
+            .read((repo.clone(), number), self.since, &self.clock, ask);
         Ok(read.await?.value)
     }
 
@@ -84,12 +90,15 @@ impl Online {
         let listed = self.github.open_pulls(repo).await?;
         let pulls: Vec<_> = listed.into_iter().map(without_body).collect();
         for pull in &pulls {
-            let answer = Answer {
+            let answer = SharedReply {
                 value: Some(pull.clone()),
                 asked,
                 received: self.clock.now(),
             };
-            (self.view.pulls.offer((repo.clone(), pull.number), answer)).await?;
+            self.view
+                .pulls
+                .offer((repo.clone(), pull.number), answer)
+                .await?;
         }
         Ok(pulls)
     }
@@ -98,11 +107,15 @@ impl Online {
         let ask = async {
             let remote = self.remote().await?;
             let refs = mirror.remote_refs(&remote, repo, &["refs/tags/*"]).await?;
-            let tags = (refs.into_iter())
+            let tags = refs
+                .into_iter()
                 .filter_map(|(name, id)| Some((name.strip_prefix("refs/tags/")?.into(), id)));
             Ok(Arc::new(tags.collect()))
         };
-        let read = (self.view.tags).read(repo.clone(), self.since, &self.clock, ask);
+        let read = self
+            .view
+            .tags
+            .read(repo.clone(), self.since, &self.clock, ask);
         Ok(read.await?.value)
     }
 
@@ -117,7 +130,11 @@ impl Online {
         let (mut all, mut since, mut received) = (Vec::new(), self.since, self.since);
         for number in 1..=pages {
             let (key, ask) = ((repo.clone(), number), self.github.releases(repo, number));
-            let page = (self.view.releases.read(key, since, &self.clock, ask)).await?;
+            let page = self
+                .view
+                .releases
+                .read(key, since, &self.clock, ask)
+                .await?;
             // A later page that was read earlier could miss a release that has moved onto it.
             (since, received) = (page.asked, received.max(page.received));
             all.extend(page.value.releases);

@@ -8,7 +8,7 @@ use super::{Access, Source};
 use crate::config::Accepted;
 use crate::engine::audit::Entries;
 use crate::engine::calls::{FindCommits, Found, SetFiles};
-use crate::engine::{Entry, audit};
+use crate::engine::{MixEntry, audit};
 use crate::error::{Error, ErrorKind, Result};
 use crate::github::Pull;
 use crate::model::{CarryBranch, CommitId, FileProblem, Pin, RepoName};
@@ -89,7 +89,7 @@ impl Pins<'_> {
         &mut self,
         pins: &[Pin],
         with_pulls: bool,
-    ) -> Result<(Vec<Entry>, Option<Pin>)> {
+    ) -> Result<(Vec<MixEntry>, Option<Pin>)> {
         self.ask_github(
             pins.iter()
                 .filter(|pin| with_pulls || !pin.required)
@@ -99,7 +99,7 @@ impl Pins<'_> {
         let mut lost = self.fetch(pins, with_pulls).await?;
         let entries = self.entries(pins);
         if with_pulls && self.source.is_online() {
-            for Entry { pin, .. } in entries.iter().filter(|entry| !entry.skipped) {
+            for MixEntry { pin, .. } in entries.iter().filter(|entry| !entry.skipped) {
                 if !lost.contains(&pin.commit) && self.has_vanished(pin).await? {
                     lost.push(pin.commit);
                 }
@@ -124,8 +124,10 @@ impl Pins<'_> {
                 && self.pull(pin).is_none()
                 && seen.insert((pin.repo.clone(), pin.pull()))
         });
-        let asked: Vec<_> =
-            (pins.iter().filter_map(|pin| Some((&pin.repo, pin.pull()?)))).collect();
+        let asked: Vec<_> = pins
+            .iter()
+            .filter_map(|pin| Some((&pin.repo, pin.pull()?)))
+            .collect();
         let pulls = try_join_all(
             asked
                 .iter()
@@ -133,7 +135,8 @@ impl Pins<'_> {
         )
         .await?;
         let found = asked.into_iter().zip(pulls);
-        (self.pulls).extend(found.filter_map(|((repo, _), pull)| Some((repo.clone(), pull?))));
+        self.pulls
+            .extend(found.filter_map(|((repo, _), pull)| Some((repo.clone(), pull?))));
         let carries = self
             .pulls
             .iter()
@@ -156,10 +159,10 @@ impl Pins<'_> {
     }
 
     /// How the merge loop meets each of `pins`.
-    fn entries(&self, pins: &[Pin]) -> Vec<Entry> {
+    fn entries(&self, pins: &[Pin]) -> Vec<MixEntry> {
         let entry = |pin: &Pin| {
             let lapsed = !pin.required && self.pull(pin).is_some_and(|pull| !pull.is_open());
-            Entry {
+            MixEntry {
                 pin: pin.clone(),
                 skipped: lapsed || !self.allows(&pin.repo),
             }
@@ -267,7 +270,9 @@ impl Pins<'_> {
             return Ok(false);
         }
         // A commit of the user's own may be yet to be pushed, which `not-in-pr` then says.
-        let is_accepted = |it: &Accepted| it.rule == audit::NOT_IN_PR && it.commit == pin.commit;
+        let is_accepted = |accepted: &Accepted| {
+            accepted.rule == audit::NOT_IN_PR && accepted.commit == pin.commit
+        };
         if let Some(clone) = clone
             && !self.accepted.iter().any(is_accepted)
             && clone.resolve(&pin.commit.to_string())?.is_some()

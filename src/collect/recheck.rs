@@ -33,7 +33,9 @@ pub async fn is_current(
         .map(|(repo, pull)| recent.pull(repo, pull.number));
     let standing = |pull: &Pull| (pull.is_open(), pull.is_merged(), pull.head.sha);
     let now = try_join_all(reads).await?;
-    Ok((known.iter().zip(now))
+    Ok(known
+        .iter()
+        .zip(now)
         .all(|((_, then), now)| now.as_ref().map(standing) == Some(standing(then))))
 }
 
@@ -70,9 +72,16 @@ pub async fn fetch_again(source: &Source, snapshot: &Snapshot) -> Result<()> {
         let commits: Vec<_> = bases.chain(snapshot.tip).collect();
         mirror.fetch_all(&remote, upstream, &commits).await?;
     }
-    let pins = (snapshot.entries.iter().filter(|entry| !entry.skipped)).map(|entry| &entry.pin);
+    let pins = snapshot
+        .entries
+        .iter()
+        .filter(|entry| !entry.skipped)
+        .map(|entry| &entry.pin);
     let pinned = pins.clone().map(|pin| (&pin.repo, pin.commit));
-    let ends = (snapshot.pulls.known().iter())
+    let ends = snapshot
+        .pulls
+        .known()
+        .iter()
         .flat_map(|(repo, pull)| [(repo, pull.head.sha), (repo, pull.base.sha)]);
     let mut by_repo = std::collections::HashMap::<&RepoName, Vec<CommitId>>::new();
     for (repo, commit) in pinned.chain(ends) {

@@ -10,7 +10,7 @@ use crate::build_id::SOURCE_ID;
 use crate::config::Config;
 use crate::engine::audit::{Entries, PullFacts, PullState};
 use crate::engine::calls::ForkIds;
-use crate::engine::{Entry, ForkScripts, KnownTag, ModelledEdit, Rules, audit};
+use crate::engine::{ForkScripts, KnownTag, MixEntry, ModelledEdit, Rules, audit};
 use crate::error::{Error, Result};
 use crate::github::Pull;
 use crate::model::{Base, Candidate, CommitId, Pin, RepoName};
@@ -26,10 +26,10 @@ pub struct Snapshot {
     pub config: Config,
     pub set: Entries,
     /// The pins of `set`, as the merge loop meets them.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<MixEntry>,
     pub baseline: Option<Entries>,
     /// `None` also where the baseline was read but cannot be fetched.
-    pub baseline_entries: Option<Vec<Entry>>,
+    pub baseline_entries: Option<Vec<MixEntry>>,
     /// What to merge onto, in the order asked for.
     pub bases: Vec<Base>,
     pub aged: Option<Base>,
@@ -103,7 +103,10 @@ impl Snapshot {
 
     pub(super) fn with_distinct_names(mut self) -> Self {
         let sets = [&mut self.set].into_iter().chain(&mut self.baseline);
-        let entries = (self.entries.iter_mut()).chain(self.baseline_entries.iter_mut().flatten());
+        let entries = self
+            .entries
+            .iter_mut()
+            .chain(self.baseline_entries.iter_mut().flatten());
         let pins = sets.flat_map(|set| &mut set.pins.pins);
         Pin::mark_namesakes(pins.chain(entries.map(|entry| &mut entry.pin)).collect());
         self
@@ -148,7 +151,7 @@ impl Snapshot {
     }
 
     /// The entry that a person means by `text`, such as `#70`.
-    pub fn find(&self, text: &str) -> Result<&Entry> {
+    pub fn find(&self, text: &str) -> Result<&MixEntry> {
         if self.meta.list.is_some() {
             return self.find_in_list(text);
         }
@@ -156,13 +159,15 @@ impl Snapshot {
             links: self
                 .entries
                 .iter()
-                .filter_map(|it| PullLink::of(&it.pin))
+                .filter_map(|entry| PullLink::of(&entry.pin))
                 .collect(),
             host: &self.config.host,
             fork: self.meta.repo.as_ref(),
         };
         let (index, _) = lookup.find(text)?;
-        (self.entries.get(index)).ok_or_else(|| Error::bug("a pin was found outside the set"))
+        self.entries
+            .get(index)
+            .ok_or_else(|| Error::bug("a pin was found outside the set"))
     }
 
     pub fn audit_facts(&self) -> Result<audit::Facts> {
@@ -185,7 +190,11 @@ impl Snapshot {
                 .collect(),
             tip: self.tip,
             pulls: self.pull_facts().filter(|_| self.options.reads_all_pulls()),
-            scripts_changed: (self.scripts_changed.iter().map(|it| it.path.clone())).collect(),
+            scripts_changed: self
+                .scripts_changed
+                .iter()
+                .map(|edit| edit.path.clone())
+                .collect(),
             accept: self.config.accept.clone(),
         })
     }

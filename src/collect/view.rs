@@ -41,13 +41,13 @@ impl Default for UpstreamView {
 }
 
 #[derive(Clone)]
-pub(super) struct Answer<V> {
+pub(super) struct SharedReply<V> {
     pub value: V,
     pub asked: DateTime<Utc>,
     pub received: DateTime<Utc>,
 }
 
-type Slot<V> = Arc<Mutex<Option<Answer<V>>>>;
+type Slot<V> = Arc<Mutex<Option<SharedReply<V>>>>;
 
 pub(super) struct Answers<K, V>(Cache<K, Slot<V>>);
 
@@ -57,7 +57,8 @@ impl<K: Clone + Eq + Hash, V: Clone> Answers<K, V> {
     }
 
     fn slot(&self, key: &K) -> Result<Slot<V>> {
-        (self.0).get_or_insert_with(key, || Ok::<_, Error>(Slot::default()))
+        self.0
+            .get_or_insert_with(key, || Ok::<_, Error>(Slot::default()))
     }
 
     /// An answer that was asked for at or after `since`. A failure is not kept.
@@ -67,14 +68,14 @@ impl<K: Clone + Eq + Hash, V: Clone> Answers<K, V> {
         since: DateTime<Utc>,
         clock: &Clock,
         ask: impl Future<Output = Result<V>>,
-    ) -> Result<Answer<V>> {
+    ) -> Result<SharedReply<V>> {
         let slot = self.slot(&key)?;
         let mut kept = slot.lock().await;
         if let Some(answer) = kept.as_ref().filter(|answer| answer.asked >= since) {
             return Ok(answer.clone());
         }
         let asked = clock.now();
-        let answer = Answer {
+        let answer = SharedReply {
             value: ask.await?,
             asked,
             received: clock.now(),
@@ -83,7 +84,7 @@ impl<K: Clone + Eq + Hash, V: Clone> Answers<K, V> {
     }
 
     /// Keeps an answer that came as part of a list, unless a later one is known.
-    pub async fn offer(&self, key: K, answer: Answer<V>) -> Result<()> {
+    pub async fn offer(&self, key: K, answer: SharedReply<V>) -> Result<()> {
         let slot = self.slot(&key)?;
         let mut kept = slot.lock().await;
         if kept.as_ref().is_none_or(|kept| kept.asked < answer.asked) {

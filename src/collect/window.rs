@@ -49,7 +49,7 @@ impl TagWord {
                 aged_index(candidates, aged_before).is_some()
             }
             Self::Range(first, _) => {
-                first.as_str() == "aged" || candidates.iter().any(|it| it.base.tag == *first)
+                first.as_str() == "aged" || candidates.iter().any(|tag| tag.base.tag == *first)
             }
             Self::Tip | Self::Named(_) => true,
         }
@@ -57,8 +57,8 @@ impl TagWord {
 }
 
 fn aged_index(candidates: &[Candidate], aged_before: i64) -> Option<usize> {
-    candidates.iter().rposition(|it| {
-        it.published
+    candidates.iter().rposition(|tag| {
+        tag.published
             .is_none_or(|published| published <= aged_before)
     })
 }
@@ -133,8 +133,8 @@ impl<'a> Window<'a> {
             };
             let highest = earlier
                 .iter()
-                .map(|it| &it.base)
-                .max_by_key(|it| version(&it.tag));
+                .map(|tag| &tag.base)
+                .max_by_key(|base| version(&base.tag));
             if let Some(highest) = highest
                 && version(&highest.tag) > version(&late.base.tag)
                 && chosen.contains(&late.base)
@@ -152,7 +152,7 @@ impl<'a> Window<'a> {
     /// Where `base` stands among the candidates.
     pub fn describe(&self, base: &Base) -> crate::model::SelectedBase {
         let candidates = &self.upstream.candidates;
-        let index = candidates.iter().rposition(|it| it.base == *base);
+        let index = candidates.iter().rposition(|tag| tag.base == *base);
         crate::model::SelectedBase {
             tag: base.tag.clone(),
             commit: base.commit,
@@ -198,7 +198,7 @@ impl<'a> Window<'a> {
             }),
             _ => candidates
                 .iter()
-                .position(|it| it.base.tag.as_str() == name)
+                .position(|tag| tag.base.tag.as_str() == name)
                 .ok_or_else(|| {
                     Error::input(
                         format!("{name} is not among upstream's candidate tags"),
@@ -214,7 +214,7 @@ impl<'a> Window<'a> {
             .get(first..=last)
             .unwrap_or_default()
             .iter()
-            .map(|it| it.base.clone())
+            .map(|tag| tag.base.clone())
             .collect()
     }
 
@@ -252,7 +252,7 @@ impl<'a> Window<'a> {
             candidates,
             ..
         } = self.upstream;
-        if let Some(candidate) = candidates.iter().rfind(|it| it.base.tag == *name) {
+        if let Some(candidate) = candidates.iter().rfind(|tag| tag.base.tag == *name) {
             return Ok(candidate.base.clone());
         }
         let base = |commit| Base {

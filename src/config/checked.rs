@@ -46,7 +46,7 @@ pub fn globs<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, 
 pub fn is_repository_path(path: &str) -> bool {
     !path.contains('\\')
         && path.trim() == path
-        && (path.split('/')).all(|part| !["", ".", ".."].contains(&part))
+        && path.split('/').all(|part| !["", ".", ".."].contains(&part))
 }
 
 pub fn repository_path<'de, D: Deserializer<'de>>(
@@ -106,7 +106,9 @@ pub fn optional_branch<'de, D: Deserializer<'de>>(
 /// An empty prefix or ending would match everything.
 pub fn words<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
     check(deserializer, |words: &Vec<String>| {
-        let odd = (words.iter()).find(|word| word.is_empty() || word.trim() != *word)?;
+        let odd = words
+            .iter()
+            .find(|word| word.is_empty() || word.trim() != *word)?;
         Some(format!(
             "{} is empty or has spaces around it; remove them, or the item",
             quoted(odd)
@@ -131,7 +133,9 @@ pub fn owners<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>,
 
 pub fn reason<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
     check(deserializer, |reason: &String| {
-        (reason.trim().is_empty())
+        reason
+            .trim()
+            .is_empty()
             .then(|| "the reason is empty; say why the finding is accepted".into())
     })
 }

@@ -81,7 +81,7 @@ pub struct Gate {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub optional: bool,
     #[serde(default)]
-    pub step: Vec<Step>,
+    pub step: Vec<GateStep>,
 }
 
 impl Gate {
@@ -100,7 +100,7 @@ impl Gate {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Step {
+pub struct GateStep {
     pub name: String,
     /// A script for `sh -e`, run in the root of the checkout.
     pub run: String,

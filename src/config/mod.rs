@@ -160,7 +160,9 @@ impl Config {
 type Preset = (&'static str, &'static str);
 
 fn preset_named(name: &str) -> Result<Option<Preset>, (String, String)> {
-    let preset = (PRESETS.iter()).find(|(known, _)| known.eq_ignore_ascii_case(name));
+    let preset = PRESETS
+        .iter()
+        .find(|(known, _)| known.eq_ignore_ascii_case(name));
     if preset.is_some() || name == NO_PRESET {
         return Ok(preset.copied());
     }

@@ -95,7 +95,9 @@ impl NightlyRules {
 
     pub fn commands(&self) -> impl Iterator<Item = &ScriptCommand> {
         let rules = self.rules().into_iter();
-        (rules.filter_map(|(_, rule)| rule.command())).chain(&self.extra_checks)
+        rules
+            .filter_map(|(_, rule)| rule.command())
+            .chain(&self.extra_checks)
     }
 }
 
@@ -187,9 +189,10 @@ impl TryFrom<Vec<String>> for ScriptCommand {
 
     fn try_from(words: Vec<String>) -> Result<Self, String> {
         let has_program = words.first().is_some_and(|program| !program.is_empty());
-        match has_program && !words.iter().any(|word| word.contains('\0')) {
-            true => Ok(Self(words)),
-            false => Err(format!("this is no command; write a list like {EXAMPLE}")),
+        if has_program && !words.iter().any(|word| word.contains('\0')) {
+            Ok(Self(words))
+        } else {
+            Err(format!("this is no command; write a list like {EXAMPLE}"))
         }
     }
 }
@@ -205,7 +208,9 @@ impl ScriptCommand {
 
     /// The files of `{scripts}` that it names.
     pub fn scripts(&self) -> impl Iterator<Item = &str> {
-        (self.0.iter()).filter_map(|word| word.strip_prefix(SCRIPTS_FOLDER)?.strip_prefix('/'))
+        self.0
+            .iter()
+            .filter_map(|word| word.strip_prefix(SCRIPTS_FOLDER)?.strip_prefix('/'))
     }
 
     /// What reports call it.

@@ -142,10 +142,14 @@ impl<'a> Evidence<'a> {
                 .chain(tag.findings.iter().map(Fault::Finding))
                 .map(|fault| (fault, Some(&tag.tag)))
         });
-        let hidden = (self.hidden_collisions.iter())
+        let hidden = self
+            .hidden_collisions
+            .iter()
             .filter(|collision| collision.standing != Standing::Fixed)
             .map(|collision| (Fault::Collision(collision), Some(&collision.tag)));
-        let errors = (self.audit.iter())
+        let errors = self
+            .audit
+            .iter()
             .filter(|row| row.level == Level::Error)
             .map(|row| (Fault::Audit(row), None));
         on_tags.chain(hidden).chain(errors)
@@ -170,9 +174,10 @@ impl<'a> Evidence<'a> {
             // A policy that lets a new failure through on this tag lets an old one through too.
             (true, _) => Weight::Inherited,
         };
-        match weight.blocks() && after_aged && self.mends_aged_tag() {
-            true => Weight::AfterRepair,
-            false => weight,
+        if weight.blocks() && after_aged && self.mends_aged_tag() {
+            Weight::AfterRepair
+        } else {
+            weight
         }
     }
 }

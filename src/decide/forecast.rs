@@ -129,7 +129,8 @@ impl Outlook<'_> {
         let Some(aged) = self.aged.and_then(|tag| self.position(tag)) else {
             return Forecast::Fails { tag: None };
         };
-        let has_aged = |it: &Candidate| self.aged_at(it).is_some_and(|at| at <= start);
+        let has_aged =
+            |candidate: &Candidate| self.aged_at(candidate).is_some_and(|at| at <= start);
         let first = self.candidates.iter().rposition(has_aged);
         let first = first.unwrap_or(aged).max(aged);
         let tag = self.candidates[first].base.tag.clone();
@@ -141,7 +142,7 @@ impl Outlook<'_> {
         let mut release_on = String::new();
         for index in (aged.max(lowest)..=first).rev() {
             let tried = &self.candidates[index].base.tag;
-            let Some(outcome) = self.tags.iter().find(|it| it.tag == *tried) else {
+            let Some(outcome) = self.tags.iter().find(|outcome| outcome.tag == *tried) else {
                 return Forecast::Untried { tag };
             };
             let release = outcome.mix_tag.clone();
@@ -170,7 +171,9 @@ impl Outlook<'_> {
 
     /// The times at which the known tags become old enough, in order.
     pub fn arrivals(self) -> impl Iterator<Item = DateTime<Utc>> {
-        (self.candidates.iter()).filter_map(move |candidate| self.aged_at(candidate))
+        self.candidates
+            .iter()
+            .filter_map(move |candidate| self.aged_at(candidate))
     }
 
     /// A tag that is published up to this time still changes what the nightly at `start` builds.
@@ -185,6 +188,8 @@ impl Outlook<'_> {
     }
 
     fn position(self, tag: &TagName) -> Option<usize> {
-        self.candidates.iter().rposition(|it| it.base.tag == *tag)
+        self.candidates
+            .iter()
+            .rposition(|candidate| candidate.base.tag == *tag)
     }
 }

@@ -105,7 +105,7 @@ pub struct RepinItem {
 pub enum RepinAction {
     /// The aged tag holds its work.
     Retire,
-    Repin(Repin),
+    Repin(Box<Repin>),
     Leave(Obstacle),
 }
 

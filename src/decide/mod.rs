@@ -23,7 +23,7 @@ pub use mends::{
 };
 pub use pin_history::{Breaks, PinAge};
 pub use plan::{Action, DropReason, Due, Plan, Step};
-pub use planner::{Footing, plan};
+pub use planner::{PinRelations, plan};
 pub use score::{Night, NightOutcome, NightlyRun, RunEnding, Score, Seen};
 pub use standings::{BaselineTag, Fixed, judge_audit, judge_tags};
 pub use verdict::{Conclusion, Ruling, Verdict, gravest_of};
@@ -56,7 +56,7 @@ impl<'a> Evidence<'a> {
     /// The tag of tonight's build: the aged one or, if that was not tried, the latest tried one
     /// that is old enough.
     fn tonight(self) -> Option<&'a TagOutcome> {
-        let old_enough = (self.tags.iter()).filter(|tag| !self.is_after_aged(&tag.tag));
+        let old_enough = self.tags.iter().filter(|tag| !self.is_after_aged(&tag.tag));
         old_enough.max_by_key(|tag| self.base(&tag.tag).map(|base| (base.aged, base.published)))
     }
 

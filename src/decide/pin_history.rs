@@ -46,13 +46,15 @@ impl Breaks {
         }
         let new = failing.iter().filter(|pin| !self.failing.contains(pin));
         self.breaks.extend(new.map(|pin| (pin.clone(), at)));
-        (self.breaks).retain(|(_, broke)| at - *broke < COUNTED_FOR);
+        self.breaks.retain(|(_, broke)| at - *broke < COUNTED_FOR);
         self.failing.retain(|(name, _)| name.as_deref() != list);
         self.failing.extend(failing);
     }
 
     pub fn count(&self, list: Option<&str>, pin: &PinName, now: DateTime<Utc>) -> usize {
         let recent = self.breaks.iter().filter(|(_, at)| now - *at < COUNTED_FOR);
-        (recent.filter(|((name, broken), _)| name.as_deref() == list && broken == pin)).count()
+        recent
+            .filter(|((name, broken), _)| name.as_deref() == list && broken == pin)
+            .count()
     }
 }

@@ -11,7 +11,7 @@ use crate::model::{PinName, TagName};
 
 /// How the pins stand to upstream and to each other.
 #[derive(Clone, Copy)]
-pub struct Footing<'a> {
+pub struct PinRelations<'a> {
     /// What the nightly would build now, whether or not it was tried.
     pub aged: Option<&'a TagName>,
     pub stacks: &'a [Stack],
@@ -19,16 +19,19 @@ pub struct Footing<'a> {
     pub cuts: &'a [CutOf],
 }
 
-pub fn plan(evidence: Evidence, footing: Footing) -> Plan {
+pub fn plan(evidence: Evidence, relations: PinRelations) -> Plan {
     let tonight = evidence.tonight();
     let mut planner = Planner {
         evidence,
-        footing,
+        relations,
         tonight,
         steps: Vec::new(),
     };
     planner.correct_entries();
-    let ahead = (evidence.tags.iter()).filter(|tag| evidence.is_ahead(&tag.tag));
+    let ahead = evidence
+        .tags
+        .iter()
+        .filter(|tag| evidence.is_ahead(&tag.tag));
     for tag in tonight.into_iter().chain(ahead) {
         planner.mend(tag);
     }
@@ -39,52 +42,63 @@ pub fn plan(evidence: Evidence, footing: Footing) -> Plan {
 
 struct Planner<'a> {
     evidence: Evidence<'a>,
-    footing: Footing<'a>,
+    relations: PinRelations<'a>,
     tonight: Option<&'a TagOutcome>,
     steps: Vec<Step>,
 }
 
 impl<'a> Planner<'a> {
     fn tonights_tag(&self) -> Option<&'a TagName> {
-        self.tonight.map(|tag| &tag.tag).or(self.footing.aged)
+        self.tonight.map(|tag| &tag.tag).or(self.relations.aged)
     }
 
     fn due_on(&self, tag: &TagName) -> Due {
-        match self.tonights_tag() == Some(tag) {
-            true => Due::Tonight,
-            false => Due::OnceAged {
+        if self.tonights_tag() == Some(tag) {
+            Due::Tonight
+        } else {
+            Due::OnceAged {
                 wait_for: tag.clone(),
-            },
+            }
         }
     }
 
     fn has(&self, pin: &PinName, test: impl Fn(&Step) -> bool) -> bool {
-        (self.steps.iter()).any(|step| step.is_about(pin) && test(step))
+        self.steps
+            .iter()
+            .any(|step| step.is_about(pin) && test(step))
     }
 
     fn retirement(&self, pin: &PinName) -> Option<&'a Retirement> {
         if self
-            .footing
+            .relations
             .cuts
             .iter()
             .any(|cut| cut.pin == *pin && cut.has_more)
         {
             return Some(&Retirement::Keep);
         }
-        let found = self.footing.retirements.iter().find(|it| it.pin == *pin);
-        found.map(|it| &it.when)
+        let found = self
+            .relations
+            .retirements
+            .iter()
+            .find(|retirement| retirement.pin == *pin);
+        found.map(|retirement| &retirement.when)
     }
 
     fn parents(&self, pin: &PinName) -> &'a [PinName] {
-        let stack = self.footing.stacks.iter().find(|stack| stack.pin == *pin);
+        let stack = self.relations.stacks.iter().find(|stack| stack.pin == *pin);
         stack.map_or(&[], |stack| &stack.on)
     }
 
     /// The parents that stay, and that were repinned without it.
     fn moved_parents(&self, pin: &PinName) -> Vec<PinName> {
-        let stacks = self.footing.stacks.iter().filter(|stack| stack.pin == *pin);
+        let stacks = self
+            .relations
+            .stacks
+            .iter()
+            .filter(|stack| stack.pin == *pin);
         let moved = stacks.flat_map(|stack| &stack.behind);
-        let stays = |parent: &&PinName| !self.has(parent, |it| it.drops() && !it.waits());
+        let stays = |parent: &&PinName| !self.has(parent, |step| step.drops() && !step.waits());
         moved.filter(stays).cloned().collect()
     }
 
@@ -103,7 +117,7 @@ impl<'a> Planner<'a> {
                 let mut outcomes = self.evidence.tags.iter().flat_map(|tag| &tag.pins);
                 Some((parent, outcomes.find(|outcome| outcome.pin == *parent)?.sha))
             });
-        let mut cuts = self.footing.cuts.iter().filter(|cut| cut.pin == *pin);
+        let mut cuts = self.relations.cuts.iter().filter(|cut| cut.pin == *pin);
         let done = cuts.find_map(|cut| Some((cut.on.as_ref()?, cut.without)));
         planned.or(done).map(|(parent, without)| Action::Recut {
             onto: onto.clone(),
@@ -114,7 +128,12 @@ impl<'a> Planner<'a> {
 
     /// The nightly reads the entries before it merges anything.
     fn correct_entries(&mut self) {
-        for row in (self.evidence.audit.iter()).filter(|row| row.level == Level::Error) {
+        for row in self
+            .evidence
+            .audit
+            .iter()
+            .filter(|row| row.level == Level::Error)
+        {
             let same = self
                 .steps
                 .iter_mut()
@@ -157,7 +176,7 @@ impl<'a> Planner<'a> {
 
     /// Pins that upstream took, and that no failure has made urgent.
     fn retire(&mut self) {
-        for RetirementOf { pin, when } in self.footing.retirements {
+        for RetirementOf { pin, when } in self.relations.retirements {
             let due = match self.retirement(pin).unwrap_or(when) {
                 Retirement::Now if !self.has(pin, Step::repins) => Due::Anytime,
                 Retirement::OnceAged(tag) => self.due_on(tag),
@@ -185,7 +204,7 @@ impl<'a> Planner<'a> {
 
     /// Pins that still merge, but would bring a repinned parent's old commit back.
     fn catch_up(&mut self) {
-        let mut stacks: Vec<_> = self.footing.stacks.iter().collect();
+        let mut stacks: Vec<_> = self.relations.stacks.iter().collect();
         stacks.sort_by_key(|stack| stack.on.len());
         for Stack { pin, on, .. } in stacks {
             let moved = self.moved_parents(pin);
@@ -221,7 +240,7 @@ impl<'a> Planner<'a> {
             Due::Tonight => 0,
             Due::Anytime => 1,
             Due::OnceAged { wait_for } => {
-                2 + tags.iter().take_while(|it| it.tag != *wait_for).count()
+                2 + tags.iter().take_while(|tag| tag.tag != *wait_for).count()
             }
         }
     }
@@ -231,13 +250,14 @@ impl<'a> Planner<'a> {
         // An entry that goes needs no correcting.
         steps.retain(|step| match (&step.pin, &step.action) {
             (Some(pin), Action::Correct { also, .. }) if also.is_empty() => {
-                !self.has(pin, |it| it.drops() && it.due == Due::Tonight)
+                !self.has(pin, |other| other.drops() && other.due == Due::Tonight)
             }
             _ => true,
         });
         // Nor does it need repinning for a tag that comes after its drop.
         steps.retain(|step| {
-            let goes_before = |it: &Step| it.drops() && self.turn(&it.due) < self.turn(&step.due);
+            let goes_before =
+                |other: &Step| other.drops() && self.turn(&other.due) < self.turn(&step.due);
             !(step.repins()
                 && step.waits()
                 && step

@@ -116,7 +116,8 @@ impl Night {
         };
         let plausible = self.plausible(seen.run.as_ref());
         for (name, at) in &since {
-            let is_it = |(from, it): &&(_, Forecast)| from <= at && it.release() == Some(name);
+            let is_it =
+                |(from, forecast): &&(_, Forecast)| from <= at && forecast.release() == Some(name);
             if let Some((_, forecast)) = plausible.iter().find(is_it) {
                 return score(AsPredicted, Some(forecast), Some(name));
             }
@@ -127,13 +128,15 @@ impl Night {
         }
 
         let is_current = self.start - self.confirmed_at <= MAX_FORECAST_AGE;
-        let predicted = (plausible.first().map(|(_, forecast)| forecast))
-            .filter(|it| is_current && it.is_known());
+        let predicted = plausible
+            .first()
+            .map(|(_, forecast)| forecast)
+            .filter(|forecast| is_current && forecast.is_known());
         // Only an empty set ships under a plain tag's name, which a fork's other releases may have too.
         let is_mix = |name: &str| name.contains("-mix-");
         let is_empty = predicted
             .and_then(Forecast::release)
-            .is_some_and(|it| !is_mix(it));
+            .is_some_and(|published| !is_mix(published));
         let is_tonights = |(name, at): &&&(String, _)| {
             *at < seen.next_start && Some(&**name) != seen.taken && (is_empty || is_mix(name))
         };
@@ -228,7 +231,10 @@ mod tests {
         Night {
             start: at(0),
             confirmed_at: at(-5),
-            forecasts: (forecasts.iter().map(|(from, it)| (at(*from), it.clone()))).collect(),
+            forecasts: forecasts
+                .iter()
+                .map(|(from, forecast)| (at(*from), forecast.clone()))
+                .collect(),
             score: None,
         }
     }

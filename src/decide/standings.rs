@@ -52,9 +52,9 @@ pub struct Fixed {
 }
 
 /// The baseline's items. Each excuses one item only, so a second copy of an old fault is new.
-struct Excuses<T>(HashMap<T, usize>);
+struct BaselineFailures<T>(HashMap<T, usize>);
 
-impl<T: Eq + Hash> Excuses<T> {
+impl<T: Eq + Hash> BaselineFailures<T> {
     fn new(items: impl IntoIterator<Item = T>) -> Self {
         let mut counts = HashMap::new();
         for item in items {
@@ -130,7 +130,7 @@ pub fn judge_tags(tags: &mut [TagOutcome], baseline: &[TagOutcome], fixed: &mut 
 }
 
 fn judge_pins(tag: &mut TagOutcome, before: &[PinOutcome], fixed: &mut Vec<Fixed>) {
-    let mut excuses = Excuses::new(before.iter().flat_map(pin_items));
+    let mut excuses = BaselineFailures::new(before.iter().flat_map(pin_items));
     for outcome in &mut tag.pins {
         let failed_before = |old: &PinOutcome| old.pin == outcome.pin && old.failed();
         let could_stop = |old: &PinOutcome| failed_before(old) && old.effect() != Effect::Advisory;
@@ -144,7 +144,11 @@ fn judge_pins(tag: &mut TagOutcome, before: &[PinOutcome], fixed: &mut Vec<Fixed
         };
     }
     for old in before.iter().filter(|old| old.failed()) {
-        if !(tag.pins.iter()).any(|now| now.pin == old.pin && now.failed()) {
+        if !tag
+            .pins
+            .iter()
+            .any(|now| now.pin == old.pin && now.failed())
+        {
             let rule = match old.merge {
                 Merge::Refused => "refused",
                 _ => "contract",
@@ -155,7 +159,7 @@ fn judge_pins(tag: &mut TagOutcome, before: &[PinOutcome], fixed: &mut Vec<Fixed
 }
 
 fn judge_findings(tag: &mut TagOutcome, before: &[Finding], fixed: &mut Vec<Fixed>) {
-    let mut excuses = Excuses::new(before.iter().map(finding_item));
+    let mut excuses = BaselineFailures::new(before.iter().map(finding_item));
     for finding in &mut tag.findings {
         let item = finding_item(finding);
         // A fault that the nightly used to pass over excuses none that now stops it.
@@ -173,12 +177,15 @@ fn judge_findings(tag: &mut TagOutcome, before: &[Finding], fixed: &mut Vec<Fixe
 }
 
 pub fn judge_audit(rows: &mut [AuditRow], before: &[AuditRow], fixed: &mut Vec<Fixed>) {
-    let mut excuses = Excuses::new(before.iter().map(audit_item));
+    let mut excuses = BaselineFailures::new(before.iter().map(audit_item));
     for row in rows.iter_mut() {
         row.standing = Some(excuses.standing([audit_item(row)]));
     }
     for old in before.iter().filter(|old| old.level == Level::Error) {
-        if !(rows.iter()).any(|now| now.rule == old.rule && now.pin == old.pin) {
+        if !rows
+            .iter()
+            .any(|now| now.rule == old.rule && now.pin == old.pin)
+        {
             note_fixed(fixed, &old.rule, old.pin.as_ref(), None, None);
         }
     }

@@ -46,7 +46,7 @@ impl<'a> Evidence<'a> {
     pub fn ruling(self) -> Ruling<'a> {
         let failures = self.failures();
         let explained = |tag| failures.iter().any(|failure| failure.tags.contains(&tag));
-        if let Some(tag) = (self.tags.iter()).find(|tag| !tag.ok && !explained(&tag.tag)) {
+        if let Some(tag) = self.tags.iter().find(|tag| !tag.ok && !explained(&tag.tag)) {
             return Ruling::Unexplained(&tag.tag);
         }
         let mut failures = failures.into_iter();

@@ -7,22 +7,22 @@ use std::cmp::Reverse;
 
 use rayon::prelude::*;
 
-use super::{Engine, Entry};
+use super::{Engine, MixEntry};
 use crate::error::Result;
 use crate::model::{Base, CommitId, TreeId};
 
 impl Engine {
     /// Makes the likely file merges, with one git process after another for each core's share.
-    pub(super) fn merge_ahead(&self, bases: &[&Base], entries: &[Entry]) -> Result<()> {
+    pub(super) fn merge_ahead(&self, bases: &[&Base], entries: &[MixEntry]) -> Result<()> {
         if !self.memo.is_on() {
             return Ok(());
         }
         let (paths, shares) = (
-            self.path_journeys(bases, entries)?,
+            self.path_chains(bases, entries)?,
             rayon::current_num_threads(),
         );
         (0..shares).into_par_iter().try_for_each(|share| {
-            self.travel(&Vec::from_iter(paths.iter().skip(share).step_by(shares)))
+            self.prefetch_merges(&Vec::from_iter(paths.iter().skip(share).step_by(shares)))
         })
     }
 
@@ -30,7 +30,7 @@ impl Engine {
     pub(super) fn judge_ahead(
         &self,
         trees: &[(CommitId, TreeId)],
-        entries: &[Entry],
+        entries: &[MixEntry],
     ) -> Result<()> {
         if !self.memo.is_on() || std::env::var_os("NO_AHEAD").is_some() {
             return Ok(());

@@ -5,13 +5,13 @@ use std::collections::HashMap;
 use rayon::prelude::*;
 
 use super::memo::MAX_PASSING_BYTES;
-use super::{Engine, Entry};
+use super::{Engine, MixEntry};
 use crate::error::Result;
 use crate::model::{Base, CommitId};
 
 impl Engine {
     /// How many of `bases`, from the first, leave room in memory for all of their contracts.
-    pub(super) fn batch_length(&self, bases: &[&Base], entries: &[Entry]) -> Result<usize> {
+    pub(super) fn batch_length(&self, bases: &[&Base], entries: &[MixEntry]) -> Result<usize> {
         if !self.memo.is_on() {
             return Ok(bases.len());
         }
@@ -31,7 +31,7 @@ impl Engine {
 
     /// What a pin shares with upstream only grows from tag to tag. So if it stands alike to the
     /// first and the last, it stands so to every tag between them, with no walk for each.
-    pub(super) fn share_lineages(&self, bases: &[&Base], entries: &[Entry]) -> Result<()> {
+    pub(super) fn share_lineages(&self, bases: &[&Base], entries: &[MixEntry]) -> Result<()> {
         let ([first, inner @ .., last], true) = (bases, self.memo.is_on()) else {
             return Ok(());
         };
@@ -54,7 +54,7 @@ impl Engine {
     }
 }
 
-fn shipped(entries: &[Entry]) -> impl ParallelIterator<Item = CommitId> {
+fn shipped(entries: &[MixEntry]) -> impl ParallelIterator<Item = CommitId> {
     let entries = entries.par_iter().with_max_len(1);
     entries.filter_map(|entry| (!entry.skipped).then_some(entry.pin.commit))
 }

@@ -35,7 +35,7 @@ const MAX_SAVED_BYTES: usize = 12 << 20;
 /// Less source than this is read again sooner than a cache entry is written.
 const BYTES_WORTH_SAVING: usize = 24_000;
 
-/// Past this size in memory, the answers of `for_a_while` are forgotten.
+/// Past this size in memory, the answers of `get_or_evictable` are forgotten.
 pub const MAX_PASSING_BYTES: usize = 24 << 20;
 
 #[derive(Default)]
@@ -136,7 +136,7 @@ impl Memo {
     }
 
     /// Like `for_this_run`, for answers so large that a long run cannot keep them all.
-    pub fn for_a_while<V>(
+    pub fn get_or_evictable<V>(
         &self,
         kind: &str,
         question: &impl Serialize,
@@ -154,7 +154,7 @@ impl Memo {
         })
     }
 
-    /// Makes room for the next answers of `for_a_while`.
+    /// Makes room for the next answers of `get_or_evictable`.
     pub fn forget_passing(&self) {
         self.passing.clear();
     }

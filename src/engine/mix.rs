@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Engine, Merge, Step};
+use super::{Engine, Merge, MergeStep};
 use crate::error::Result;
 use crate::model::{CommitId, Pin, TreeId};
 
 /// A pin as the loop meets it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Entry {
+pub struct MixEntry {
     pub pin: Pin,
     /// It is optional, and its pull request is not open.
     pub skipped: bool,
@@ -22,7 +22,7 @@ pub struct Mix {
     pub commit: CommitId,
     pub tree: TreeId,
     /// One for each pin, in order.
-    pub steps: Vec<Arc<Step>>,
+    pub steps: Vec<Arc<MergeStep>>,
 }
 
 impl Mix {
@@ -70,7 +70,7 @@ impl Engine {
     }
 
     /// Like `mix`, with a step for each skipped entry too.
-    pub fn mix_entries(&self, base: CommitId, entries: &[Entry]) -> Result<Mix> {
+    pub fn mix_entries(&self, base: CommitId, entries: &[MixEntry]) -> Result<Mix> {
         let pins: Vec<_> = entries
             .iter()
             .filter(|entry| !entry.skipped)
@@ -81,8 +81,9 @@ impl Engine {
         for entry in entries {
             let so_far = mix.steps.last().map_or(base, |step| step.commit);
             let step = if entry.skipped { None } else { taken.next() };
-            mix.steps
-                .push(step.unwrap_or_else(|| Arc::new(Step::unchanged(Merge::Skipped, so_far))));
+            mix.steps.push(
+                step.unwrap_or_else(|| Arc::new(MergeStep::unchanged(Merge::Skipped, so_far))),
+            );
         }
         Ok(mix)
     }

@@ -87,7 +87,7 @@ pub struct PinOutcome {
 impl TagOutcome {
     /// Whether the pin is refused, loses work, or has a part in a finding that the bare tag lacks.
     pub fn is_failed_by(&self, outcome: &PinOutcome) -> bool {
-        let involves = |it: &Finding| !it.upstream && it.pins.contains(&outcome.pin);
+        let involves = |finding: &Finding| !finding.upstream && finding.pins.contains(&outcome.pin);
         outcome.failed() || self.findings.iter().any(involves)
     }
 }
@@ -117,7 +117,10 @@ impl PinOutcome {
     pub fn looks_taken(&self) -> bool {
         match &self.cause {
             Some(cause) => matches!(cause.next_step, NextStep::Drop { .. }),
-            None => (self.notices.iter()).any(|it| it.kind == NoticeKind::TakenUpstream),
+            None => self
+                .notices
+                .iter()
+                .any(|notice| notice.kind == NoticeKind::TakenUpstream),
         }
     }
 
@@ -125,7 +128,12 @@ impl PinOutcome {
     pub fn rewriters(&self) -> Vec<PinName> {
         let mut pins = Vec::new();
         for problem in &self.contract.problems {
-            pins.extend((problem.rewritten_by.clone()).filter(|pin| !pins.contains(pin)));
+            pins.extend(
+                problem
+                    .rewritten_by
+                    .clone()
+                    .filter(|pin| !pins.contains(pin)),
+            );
         }
         pins
     }

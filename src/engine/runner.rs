@@ -126,7 +126,12 @@ impl EngineRunner {
         let setup = EngineSetup {
             scratch: scratch.0.path().into(),
             // A mirror does not exist until something is fetched.
-            borrowed: (self.object_dirs.iter().filter(|dir| dir.is_dir()).cloned()).collect(),
+            borrowed: self
+                .object_dirs
+                .iter()
+                .filter(|dir| dir.is_dir())
+                .cloned()
+                .collect(),
             results: cache.join("results"),
             cache_bytes: self.cache_bytes,
             rules: rules.clone(),

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::blame::Tracer;
-use super::{Engine, Entry, Simulation};
+use super::{Engine, MixEntry, Simulation};
 use crate::error::Result;
 use crate::model::{Base, RepoName};
 
@@ -20,9 +20,9 @@ pub struct KnownTag {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Request {
     pub bases: Vec<Base>,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<MixEntry>,
     /// The target's own set.
-    pub baseline: Option<Vec<Entry>>,
+    pub baseline: Option<Vec<MixEntry>>,
     /// What the nightly would build now, whether or not it is among `bases`.
     pub aged: Option<Base>,
     /// The earlier tags that the nightly would try if that one fails, latest first.

@@ -75,7 +75,9 @@ impl Engine {
 fn start_threads() -> Result<()> {
     static STARTED: LazyLock<Result<()>> = LazyLock::new(|| {
         let started = rayon::ThreadPoolBuilder::new().build_global();
-        (started.map_err(std::io::Error::other)).doing("start the engine's threads")
+        started
+            .map_err(std::io::Error::other)
+            .doing("start the engine's threads")
     });
     STARTED.clone()
 }

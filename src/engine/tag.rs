@@ -8,8 +8,8 @@ use sha2::{Digest, Sha256};
 use super::checks::Fault;
 use super::contract::share_notice;
 use super::{
-    CONVERSION_RULE, DecidedBy, Effect, Engine, Entry, Finding, Merge, Mix, Notice, NoticeKind,
-    PinOutcome, ScriptNote, Step, TagOutcome,
+    CONVERSION_RULE, DecidedBy, Effect, Engine, Finding, Merge, MergeStep, Mix, MixEntry, Notice,
+    NoticeKind, PinOutcome, ScriptNote, TagOutcome,
 };
 use crate::config::NightlyRule;
 use crate::error::{Error, Result};
@@ -23,24 +23,24 @@ struct Build<'a> {
 }
 
 impl Engine {
-    pub fn on_tag(&self, base: &Base, entries: &[Entry]) -> Result<TagOutcome> {
+    pub fn on_tag(&self, base: &Base, entries: &[MixEntry]) -> Result<TagOutcome> {
         let outcome = self.on_tags(std::slice::from_ref(base), entries)?.pop();
         outcome.ok_or_else(|| Error::bug("a tag has no outcome"))
     }
 
     /// One outcome for each of `bases`.
-    pub fn on_tags(&self, bases: &[Base], entries: &[Entry]) -> Result<Vec<TagOutcome>> {
+    pub fn on_tags(&self, bases: &[Base], entries: &[MixEntry]) -> Result<Vec<TagOutcome>> {
         let mut tags = self.before_checks(bases, entries)?;
         self.apply_checks(&mut tags, entries)?;
         Ok(tags)
     }
 
     /// The nightly's merges, with the model's word on the merged trees. No tag is `ok` yet.
-    fn before_checks(&self, bases: &[Base], entries: &[Entry]) -> Result<Vec<TagOutcome>> {
+    fn before_checks(&self, bases: &[Base], entries: &[MixEntry]) -> Result<Vec<TagOutcome>> {
         let rules = (&self.rules, self.scripts.model_key());
         let pins: Vec<_> = entries
             .iter()
-            .map(|Entry { pin, skipped }| (&pin.repo, pin.name(), pin.commit, skipped))
+            .map(|MixEntry { pin, skipped }| (&pin.repo, pin.name(), pin.commit, skipped))
             .collect();
         let keys = bases
             .iter()
@@ -64,7 +64,9 @@ impl Engine {
         let worked_out = self.in_batches(&unknown, entries)?;
         for ((place, key), mut outcome) in empty_places.zip(worked_out) {
             if outcome.pins.iter().any(|pin| pin.merge.in_mix()) {
-                let unread = (self.checks).not_covered(&self.objects, &self.memo, outcome.tree)?;
+                let unread = self
+                    .checks
+                    .not_covered(&self.objects, &self.memo, outcome.tree)?;
                 outcome.not_covered.extend(unread);
             }
             if let Some(key) = key {
@@ -76,7 +78,7 @@ impl Engine {
     }
 
     /// Works out as many tags at once as leave room for their contracts.
-    fn in_batches(&self, bases: &[&Base], entries: &[Entry]) -> Result<Vec<TagOutcome>> {
+    fn in_batches(&self, bases: &[&Base], entries: &[MixEntry]) -> Result<Vec<TagOutcome>> {
         self.share_lineages(bases, entries)?;
         let mut outcomes = Vec::new();
         while let Some(left @ [_, ..]) = bases.get(outcomes.len()..) {
@@ -91,7 +93,7 @@ impl Engine {
 
     /// Neighbouring tags ask mostly the same questions, and two threads on two tags would wait for
     /// each other's answers. So the work is shared out by file, and what is left by pin.
-    fn work_out(&self, bases: &[&Base], entries: &[Entry]) -> Result<Vec<TagOutcome>> {
+    fn work_out(&self, bases: &[&Base], entries: &[MixEntry]) -> Result<Vec<TagOutcome>> {
         self.merge_ahead(bases, entries)?;
         // Taken in order, so that a resolver's checkout moves by one tag at a time.
         let builds = bases.iter().enumerate().par_bridge().map(|(index, &base)| {
@@ -105,7 +107,7 @@ impl Engine {
         });
         let builds = Vec::from_iter(builds.collect::<Result<BTreeMap<_, _>>>()?.into_values());
 
-        let on_every_tag = |(index, entry): (usize, &Entry)| {
+        let on_every_tag = |(index, entry): (usize, &MixEntry)| {
             let steps = builds
                 .iter()
                 .filter_map(|build| Some((build, build.mix.steps.get(index)?)));
@@ -135,16 +137,17 @@ impl Engine {
                         script_notes: script_notes(entries, mix),
                         pins,
                         findings,
-                        unmatched_patterns: match merged.is_empty() {
-                            true => Vec::new(),
-                            false => self.checks.unmatched_patterns(&self.objects, mix.tree)?,
+                        unmatched_patterns: if merged.is_empty() {
+                            Vec::new()
+                        } else {
+                            self.checks.unmatched_patterns(&self.objects, mix.tree)?
                         },
                     })
                 });
         outcomes.collect()
     }
 
-    fn read_final_trees_ahead(&self, builds: &[Build<'_>], entries: &[Entry]) -> Result<()> {
+    fn read_final_trees_ahead(&self, builds: &[Build<'_>], entries: &[MixEntry]) -> Result<()> {
         let checked = builds.iter().filter(|build| self.is_checked(build));
         let checked = Vec::from_iter(checked.map(|build| build.mix.tree));
         if std::env::var_os("NO_CHECKS_AHEAD").is_none() {
@@ -165,7 +168,7 @@ impl Engine {
         !build.merged.is_empty() && self.scripts.rules().merge_checks != NightlyRule::Off
     }
 
-    fn pin_outcome(&self, pin: &Pin, step: &Step, build: &Build<'_>) -> Result<PinOutcome> {
+    fn pin_outcome(&self, pin: &Pin, step: &MergeStep, build: &Build<'_>) -> Result<PinOutcome> {
         let (base, tree, merged) = (build.base.commit, build.mix.tree, &build.merged);
         let (mut contract, mut notices): (_, Vec<_>) = Default::default();
         if step.merge != Merge::Skipped {
@@ -289,7 +292,7 @@ impl Engine {
     }
 }
 
-fn doubts(entries: &[Entry], mix: &Mix) -> Vec<Finding> {
+fn doubts(entries: &[MixEntry], mix: &Mix) -> Vec<Finding> {
     let mut findings: Vec<Finding> = Vec::new();
     for (entry, step) in entries.iter().zip(&mix.steps) {
         findings.extend(step.doubts.iter().map(|doubt| Finding {
@@ -307,7 +310,7 @@ fn doubts(entries: &[Entry], mix: &Mix) -> Vec<Finding> {
     findings
 }
 
-fn script_notes(entries: &[Entry], mix: &Mix) -> Vec<ScriptNote> {
+fn script_notes(entries: &[MixEntry], mix: &Mix) -> Vec<ScriptNote> {
     let notes = entries.iter().zip(&mix.steps).filter_map(|(entry, step)| {
         let note = step.note.clone()?;
         let message = format!("{}: {}", entry.pin.name(), note.message);
@@ -317,7 +320,7 @@ fn script_notes(entries: &[Entry], mix: &Mix) -> Vec<ScriptNote> {
 }
 
 /// The name that the nightly gives its release.
-fn mix_tag(tag: &TagName, entries: &[Entry]) -> String {
+fn mix_tag(tag: &TagName, entries: &[MixEntry]) -> String {
     let pins = entries
         .iter()
         .filter(|entry| !entry.skipped)

@@ -32,7 +32,8 @@ impl<'a> Versions<'a> {
         if let Some(blob) = self.kept.get(&id) {
             return Ok(Some(blob.clone()));
         }
-        let blob = (oid(id.0).and_then(|id| self.repo.find_blob(id)))
+        let blob = oid(id.0)
+            .and_then(|id| self.repo.find_blob(id))
             .map_err(|error| unreadable(format_args!("read {} as {id}", self.path), &error))?;
         if self.bytes > MAX_BYTES_KEPT {
             (self.kept, self.bytes) = Default::default();

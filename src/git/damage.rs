@@ -61,10 +61,13 @@ fn has_spoiled_file(packs: &Path) -> bool {
     let files = std::fs::read_dir(packs).into_iter().flatten().flatten();
     files.map(|file| file.path()).any(|path| {
         // Files that git is still writing have other names, and a repack may remove one meanwhile.
-        let is_finished =
-            (path.file_name()).is_some_and(|name| name.as_encoded_bytes().starts_with(b"pack-"));
+        let is_finished = path
+            .file_name()
+            .is_some_and(|name| name.as_encoded_bytes().starts_with(b"pack-"));
         is_finished
-            && (path.extension()).is_some_and(|it| it == "pack" || it == "idx" || it == "rev")
+            && path
+                .extension()
+                .is_some_and(|ending| ending == "pack" || ending == "idx" || ending == "rev")
             && !ends_with_its_checksum(&path)
                 .unwrap_or_else(|error| error.kind() != io::ErrorKind::UnexpectedEof)
     })
@@ -72,7 +75,10 @@ fn has_spoiled_file(packs: &Path) -> bool {
 
 fn ends_with_its_checksum(path: &Path) -> io::Result<bool> {
     let file = File::open(path)?;
-    let length = (file.metadata()?.len()).saturating_sub(SHA1_OUTPUT_LEN as u64);
+    let length = file
+        .metadata()?
+        .len()
+        .saturating_sub(SHA1_OUTPUT_LEN as u64);
     let mut content = BufReader::with_capacity(1 << 20, file).take(length);
     let mut sum = Context::new(&SHA1_FOR_LEGACY_USE_ONLY);
     while let chunk @ [_, ..] = content.fill_buf()? {

@@ -32,9 +32,10 @@ impl Mirror {
         };
         let output = remote.read(fetch, b"").await?;
         let is_absent = String::from_utf8_lossy(&output.stderr).contains("not our ref");
-        match output.status.success() || is_absent {
-            true => Ok(!is_absent),
-            false => Err(command::failure(&format!("fetch from {repo}"), &output)),
+        if output.status.success() || is_absent {
+            Ok(!is_absent)
+        } else {
+            Err(command::failure(&format!("fetch from {repo}"), &output))
         }
     }
 

@@ -55,7 +55,10 @@ impl Mirror {
         push: &Push<'_>,
     ) -> Result<PushOutcome> {
         let outcomes = self.push_once(remote, repo, std::slice::from_ref(push));
-        (outcomes.await?.pop()).ok_or_else(|| Error::bug("a push has no outcome"))
+        outcomes
+            .await?
+            .pop()
+            .ok_or_else(|| Error::bug("a push has no outcome"))
     }
 
     /// Writes each ref that can be written, and gives the outcomes in order. It takes one push,

@@ -121,7 +121,10 @@ impl Remote {
         let mut git = tokio::process::Command::from(git);
         // git's HTTP helpers outlive it while they wait for a stalled remote. ssh is left in the
         // terminal's group, where it can ask for a passphrase.
-        let _helpers = (self.is_http().then(|| Group::around(&mut git))).transpose()?;
+        let _helpers = self
+            .is_http()
+            .then(|| Group::around(&mut git))
+            .transpose()?;
         tokio::time::timeout(TRANSFER_TIMEOUT, run_to_end(git, input))
             .await
             .map_err(|_| {

@@ -119,7 +119,7 @@ impl Node {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Entry {
+pub struct TreeEntry {
     pub name: Arc<[u8]>,
     pub node: Node,
 }
@@ -127,16 +127,16 @@ pub struct Entry {
 /// One folder's entries, sorted by name alone.
 #[derive(Debug, Clone, Default)]
 pub struct Tree {
-    entries: Vec<Entry>,
+    entries: Vec<TreeEntry>,
 }
 
 impl Tree {
-    fn new(mut entries: Vec<Entry>) -> Self {
+    fn new(mut entries: Vec<TreeEntry>) -> Self {
         entries.sort_by(|a, b| a.name.cmp(&b.name));
         Self { entries }
     }
 
-    pub fn entries(&self) -> &[Entry] {
+    pub fn entries(&self) -> &[TreeEntry] {
         &self.entries
     }
 
@@ -188,7 +188,7 @@ impl Tree {
             (Ok(index), None) => drop(self.entries.remove(index)),
             (Err(index), Some(node)) => self.entries.insert(
                 index,
-                Entry {
+                TreeEntry {
                     name: name.into(),
                     node,
                 },
@@ -200,7 +200,7 @@ impl Tree {
     /// The tree as git stores it.
     pub(super) fn to_bytes(&self) -> Vec<u8> {
         // git sorts a folder as if its name ended in a slash.
-        fn sort_key(entry: &Entry) -> impl Iterator<Item = &u8> {
+        fn sort_key(entry: &TreeEntry) -> impl Iterator<Item = &u8> {
             entry.name.iter().chain(entry.node.folder().map(|_| &b'/'))
         }
         let mut entries: Vec<_> = self.entries.iter().collect();
@@ -346,7 +346,7 @@ impl Objects {
     }
 }
 
-fn read_entry(entry: &git2::TreeEntry<'_>) -> Entry {
+fn read_entry(entry: &git2::TreeEntry<'_>) -> TreeEntry {
     let id = raw(entry.id());
     let file = |mode| {
         Node::File(File {
@@ -361,7 +361,7 @@ fn read_entry(entry: &git2::TreeEntry<'_>) -> Entry {
         0o160_000 => file(Mode::Submodule),
         _ => file(Mode::Plain),
     };
-    Entry {
+    TreeEntry {
         name: entry.name_bytes().into(),
         node,
     }

@@ -59,9 +59,10 @@ impl WorkTree {
         let mut git = clone.git();
         git.args(["worktree", "remove", "-f", "-f", "--"]).arg(dir);
         let output = command::output(&mut git, b"")?;
-        match output.status.success() || Self::open(clone, dir).is_none() {
-            true => Ok(()),
-            false => Err(command::failure("remove the work tree", &output)),
+        if output.status.success() || Self::open(clone, dir).is_none() {
+            Ok(())
+        } else {
+            Err(command::failure("remove the work tree", &output))
         }
     }
 
@@ -203,7 +204,10 @@ impl WorkTree {
     /// The new files that git neither tracks nor ignores, but for the backups of merge tools.
     pub fn untracked(&self) -> Result<Vec<String>> {
         let listed = self.list(&["--others", "--exclude-standard", "--exclude=*.orig"])?;
-        Ok((listed.iter().map(|it| String::from_utf8_lossy(it).into())).collect())
+        Ok(listed
+            .iter()
+            .map(|path| String::from_utf8_lossy(path).into())
+            .collect())
     }
 
     /// The ignored files outside folders that are ignored as a whole, where builds put theirs.
@@ -217,7 +221,10 @@ impl WorkTree {
         let mut git = self.git(&["ls-files", "-z"]);
         let listing = command::stdout(git.args(flags), b"", "list the work tree's files")?;
         let names = listing.split(|&byte| byte == 0);
-        Ok((names.filter(|name| !name.is_empty()).map(Into::into)).collect())
+        Ok(names
+            .filter(|name| !name.is_empty())
+            .map(Into::into)
+            .collect())
     }
 
     /// Commits the files of `result` as a merge, unless a person has made that very merge.
@@ -257,7 +264,7 @@ impl WorkTree {
         git.args(["commit-tree", tree]);
         // Unlike `git commit`, `commit-tree` does not read this setting.
         let signs = self.repo.run(&["config", "--bool", "commit.gpgSign"], "");
-        git.args((signs.is_ok_and(|value| value == b"true\n")).then_some("-S"));
+        git.args(signs.is_ok_and(|value| value == b"true\n").then_some("-S"));
         for parent in parents {
             git.arg("-p").arg(parent.to_string());
         }

@@ -148,7 +148,9 @@ impl Objects {
         let id = TreeId(hash(ObjectType::Tree, &tree.to_bytes())?);
         let earlier = from.map(|from| self.tree(from)).transpose()?;
         let earlier = earlier.unwrap_or_default();
-        let edits = (earlier.differences(&tree).into_iter())
+        let edits = earlier
+            .differences(&tree)
+            .into_iter()
             .map(|(name, _, node)| (name.into(), node))
             .collect();
         let mut written = locked(&self.written);
@@ -175,7 +177,9 @@ impl Objects {
         let trees: Vec<_> = written.waiting_trees.keys().copied().collect();
         let commits: Vec<_> = written.waiting_commits.keys().copied().collect();
         drop(written);
-        (trees.into_iter()).try_for_each(|tree| self.flush_tree(tree))?;
+        trees
+            .into_iter()
+            .try_for_each(|tree| self.flush_tree(tree))?;
         self.flush_history(commits)
     }
 
@@ -200,7 +204,10 @@ impl Objects {
         while let Some(&id) = pending.last() {
             if self.waiting_tree(id).is_some() {
                 let tree = self.tree(id)?;
-                let folders = tree.entries().iter().filter_map(|it| it.node.folder());
+                let folders = tree
+                    .entries()
+                    .iter()
+                    .filter_map(|entry| entry.node.folder());
                 pending.extend(folders.filter(|&inner| self.waiting_tree(inner).is_some()));
                 if pending.last() != Some(&id) {
                     continue;
@@ -297,11 +304,13 @@ mod tests {
         *locked(&objects.trees) = Default::default();
 
         let ours = objects.write_commit(steps[100], &[base], "").unwrap();
-        let theirs = (objects.write_commit(add(start, "theirs"), &[base], "")).unwrap();
+        let theirs = objects
+            .write_commit(add(start, "theirs"), &[base], "")
+            .unwrap();
         let merged = objects.merge(ours, theirs).unwrap();
         assert_eq!(merged.tree, add(steps[100], "theirs"));
         let stored = walkdir::WalkDir::new(scratch.path().join("objects")).into_iter();
-        let stored = stored.flatten().filter(|it| it.file_type().is_file());
+        let stored = stored.flatten().filter(|entry| entry.file_type().is_file());
         assert!(stored.count() < 15);
         assert_eq!(objects.files(steps[50]).unwrap().len(), 51);
     }

@@ -93,7 +93,9 @@ impl Client {
             File { content: String },
             Other(serde_json::Value),
         }
-        let request = (path.split('/')).fold(Request::repo(repo).path("contents"), Request::item);
+        let request = path
+            .split('/')
+            .fold(Request::repo(repo).path("contents"), Request::item);
         let Some(Content::File { content }) = self.find(request).await? else {
             return Ok(None);
         };
@@ -145,12 +147,15 @@ impl Client {
         file: &str,
         id: &str,
     ) -> Result<Option<WorkflowRunId>> {
-        let request = (workflow(repo, file).path("runs")).query("event", "workflow_dispatch");
+        let request = workflow(repo, file)
+            .path("runs")
+            .query("event", "workflow_dispatch");
         let newest_first = self.pages(&request, SEARCHED_PAGES, |page: Runs| page.workflow_runs);
         let (runs, _) = newest_first.await?;
         let login = self.app()?.login().await?;
         let is_ours = |run: &&WorkflowRun| {
-            run.display_title.contains(id) && run.actor.as_ref().is_some_and(|it| it.login == login)
+            run.display_title.contains(id)
+                && run.actor.as_ref().is_some_and(|actor| actor.login == login)
         };
         Ok(runs.iter().filter(is_ours).map(|run| run.id).min())
     }
@@ -164,7 +169,8 @@ impl Client {
         since: DateTime<Utc>,
     ) -> Result<Vec<WorkflowRun>> {
         let since = since.to_rfc3339_opts(SecondsFormat::Secs, true);
-        let request = (workflow(repo, file).path("runs"))
+        let request = workflow(repo, file)
+            .path("runs")
             .query("event", event)
             .query("created", format_args!(">={since}"));
         self.list(request, |page: Runs| page.workflow_runs).await
@@ -206,7 +212,11 @@ impl Client {
             )
         };
         for job in jobs.iter_mut().filter(has_run) {
-            let check = (job.check_run_url.rsplit('/').next()).and_then(|id| id.parse().ok());
+            let check = job
+                .check_run_url
+                .rsplit('/')
+                .next()
+                .and_then(|id| id.parse().ok());
             let check = check.map(CheckRunId).ok_or_else(|| {
                 let cause = format!("GitHub names no check run for the job {}", job.name);
                 Error::trouble(cause, "try again")

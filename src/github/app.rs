@@ -99,7 +99,8 @@ impl App {
         struct Token {
             token: String,
         }
-        let request = (Request::to("app/installations").item(id))
+        let request = Request::to("app/installations")
+            .item(id)
             .path("access_tokens")
             .post(json!({"repositories": [repo.name()], "permissions": {"contents": "read"}}));
         let answer = self.client()?.repeat(&request, None).await?;

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::request::Answer;
+use super::request::ApiResponse;
 
 /// Writes that may follow each other at once, so that a check and its comment are not held up.
 /// With one a second after them, a minute stays under GitHub's 80.
@@ -63,7 +63,7 @@ impl Budget {
         start - now
     }
 
-    pub fn record(&self, answer: &Answer, now: Instant, unix_now: i64) {
+    pub fn record(&self, answer: &ApiResponse, now: Instant, unix_now: i64) {
         let number = |name| answer.header(name)?.trim().parse::<i64>().ok();
         let seconds = |count: i64| Duration::from_secs(count.max(1).unsigned_abs());
         let until_reset = number("x-ratelimit-reset")
@@ -93,9 +93,9 @@ mod tests {
 
     const SECOND: Duration = Duration::from_secs(1);
 
-    fn answer(status: u16, headers: &[(&'static str, &str)], body: &'static str) -> Answer {
+    fn answer(status: u16, headers: &[(&'static str, &str)], body: &'static str) -> ApiResponse {
         let header = |(name, value): &(&str, &str)| (name.parse().unwrap(), value.parse().unwrap());
-        Answer {
+        ApiResponse {
             status: status.try_into().unwrap(),
             headers: headers.iter().map(header).collect(),
             body: body.into(),

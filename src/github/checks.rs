@@ -62,7 +62,10 @@ impl CheckRun {
 
     /// Whether it has this output's title and link. The link names the run that the rest is from.
     pub fn says(&self, output: &CheckOutput) -> bool {
-        let title = self.output.as_ref().and_then(|it| it.title.as_deref());
+        let title = self
+            .output
+            .as_ref()
+            .and_then(|output| output.title.as_deref());
         title.map(str::trim) == Some(cut(&output.title, MAX_TITLE_BYTES).trim())
             && (output.details_url.is_none() || output.details_url == self.details_url)
     }
@@ -178,12 +181,12 @@ impl Client {
         struct Page {
             check_runs: Vec<CheckRun>,
         }
-        let request = (Request::repo(repo)
+        let request = Request::repo(repo)
             .path("commits")
             .item(head)
-            .path("check-runs"))
-        .query("app_id", self.app()?.id())
-        .query("filter", "all");
+            .path("check-runs")
+            .query("app_id", self.app()?.id())
+            .query("filter", "all");
         let mut runs = self.list(request, |page: Page| page.check_runs).await?;
         runs.sort_by_key(|run| run.id);
         Ok(runs)

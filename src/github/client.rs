@@ -16,7 +16,7 @@ use super::api::Api;
 use super::app::{App, Grant};
 use super::budget::Budget;
 use super::etags::{Etags, Kept};
-use super::request::{Answer, Request};
+use super::request::{ApiResponse, Request};
 use super::transport::Transport;
 use crate::error::{Error, ErrorKind, Result};
 
@@ -227,8 +227,8 @@ impl Client {
         &self,
         request: &Request,
         etag: Option<&str>,
-        refusal: &Answer,
-    ) -> Result<Answer> {
+        refusal: &ApiResponse,
+    ) -> Result<ApiResponse> {
         let answer = retrying(|| self.send_as(None, request, etag)).await?;
         // A private repository looks absent to a stranger, so only a public one can say that
         // something in it is.
@@ -245,7 +245,11 @@ impl Client {
     }
 
     /// Sends a request that does no harm if it takes effect twice.
-    pub(super) async fn repeat(&self, request: &Request, etag: Option<&str>) -> Result<Answer> {
+    pub(super) async fn repeat(
+        &self,
+        request: &Request,
+        etag: Option<&str>,
+    ) -> Result<ApiResponse> {
         retrying(|| self.send(request, etag)).await
     }
 
@@ -277,7 +281,7 @@ impl Client {
     }
 
     /// One try. A token that GitHub refuses is sent again while it is new, and then replaced.
-    async fn send(&self, request: &Request, etag: Option<&str>) -> Result<Answer> {
+    async fn send(&self, request: &Request, etag: Option<&str>) -> Result<ApiResponse> {
         let (app, grant) = match &self.credential {
             Credential::Fixed(token) => return self.send_as(token.as_ref(), request, etag).await,
             Credential::Installation(app, grant) => (app, grant),
@@ -306,7 +310,7 @@ impl Client {
         token: Option<&SecretString>,
         request: &Request,
         etag: Option<&str>,
-    ) -> Result<Answer> {
+    ) -> Result<ApiResponse> {
         let account = &self.account;
         let budget = token.map_or(&account.anonymous_budget, |_| &account.budget);
         let mut refusals = 0;
@@ -328,7 +332,9 @@ impl Client {
             }
             let _turn = account.in_flight.acquire().await;
             let sent = self.transport.send(request, token, etag).await;
-            let is_clear = (sent.as_ref()).is_ok_and(|answer| !answer.status.is_server_error());
+            let is_clear = sent
+                .as_ref()
+                .is_ok_and(|answer| !answer.status.is_server_error());
             if request.method != Method::GET && !is_clear {
                 self.lost_a_write.store(true, Ordering::Relaxed);
             }
@@ -346,9 +352,9 @@ impl Client {
     }
 }
 
-async fn retrying<Try>(send: impl Fn() -> Try) -> Result<Answer>
+async fn retrying<Try>(send: impl Fn() -> Try) -> Result<ApiResponse>
 where
-    Try: Future<Output = Result<Answer>>,
+    Try: Future<Output = Result<ApiResponse>>,
 {
     for attempt in 1..ATTEMPTS {
         match send().await {

@@ -37,9 +37,10 @@ impl Comment {
         let (page, _) = self.html_url.split_once('#')?;
         let (kind, number) = page.rsplit_once('/')?;
         let number: PrNumber = number.parse().ok()?;
-        Some(match kind.ends_with("/pull") {
-            true => Thread::Pull(number),
-            false => Thread::Issue(number.into()),
+        Some(if kind.ends_with("/pull") {
+            Thread::Pull(number)
+        } else {
+            Thread::Issue(number.into())
         })
     }
 }
@@ -169,9 +170,10 @@ impl Client {
         comments.retain(|comment| comment.body.starts_with(marker) && comment.person().is_none());
         // GitHub may not name a private App on its comments, but the bot's login is always there.
         let unnamed = |comment: &Comment| comment.performed_via_github_app.is_none();
-        let login = match comments.iter().any(unnamed) {
-            true => Some(app.login().await?),
-            false => None,
+        let login = if comments.iter().any(unnamed) {
+            Some(app.login().await?)
+        } else {
+            None
         };
         comments.retain(|comment| match comment.performed_via_github_app {
             Some(via) => via.id == app.id(),

@@ -222,8 +222,9 @@ impl Payload<'_> {
             changes,
         } = self.read()?;
         let retargeted = changes.is_some_and(|changes| changes.base.is_some());
-        let target_branch =
-            (pull_request.stack).map_or(pull_request.base.r#ref, |stack| stack.base.branch);
+        let target_branch = pull_request
+            .stack
+            .map_or(pull_request.base.r#ref, |stack| stack.base.branch);
         Ok((action != "edited" || retargeted).then_some(Event::Pull {
             number: pull_request.number,
             head: pull_request.head.sha,

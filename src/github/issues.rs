@@ -44,7 +44,8 @@ impl Client {
     /// The open issues that the App wrote and whose bodies start with `marker`, oldest first.
     pub async fn own_issues(&self, repo: &RepoName, marker: &str) -> Result<Vec<Issue>> {
         let login = self.app()?.login().await?;
-        let request = (Request::repo(repo).path("issues"))
+        let request = Request::repo(repo)
+            .path("issues")
             .query("state", "open")
             .query("creator", &login);
         let mut issues: Vec<Issue> = self.list(request, identity).await?;

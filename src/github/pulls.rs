@@ -68,7 +68,9 @@ enum State {
 impl Pull {
     /// The branch whose rules it is held to. In a stack that is the stack's base, not its own.
     pub fn target_branch(&self) -> &str {
-        (self.stack.as_ref()).map_or(&self.base.branch, |stack| &stack.base.branch)
+        self.stack
+            .as_ref()
+            .map_or(&self.base.branch, |stack| &stack.base.branch)
     }
 
     /// What it carries, if it comes from such a branch of `repo` itself.

@@ -3,20 +3,22 @@
 use http::StatusCode;
 use serde_json::Value;
 
-use super::request::{Answer, Request};
+use super::request::{ApiResponse, Request};
 use super::text::{cut, redact};
 use crate::error::{Error, ErrorKind};
 
 const MAX_REASON_BYTES: usize = 500;
 
-impl Answer {
+impl ApiResponse {
     /// GitHub's `message`, with the details of a failed validation.
     pub fn reason(&self) -> String {
         let body: Value = serde_json::from_slice(&self.body).unwrap_or_default();
         let text = |value: &Value, key| value.get(key)?.as_str().map(String::from);
         let details = body.get("errors").and_then(Value::as_array);
         let details = details.into_iter().flatten().filter_map(|detail| {
-            (detail.as_str().map(String::from))
+            detail
+                .as_str()
+                .map(String::from)
                 .or_else(|| text(detail, "message"))
                 .or_else(|| {
                     Some(format!(

@@ -226,12 +226,15 @@ impl Client {
     pub async fn branch_rules(&self, repo: &RepoName, branch: &str) -> Result<BranchRules> {
         let request = Request::repo(repo).path("rules/branches").item(branch);
         let rules: Vec<Rule> = self.list(request, identity).await?;
-        let classic = (self.branch(repo, branch).await?)
+        let classic = self
+            .branch(repo, branch)
+            .await?
             .and_then(|branch| branch.protection?.required_status_checks)
             .map_or_else(Vec::new, |classic| classic.checks);
         let source = |check: &RequiredCheck| Some(AppId(check.app_id?.try_into().ok()?));
         Ok(BranchRules {
-            required_checks: (rules.iter())
+            required_checks: rules
+                .iter()
                 .flat_map(|rule| &rule.parameters.required_status_checks)
                 .chain(&classic)
                 .map(|check| (check.context.clone(), source(check)))

@@ -104,13 +104,13 @@ impl Display for Request {
     }
 }
 
-pub(super) struct Answer {
+pub(super) struct ApiResponse {
     pub status: StatusCode,
     pub headers: HeaderMap,
     pub body: Bytes,
 }
 
-impl Answer {
+impl ApiResponse {
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name)?.to_str().ok()
     }

@@ -15,7 +15,7 @@ use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::OnceCell;
 
 use super::api::Api;
-use super::request::{Answer, Request};
+use super::request::{ApiResponse, Request};
 use super::text::redact;
 use crate::error::{Error, ErrorKind, Result};
 
@@ -44,13 +44,13 @@ impl Transport {
         request: &Request,
         token: Option<&SecretString>,
         etag: Option<&str>,
-    ) -> Result<Answer> {
+    ) -> Result<ApiResponse> {
         let http = self.http.get_or_try_init(async || connect()).await?;
         let outgoing = self.build(request, token, etag)?;
         let exchange = async {
             let (head, body) = http.execute(outgoing).await?.into_parts();
             let body = Limited::new(body, MAX_ANSWER_BYTES).collect().await?;
-            Ok::<_, Box<dyn StdError + Send + Sync>>(Answer {
+            Ok::<_, Box<dyn StdError + Send + Sync>>(ApiResponse {
                 status: head.status,
                 headers: head.headers,
                 body: body.to_bytes(),

@@ -27,14 +27,19 @@ pub struct Unarchived {
 /// Mirrors the pins that ship. No ref is ever moved or deleted.
 pub async fn archive(source: &Source, snapshot: &Snapshot) -> Result<Archived> {
     let (fork, remote) = (snapshot.fork()?, source.fresh_remote().await?);
-    let mut refs = (source.mirror.remote_refs(&remote, fork, &["refs/pins/*"])).await?;
+    let mut refs = source
+        .mirror
+        .remote_refs(&remote, fork, &["refs/pins/*"])
+        .await?;
     let shipped = snapshot.entries.iter().filter(|entry| !entry.skipped);
     let pins: Vec<_> = shipped.map(|entry| &entry.pin).collect();
-    let missing: BTreeMap<_, _> = (pins.iter())
+    let missing: BTreeMap<_, _> = pins
+        .iter()
         .map(|pin| (ref_name(pin.commit), pin.commit))
         .filter(|(name, _)| !refs.contains_key(name))
         .collect();
-    let pushes: Vec<_> = (missing.iter())
+    let pushes: Vec<_> = missing
+        .iter()
         .map(|(name, commit)| Push {
             commit: *commit,
             to: name,
@@ -71,7 +76,10 @@ pub async fn archive(source: &Source, snapshot: &Snapshot) -> Result<Archived> {
             reason,
         });
     }
-    let kept = (snapshot.entries.iter().map(|entry| entry.pin.commit))
+    let kept = snapshot
+        .entries
+        .iter()
+        .map(|entry| entry.pin.commit)
         .filter(|commit| refs.get(&ref_name(*commit)) == Some(commit))
         .collect();
     Ok(Archived { kept, failed })

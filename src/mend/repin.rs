@@ -246,7 +246,7 @@ impl PreparedRepin {
                 carry: self.state.as_ref().and_then(|state| state.carry_of(pin)),
                 compiled: self.compiled.get(&pin.name()).cloned(),
             };
-            self.add(plan, pin, RepinAction::Repin(repin))
+            self.add(plan, pin, RepinAction::Repin(repin.into()))
         });
         let RepinAction::Repin(repin) = &mut plan.items.get_mut(place)?.action else {
             return None;

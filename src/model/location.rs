@@ -75,7 +75,9 @@ impl Location {
 
     /// The same for every spelling of one repository.
     pub fn key(&self) -> String {
-        (self.elsewhere.clone()).unwrap_or_else(|| self.repo.lowercase())
+        self.elsewhere
+            .clone()
+            .unwrap_or_else(|| self.repo.lowercase())
     }
 }
 

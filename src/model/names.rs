@@ -96,9 +96,10 @@ macro_rules! object_id {
         /// The cache hashes an id in nearly every question, so there it stays bytes.
         impl Serialize for $name {
             fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                match serializer.is_human_readable() {
-                    true => serializer.collect_str(self),
-                    false => serializer.serialize_bytes(&self.0),
+                if serializer.is_human_readable() {
+                    serializer.collect_str(self)
+                } else {
+                    serializer.serialize_bytes(&self.0)
                 }
             }
         }
@@ -106,7 +107,9 @@ macro_rules! object_id {
         impl<'de> Deserialize<'de> for $name {
             fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
                 if deserializer.is_human_readable() {
-                    return (String::deserialize(deserializer)?.parse()).map_err(in_serde_terms);
+                    return String::deserialize(deserializer)?
+                        .parse()
+                        .map_err(in_serde_terms);
                 }
                 let bytes = <&[u8]>::deserialize(deserializer)?;
                 bytes.try_into().map(Self).map_err(serde::de::Error::custom)
@@ -252,7 +255,9 @@ impl RefName {
 
     /// A commit by its short id, and any ref as it is.
     pub fn abbreviated(&self) -> Self {
-        (self.0.parse()).map_or_else(|_| self.clone(), |commit: CommitId| Self(commit.short()))
+        self.0
+            .parse()
+            .map_or_else(|_| self.clone(), |commit: CommitId| Self(commit.short()))
     }
 
     /// The pull request whose head it is.
@@ -278,7 +283,9 @@ impl FromStr for RefName {
             && !text.contains("@{")
             && text != "@"
             && !text.ends_with('.')
-            && (text.split('/')).all(|part| is_part(part) && !part.ends_with(".lock"));
+            && text
+                .split('/')
+                .all(|part| is_part(part) && !part.ends_with(".lock"));
         is_valid.then(|| Self(text.into())).ok_or_else(|| {
             Error::input(
                 format!("{} cannot be a ref", super::text::quoted(text)),
@@ -361,7 +368,8 @@ impl PinName {
 
     /// `parse` reads only a pull request's name.
     fn of_any_source(text: &str) -> Result<Self, Error> {
-        let of_ref = (text.split_once(':'))
+        let of_ref = text
+            .split_once(':')
             .and_then(|(place, name)| Self::in_place(place, PinSource::Ref(name.parse().ok()?)));
         of_ref.map_or_else(|| text.parse(), Ok)
     }
@@ -376,7 +384,7 @@ impl FromStr for PinName {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let name = (text.split_once('#')).and_then(|(place, number)| {
+        let name = text.split_once('#').and_then(|(place, number)| {
             Self::in_place(place, PinSource::Pull(number.parse().ok()?))
         });
         name.ok_or_else(|| {

@@ -69,7 +69,8 @@ impl Cron {
     }
 
     fn parse(&self) -> Result<croner::Cron, croner::errors::CronError> {
-        let parser = (CronParser::builder().seconds(Seconds::Disallowed))
+        let parser = CronParser::builder()
+            .seconds(Seconds::Disallowed)
             .year(Year::Disallowed)
             // GitHub takes `20/15` for `20-59/15`.
             .sloppy_ranges(true);
@@ -83,7 +84,10 @@ impl TryFrom<String> for Cron {
     fn try_from(text: String) -> Result<Self, String> {
         let cron = Self(text.trim().into());
         let start = Timestamp::UNIX_EPOCH.to_zoned_datetime(tz::TimeZone::UTC);
-        match (cron.parse()).and_then(|parsed| parsed.find_next_occurrence(&start, false)) {
+        match cron
+            .parse()
+            .and_then(|parsed| parsed.find_next_occurrence(&start, false))
+        {
             Ok(_) => Ok(cron),
             Err(_) => Err(format!(
                 "{} names no time; write five fields of cron, like \"13 20 * * *\"",
@@ -161,7 +165,7 @@ impl MergingJob {
     pub fn is_shown_as(&self, shown: &str) -> bool {
         match self.name.split_once("${{") {
             Some((start, _)) => !start.is_empty() && shown.starts_with(start),
-            None => (shown.strip_prefix(&self.name)).is_some_and(|rest| {
+            None => shown.strip_prefix(&self.name).is_some_and(|rest| {
                 rest.is_empty() || rest.starts_with(" (") || rest.starts_with(" / ")
             }),
         }

@@ -52,7 +52,9 @@ impl Pin {
             known.insert(pin.repo.clone());
         }
         for pin in pins {
-            pin.has_namesake = (repos.get(&pin.name().short())).is_some_and(|all| all.len() > 1);
+            pin.has_namesake = repos
+                .get(&pin.name().short())
+                .is_some_and(|all| all.len() > 1);
         }
     }
 

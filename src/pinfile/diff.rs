@@ -36,7 +36,9 @@ pub fn diff(before: &[Pin], after: &[Pin]) -> Vec<PinDiff> {
         after: Some(pin.clone()),
         moved: origin.is_some_and(|index| !in_place.contains(&index)),
     });
-    let dropped = (before.iter().enumerate())
+    let dropped = before
+        .iter()
+        .enumerate()
         .filter(|(index, _)| !origins.contains(&Some(*index)))
         .map(|(_, pin)| PinDiff {
             before: Some(pin.clone()),
@@ -62,7 +64,7 @@ fn origins(before: &[Pin], after: &[Pin]) -> Vec<Option<usize>> {
     for any_commit in [false, true] {
         for (pin, origin) in after.iter().zip(&mut origins) {
             if origin.is_none() {
-                let found = (unpaired.iter()).position(|(_, old)| {
+                let found = unpaired.iter().position(|(_, old)| {
                     old.same_pr(pin) && (any_commit || old.commit == pin.commit)
                 });
                 *origin = found.map(|index| unpaired.remove(index).0);

@@ -5,7 +5,7 @@ use std::ops::Range;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstObject, CstRootNode};
 
 use super::link::entry_url;
-use super::pin_file::Entry;
+use super::pin_file::PinFileEntry;
 use super::{Manifest, PinFile, Probe, PullLink, json};
 use crate::error::{Error, Result};
 use crate::model::text::TextFile;
@@ -113,8 +113,10 @@ impl PinFile {
         })
     }
 
-    pub(super) fn entry(&self, index: usize) -> Result<&Entry> {
-        (self.entries.get(index)).ok_or_else(|| Error::bug("an edit names no entry of the set"))
+    pub(super) fn entry(&self, index: usize) -> Result<&PinFileEntry> {
+        self.entries
+            .get(index)
+            .ok_or_else(|| Error::bug("an edit names no entry of the set"))
     }
 
     pub(super) fn insert_text(&mut self, index: usize, entry: String) -> Result<()> {
@@ -190,7 +192,11 @@ impl ManifestFile {
         for name in self.features_of(old) {
             self.set_owner(&name, new.to_string().into())?;
         }
-        let excused = (self.manifest.unchecked.iter()).find(|entry| entry.pin == *old);
+        let excused = self
+            .manifest
+            .unchecked
+            .iter()
+            .find(|entry| entry.pin == *old);
         if let Some(reason) = excused.map(|entry| entry.reason.clone()) {
             self.excuse(new, &reason)?;
         }
@@ -198,14 +204,20 @@ impl ManifestFile {
     }
 
     fn features_of(&self, pin: &PinName) -> Vec<String> {
-        (self.manifest.features.iter())
+        self.manifest
+            .features
+            .iter()
             .filter(|(_, feature)| feature.owner.as_ref() == Some(pin))
             .map(|(name, _)| name.clone())
             .collect()
     }
 
     pub fn covers(&self, pin: &PinName) -> bool {
-        let excused = (self.manifest.unchecked.iter()).any(|entry| entry.pin == *pin);
+        let excused = self
+            .manifest
+            .unchecked
+            .iter()
+            .any(|entry| entry.pin == *pin);
         excused || !self.features_of(pin).is_empty()
     }
 
@@ -226,7 +238,9 @@ impl ManifestFile {
                 continue;
             }
             self.edit("features", |features| {
-                let list = (features.object_value_or_set(name)).array_value_or_set("checks");
+                let list = features
+                    .object_value_or_set(name)
+                    .array_value_or_set("checks");
                 if list.elements().is_empty() {
                     list.ensure_multiline();
                 }
@@ -241,7 +255,11 @@ impl ManifestFile {
     /// Records why `pin` has no check.
     pub fn excuse(&mut self, pin: &PinName, reason: &str) -> Result<()> {
         self.edit("unchecked", |unchecked| {
-            match (unchecked.properties().into_iter()).find(|entry| names(entry, pin)) {
+            match unchecked
+                .properties()
+                .into_iter()
+                .find(|entry| names(entry, pin))
+            {
                 Some(entry) => entry.set_value(reason.into()),
                 None => drop(unchecked.append(&pin.to_string(), reason.into())),
             }
@@ -259,12 +277,19 @@ impl ManifestFile {
     }
 
     fn remove_reason(&mut self, pin: &PinName) -> Result<()> {
-        if !(self.manifest.unchecked.iter()).any(|entry| entry.pin == *pin) {
+        if !self
+            .manifest
+            .unchecked
+            .iter()
+            .any(|entry| entry.pin == *pin)
+        {
             return Ok(());
         }
         self.edit("unchecked", |unchecked| {
             let entries = unchecked.properties().into_iter();
-            (entries.filter(|entry| names(entry, pin))).for_each(|entry| entry.remove());
+            entries
+                .filter(|entry| names(entry, pin))
+                .for_each(|entry| entry.remove());
         })
     }
 
@@ -284,8 +309,10 @@ fn names(entry: &jsonc_parser::cst::CstObjectProp, pin: &PinName) -> bool {
 
 fn on_one_line(check: &Probe) -> String {
     let text = |text: &str| serde_json::Value::from(text).to_string();
-    let values =
-        (check.values.iter()).map(|(key, value)| format!(", {}: {}", text(key), text(value)));
+    let values = check
+        .values
+        .iter()
+        .map(|(key, value)| format!(", {}: {}", text(key), text(value)));
     format!(
         "{{ \"kind\": {}{} }}",
         text(&check.kind),

@@ -178,7 +178,10 @@ pub fn field<'a, 'b>(
     object: &'b Object<'a>,
     key: &str,
 ) -> Result<Option<&'b Value<'a>>, FileProblem> {
-    let mut found = (object.properties.iter()).filter(|field| field.name.as_str() == key);
+    let mut found = object
+        .properties
+        .iter()
+        .filter(|field| field.name.as_str() == key);
     let value = found.next().map(|field| &field.value);
     match found.next() {
         Some(second) => Err(repeated_key(file, second.start(), key)),

@@ -71,9 +71,11 @@ impl PullLink {
             _ => return Err(wrong("is not the URL of a pull request or of its commit")),
         };
         Ok(Self {
-            repo: (format!("{owner}/{name}").parse())
+            repo: format!("{owner}/{name}")
+                .parse()
                 .map_err(|_| wrong("does not name a repository"))?,
-            number: (without_patch_ending(number).parse())
+            number: without_patch_ending(number)
+                .parse()
                 .map_err(|_| wrong("has no pull request number"))?,
             commit,
         })
@@ -85,7 +87,9 @@ impl PullLink {
 
     /// Whether it names `commit`, in full or by its first digits.
     pub fn is_at(&self, commit: impl Display) -> bool {
-        (self.commit.as_ref()).is_some_and(|digits| commit.to_string().starts_with(digits))
+        self.commit
+            .as_ref()
+            .is_some_and(|digits| commit.to_string().starts_with(digits))
     }
 
     pub fn name(&self) -> PinName {
@@ -127,11 +131,13 @@ pub fn commit_digits(id: &str) -> Result<String, &'static str> {
 }
 
 fn without_patch_ending(part: &str) -> &str {
-    (part.strip_suffix(".patch"))
+    part.strip_suffix(".patch")
         .or_else(|| part.strip_suffix(".diff"))
         .unwrap_or(part)
 }
 
 fn is_any(word: &str, choices: &[&str]) -> bool {
-    (choices.iter()).any(|choice| choice.eq_ignore_ascii_case(word))
+    choices
+        .iter()
+        .any(|choice| choice.eq_ignore_ascii_case(word))
 }

@@ -19,10 +19,15 @@ impl PinLookup<'_> {
     pub fn find(&self, text: &str) -> Result<(usize, PullLink)> {
         let mut found = self.matches(text);
         let Some((index, link)) = found.pop() else {
-            let names: Vec<_> = (self.links.iter().map(|link| link.name().to_string())).collect();
-            let hint = match names.is_empty() {
-                true => "the set is empty; `pinset add URL` adds a pin".into(),
-                false => format!("name one of {}", names.join(", ")),
+            let names: Vec<_> = self
+                .links
+                .iter()
+                .map(|link| link.name().to_string())
+                .collect();
+            let hint = if names.is_empty() {
+                "the set is empty; `pinset add URL` adds a pin".into()
+            } else {
+                format!("name one of {}", names.join(", "))
             };
             let cause = format!("the set has no pin {}", quoted(text));
             return Err(Error::input(cause, hint));
@@ -63,8 +68,9 @@ impl PinLookup<'_> {
             && let Some(number) = source.pull()
         {
             let known = self.links.iter().map(|link| &link.repo).chain(self.fork);
-            let owned: Vec<_> =
-                (known.filter(|repo| repo.owner().eq_ignore_ascii_case(&owner))).collect();
+            let owned: Vec<_> = known
+                .filter(|repo| repo.owner().eq_ignore_ascii_case(&owner))
+                .collect();
             if let Some(repo) = owned.first().filter(|a| owned.iter().all(|b| b == *a)) {
                 return Ok(in_repo(repo, number));
             }
@@ -77,7 +83,10 @@ impl PinLookup<'_> {
         let text = text.trim();
         let (name, number) = (text.parse::<PinName>().ok(), text.parse::<PrNumber>().ok());
         let url = PullLink::parse(text, self.host).ok();
-        let mut found: Vec<_> = (self.links.iter().enumerate())
+        let mut found: Vec<_> = self
+            .links
+            .iter()
+            .enumerate()
             .filter(|(_, link)| {
                 name.as_ref() == Some(&link.name())
                     || number == Some(link.number)
@@ -85,13 +94,16 @@ impl PinLookup<'_> {
             })
             .collect();
         let is_own = |link: &PullLink| {
-            (self.fork).is_some_and(|fork| fork.owner().eq_ignore_ascii_case(link.repo.owner()))
+            self.fork
+                .is_some_and(|fork| fork.owner().eq_ignore_ascii_case(link.repo.owner()))
         };
         if text.starts_with('#') && found.iter().any(|(_, link)| is_own(link)) {
             found.retain(|(_, link)| is_own(link));
         }
         found.sort_by_key(|(_, link)| {
-            (url.as_ref().zip(link.commit.as_ref())).is_some_and(|(url, commit)| url.is_at(commit))
+            url.as_ref()
+                .zip(link.commit.as_ref())
+                .is_some_and(|(url, commit)| url.is_at(commit))
         });
         found
     }

@@ -54,10 +54,12 @@ impl Manifest {
     pub fn parse(path: &str, bytes: &[u8]) -> Result<Self, FileProblem> {
         let file = TextFile::decode(path, bytes)?;
         let json::Document { root, form } = json::parse(&file, EXAMPLE)?;
-        let features = (table(&file, &root, "features")?.iter())
+        let features = table(&file, &root, "features")?
+            .iter()
             .map(|field| Ok((field.name.as_str().into(), read_feature(&file, field)?)))
             .collect::<Result<_, FileProblem>>()?;
-        let unchecked = (table(&file, &root, "unchecked")?.iter())
+        let unchecked = table(&file, &root, "unchecked")?
+            .iter()
             .map(|field| read_unchecked(&file, field))
             .collect::<Result<_, _>>()?;
         Ok(Self {
@@ -102,7 +104,9 @@ fn read_feature(file: &TextFile, field: &ObjectProp) -> Result<Feature, FileProb
     };
     let (checks, unquoted) = match json::field(file, feature, "checks")? {
         None => Default::default(),
-        Some(Value::Array(checks)) => (checks.elements.iter())
+        Some(Value::Array(checks)) => checks
+            .elements
+            .iter()
             .map(|check| read_probe(file, check))
             .collect::<Result<_, _>>()?,
         Some(other) => return Err(wrong(other, "\"checks\"", "a list")),

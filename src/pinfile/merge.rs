@@ -39,7 +39,9 @@ fn combine(base: &[Pin], ours: &[Pin], theirs: &[Pin], tie: Tie) -> Result<Vec<P
     }
     let mut objections = Vec::new();
     for pins in [base, ours, theirs] {
-        let repeated = (pins.iter().enumerate())
+        let repeated = pins
+            .iter()
+            .enumerate()
             .filter(|(index, pin)| place(pins, pin) != Some(*index))
             .map(|(_, pin)| format!("{} is listed twice", pin.name()));
         objections.extend(repeated);
@@ -87,7 +89,8 @@ fn find<'a>(pins: &'a [Pin], pin: &Pin) -> Option<&'a Pin> {
 }
 
 fn dropped_but_edited(base: &[Pin], dropper: &[Pin], editor: &[Pin]) -> Vec<String> {
-    (diff(base, editor).into_iter())
+    diff(base, editor)
+        .into_iter()
         .filter(|change| change.after.is_some())
         .filter_map(|change| change.before)
         .filter(|pin| place(dropper, pin).is_none())
@@ -103,15 +106,18 @@ fn dropped_but_edited(base: &[Pin], dropper: &[Pin], editor: &[Pin]) -> Vec<Stri
 /// Two pull requests at one commit are one piece of work under two names.
 fn one_commit_added_twice(base: &[Pin], ours: &[Pin], theirs: &[Pin]) -> Vec<String> {
     let added_only_in = |side: &[Pin], other: &[Pin]| -> Vec<Pin> {
-        (side.iter())
+        side.iter()
             .filter(|pin| place(base, pin).is_none() && place(other, pin).is_none())
             .cloned()
             .collect()
     };
     let their_additions = added_only_in(theirs, ours);
-    (added_only_in(ours, theirs).iter())
+    added_only_in(ours, theirs)
+        .iter()
         .filter_map(|pin| {
-            let twin = (their_additions.iter()).find(|other| other.commit == pin.commit)?;
+            let twin = their_additions
+                .iter()
+                .find(|other| other.commit == pin.commit)?;
             let (one, other) = (pin.name(), twin.name());
             Some(format!("{one} and {other} are added at the same commit"))
         })
@@ -163,14 +169,18 @@ fn precedes(a: &Placed, b: &Placed) -> bool {
 
 /// The one order that fits every pair, if there is exactly one.
 fn order(pins: &[Placed], tie: Tie) -> Result<Vec<Pin>, String> {
-    let mut waiting: Vec<(&Placed, usize)> = (pins.iter())
+    let mut waiting: Vec<(&Placed, usize)> = pins
+        .iter()
         .map(|pin| (pin, pins.iter().filter(|a| precedes(a, pin)).count()))
         .collect();
     let mut ordered = Vec::new();
     while !waiting.is_empty() {
         // Our pins stand first in `pins`, so the first one that is ready is ours.
         let most = if tie == Tie::OursFirst { 1 } else { usize::MAX };
-        let ready: Vec<_> = (waiting.extract_if(.., |(_, ahead)| *ahead == 0).take(most)).collect();
+        let ready: Vec<_> = waiting
+            .extract_if(.., |(_, ahead)| *ahead == 0)
+            .take(most)
+            .collect();
         match ready.as_slice() {
             [(next, _)] => {
                 for (pin, ahead) in &mut waiting {
@@ -195,8 +205,9 @@ fn order(pins: &[Placed], tie: Tie) -> Result<Vec<Pin>, String> {
 
 /// Leaves out the pins that merely come after a cycle.
 fn in_cycles(mut pins: Vec<(&Placed, usize)>) -> Vec<(&Placed, usize)> {
-    while let Some(last) =
-        (pins.iter()).rposition(|(a, _)| !pins.iter().any(|(b, _)| precedes(a, b)))
+    while let Some(last) = pins
+        .iter()
+        .rposition(|(a, _)| !pins.iter().any(|(b, _)| precedes(a, b)))
     {
         pins.remove(last);
     }
@@ -204,7 +215,8 @@ fn in_cycles(mut pins: Vec<(&Placed, usize)>) -> Vec<(&Placed, usize)> {
 }
 
 fn names(pins: &[(&Placed, usize)]) -> String {
-    let names: Vec<_> = (pins.iter())
+    let names: Vec<_> = pins
+        .iter()
         .map(|(placed, _)| placed.pin.name().to_string())
         .collect();
     names.join(" and ")

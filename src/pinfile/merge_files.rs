@@ -39,7 +39,8 @@ pub fn merge_files(
     });
     let (base, ours, theirs) = (base?, ours?, theirs?);
     let pins = merge(&base.pins, &ours.pins, &theirs.pins)?;
-    let texts = (pins.iter())
+    let texts = pins
+        .iter()
         .map(|pin| entry_text(pin, &base, &ours, &theirs))
         .collect::<Result<Vec<_>>>()?;
 
@@ -49,7 +50,7 @@ pub fn merge_files(
 
     let changes = diff(&ours.pins, &pins);
     for (index, pin) in ours.pins.iter().enumerate().rev() {
-        let leaves = (changes.iter()).any(|change| {
+        let leaves = changes.iter().any(|change| {
             change.before.as_ref() == Some(pin) && (change.moved || change.after.is_none())
         });
         if leaves {
@@ -57,7 +58,9 @@ pub fn merge_files(
         }
     }
     for (index, (pin, text)) in pins.iter().zip(texts).enumerate() {
-        let present = (merged.entries.get(index))
+        let present = merged
+            .entries
+            .get(index)
             .filter(|entry| pin.is_of(&entry.link.repo, entry.link.number));
         match present.map(|entry| entry.span.clone()) {
             Some(span) if merged.source.text.get(span.clone()) == Some(&text) => {}
@@ -179,8 +182,10 @@ pub fn mark_conflict(sides: [&[u8]; 3]) -> Vec<u8> {
 
 /// One hunk from the first line that differs to the last, for edits that git would combine.
 fn mark_all_differences(sides: [&[u8]; 3]) -> Vec<u8> {
-    let [base, ours, theirs] =
-        sides.map(|text| (text.split_inclusive(|&byte| byte == b'\n')).collect::<Vec<_>>());
+    let [base, ours, theirs] = sides.map(|text| {
+        text.split_inclusive(|&byte| byte == b'\n')
+            .collect::<Vec<_>>()
+    });
     let (mut base, mut ours, mut theirs) = (&base[..], &ours[..], &theirs[..]);
     let (mut marked, mut after) = (Vec::new(), Vec::new());
     while let ([a, x @ ..], [b, y @ ..], [c, z @ ..]) = (base, ours, theirs)

@@ -23,14 +23,14 @@ const ENTRY_FIX: &str = r#"write "URL", or {"url": "URL", "required": false}"#;
 pub struct PinFile {
     pub(super) source: TextFile,
     pub(super) host: String,
-    pub(super) entries: Vec<Entry>,
+    pub(super) entries: Vec<PinFileEntry>,
     /// Where the list stands in the text, with its brackets.
     pub(super) list: Range<usize>,
     form: Vec<FormProblem>,
 }
 
 #[derive(Debug, Clone)]
-pub(super) struct Entry {
+pub(super) struct PinFileEntry {
     /// Its commit is always there.
     pub link: PullLink,
     pub required: bool,
@@ -41,7 +41,7 @@ pub(super) struct Entry {
     url: String,
 }
 
-impl Entry {
+impl PinFileEntry {
     pub fn digits(&self) -> &str {
         self.link.commit.as_deref().unwrap_or("")
     }
@@ -68,7 +68,9 @@ impl PinFile {
             let fix = "drop pins, or gather several into one pull request";
             return Err(source.problem(extra.start(), cause, fix));
         }
-        let entries = (list.elements.iter())
+        let entries = list
+            .elements
+            .iter()
             .map(|value| read_entry(&source, value, host))
             .collect::<Result<_, _>>()?;
         let list = list.start()..list.end();
@@ -83,7 +85,8 @@ impl PinFile {
 
     /// The abbreviated commit ids, each with the pull request to look for it in.
     pub fn short_ids(&self) -> Vec<(RepoName, PrNumber, String)> {
-        (self.entries.iter())
+        self.entries
+            .iter()
             .filter(|entry| entry.digits().len() < 40)
             .map(|entry| {
                 let PullLink { repo, number, .. } = &entry.link;
@@ -139,7 +142,7 @@ impl PinFile {
     }
 }
 
-fn read_entry(file: &TextFile, value: &Value, host: &str) -> Result<Entry, FileProblem> {
+fn read_entry(file: &TextFile, value: &Value, host: &str) -> Result<PinFileEntry, FileProblem> {
     let (url, required) = match value {
         Value::Object(object) => {
             json::refuse_misspelling(file, object, "url")?;
@@ -172,7 +175,7 @@ fn read_entry(file: &TextFile, value: &Value, host: &str) -> Result<Entry, FileP
             format!("write \"{wanted}\" with the commit that you reviewed, or delete the entry and use `pinset add`"),
         ));
     }
-    Ok(Entry {
+    Ok(PinFileEntry {
         link,
         required,
         span: value.start()..value.end(),
@@ -181,7 +184,7 @@ fn read_entry(file: &TextFile, value: &Value, host: &str) -> Result<Entry, FileP
     })
 }
 
-fn how_it_differs(entry: &Entry) -> String {
+fn how_it_differs(entry: &PinFileEntry) -> String {
     let url = &entry.url;
     let address = url.split(['?', '#']).next().unwrap_or(url);
     let differences = [
@@ -191,7 +194,8 @@ fn how_it_differs(entry: &Entry) -> String {
         (!address.contains(entry.digits()), "has upper-case digits"),
         (address != url, "goes on after the commit"),
     ];
-    let found: Vec<_> = (differences.iter())
+    let found: Vec<_> = differences
+        .iter()
         .filter_map(|(applies, words)| applies.then_some(*words))
         .collect();
     if found.is_empty() {

@@ -42,7 +42,7 @@ impl Report {
         if let Subject::Lists(lists) = self.subject() {
             let mut all: Vec<_> = lists
                 .iter()
-                .flat_map(|it| it.report.annotations())
+                .flat_map(|list| list.report.annotations())
                 .collect();
             all.sort_by_key(|annotation| annotation.level);
             all.truncate(MOST);
@@ -55,13 +55,17 @@ impl Report {
             return vec![Annotation::new(place, Level::Error, title, &message)];
         }
         let failures = self.failures();
-        let warnings = (self.audit.iter())
+        let warnings = self
+            .audit
+            .iter()
             .filter(|row| row.level == Level::Warning && row.standing != Some(Standing::Inherited))
             .map(|row| {
                 let message = format!("{}; {}", row.message, row.fix);
                 Annotation::new(self.place_of_row(row), row.level, &row.rule, &message)
             });
-        (failures.iter().map(|failure| self.annotate(failure)))
+        failures
+            .iter()
+            .map(|failure| self.annotate(failure))
             .chain(warnings)
             .take(MOST)
             .collect()

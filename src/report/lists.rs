@@ -110,14 +110,14 @@ impl Report {
         let failures = self.failures();
         let mut advice: Vec<_> = failures
             .iter()
-            .filter_map(|it| self.on_failure(it))
+            .filter_map(|failure| self.on_failure(failure))
             .collect();
         let is_told = |row: &AuditRow| {
             let mut of_pin = failures
                 .iter()
-                .filter(|it| !matches!(it.fault, Fault::Audit(_)));
+                .filter(|failure| !matches!(failure.fault, Fault::Audit(_)));
             ["retire", "other-series"].contains(&row.rule.as_str())
-                && of_pin.any(|it| it.fault.pins() == row.pin.as_slice())
+                && of_pin.any(|failure| failure.fault.pins() == row.pin.as_slice())
         };
         let rows = self.audit.iter().filter(|row| !is_told(row));
         advice.extend(rows.map(|row| self.on_row(row)));
@@ -140,7 +140,7 @@ impl Report {
         if let Some(row) = row("other-series").or(row("retire")) {
             seen = Text::new(&row.message).then(", and ").and(seen);
         }
-        let step = (self.plan.steps.iter()).find(|step| step.pin.as_ref() == pin);
+        let step = self.plan.steps.iter().find(|step| step.pin.as_ref() == pin);
         Some(Advice {
             list: self,
             more_lists: 0,
@@ -180,7 +180,8 @@ impl Report {
                 Some(reason) => Text::new("nothing; accepted because: ").then(reason),
                 None => Text::new(&row.fix),
             },
-            command: (verb.zip(row.pin.as_ref()))
+            command: verb
+                .zip(row.pin.as_ref())
                 .and_then(|(verb, pin)| self.list_command(verb, pin)),
         }
     }
@@ -198,8 +199,8 @@ impl Report {
             Action::Merge { .. } => {
                 let outcomes = self.tags.iter().flat_map(|tag| &tag.pins);
                 let causes = outcomes
-                    .filter(|it| step.is_about(&it.pin))
-                    .flat_map(|it| &it.cause);
+                    .filter(|outcome| step.is_about(&outcome.pin))
+                    .flat_map(|outcome| &outcome.cause);
                 let mut causes = causes.filter(|cause| cause.kind == CauseKind::Base);
                 let meanwhile = match causes.find_map(|cause| cause.commits.first()) {
                     Some(first) => format!(
@@ -223,9 +224,9 @@ impl Report {
 
     fn list_command(&self, verb: &str, pin: &PinName) -> Option<String> {
         let flags = self.about.local_flags.as_deref().unwrap_or_default();
-        let located = (flags.chunks(2)).filter(|pair| {
+        let located = flags.chunks(2).filter(|pair| {
             pair.first()
-                .is_some_and(|it| ["-C", "--set", "--config"].contains(&&**it))
+                .is_some_and(|flag| ["-C", "--set", "--config"].contains(&&**flag))
         });
         let pin = pin.to_string();
         let words = ["pinset", verb, &pin, "--list", self.list_name()].into_iter();

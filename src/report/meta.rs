@@ -42,7 +42,7 @@ pub struct ReportMeta {
 
 /// One pin of the set under test.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Entry {
+pub struct ReportedPin {
     pub pin: PinName,
     pub repo: RepoName,
     pub sha: CommitId,
@@ -54,7 +54,7 @@ pub struct Entry {
     pub line: u32,
 }
 
-impl From<&Pin> for Entry {
+impl From<&Pin> for ReportedPin {
     fn from(pin: &Pin) -> Self {
         Self {
             pin: pin.name(),

@@ -30,7 +30,7 @@ pub use compiling::NOT_COMPILED;
 pub use lists::Advice;
 pub use markup::{Block, Part, Table, Text, fill};
 pub use mending::{MendingProgress, carry_text, pushed_text, unmirrored_text};
-pub use meta::{Entry, ReportMeta};
+pub use meta::{ReportMeta, ReportedPin};
 pub use notes::Note;
 pub use pull_request::PullRequestText;
 pub use status::{
@@ -42,7 +42,7 @@ pub use wording::{State, is_disruptive};
 
 use crate::builds::{ComparisonRun, Verification};
 use crate::config::Policy;
-use crate::decide::{self, BaselineTag, Evidence, Fixed, Footing, Plan, Verdict};
+use crate::decide::{self, BaselineTag, Evidence, Fixed, PinRelations, Plan, Verdict};
 use crate::engine::audit::{Audit, AuditRow, CommandOutcome, Coverage, Level, PinChange};
 use crate::engine::{
     Effect, Fallback, HiddenCollision, ListProposal, Repair, Simulation, TagOutcome,
@@ -72,7 +72,7 @@ pub struct Report {
     pub about: ReportMeta,
     pub policy: Policy,
     /// The set under test, in order.
-    pub pins: Vec<Entry>,
+    pub pins: Vec<ReportedPin>,
     /// How it differs from the set that it is compared with.
     pub changes: Vec<PinChange>,
     /// Null without a manifest.
@@ -160,7 +160,9 @@ impl Report {
         }
 
         let on_tags = simulation.tags.iter().flat_map(|tag| &tag.not_covered);
-        let gaps = (parts.not_covered.iter())
+        let gaps = parts
+            .not_covered
+            .iter()
             .chain(&simulation.not_covered)
             .chain(on_tags)
             .chain(&audit.not_covered);
@@ -191,13 +193,15 @@ impl Report {
             not_covered,
             about: parts.about,
             policy: parts.policy,
-            pins: parts.pins.iter().map(Entry::from).collect(),
+            pins: parts.pins.iter().map(ReportedPin::from).collect(),
             changes: parts.changes,
             coverage: audit.coverage,
             hidden_collisions: simulation.hidden_collisions,
             fallback_tag,
             no_fallback,
-            baseline: (simulation.baseline).map(|tags| tags.iter().map(Into::into).collect()),
+            baseline: simulation
+                .baseline
+                .map(|tags| tags.iter().map(Into::into).collect()),
             fixed,
             repairs: simulation.repairs,
             problem: None,
@@ -207,13 +211,13 @@ impl Report {
             commands: simulation.commands,
             proposals: simulation.proposals,
         };
-        let footing = Footing {
+        let relations = PinRelations {
             aged: parts.aged.as_ref(),
             stacks: &simulation.stacks,
             retirements: &audit.retirements,
             cuts: &audit.cuts,
         };
-        report.plan = decide::plan(report.evidence(), footing);
+        report.plan = decide::plan(report.evidence(), relations);
         report.verdict = title::verdict(&report);
         report
     }
@@ -262,7 +266,10 @@ impl Report {
 
     /// The reports that hold tags and pins, with their lists' names: its lists', or else itself.
     pub fn sets(&self) -> impl Iterator<Item = (Option<&str>, &Self)> + Clone {
-        let lists = (self.lists().iter()).map(|list| (Some(&*list.name), &list.report));
+        let lists = self
+            .lists()
+            .iter()
+            .map(|list| (Some(&*list.name), &list.report));
         lists.chain(self.lists.is_none().then_some((None, self)))
     }
 
@@ -286,7 +293,7 @@ impl Report {
         self.evidence().failures()
     }
 
-    fn entry(&self, pin: &PinName) -> Option<&Entry> {
+    fn entry(&self, pin: &PinName) -> Option<&ReportedPin> {
         self.pins.iter().find(|entry| entry.pin == *pin)
     }
 

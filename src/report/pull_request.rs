@@ -30,7 +30,7 @@ impl Report {
 
     /// It names the main change, and counts the others.
     fn pull_request_title(&self, nicknames: &HashMap<PinName, String>) -> String {
-        let Some(main) = self.changes_once().min_by_key(|change| deed(change)) else {
+        let Some(main) = self.changes_once().min_by_key(|change| pin_action(change)) else {
             return self.commit_subject();
         };
         let old = main.replaces.as_ref().unwrap_or(&main.pin);
@@ -62,15 +62,15 @@ impl Report {
             format!(" after {cause}")
         });
         let after = after.unwrap_or_default();
-        let title = match deed(main) {
-            Deed::Repin => format!("Repin {pin}{onto}{after}"),
-            Deed::Swap => format!("Swap {pin} for {label}{onto}{after}"),
-            Deed::Add => format!("Add {pin}"),
-            Deed::Retire => format!("Drop {pin}, which upstream took"),
-            Deed::Drop => format!("Drop {pin}"),
-            Deed::Move => format!("Move {pin}"),
-            Deed::MakeOptional => format!("Make {pin} optional"),
-            Deed::MakeRequired => format!("Make {pin} required"),
+        let title = match pin_action(main) {
+            PinAction::Repin => format!("Repin {pin}{onto}{after}"),
+            PinAction::Swap => format!("Swap {pin} for {label}{onto}{after}"),
+            PinAction::Add => format!("Add {pin}"),
+            PinAction::Retire => format!("Drop {pin}, which upstream took"),
+            PinAction::Drop => format!("Drop {pin}"),
+            PinAction::Move => format!("Move {pin}"),
+            PinAction::MakeOptional => format!("Make {pin} optional"),
+            PinAction::MakeRequired => format!("Make {pin} required"),
         };
         match self.changes_once().count() - 1 {
             0 => harmless_lines(&title),
@@ -80,23 +80,23 @@ impl Report {
 
     /// It names no pull request, since a commit's message would leave a back-link there.
     pub fn commit_subject(&self) -> String {
-        let mut deeds: Vec<_> = self.changes_once().map(deed).collect();
-        deeds.sort_unstable();
-        let clauses = deeds.chunk_by(|a, b| a == b).enumerate();
+        let mut actions: Vec<_> = self.changes_once().map(pin_action).collect();
+        actions.sort_unstable();
+        let clauses = actions.chunk_by(|a, b| a == b).enumerate();
         let clauses = clauses.filter_map(|(index, alike)| {
             let pins = match index {
                 0 => count(alike.len(), "pin"),
                 _ => alike.len().to_string(),
             };
             Some(match alike.first()? {
-                Deed::Repin => format!("repin {pins}{}", self.onto()),
-                Deed::Add => format!("add {pins}"),
-                Deed::Swap => format!("swap {pins}"),
-                Deed::Retire => format!("drop {pins} that upstream took"),
-                Deed::Drop => format!("drop {pins}"),
-                Deed::Move => format!("move {pins}"),
-                Deed::MakeOptional => format!("make {pins} optional"),
-                Deed::MakeRequired => format!("make {pins} required"),
+                PinAction::Repin => format!("repin {pins}{}", self.onto()),
+                PinAction::Add => format!("add {pins}"),
+                PinAction::Swap => format!("swap {pins}"),
+                PinAction::Retire => format!("drop {pins} that upstream took"),
+                PinAction::Drop => format!("drop {pins}"),
+                PinAction::Move => format!("move {pins}"),
+                PinAction::MakeOptional => format!("make {pins} optional"),
+                PinAction::MakeRequired => format!("make {pins} required"),
             })
         });
         let mut title = match &clauses.collect::<Vec<_>>()[..] {
@@ -112,8 +112,10 @@ impl Report {
 
     /// ` onto TAG`, if every repin merged that one tag.
     fn onto(&self) -> String {
-        let repins = self.changes_once().filter(|it| deed(it) == Deed::Repin);
-        let mut tags: Vec<_> = repins.map(|it| it.merged_tag.as_ref()).collect();
+        let repins = self
+            .changes_once()
+            .filter(|change| pin_action(change) == PinAction::Repin);
+        let mut tags: Vec<_> = repins.map(|change| change.merged_tag.as_ref()).collect();
         tags.dedup();
         match tags[..] {
             [Some(tag)] => format!(" onto {tag}"),
@@ -124,15 +126,19 @@ impl Report {
     /// The changes without the dropped half of each swap.
     pub(super) fn changes_once(&self) -> impl Iterator<Item = &PinChange> {
         let is_replaced = |change: &PinChange| {
-            (self.changes.iter()).any(|other| other.replaces.as_ref() == Some(&change.pin))
+            self.changes
+                .iter()
+                .any(|other| other.replaces.as_ref() == Some(&change.pin))
         };
-        (self.changes.iter()).filter(move |change| !is_replaced(change))
+        self.changes
+            .iter()
+            .filter(move |change| !is_replaced(change))
     }
 }
 
 /// The main thing that a change does to a pin, in the order that a title names them.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Deed {
+enum PinAction {
     Repin,
     Add,
     Swap,
@@ -143,16 +149,19 @@ enum Deed {
     MakeRequired,
 }
 
-fn deed(change: &PinChange) -> Deed {
-    let is_taken = (change.in_upstream.as_ref()).is_some_and(|it| it.first_tag.is_some());
+fn pin_action(change: &PinChange) -> PinAction {
+    let is_taken = change
+        .in_upstream
+        .as_ref()
+        .is_some_and(|upstream| upstream.first_tag.is_some());
     match change.kinds.first() {
-        Some(ChangeKind::Added) if change.replaces.is_some() => Deed::Swap,
-        Some(ChangeKind::Added) => Deed::Add,
-        Some(ChangeKind::Dropped) if is_taken => Deed::Retire,
-        Some(ChangeKind::Dropped) => Deed::Drop,
-        Some(ChangeKind::Repinned) => Deed::Repin,
-        Some(ChangeKind::Moved) | None => Deed::Move,
-        Some(ChangeKind::MadeOptional) => Deed::MakeOptional,
-        Some(ChangeKind::MadeRequired) => Deed::MakeRequired,
+        Some(ChangeKind::Added) if change.replaces.is_some() => PinAction::Swap,
+        Some(ChangeKind::Added) => PinAction::Add,
+        Some(ChangeKind::Dropped) if is_taken => PinAction::Retire,
+        Some(ChangeKind::Dropped) => PinAction::Drop,
+        Some(ChangeKind::Repinned) => PinAction::Repin,
+        Some(ChangeKind::Moved) | None => PinAction::Move,
+        Some(ChangeKind::MadeOptional) => PinAction::MakeOptional,
+        Some(ChangeKind::MadeRequired) => PinAction::MakeRequired,
     }
 }

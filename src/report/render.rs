@@ -85,14 +85,22 @@ impl Report {
 
     /// The commits that the verdict is about, the time taken, and the git that merged.
     pub fn footer(&self) -> Text {
-        let git = (self.about.git_version.as_ref()).map(|version| format!(" with git {version}"));
+        let git = self
+            .about
+            .git_version
+            .as_ref()
+            .map(|version| format!(" with git {version}"));
         let git = git.unwrap_or_default();
         let time = Text::new(format!("{:.1} s{git}", self.about.seconds));
         Text::join([self.inputs(), time], " · ")
     }
 
     pub(super) fn inputs(&self) -> Text {
-        let ends = (self.tags.first().into_iter()).chain(self.tags.iter().skip(1).next_back());
+        let ends = self
+            .tags
+            .first()
+            .into_iter()
+            .chain(self.tags.iter().skip(1).next_back());
         let tags = ends.map(|tag| named_commit(tag.tag.as_str(), tag.commit));
         Text::join([self.about.commits()].into_iter().chain(tags), " · ")
     }

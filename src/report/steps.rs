@@ -182,16 +182,23 @@ impl Report {
         let mut earlier = self.plan.steps.iter().take_while(|other| *other != step);
         let is_repinned = earlier.any(|other| other.is_about(pin) && other.mends());
         let label = self.about.pin_label(pin);
-        match is_repinned {
-            true => format!("the repinned {label}"),
-            false => label,
+        if is_repinned {
+            format!("the repinned {label}")
+        } else {
+            label
         }
     }
 
     /// The lines in the base and all lines, if tonight's tag has most of a pin that stays.
     fn mostly_taken(&self, step: &Step) -> Option<(usize, usize)> {
-        let tonight = (self.tags.iter()).find(|tag| Some(&tag.tag) == self.plan.tag.as_ref())?;
-        let outcome = tonight.pins.iter().find(|it| step.is_about(&it.pin))?;
+        let tonight = self
+            .tags
+            .iter()
+            .find(|tag| Some(&tag.tag) == self.plan.tag.as_ref())?;
+        let outcome = tonight
+            .pins
+            .iter()
+            .find(|outcome| step.is_about(&outcome.pin))?;
         match outcome.cause.as_ref()?.next_step {
             NextStep::DropOrTrim { in_base, lines } if step.due == Due::Tonight => {
                 Some((in_base, lines))

@@ -26,7 +26,9 @@ pub fn verdict(report: &Report) -> Verdict {
 fn title(report: &Report, ruling: &Ruling) -> String {
     let (gravest, more) = match ruling {
         Ruling::Passes => {
-            return (report.passing_list_title()).unwrap_or_else(|| passing_title(report));
+            return report
+                .passing_list_title()
+                .unwrap_or_else(|| passing_title(report));
         }
         Ruling::Unexplained(tag) => return format!("The set fails on {tag}"),
         Ruling::Gravest(gravest, more) => (gravest, *more),
@@ -46,7 +48,10 @@ fn title(report: &Report, ruling: &Ruling) -> String {
 
 fn passing_title(report: &Report) -> String {
     let Some(first) = report.tags.first() else {
-        let warnings = (report.audit.iter()).filter(|row| row.level == Level::Warning);
+        let warnings = report
+            .audit
+            .iter()
+            .filter(|row| row.level == Level::Warning);
         let pins = count(report.pins.len(), "pin");
         return match warnings.count() {
             0 => format!("No audit error in {pins}"),

@@ -137,11 +137,16 @@ impl<'a> Fault<'a> {
     /// The files in which it shows.
     pub fn files(self) -> Vec<&'a str> {
         let mut files: Vec<&str> = match self {
-            Self::Refused(outcome) => (outcome.conflicts.iter())
+            Self::Refused(outcome) => outcome
+                .conflicts
+                .iter()
                 .filter(|file| !file.resolved)
                 .map(|file| &*file.path)
                 .collect(),
-            Self::Contract(outcome) => (outcome.contract.problems.iter())
+            Self::Contract(outcome) => outcome
+                .contract
+                .problems
+                .iter()
                 .map(|problem| &*problem.path)
                 .collect(),
             Self::Finding(finding) => vec![&finding.path],

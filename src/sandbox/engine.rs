@@ -57,7 +57,9 @@ pub(super) fn confine_thread(sandbox: &EngineSandbox) -> Result<()> {
         .and_then(RulesetCreated::restrict_self)
         .map_err(unavailable)?;
     let filters = syscalls::for_engine(signals_are_scoped()).map_err(unavailable)?;
-    (filters.iter()).try_for_each(|filter| seccompiler::apply_filter(filter).map_err(unavailable))
+    filters
+        .iter()
+        .try_for_each(|filter| seccompiler::apply_filter(filter).map_err(unavailable))
 }
 
 /// Whether Landlock keeps signals among the confined processes.
@@ -79,7 +81,10 @@ pub(super) fn file_rules(
         | make_bitflags!(AccessFs::{
             WriteFile | Truncate | MakeReg | MakeDir | MakeSym | RemoveFile | RemoveDir | Refer
         });
-    let programs = (SYSTEM.iter().map(PathBuf::from)).chain(programs.iter().cloned());
+    let programs = SYSTEM
+        .iter()
+        .map(PathBuf::from)
+        .chain(programs.iter().cloned());
     Ruleset::default()
         // Before version 2 no file could move between folders, as a new git object does.
         .set_compatibility(CompatLevel::HardRequirement)

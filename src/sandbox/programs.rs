@@ -65,12 +65,17 @@ impl Program {
             return Vec::new();
         };
         // Debian's Python imports its `sitecustomize` from there.
-        let python = (real.file_name().and_then(|name| name.to_str()))
+        let python = real
+            .file_name()
+            .and_then(|name| name.to_str())
             .filter(|name| name.starts_with("python3."))
             .map(|name| Path::new("/etc").join(name));
-        let prefix =
-            (real.parent().filter(|folder| folder.ends_with("bin"))).and_then(Path::parent);
-        let libraries = (prefix.into_iter())
+        let prefix = real
+            .parent()
+            .filter(|folder| folder.ends_with("bin"))
+            .and_then(Path::parent);
+        let libraries = prefix
+            .into_iter()
             .flat_map(|prefix| ["lib", "lib64", "libexec"].map(|folder| prefix.join(folder)));
         libraries.chain(python).chain([real.clone()]).collect()
     }

@@ -115,6 +115,7 @@ pub(super) fn send(pipe: &mut impl Write, message: &impl Serialize) -> io::Resul
 pub(super) fn receive<T: DeserializeOwned>(pipe: &mut impl Read) -> io::Result<T> {
     let (mut length, mut bytes) = ([0; 8], Vec::new());
     pipe.read_exact(&mut length)?;
-    (pipe.take(u64::from_le_bytes(length))).read_to_end(&mut bytes)?;
+    pipe.take(u64::from_le_bytes(length))
+        .read_to_end(&mut bytes)?;
     postcard::from_bytes(&bytes).map_err(io::Error::other)
 }

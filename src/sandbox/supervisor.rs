@@ -103,7 +103,9 @@ impl Confinement {
             let [stdout, stderr] = [stdout, stderr].map(|reader| reader.join().unwrap_or_default());
             watched.and_then(|()| check_output(invocation, &flooded))?;
             let status = status?;
-            let ending = (status.code().map(Ending::Exit))
+            let ending = status
+                .code()
+                .map(Ending::Exit)
                 .unwrap_or(Ending::Signal(status.signal().unwrap_or_default()));
             Ok(Finished {
                 ending,
@@ -124,7 +126,8 @@ impl Confinement {
             set_limits(memory, cpu_time)?;
             let files = files.take().ok_or_else(denied)?;
             files.restrict_self().map_err(|_| denied())?;
-            (filters.iter())
+            filters
+                .iter()
                 .try_for_each(|filter| seccompiler::apply_filter(filter).map_err(|_| denied()))
         };
         let mut command = Command::new(&invocation.program);

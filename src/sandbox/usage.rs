@@ -82,7 +82,8 @@ impl Usage {
                 [range, mode, _, _, inode, ref name @ ..] if range.contains('-') => {
                     is_counted = mode.ends_with('s')
                         && name.first().is_some_and(|name| name.starts_with(MEMFD))
-                        && (inode.parse())
+                        && inode
+                            .parse()
                             .is_ok_and(|inode| self.memory_files.contains_key(&inode));
                 }
                 _ => {}

@@ -121,10 +121,11 @@ impl Alert {
             return Self::of_lists(report);
         }
         let failures = report.failures();
-        let mut concerns: Vec<_> = (failures.iter())
+        let mut concerns: Vec<_> = failures
+            .iter()
             .map(|failure| concern(failure, report, snapshot, archived))
             .collect();
-        concerns.extend((archived.failed.iter()).map(|pin| {
+        concerns.extend(archived.failed.iter().map(|pin| {
             (
                 format!("mirror {}", pin.commit),
                 unmirrored_text(&pin.pin, &pin.reason),
@@ -168,10 +169,12 @@ impl Alert {
         }
 
         let on_tags = || failures.iter().filter(|failure| !failure.tags.is_empty());
-        let upcoming: Option<Vec<_>> = on_tags().map(|it| arrival(it, snapshot)).collect();
+        let upcoming: Option<Vec<_>> = on_tags()
+            .map(|outcome| arrival(outcome, snapshot))
+            .collect();
         let next = upcoming
             .as_ref()
-            .and_then(|all| all.iter().min_by_key(|it| it.published));
+            .and_then(|all| all.iter().min_by_key(|tag| tag.published));
         let has = |effect| on_tags().any(|failure| failure.fault.effect() == effect);
         let title = match (&upcoming, next) {
             _ if !stopping.is_empty() => "The nightly stops at an entry of the pin set".into(),
@@ -206,8 +209,9 @@ impl Alert {
             }
             _ => title,
         };
-        let mut parts =
-            (repin.filter(|last| !last.found_nothing())).map_or_else(Vec::new, LastRepin::parts);
+        let mut parts = repin
+            .filter(|last| !last.found_nothing())
+            .map_or_else(Vec::new, LastRepin::parts);
         parts.extend(offers.map_or(Ok(Vec::new()), OffersRecord::parts)?);
         let (progress, mut rest) = (LastRepin::progress(repin, offers), report.clone());
         let next = rest.take_in_progress(progress, Text::new("this issue"));
@@ -228,7 +232,7 @@ impl Alert {
     /// An entry that was merged or closed needs a person too, though the list still builds.
     fn of_lists(report: &Report) -> Result<Option<Self>> {
         let mut advice = report.list_advice();
-        advice.retain(|it| it.level == Level::Error || it.suggests_a_drop());
+        advice.retain(|advice| advice.level == Level::Error || advice.suggests_a_drop());
         let failing: Vec<_> = report.each_list().filter(|list| !list.ok).collect();
         let title = match failing[..] {
             _ if advice.is_empty() => return Ok(None),
@@ -240,9 +244,9 @@ impl Alert {
             [list] => format!("{} cannot be built", list.list_name()),
             _ => format!("{} lists cannot be built or checked", failing.len()),
         };
-        let concerns = advice.into_iter().map(|it| {
-            let key = format!("{} {}", it.kind, it.subject().plain());
-            (key, it.subject().then(": ").and(it.seen).then("."))
+        let concerns = advice.into_iter().map(|advice| {
+            let key = format!("{} {}", advice.kind, advice.subject().plain());
+            (key, advice.subject().then(": ").and(advice.seen).then("."))
         });
         Self::new(title, concerns.collect(), Vec::new(), Some(report)).map(Some)
     }
@@ -298,8 +302,13 @@ fn concern(
             Text::new(format!("{} collides with {}", pair.pin, pair.with)),
         ),
         Fault::Audit(row) => {
-            let subject = (row.pin.as_ref()).map_or_else(|| "The set".into(), ToString::to_string);
-            let alike = (report.audit.iter())
+            let subject = row
+                .pin
+                .as_ref()
+                .map_or_else(|| "The set".into(), ToString::to_string);
+            let alike = report
+                .audit
+                .iter()
                 .filter(|other| (&other.rule, &other.message) == (&row.rule, &row.message))
                 .filter_map(|other| other.pin.as_ref().map(Text::code));
             let subjects = match alike.collect::<Vec<_>>() {
@@ -308,7 +317,10 @@ fn concern(
             };
             let mut line = subjects.then(format!(": {}.", row.message));
             let is_kept = |commit: &_| archived.kept.contains(commit);
-            if let Some(commit) = row.sha.filter(|it| row.rule == "not-in-pr" && is_kept(it)) {
+            if let Some(commit) = row
+                .sha
+                .filter(|commit| row.rule == "not-in-pr" && is_kept(commit))
+            {
                 line = line.then(format!(
                     " The fork keeps the commit at `refs/pins/{commit}`."
                 ));
@@ -319,7 +331,8 @@ fn concern(
     let when = match (arrival(failure, snapshot), failure.tags.first()) {
         (Some(next), _) => {
             let (tag, min_age) = (&next.base.tag, snapshot.config.base.min_age);
-            let time = (next.published)
+            let time = next
+                .published
                 .and_then(|published| DateTime::from_timestamp(published, 0))
                 .map_or_else(String::new, |published| {
                     (published + min_age)
@@ -397,11 +410,18 @@ fn arrival<'a>(failure: &Failure, snapshot: &'a Snapshot) -> Option<&'a Candidat
     let first = *failure.tags.first().filter(|tag| ***tag != aged.tag)?;
     // A long window is only sampled, and blame may know an earlier tag than any that was tried.
     let blamed: Vec<&TagName> = match failure.fault {
-        Fault::Refused(pin) => (pin.cause.iter().flat_map(|cause| &cause.commits))
+        Fault::Refused(pin) => pin
+            .cause
+            .iter()
+            .flat_map(|cause| &cause.commits)
             .filter_map(|commit| commit.first_tag.as_ref())
             .collect(),
         _ => Vec::new(),
     };
-    let mut young = (snapshot.candidates.iter().skip_while(|it| it.base != *aged)).skip(1);
-    young.find(|it| it.base.tag == *first || blamed.contains(&&it.base.tag))
+    let mut young = snapshot
+        .candidates
+        .iter()
+        .skip_while(|tag| tag.base != *aged)
+        .skip(1);
+    young.find(|tag| tag.base.tag == *first || blamed.contains(&&tag.base.tag))
 }

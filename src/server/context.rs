@@ -70,6 +70,7 @@ impl Context {
 
     /// Each repository has its own, since what one token may read another may not.
     pub fn view(&self, scope: Scope) -> Result<Arc<UpstreamView>> {
-        (self.views).get_or_insert_with(&scope, || Ok::<_, Error>(Arc::default()))
+        self.views
+            .get_or_insert_with(&scope, || Ok::<_, Error>(Arc::default()))
     }
 }

@@ -250,12 +250,13 @@ impl JobContext {
     /// An error once so many tries have ended without a result that the job may be what ends them,
     /// as by a panic or by using up the memory. Call it before the risky work, and report it.
     pub fn ensure_not_crashing(&self) -> Result<()> {
-        match self.lease().tries > 2 * TRIES {
-            false => Ok(()),
-            true => Err(Error::trouble(
+        if self.lease().tries > 2 * TRIES {
+            Err(Error::trouble(
                 "the job was interrupted again and again",
                 "look in pinset's log for a crash, and check that its machine has enough memory",
-            )),
+            ))
+        } else {
+            Ok(())
         }
     }
 
@@ -307,7 +308,9 @@ impl JobContext {
             }
             Ok(true)
         };
-        (tokio::time::timeout(patience, wait).await).unwrap_or(Ok(false))
+        tokio::time::timeout(patience, wait)
+            .await
+            .unwrap_or(Ok(false))
     }
 
     /// Checks the lease, and defers cancellation until the guard is dropped.
@@ -318,12 +321,13 @@ impl JobContext {
     }
 
     pub async fn ensure_current(&self) -> Result<()> {
-        match self.lease().is_current().await? {
-            true => Ok(()),
-            false => Err(Error::trouble(
+        if self.lease().is_current().await? {
+            Ok(())
+        } else {
+            Err(Error::trouble(
                 "the job was superseded or lost its lease",
                 "nothing needs doing: it runs again",
-            )),
+            ))
         }
     }
 }

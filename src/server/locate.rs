@@ -23,7 +23,9 @@ pub async fn locate(
         CheckTarget::DefaultBranch => (None, repo.default_branch.clone()),
         CheckTarget::Pull(number) => {
             let announced = announced_change(job, target).await?;
-            let announced = announced.filter(|change| change.is_open).map(|it| it.head);
+            let announced = announced
+                .filter(|change| change.is_open)
+                .map(|change| change.head);
             let (listed, branch) = match (online.pull(&repo.name, *number).await?, &announced) {
                 (Some(pull), _) if pull.is_open() => {
                     (Some(pull.head.sha), pull.target_branch().to_owned())
@@ -43,7 +45,7 @@ pub async fn locate(
             target: into,
         } => {
             let announced = announced_change(job, target).await?;
-            let announced = announced.map(|it| it.is_open.then_some(it.head.commit));
+            let announced = announced.map(|change| change.is_open.then_some(change.head.commit));
             let listed = online.branch_head(&repo.name, branch).await?;
             match settle(job, &format!("refs/heads/{branch}"), listed, announced).await? {
                 None => return Ok(None),
@@ -77,7 +79,7 @@ pub async fn presume(
     known: Option<&Head>,
 ) -> Result<Option<Head>> {
     let announced = Announced::recent(&job.records(), &target.key(), job.now()).await?;
-    let mut head = match (announced.map(|it| it.what), known) {
+    let mut head = match (announced.map(|change| change.what), known) {
         (Some(Announcement::Branch { name, commit, .. }), _) => {
             return Ok(commit.map(|commit| Head::of_default_branch(name, commit)));
         }

@@ -23,12 +23,13 @@ pub fn router(app: &Arc<Context>, public: bool) -> Router {
         .route("/readyz", get(ready))
         .route("/metrics", get(metrics))
         .with_state(app.clone());
-    match public {
-        true => operations
+    if public {
+        operations
             .merge(webhook::router(app.clone()))
             .merge(remote::router(app.clone()))
-            .merge(pages::routes(app.clone())),
-        false => operations,
+            .merge(pages::routes(app.clone()))
+    } else {
+        operations
     }
 }
 

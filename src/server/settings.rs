@@ -118,15 +118,17 @@ impl Settings {
             memory_bytes: self.simulation_memory_bytes,
             time: self.simulation_timeout,
         };
-        match self.unconfined {
-            true => Confinement::Unsandboxed(limits),
-            false => Confinement::Sandboxed(limits),
+        if self.unconfined {
+            Confinement::Unsandboxed(limits)
+        } else {
+            Confinement::Sandboxed(limits)
         }
     }
 
     pub fn from_env() -> Result<Self> {
         let mut variables = without_blank_variables(Self::command());
-        let mut settings = (variables.try_get_matches_from_mut(["pinset"]))
+        let mut settings = variables
+            .try_get_matches_from_mut(["pinset"])
             .and_then(|matches| Self::from_arg_matches(&matches))
             .map_err(|error| unusable(&variables, &error))?;
         settings.identity = match (settings.app_id, settings.key_file.take()) {
@@ -188,7 +190,9 @@ impl Settings {
 
     /// Where a page is, if the operator has said where pages are reached.
     pub fn url(&self, path: &str) -> Option<String> {
-        (self.public_url.as_ref()).map(|root| format!("{root}/{path}"))
+        self.public_url
+            .as_ref()
+            .map(|root| format!("{root}/{path}"))
     }
 }
 
@@ -209,7 +213,9 @@ fn refused(name: impl std::fmt::Display, why: &Error) -> Error {
 fn unusable(variables: &clap::Command, error: &clap::Error) -> Error {
     let flag = error.get(ContextKind::InvalidArg).map(ToString::to_string);
     let mut args = variables.get_arguments();
-    let name = (args.find(|arg| Some(arg.to_string()) == flag)).and_then(clap::Arg::get_env);
+    let name = args
+        .find(|arg| Some(arg.to_string()) == flag)
+        .and_then(clap::Arg::get_env);
     match (
         name,
         error.source().and_then(|why| why.downcast_ref::<Error>()),
@@ -225,7 +231,10 @@ fn unusable(variables: &clap::Command, error: &clap::Error) -> Error {
 /// Empty, and so refused, if this user has no home.
 fn default_data_dir() -> PathBuf {
     let folders = choose_native_strategy();
-    folders.map_or_else(|_| PathBuf::new(), |it| it.data_dir().join("pinset"))
+    folders.map_or_else(
+        |_| PathBuf::new(),
+        |folders| folders.data_dir().join("pinset"),
+    )
 }
 
 fn default_simulations() -> usize {

@@ -80,7 +80,11 @@ impl StoredRun {
         report: &Report,
         snapshot: Option<&Snapshot>,
     ) -> Result<String> {
-        let id = (job.app.store.add_run(job.scope, &target.key(), report)).await?;
+        let id = job
+            .app
+            .store
+            .add_run(job.scope, &target.key(), report)
+            .await?;
         if let Some(snapshot) = snapshot {
             job.records().put_bulky(SNAPSHOTS, &id, snapshot).await?;
         }
@@ -148,7 +152,9 @@ impl Outcome {
         let is_confirmed =
             |record: &CheckRecord| record.decision.is_some() && record.confirmed_at >= Some(since);
         let is_ready = || async {
-            Ok((CheckRecord::load(records, target).await?).is_some_and(|it| is_confirmed(&it)))
+            Ok(CheckRecord::load(records, target)
+                .await?
+                .is_some_and(|record| is_confirmed(&record)))
         };
         if !is_ready().await? {
             job.expire_view().await?;

@@ -145,9 +145,10 @@ impl Head {
     /// A check belongs to a commit, not to a PR. Under the bare name, a pass against a side
     /// branch would open the default branch too.
     pub fn check_name(&self, name: &str) -> String {
-        match self.targets_default {
-            true => name.into(),
-            false => format!("{name} ({})", self.target_branch),
+        if self.targets_default {
+            name.into()
+        } else {
+            format!("{name} ({})", self.target_branch)
         }
     }
 

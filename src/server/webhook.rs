@@ -26,7 +26,7 @@ const LARGE_BODY_BYTES: u64 = 256 << 10;
 static LARGE_BODIES: Semaphore = Semaphore::const_new(4);
 
 #[derive(Clone, Copy)]
-enum Answer {
+enum DeliveryOutcome {
     Stored,
     Ignored,
     Unsigned,
@@ -36,7 +36,7 @@ enum Answer {
     NotStored,
 }
 
-impl Answer {
+impl DeliveryOutcome {
     fn parts(self) -> (StatusCode, &'static str, &'static str) {
         use StatusCode as Code;
         match self {
@@ -97,21 +97,24 @@ async fn answer(
                     hint = error.hint,
                     "cannot store"
                 );
-                Answer::NotStored
+                DeliveryOutcome::NotStored
             }),
         Err(refusal) => refusal,
     };
     let (status, outcome, text) = answer.parts();
     tracing::info!(delivery, event, outcome, "webhook");
-    (app.metrics.webhooks.get_or_create(&[("outcome", outcome)])).inc();
+    app.metrics
+        .webhooks
+        .get_or_create(&[("outcome", outcome)])
+        .inc();
     (status, text)
 }
 
-async fn signed_body(app: &Context, signature: &str, body: Body) -> Result<Bytes, Answer> {
+async fn signed_body(app: &Context, signature: &str, body: Body) -> Result<Bytes, DeliveryOutcome> {
     let secret = app.settings.webhook_secret.as_ref();
     let secret = secret
         .filter(|_| !signature.is_empty())
-        .ok_or(Answer::Unsigned)?;
+        .ok_or(DeliveryOutcome::Unsigned)?;
     let read = async {
         let _turn = match body.size_hint().upper() {
             Some(..=LARGE_BODY_BYTES) => None,
@@ -121,17 +124,18 @@ async fn signed_body(app: &Context, signature: &str, body: Body) -> Result<Bytes
     };
     let body = tokio::time::timeout(DEADLINE, read).await;
     let body = body
-        .map_err(|_| Answer::TooSlow)?
-        .map_err(|_| Answer::TooLarge)?;
-    match signature_matches(secret, signature.as_bytes(), &body) {
-        true => Ok(body),
-        false => Err(Answer::Unsigned),
+        .map_err(|_| DeliveryOutcome::TooSlow)?
+        .map_err(|_| DeliveryOutcome::TooLarge)?;
+    if signature_matches(secret, signature.as_bytes(), &body) {
+        Ok(body)
+    } else {
+        Err(DeliveryOutcome::Unsigned)
     }
 }
 
-async fn store(app: &Context, event: &str, delivery: &str, body: &[u8]) -> Result<Answer> {
+async fn store(app: &Context, event: &str, delivery: &str, body: &[u8]) -> Result<DeliveryOutcome> {
     let (answer, mut request) = match Webhook::parse(event, body) {
-        Ok(Webhook::Ignored) => return Ok(Answer::Ignored),
+        Ok(Webhook::Ignored) => return Ok(DeliveryOutcome::Ignored),
         Ok(Webhook::Repository {
             installation,
             repo,
@@ -142,8 +146,11 @@ async fn store(app: &Context, event: &str, delivery: &str, body: &[u8]) -> Resul
                 repo: repo.id.0,
             };
             match task_for(app, event)? {
-                Some(task) => (Answer::Stored, task.into_request(scope, &repo.name)?),
-                None => return Ok(Answer::Ignored),
+                Some(task) => (
+                    DeliveryOutcome::Stored,
+                    task.into_request(scope, &repo.name)?,
+                ),
+                None => return Ok(DeliveryOutcome::Ignored),
             }
         }
         // Even a removal is only a hint: a late one must not wipe what was installed again.
@@ -153,12 +160,12 @@ async fn store(app: &Context, event: &str, delivery: &str, body: &[u8]) -> Resul
             | Webhook::Removed { installation, .. },
         ) => {
             app.github.forget(installation);
-            (Answer::Stored, Job::sweep_now()?)
+            (DeliveryOutcome::Stored, Job::sweep_now()?)
         }
         // GitHub signed it, so something has happened somewhere.
         Err(error) => {
             tracing::warn!(delivery, cause = error.cause, "reconciling instead");
-            (Answer::Unreadable, Job::sweep_now()?)
+            (DeliveryOutcome::Unreadable, Job::sweep_now()?)
         }
     };
     request.delivery = delivery.into();

@@ -46,10 +46,15 @@ pub async fn serve(app: Arc<Context>, lane: Lane) {
         .map_or(&app.draining, |_| &app.halting);
     while let Some(Some(permit)) = stop.run_until_cancelled(lane.permits.take()).await {
         while running.try_join_next().is_some() {}
-        let may_end = running.is_empty() && lane.outlasts.iter().any(|it| it.is_cancelled());
+        let may_end =
+            running.is_empty() && lane.outlasts.iter().any(|drained| drained.is_cancelled());
         let mut changes = app.store.changes();
         let busy = lane.permits.holding(lane.share);
-        match (app.store.claim(&lane.queues, &busy, app.settings.lease)).await {
+        match app
+            .store
+            .claim(&lane.queues, &busy, app.settings.lease)
+            .await
+        {
             Ok(Some(lease)) => {
                 let span = tracing::info_span!("job", job = lease.key, delivery = lease.delivery);
                 let attempt = Arc::new(Attempt::new(lease, permit));
@@ -88,7 +93,7 @@ async fn run(app: Arc<Context>, attempt: Arc<Attempt>) {
     let mut heartbeat = JoinSet::new();
     heartbeat.spawn(renew(attempt.clone(), app.settings.lease).in_current_span());
     let stopped = async {
-        (app.halting.run_until_cancelled(unwanted(&app, lease))).await;
+        app.halting.run_until_cancelled(unwanted(&app, lease)).await;
         attempt.unguarded().await;
     };
     let performed = AssertUnwindSafe(perform(&app, &attempt, job).boxed()).catch_unwind();
@@ -116,11 +121,14 @@ async fn run(app: Arc<Context>, attempt: Arc<Attempt>) {
         );
     }
     let metrics = &app.metrics;
-    (metrics
+    metrics
         .jobs
-        .get_or_create(&[("kind", kind), ("outcome", outcome)]))
-    .inc();
-    (metrics.job_seconds.get_or_create(&[("kind", kind)])).observe(seconds);
+        .get_or_create(&[("kind", kind), ("outcome", outcome)])
+        .inc();
+    metrics
+        .job_seconds
+        .get_or_create(&[("kind", kind)])
+        .observe(seconds);
 }
 
 async fn perform(app: &Arc<Context>, attempt: &Arc<Attempt>, job: Result<Job>) -> Result<Ending> {

@@ -80,7 +80,9 @@ impl Workspace {
 
 /// It is for this user alone, as it will hold private repositories.
 pub fn create_data_dir(dir: &Path) -> Result<()> {
-    (fs::DirBuilder::new().recursive(true).mode(0o700))
+    fs::DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
         .create(dir)
         .doing(format_args!("create {}", dir.display()))
 }
@@ -124,8 +126,9 @@ pub fn prune(homes: &[PathBuf], wanted: &[Scope], max_bytes: u64) -> u64 {
 
     kept.sort_by_cached_key(|dir| fs::metadata(dir.join(LOCK)).and_then(|m| m.modified()).ok());
     let mut total: u64 = kept.iter().map(|dir| size(dir)).sum();
-    let caches =
-        (kept.iter()).flat_map(|dir| ["builds", "cache"].map(|part| (dir, dir.join(part))));
+    let caches = kept
+        .iter()
+        .flat_map(|dir| ["builds", "cache"].map(|part| (dir, dir.join(part))));
     for (edition, part) in caches.chain(kept.iter().map(|dir| (dir, dir.clone()))) {
         if total <= max_bytes {
             break;
@@ -141,7 +144,10 @@ pub fn prune(homes: &[PathBuf], wanted: &[Scope], max_bytes: u64) -> u64 {
 fn delete_unless_in_use(edition: &Path, part: &Path) -> bool {
     let delete = || -> io::Result<bool> {
         // Appending leaves the time of last use as it is.
-        let lock = (File::options().create(true).append(true)).open(edition.join(LOCK))?;
+        let lock = File::options()
+            .create(true)
+            .append(true)
+            .open(edition.join(LOCK))?;
         if lock.try_lock().is_err() {
             return Ok(false);
         }
@@ -165,9 +171,10 @@ fn delete_unless_in_use(edition: &Path, part: &Path) -> bool {
 /// A build can leave folders that `remove_dir_all` cannot take.
 fn remove(dir: &Path) -> io::Result<()> {
     crate::builds::remove_folder(dir);
-    match dir.try_exists()? {
-        true => Err(io::ErrorKind::DirectoryNotEmpty.into()),
-        false => Ok(()),
+    if dir.try_exists()? {
+        Err(io::ErrorKind::DirectoryNotEmpty.into())
+    } else {
+        Ok(())
     }
 }
 
@@ -184,7 +191,9 @@ fn children(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 /// Follows no links: a build's cache holds whatever the build left there.
 fn size(root: &Path) -> u64 {
     let entries = WalkDir::new(root).follow_root_links(false).into_iter();
-    let files = (entries.flatten()).filter(|entry| !entry.file_type().is_dir());
+    let files = entries
+        .flatten()
+        .filter(|entry| !entry.file_type().is_dir());
     let sizes = files.filter_map(|file| Some(file.metadata().ok()?.len()));
     sizes.fold(0, u64::saturating_add)
 }

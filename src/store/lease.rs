@@ -92,7 +92,8 @@ impl Store {
             return Ok(None);
         };
         let lease = Lease::read(self, token, &row)?;
-        let take_turn = (lease.scope)
+        let take_turn = lease
+            .scope
             .query(
                 "INSERT INTO turns (installation, repo, queue, turn)
                  VALUES ($1, $2, $3, (SELECT COALESCE(MAX(turn), 0) + 1 FROM turns))

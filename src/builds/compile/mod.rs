@@ -10,7 +10,7 @@ mod sources;
 mod tree;
 
 use super::fork::Stage;
-use super::{Builder, Compilation, CompileError, GateRun, Plan, Status};
+use super::{BuildPlan, Builder, Compilation, CompileError, GateRun, Status};
 use crate::config::gates::Gate;
 use crate::engine::calls::PinFiles;
 use crate::engine::{Recipe, Standing};
@@ -35,7 +35,7 @@ pub struct CompileScope {
 /// One gate's work on one tag.
 struct Compiler<'a> {
     builder: &'a Builder<'a>,
-    plan: &'a Plan,
+    plan: &'a BuildPlan,
     gate: &'a Gate,
     stage: &'a Stage,
     base: &'a SelectedBase,
@@ -55,7 +55,7 @@ impl Builder<'_> {
     /// Fills in `run`, which says so far that nothing was done.
     pub(super) fn compile(
         &self,
-        plan: &Plan,
+        plan: &BuildPlan,
         gate: &Gate,
         stage: &Stage,
         base: &SelectedBase,

@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use super::database::Unit;
 use super::diagnostics::Diagnostic;
 use super::sources::{Sources, in_checkout};
-use crate::builds::Plan;
+use crate::builds::BuildPlan;
 use crate::engine::Memo;
 use crate::error::{Error, Result};
 use crate::model::CommitId;
@@ -41,7 +41,7 @@ pub struct Question<'a> {
 }
 
 impl UnitResults {
-    pub fn open(dir: &Path, plan: &Plan) -> Result<Self> {
+    pub fn open(dir: &Path, plan: &BuildPlan) -> Result<Self> {
         let commits = plan.pins.iter().map(|pin| pin.commit);
         let is_change =
             plan.target.is_some() || plan.fork.commits.is_some_and(|at| at.target.is_some());

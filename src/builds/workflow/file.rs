@@ -26,7 +26,10 @@ pub fn check_file(path: &str, bytes: Option<&[u8]>, on_github_com: bool) -> Resu
         let fix = format!("under workflow_dispatch, declare: {}", INPUTS.join(", "));
         return refuse(&format!("has no input `{input}`"), &fix);
     }
-    if !(workflow["run-name"].as_str()).is_some_and(|name| name.contains("inputs.id")) {
+    if !workflow["run-name"]
+        .as_str()
+        .is_some_and(|name| name.contains("inputs.id"))
+    {
         return refuse(
             "does not name its runs by `id`",
             "put ${{ inputs.id }} in its run-name, by which pinset finds a run",
@@ -46,7 +49,9 @@ pub fn check_file(path: &str, bytes: Option<&[u8]>, on_github_com: bool) -> Resu
             return refuse(&format!("passes secrets to the job {name}"), no_secrets);
         }
         // A token's default permissions are a setting of the repository, and may be to write.
-        if setting("permissions").is_none_or(|it| has_text(it, &|text| text.contains("write"))) {
+        if setting("permissions")
+            .is_none_or(|permissions| has_text(permissions, &|text| text.contains("write")))
+        {
             return refuse(
                 &format!("may give the job {name} a token that can write"),
                 "declare `permissions`, with nothing above `read`",

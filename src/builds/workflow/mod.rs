@@ -65,7 +65,9 @@ impl From<&WorkflowJob> for JobRun {
                     fault = fault.or(match count {
                         None => Some(format!("the count of {name} is not like 12/12")),
                         Some(Count { total: 0, .. }) => Some(format!("{name} ran no cases")),
-                        Some(it) => (it.passed != it.total).then(|| format!("{name} passed {it}")),
+                        Some(count) => {
+                            (count.passed != count.total).then(|| format!("{name} passed {count}"))
+                        }
                     });
                 }
                 _ => {}

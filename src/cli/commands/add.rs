@@ -74,7 +74,9 @@ pub fn run(args: Args) -> Result<Exit> {
                 _ => set.files.pins.links().count(),
             };
             let commit = commit_of(&link, &args.connection)?;
-            (set.files.pins).insert(index, &link, commit, !args.optional)?;
+            set.files
+                .pins
+                .insert(index, &link, commit, !args.optional)?;
             let which = link.commit.as_ref().map_or(", its head", |_| "");
             format!("Added {name} at {}{which}.\n", commit.short())
         }
@@ -123,7 +125,8 @@ impl Args {
                         "say what proves it with --check 'KIND KEY=VALUE', or name one that it has",
                     ));
                 }
-                let taken_from = (known.and_then(|known| known.owner.as_ref()))
+                let taken_from = known
+                    .and_then(|known| known.owner.as_ref())
                     .filter(|owner| *owner != pin)
                     .map_or_else(String::new, |owner| format!(", in place of {owner}"));
                 file.give_feature(feature, pin, &self.check)?;

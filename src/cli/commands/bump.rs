@@ -74,7 +74,11 @@ fn bump(
         Some(text) => (set.commit_named(text, &entry, connection)?, ""),
         None => {
             let wanted = PullLink {
-                commit: (set.lookup().pull_request(pin).ok()).and_then(|link| link.commit),
+                commit: set
+                    .lookup()
+                    .pull_request(pin)
+                    .ok()
+                    .and_then(|link| link.commit),
                 ..entry.clone()
             };
             let which = wanted.commit.as_ref().map_or(", its head", |_| "");

@@ -1,7 +1,7 @@
 //! `pinset compare`
 
 use super::verify::{BuildArgs, options, plan};
-use crate::builds::{Builder, ComparisonResult, Plan};
+use crate::builds::{BuildPlan, Builder, ComparisonResult};
 use crate::cli::set_args::SetArgs;
 use crate::cli::{Exit, block_on};
 use crate::collect::{Snapshot, Source, TagWord};
@@ -68,7 +68,8 @@ impl Args {
                 format!("add a [[compare]] to {CONFIG_PATH}"),
             ));
         }
-        let chosen = Plan::choose("comparison", &config.compare, |each| &each.name, &self.only)?;
+        let chosen =
+            BuildPlan::choose("comparison", &config.compare, |each| &each.name, &self.only)?;
         snapshot.require_whole_set()?;
         let mut plan = plan(&self.shared.set_args, source, snapshot)?;
         if chosen.iter().any(|each| each.arms.contains(&Arm::Tip)) {

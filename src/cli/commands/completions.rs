@@ -15,7 +15,9 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Exit> {
     // The generators offer hidden commands too.
     let all = Cli::command();
-    let shown = all.get_subcommands().filter(|it| !it.is_hide_set());
+    let shown = all
+        .get_subcommands()
+        .filter(|command| !command.is_hide_set());
     let mut command = clap::Command::new("pinset")
         .version(env!("CARGO_PKG_VERSION"))
         .subcommands(shown.cloned());

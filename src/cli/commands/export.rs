@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::verify::{options, plan, with_builder};
-use crate::builds::{Builder, Machine, Plan, Reuse};
+use crate::builds::{BuildPlan, Builder, Machine, Reuse};
 use crate::cli::set_args::SetArgs;
 use crate::cli::{Exit, block_on, terminal};
 use crate::collect::{Snapshot, Source, TagWord};
@@ -36,12 +36,19 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    if (args.out.read_dir()).is_ok_and(|mut files| files.next().is_some()) {
+    if args
+        .out
+        .read_dir()
+        .is_ok_and(|mut files| files.next().is_some())
+    {
         let cause = format!("{} is not empty", args.out.display());
         return Err(Error::input(cause, "give --out a new folder"));
     }
     let work = async |source, snapshot| args.export(&source, &snapshot).await;
-    let exported = block_on((args.set_args).collect_and(options(vec![TagWord::Aged]), work))?;
+    let exported = block_on(
+        args.set_args
+            .collect_and(options(vec![TagWord::Aged]), work),
+    )?;
     let said = match &exported {
         Ok(tree) => {
             let lacks = left_out(&args.out.join("source"));
@@ -75,7 +82,7 @@ impl Args {
             return Err(Error::input(cause, "name one tag"));
         };
         let (gates, name) = (&snapshot.config.gate, self.gate.as_slice());
-        let gate = Plan::choose("gate", gates, |gate| &gate.name, name)?.pop();
+        let gate = BuildPlan::choose("gate", gates, |gate| &gate.name, name)?.pop();
         let gate = gate.filter(|_| self.gate.is_some());
         let out = std::path::absolute(&self.out).doing("find the current folder")?;
         let (base, tree) = (base.clone(), self.tree);

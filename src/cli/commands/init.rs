@@ -187,7 +187,10 @@ impl Args {
             implied = repository.parent.map(|parent| parent.name);
         }
         pinned.retain(|repo| Some(repo) != fork.as_ref());
-        let upstream = (self.upstream.clone().or(implied.clone()))
+        let upstream = self
+            .upstream
+            .clone()
+            .or(implied.clone())
             .or(remotes.remove("upstream"))
             .or_else(|| commonest(&pinned).map(|(repo, _)| repo.clone()))
             .ok_or_else(|| {
@@ -261,12 +264,11 @@ async fn bases(
                 return Ok(Bases::Releases(pattern));
             }
             let remote = source.fresh_remote().await?;
-            let refs: BTreeMap<_, _> =
-                (source
-                    .mirror
-                    .remote_refs(&remote, upstream, &["refs/tags/*"]))
+            let refs: BTreeMap<_, _> = source
+                .mirror
+                .remote_refs(&remote, upstream, &["refs/tags/*"])
                 .await?;
-            (refs.keys())
+            refs.keys()
                 .filter_map(|name| Some(name.strip_prefix("refs/tags/")?.into()))
                 .collect()
         }
@@ -280,7 +282,8 @@ fn pattern_of(names: &[String], usual: &str) -> Result<Option<String>> {
     let (usual_names, digits) = (regex(usual)?, regex("[0-9]+")?);
     // Release candidates may outnumber releases, and the fork's own releases are no base.
     let not_a_base = regex(r"(?i)-mix-|[^a-z](rc|alpha|beta|pre|dev)[^a-z]*$")?;
-    let shapes: Vec<_> = (names.iter())
+    let shapes: Vec<_> = names
+        .iter()
         .filter(|name| digits.is_match(name) && !not_a_base.is_match(name))
         .map(|name| {
             let fixed: Vec<_> = digits.split(name).map(regex::escape).collect();
@@ -291,12 +294,13 @@ fn pattern_of(names: &[String], usual: &str) -> Result<Option<String>> {
         .iter()
         .filter(|name| usual_names.is_match(name))
         .count();
-    Ok(
-        commonest(&shapes).map(|(shape, count)| match 4 * fitting >= count {
-            true => usual.into(),
-            false => shape.clone(),
-        }),
-    )
+    Ok(commonest(&shapes).map(|(shape, count)| {
+        if 4 * fitting >= count {
+            usual.into()
+        } else {
+            shape.clone()
+        }
+    }))
 }
 
 /// The first of the items that occur most often, and how often.
@@ -305,7 +309,8 @@ fn commonest<T: Eq + std::hash::Hash>(items: &[T]) -> Option<(&T, usize)> {
     for item in items {
         *counts.entry(item).or_default() += 1;
     }
-    (items.iter())
+    items
+        .iter()
         .filter_map(|item| Some((item, *counts.get(item)?)))
         .min_by_key(|(_, count)| Reverse(*count))
 }
@@ -330,7 +335,9 @@ fn from_root(file: &Path, root: &Path) -> Result<String> {
                 .join(file.strip_prefix(folder).ok()?),
         )
     });
-    let inside = (resolved.as_deref()).and_then(|path| path.strip_prefix(root).ok()?.to_str());
+    let inside = resolved
+        .as_deref()
+        .and_then(|path| path.strip_prefix(root).ok()?.to_str());
     inside.map(str::to_owned).ok_or_else(|| {
         Error::input(
             format!("{} is outside the clone", file.display()),
@@ -340,7 +347,8 @@ fn from_root(file: &Path, root: &Path) -> Result<String> {
 }
 
 fn create(path: &Path, text: &str) -> Result<()> {
-    (path.parent().map_or(Ok(()), std::fs::create_dir_all))
+    path.parent()
+        .map_or(Ok(()), std::fs::create_dir_all)
         .and_then(|()| std::fs::write(path, text))
         .doing(format_args!("write {}", path.display()))
 }

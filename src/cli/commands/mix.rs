@@ -8,7 +8,7 @@ use crate::cli::list_args::ListArgs;
 use crate::cli::set_args::SetArgs;
 use crate::cli::{Exit, block_on, terminal};
 use crate::collect::{ListOptions, Options, Snapshot, Source, TagWord};
-use crate::engine::Entry;
+use crate::engine::MixEntry;
 use crate::engine::calls::{Mixing, Settled};
 use crate::error::{Error, IoContext, Result};
 use crate::git::UserClone;
@@ -65,7 +65,8 @@ pub fn run(mut args: Args) -> Result<Exit> {
             .collect_and(options, async |mut source, snapshot| {
                 let snapshot = snapshot.into_one_list()?;
                 // A list's history has no place in the deployment's clone, unless --ref asks.
-                (source.clone)
+                source
+                    .clone
                     .take_if(|_| snapshot.meta.list.is_some() && args.reference.is_none());
                 args.write(&source, &snapshot).await
             }),
@@ -136,7 +137,12 @@ impl Args {
             format!("+{}:{name}", mixed.commit)
         })];
         wanted.extend(open.map(|entry| entry.pin.commit.to_string()));
-        wanted.extend(mixed.settled.as_ref().map(|it| it.commit.to_string()));
+        wanted.extend(
+            mixed
+                .settled
+                .as_ref()
+                .map(|settled| settled.commit.to_string()),
+        );
         clone.receive(scratch.git_dir(), &wanted)?;
 
         let merged = entries.iter().filter(|entry| !entry.skipped).count() - mixed.refused.len();
@@ -190,7 +196,7 @@ impl Args {
     }
 
     /// The entries to merge, and the one whose merge to leave open.
-    fn split<'a>(&self, snapshot: &'a Snapshot) -> Result<(&'a [Entry], Option<&'a Entry>)> {
+    fn split<'a>(&self, snapshot: &'a Snapshot) -> Result<(&'a [MixEntry], Option<&'a MixEntry>)> {
         let entries = &snapshot.entries[..];
         let Some(text) = &self.stop_at else {
             return Ok((entries, None));
@@ -203,7 +209,7 @@ impl Args {
             ));
         }
         let (before, rest) =
-            entries.split_at(entries.iter().take_while(|it| *it != wanted).count());
+            entries.split_at(entries.iter().take_while(|entry| *entry != wanted).count());
         Ok((before, rest.first()))
     }
 }
@@ -214,15 +220,16 @@ fn check_out(clone: &UserClone, linked: bool, dir: &Path, commit: CommitId) -> R
         std::path::absolute(dir).doing("find the current folder")?,
         commit.to_string(),
     );
-    let arguments: &[&OsStr] = match linked {
-        true => &[
+    let arguments: &[&OsStr] = if linked {
+        &[
             "worktree".as_ref(),
             "add".as_ref(),
             "--detach".as_ref(),
             dir.as_ref(),
             commit.as_ref(),
-        ],
-        false => &["checkout".as_ref(), "--detach".as_ref(), commit.as_ref()],
+        ]
+    } else {
+        &["checkout".as_ref(), "--detach".as_ref(), commit.as_ref()]
     };
     clone.run(arguments, "check out the mix")?;
     UserClone::open(&dir)

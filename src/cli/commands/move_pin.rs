@@ -49,9 +49,10 @@ pub fn run(args: Args) -> Result<Exit> {
     set.files.pins.move_entry(from, to)?;
     set.save()?;
     let place = format!("place {} of {count}", to + 1);
-    terminal::print(&match from == to {
-        true => format!("{name} is already in {place}.\n"),
-        false => format!("Moved {name} to {place}, at the same commit.\n"),
+    terminal::print(&if from == to {
+        format!("{name} is already in {place}.\n")
+    } else {
+        format!("Moved {name} to {place}, at the same commit.\n")
     })?;
     Ok(Exit::Passed)
 }

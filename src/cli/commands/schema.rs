@@ -26,9 +26,10 @@ pub fn run(args: Args) -> Result<Exit> {
     let settings = SchemaSettings::draft07();
     let schema = match args.document {
         Document::Config => settings.into_generator().into_root_schema_for::<Config>(),
-        Document::Report => {
-            (settings.for_serialize().into_generator()).into_root_schema_for::<Report>()
-        }
+        Document::Report => settings
+            .for_serialize()
+            .into_generator()
+            .into_root_schema_for::<Report>(),
     };
     terminal::print(&format!("{:#}\n", schema.as_value()))?;
     Ok(Exit::Passed)

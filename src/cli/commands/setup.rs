@@ -10,7 +10,7 @@ use etcetera::base_strategy::{BaseStrategy, choose_native_strategy};
 use url::{Host, Url};
 
 use self::credentials::Folder;
-use self::flow::Plan;
+use self::flow::SetupPlan;
 use crate::cli::{Exit, block_on, terminal};
 use crate::error::{Error, Result};
 use crate::github::{Api, AppManifest};
@@ -53,10 +53,12 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let dir = (args.dir.clone())
+    let dir = args
+        .dir
+        .clone()
         .or_else(|| Some(choose_native_strategy().ok()?.config_dir().join("pinset")))
         .ok_or_else(|| Error::input("this user has no configuration folder", "give --dir"))?;
-    let plan = Plan {
+    let plan = SetupPlan {
         manifest: manifest(&args)?,
         // Before the App exists: GitHub hands out its key only once.
         folder: Folder::prepare(&dir)?,
@@ -105,7 +107,8 @@ fn manifest(args: &Args) -> Result<AppManifest> {
 }
 
 fn parse_public_url(text: &str) -> Result<Url, String> {
-    let mut url = (Url::parse(text).ok())
+    let mut url = Url::parse(text)
+        .ok()
         .filter(|url| matches!(url.scheme(), "http" | "https") && url.username().is_empty())
         .filter(|url| url.password().is_none() && url.query().is_none() && url.fragment().is_none())
         .ok_or("write it like https://pinset.example")?;

@@ -28,7 +28,9 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Exit> {
     let mut set = args.clone.open()?;
     let (index, old) = set.find(&args.pin)?;
-    let new = (set.lookup().pull_request(&args.other))
+    let new = set
+        .lookup()
+        .pull_request(&args.other)
         .or_else(|error| set.find(&args.other).map(|found| found.1).or(Err(error)))?;
     let (old_name, new_name) = (old.name(), new.name());
     let listed = set.files.pins.links().position(|link| link.same_pr(&new));

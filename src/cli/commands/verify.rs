@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use crate::builds::{Builder, Machine, Plan, Reuse, Status};
+use crate::builds::{BuildPlan, Builder, Machine, Reuse, Status};
 use crate::cli::format::Format;
 use crate::cli::set_args::SetArgs;
 use crate::cli::{Exit, block_on, terminal};
@@ -95,7 +95,7 @@ impl Args {
                 format!("add a [[gate]] to {CONFIG_PATH}"),
             ));
         }
-        let mut gates = Plan::choose("gate", all, |gate| &gate.name, &self.gate)?;
+        let mut gates = BuildPlan::choose("gate", all, |gate| &gate.name, &self.gate)?;
         let left_out: Vec<_> = all
             .iter()
             .filter(|gate| !gates.contains(gate))
@@ -147,7 +147,7 @@ pub(super) fn options(tags: Vec<TagWord>) -> Options {
     }
 }
 
-pub(super) fn plan(set_args: &SetArgs, source: &Source, snapshot: &Snapshot) -> Result<Plan> {
+pub(super) fn plan(set_args: &SetArgs, source: &Source, snapshot: &Snapshot) -> Result<BuildPlan> {
     let mut plan = snapshot.plan();
     plan.fork.clone = source.clone.clone();
     if let Some(file) = &set_args.set {

@@ -41,7 +41,10 @@ fn web_address(text: &str) -> Result<Url, &'static str> {
     let is_plain = |url: &Url| {
         matches!(url.scheme(), "http" | "https")
             && url.username().is_empty()
-            && (url.password().or(url.query()).or(url.fragment())).is_none()
+            && url.password().or(url.query()).or(url.fragment()).is_none()
     };
-    (Url::parse(text).ok().filter(is_plain)).ok_or("write it like https://pinset.example")
+    Url::parse(text)
+        .ok()
+        .filter(is_plain)
+        .ok_or("write it like https://pinset.example")
 }

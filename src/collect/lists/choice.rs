@@ -230,10 +230,14 @@ impl Chosen {
         let mut not_covered = Vec::new();
         if let Ok(content) = &mut content {
             // On another base, an entry that fails was not failing before.
-            if (baseline.take_if(|old| old.base.address() != content.base.address())).is_some() {
+            if baseline
+                .take_if(|old| old.base.address() != content.base.address())
+                .is_some()
+            {
                 not_covered.push(no_baseline("the base is another"));
             }
-            if let Some(name) = other_base.filter(|it| **it != content.base.reference.abbreviated())
+            if let Some(name) =
+                other_base.filter(|name| **name != content.base.reference.abbreviated())
             {
                 content.base.reference = name.clone();
             }

@@ -43,9 +43,9 @@ pub async fn evaluate(source: &Source, file: &Snapshot, lists: &Lists) -> Result
                 continue;
             }
             ListKind::BaseOnly(tree) => (unmerged(snapshot, *tree), Default::default(), Vec::new()),
-            ListKind::Merges(_) => {
-                (answers.next()).ok_or_else(|| Error::bug("a list has no answer"))?
-            }
+            ListKind::Merges(_) => answers
+                .next()
+                .ok_or_else(|| Error::bug("a list has no answer"))?,
         };
         reports.push(Report::assemble(Parts {
             about: about(snapshot),

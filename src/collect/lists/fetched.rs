@@ -255,9 +255,10 @@ fn queries(choice: &Choice) -> [Vec<RefQuery>; 2] {
 
 /// An answer for each query.
 pub async fn follow_all(source: &Source, queries: &[RefQuery]) -> Result<Vec<Result<Tips>>> {
-    let remote = match source.is_online() {
-        true => Some(source.fresh_remote().await?),
-        false => None,
+    let remote = if source.is_online() {
+        Some(source.fresh_remote().await?)
+    } else {
+        None
     };
     let (permits, remote) = (&Semaphore::new(CONCURRENT_FETCHES), remote.as_ref());
     let mut fetches = Vec::new();

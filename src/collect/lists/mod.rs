@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Options, PinnedPulls, SetLocation, Snapshot, Source};
 use crate::config::Config;
-use crate::engine::Entry;
+use crate::engine::MixEntry;
 use crate::engine::audit::ListRecipe;
 use crate::engine::calls::{ContentNeed, Found, Sides};
 use crate::error::{Error, Result};
@@ -163,7 +163,11 @@ impl Lists {
 
     /// Whether every ref still leads where it did.
     pub(super) async fn are_current(&self, source: &Source) -> Result<bool> {
-        let queries: Vec<_> = self.followed.iter().map(|(it, _)| it.clone()).collect();
+        let queries: Vec<_> = self
+            .followed
+            .iter()
+            .map(|(query, _)| query.clone())
+            .collect();
         let now = fetched::follow_all(source, &queries).await?;
         let now = now.into_iter().collect::<Result<Vec<_>>>()?;
         Ok(now.iter().eq(self.followed.iter().map(|(_, tips)| tips)))
@@ -185,17 +189,18 @@ impl Snapshot {
         Ok(snapshot)
     }
 
-    pub(super) fn find_in_list(&self, text: &str) -> Result<&Entry> {
-        let is_meant =
-            |it: &&Entry| is_named(&it.pin.repo, &it.pin.source, text, &self.config.host);
+    pub(super) fn find_in_list(&self, text: &str) -> Result<&MixEntry> {
+        let is_meant = |entry: &&MixEntry| {
+            is_named(&entry.pin.repo, &entry.pin.source, text, &self.config.host)
+        };
         let found: Vec<_> = self.entries.iter().filter(is_meant).collect();
         match found[..] {
-            [first, ..] if found.iter().all(|it| it.pin.same_pr(&first.pin)) => Ok(first),
+            [first, ..] if found.iter().all(|entry| entry.pin.same_pr(&first.pin)) => Ok(first),
             _ => {
                 let names: Vec<_> = self
                     .entries
                     .iter()
-                    .map(|it| it.pin.name().to_string())
+                    .map(|entry| entry.pin.name().to_string())
                     .collect();
                 let cause = format!("{} is not one entry of the list", quoted(text));
                 Err(Error::input(

@@ -7,7 +7,7 @@ use super::{ListKind, ListSnapshot};
 use crate::collect::{PinnedPulls, Snapshot, Source};
 use crate::engine::audit::{Entries, ListPatch, ListRecipe};
 use crate::engine::calls::{ContentNeed, Found, SetFiles, Sides};
-use crate::engine::{Entry, ForkScripts};
+use crate::engine::{ForkScripts, MixEntry};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Base, CommitId, FileProblem, FormProblem, Pin, PinSet, SelectedBase, Shallow};
 use crate::pinfile::aggregator::{Content, ListEntry, ListFile};
@@ -218,8 +218,8 @@ impl ListReader<'_> {
     }
 }
 
-fn entries(set: &Entries) -> Vec<Entry> {
-    let entry = |pin: &Pin| Entry {
+fn entries(set: &Entries) -> Vec<MixEntry> {
+    let entry = |pin: &Pin| MixEntry {
         pin: pin.clone(),
         skipped: false,
     };

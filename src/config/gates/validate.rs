@@ -246,7 +246,7 @@ impl ProbeKind {
         require(
             self.command
                 .first()
-                .is_some_and(|it| names_only_folders(it)),
+                .is_some_and(|path| names_only_folders(path)),
             &format!("{place}/command"),
             "the command must begin with a program that the manifest does not choose",
             "begin with a name such as \"{bin}/test-archs\"",

@@ -38,7 +38,7 @@ impl<'a> Planner<'a> {
                 rule: finding.rule.clone(),
                 path: finding.path.clone(),
             };
-            let goes_with_a_pin = (finding.pins.iter()).any(|pin| self.has(pin, Step::drops));
+            let goes_with_a_pin = finding.pins.iter().any(|pin| self.has(pin, Step::drops));
             let is_planned = |step: &Step| step.pin.as_ref() == pin && step.action == action;
             if !goes_with_a_pin && !self.steps.iter().any(is_planned) {
                 self.steps.push(Step {
@@ -101,17 +101,31 @@ impl<'a> Planner<'a> {
     /// The set's order, but with each pin after those that it contains or collides with.
     fn in_mending_order(&self, tag: &'a TagOutcome) -> Vec<&'a PinOutcome> {
         let (mut order, mut seen) = (Vec::new(), HashSet::new());
-        let shipping = tag.pins.iter().filter(|it| it.merge != Merge::Skipped);
-        let mut to_visit: Vec<_> = shipping.clone().rev().map(|it| (it, false)).collect();
+        let shipping = tag
+            .pins
+            .iter()
+            .filter(|outcome| outcome.merge != Merge::Skipped);
+        let mut to_visit: Vec<_> = shipping
+            .clone()
+            .rev()
+            .map(|outcome| (outcome, false))
+            .collect();
         while let Some((outcome, is_ready)) = to_visit.pop() {
             if is_ready {
                 order.push(outcome);
             } else if seen.insert(&outcome.pin) {
                 to_visit.push((outcome, true));
                 let (parents, rivals) = (self.parents(&outcome.pin), self.rivals(tag, outcome));
-                let needed =
-                    |it: &&PinOutcome| parents.contains(&it.pin) || rivals.contains(&it.pin);
-                to_visit.extend(shipping.clone().rev().filter(needed).map(|it| (it, false)));
+                let needed = |other: &&PinOutcome| {
+                    parents.contains(&other.pin) || rivals.contains(&other.pin)
+                };
+                to_visit.extend(
+                    shipping
+                        .clone()
+                        .rev()
+                        .filter(needed)
+                        .map(|other| (other, false)),
+                );
             }
         }
         order
@@ -120,15 +134,19 @@ impl<'a> Planner<'a> {
     /// The pins that it collides with on this tag, or will once they merge again.
     fn rivals(&self, tag: &TagOutcome, outcome: &PinOutcome) -> Vec<PinName> {
         let is_tonight = self.due_on(&tag.tag) == Due::Tonight;
-        let hidden = (self.evidence.hidden_collisions.iter())
-            .filter(|it| is_tonight && it.pin == outcome.pin && it.standing != Standing::Fixed);
+        let hidden = self.evidence.hidden_collisions.iter().filter(|collision| {
+            is_tonight && collision.pin == outcome.pin && collision.standing != Standing::Fixed
+        });
         let seen = outcome.cause.iter().flat_map(|cause| &cause.pins);
         // One that is stacked on it merges it, and not the other way round.
         let overwriters = outcome
             .overwriters()
             .filter(|other| !self.parents(other).contains(&outcome.pin));
         let mut rivals = Vec::new();
-        for rival in seen.chain(hidden.map(|it| &it.with)).chain(overwriters) {
+        for rival in seen
+            .chain(hidden.map(|collision| &collision.with))
+            .chain(overwriters)
+        {
             rivals.extend((!rivals.contains(rival)).then(|| rival.clone()));
         }
         rivals
@@ -147,7 +165,8 @@ impl<'a> Planner<'a> {
         }
         let looks_taken = outcome.looks_taken();
         // The audit judges the drop afterwards, so where it has an opinion, that decides.
-        let aged_or_later = self.evidence.is_ahead(&tag.tag) || self.footing.aged == Some(&tag.tag);
+        let aged_or_later =
+            self.evidence.is_ahead(&tag.tag) || self.relations.aged == Some(&tag.tag);
         let due = match self.retirement(&outcome.pin) {
             Some(Retirement::Keep) => return None,
             Some(Retirement::BackedOut(_)) => {
@@ -184,15 +203,17 @@ impl<'a> Planner<'a> {
         let parents = self.parents(&outcome.pin);
         let is_parents = |step: &&Step| parents.iter().any(|parent| step.is_about(parent));
         // A stack moves as one, or the child would bring its parent's old commit back.
-        let repinned: Vec<_> = (this_tag.iter().filter(is_parents))
+        let repinned: Vec<_> = this_tag
+            .iter()
+            .filter(is_parents)
             .filter(|step| step.repins())
             .collect();
         let mut rivals = self.rivals(tag, outcome);
         rivals.retain(|rival| {
             let settled_below = parents.iter().any(|parent| {
-                let mut outcomes = tag.pins.iter().filter(|it| it.pin == *parent);
+                let mut outcomes = tag.pins.iter().filter(|other| other.pin == *parent);
                 !self.has(parent, Step::drops)
-                    && outcomes.any(|it| self.rivals(tag, it).contains(rival))
+                    && outcomes.any(|other| self.rivals(tag, other).contains(rival))
             });
             let is_planned = self.has(&outcome.pin, |step| match &step.action {
                 Action::Merge { pins, .. } => pins.contains(rival),
@@ -202,7 +223,10 @@ impl<'a> Planner<'a> {
             !settled_below && !is_planned && !self.has(rival, Step::drops)
         });
 
-        let mut pins: Vec<_> = (repinned.iter().filter_map(|step| step.pin.clone())).collect();
+        let mut pins: Vec<_> = repinned
+            .iter()
+            .filter_map(|step| step.pin.clone())
+            .collect();
         // Such a parent already holds the resolution that its child would otherwise need again.
         let mut of_parents = tag.pins.iter().filter(|other| parents.contains(&other.pin));
         let overwrites = of_parents.any(|parent| parent.overwriters().any(|by| *by == outcome.pin));
@@ -223,7 +247,7 @@ impl<'a> Planner<'a> {
         }
         let mut onto = self.tag_to_merge(tag, outcome);
         let mut cuts = self
-            .footing
+            .relations
             .cuts
             .iter()
             .filter(|_| onto.is_some() && repinned.is_empty());
@@ -243,7 +267,7 @@ impl<'a> Planner<'a> {
             (Some(onto), None) => self.due_on(onto),
             (None, None) => self.due_on(&tag.tag),
         };
-        match (outcome.cause.as_ref().map(|it| &it.next_step), &onto) {
+        match (outcome.cause.as_ref().map(|cause| &cause.next_step), &onto) {
             (Some(NextStep::Recut { .. }), _) => {
                 let onto = self.tonights_tag().unwrap_or(&tag.tag).clone();
                 return Some((
@@ -307,7 +331,7 @@ impl<'a> Planner<'a> {
             return None;
         }
         let mut tonights = self.tonight.into_iter().flat_map(|tag| &tag.pins);
-        let tonight = tonights.find(|it| it.pin == outcome.pin && it.failed());
+        let tonight = tonights.find(|other| other.pin == outcome.pin && other.failed());
         if self.due_on(&tag.tag) == Due::Tonight {
             return Some(tag.tag.clone());
         }

@@ -30,7 +30,8 @@ pub fn changes(engine: &Engine, facts: &Facts) -> Result<Vec<PinChange>> {
         let new = version(&diff.after, &stacks_after)?;
         pairs.push((kinds(&diff), old, new));
     }
-    let mut dropped: Vec<_> = (pairs.iter())
+    let mut dropped: Vec<_> = pairs
+        .iter()
         .filter_map(|(_, old, new)| old.as_ref().filter(|_| new.is_none()))
         .collect();
     let mut changes = Vec::new();

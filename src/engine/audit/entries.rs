@@ -12,7 +12,10 @@ use crate::pinfile::Manifest;
 pub fn form(entries: &Entries, facts: &Facts) -> Vec<AuditRow> {
     let set = &entries.pins;
     let row = |path: &str, problem: &FormProblem| {
-        let named = (set.pins.iter()).filter(|pin| Some(pin.name().short()) == problem.pin);
+        let named = set
+            .pins
+            .iter()
+            .filter(|pin| Some(pin.name().short()) == problem.pin);
         let pin = named.min_by_key(|pin| pin.line != problem.line);
         AuditRow {
             pin: pin.map(Pin::name).or_else(|| problem.pin.clone()),
@@ -22,14 +25,27 @@ pub fn form(entries: &Entries, facts: &Facts) -> Vec<AuditRow> {
             ..ENTRY_FORM.row(&problem.message, &problem.fix)
         }
     };
-    let mut rows: Vec<_> = set.form.iter().map(|it| row(&set.path, it)).collect();
+    let mut rows: Vec<_> = set
+        .form
+        .iter()
+        .map(|problem| row(&set.path, problem))
+        .collect();
     if let Some(manifest) = &entries.manifest {
-        rows.extend(manifest.form.iter().map(|it| row(&manifest.path, it)));
+        rows.extend(
+            manifest
+                .form
+                .iter()
+                .map(|problem| row(&manifest.path, problem)),
+        );
     }
     let strangers = || set.pins.iter().filter(|pin| !facts.allows(pin));
     let mut seen = HashSet::new();
-    let repos = (facts.configured_allow.iter()).chain(strangers().map(|pin| &pin.repo));
-    let allow: Vec<_> = (repos.filter(|repo| seen.insert(*repo)))
+    let repos = facts
+        .configured_allow
+        .iter()
+        .chain(strangers().map(|pin| &pin.repo));
+    let allow: Vec<_> = repos
+        .filter(|repo| seen.insert(*repo))
         .map(|repo| format!("\"{repo}\""))
         .collect();
     let fix = format!(
@@ -64,12 +80,15 @@ pub(super) fn duplicates(pins: &[Pin]) -> impl Iterator<Item = AuditRow> {
 
 fn owns_feature(manifest: &Manifest, pin: &Pin) -> bool {
     let name = Some(pin.name().short());
-    manifest.features.values().any(|it| it.owner == name)
+    manifest
+        .features
+        .values()
+        .any(|feature| feature.owner == name)
 }
 
 fn is_unchecked(manifest: &Manifest, pin: &Pin) -> bool {
     let name = pin.name().short();
-    !owns_feature(manifest, pin) && manifest.unchecked.iter().any(|it| it.pin == name)
+    !owns_feature(manifest, pin) && manifest.unchecked.iter().any(|excuse| excuse.pin == name)
 }
 
 pub(super) fn count_coverage(pins: &[Pin], manifest: &Manifest) -> Coverage {

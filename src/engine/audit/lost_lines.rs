@@ -77,7 +77,9 @@ fn squeezed(text: &str) -> String {
 fn fresh_lines<'a>(old: &OwnDiff, new: &'a OwnDiff, path: &TreePath) -> Successors<'a> {
     let known = old.get(path).into_iter().flat_map(|(_, diff)| &diff.added);
     let known: HashSet<_> = known.map(|line| squeezed(line)).collect();
-    let files = (new.iter()).filter(|(other, _)| *other == path || !old.contains_key(other));
+    let files = new
+        .iter()
+        .filter(|(other, _)| *other == path || !old.contains_key(other));
     let added = files.flat_map(|(_, (_, diff))| &diff.added);
     added
         .filter(|line| !known.contains(&squeezed(line)))

@@ -57,7 +57,9 @@ pub fn run(engine: &Engine, facts: &Facts) -> Result<Audit> {
             "pinset does not run this file: check that its configuration still describes the nightly",
         )
     }));
-    let baseline = (facts.baseline.as_ref())
+    let baseline = facts
+        .baseline
+        .as_ref()
         .map(|entries| about_set(&history, entries, &[], &mut Vec::new()))
         .transpose()?;
 
@@ -90,7 +92,9 @@ pub fn before_merging(engine: &Engine, facts: &Facts) -> Result<Audit> {
     let mut not_covered = Vec::new();
     Ok(Audit {
         rows: about_set(&facts.set, &mut not_covered)?,
-        baseline: (facts.baseline.as_ref())
+        baseline: facts
+            .baseline
+            .as_ref()
             .map(|set| about_set(set, &mut Vec::new()))
             .transpose()?,
         not_covered,

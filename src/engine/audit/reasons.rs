@@ -14,7 +14,9 @@ pub fn in_upstream(history: &History, pin: &Pin) -> Result<Option<InUpstream>> {
     let work = Work::of(history, pin)?;
     let commit = work.landing()?;
     let landed = commit.map(|id| history.objects.commit(id)).transpose()?;
-    let owed = (history.engine).owed_on(pin.commit, history.facts.aged.commit)?;
+    let owed = history
+        .engine
+        .owed_on(pin.commit, history.facts.aged.commit)?;
     Ok(Some(InUpstream {
         commit,
         pr: landed.and_then(|commit| PrNumber::in_subject(&commit.subject)),

@@ -8,7 +8,8 @@ use crate::error::Result;
 use crate::model::Pin;
 
 pub fn rows(history: &History, pins: &[Pin], before: &[Pin]) -> Result<Vec<AuditRow>> {
-    let dropped: Vec<&Pin> = (before.iter())
+    let dropped: Vec<&Pin> = before
+        .iter()
         .filter(|old| {
             !pins
                 .iter()
@@ -20,7 +21,9 @@ pub fn rows(history: &History, pins: &[Pin], before: &[Pin]) -> Result<Vec<Audit
         let pin = stacked.pin;
         let commits = history.beyond_upstream(pin.commit)?;
         let contained = |earlier: bool| {
-            let names: Vec<String> = (stacked.carries.iter())
+            let names: Vec<String> = stacked
+                .carries
+                .iter()
                 .filter(|other| other.listed_earlier == earlier && commits.has(other.pin.commit))
                 .map(|other| other.pin.name().to_string())
                 .collect();

@@ -80,12 +80,13 @@ pub fn retire(history: &History, pin: &Pin) -> Result<Option<AuditRow>> {
         );
         return Ok(Some(RETIRE.about(pin, message, fix)));
     }
-    let message = match merged {
-        true => format!(
+    let message = if merged {
+        format!(
             "upstream merged the pull request, and {} has the work",
             first.tag
-        ),
-        false => format!("upstream has taken the work: {} has it", first.tag),
+        )
+    } else {
+        format!("upstream has taken the work: {} has it", first.tag)
     };
     let fix = if work.is_in(facts.aged.commit)? {
         format!("run `pinset drop '{}'`; {keep_check}", pin.name())

@@ -81,7 +81,8 @@ impl<'a> Work<'a> {
     }
 
     pub fn is_ancestor_of_upstream(&self) -> Result<bool> {
-        (self.history).contains(self.history.facts.upstream_head(), self.pin)
+        self.history
+            .contains(self.history.facts.upstream_head(), self.pin)
     }
 
     /// The files that the pin still changes cleanly in a tag that seems to have its work. Where
@@ -123,7 +124,11 @@ impl<'a> Work<'a> {
         };
         // Before the fork point, the pin's diff would hold upstream's later work as well.
         Ok(self.history.contains(tag, fork_point)?
-            && (self.history.engine.owed_on(self.pin, tag)?.share_in_base())
+            && self
+                .history
+                .engine
+                .owed_on(self.pin, tag)?
+                .share_in_base()
                 .is_some_and(|share| share >= TAKEN_SHARE))
     }
 

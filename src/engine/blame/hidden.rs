@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Tracer;
-use crate::engine::{Entry, HiddenCollision, Merge, Simulation, Standing};
+use crate::engine::{HiddenCollision, Merge, MixEntry, Simulation, Standing};
 use crate::error::Result;
 use crate::model::{Base, CommitId, Pin};
 
@@ -20,7 +20,7 @@ impl Tracer<'_> {
         else {
             return Ok(());
         };
-        let is_changed = |entry: &Entry| {
+        let is_changed = |entry: &MixEntry| {
             !baseline
                 .iter()
                 .any(|old| !old.skipped && old.pin.commit == entry.pin.commit)

@@ -11,11 +11,19 @@ impl Tracer<'_> {
         };
         let mut repairs = Vec::new();
         for (index, old) in first.pins.iter().enumerate() {
-            let fails =
-                |tag: &TagOutcome| (tag.pins.iter()).any(|it| it.pin == old.pin && it.failed());
-            let mended = (baseline.iter().zip(&simulation.tags).rev())
+            let fails = |tag: &TagOutcome| {
+                tag.pins
+                    .iter()
+                    .any(|outcome| outcome.pin == old.pin && outcome.failed())
+            };
+            let mended = baseline
+                .iter()
+                .zip(&simulation.tags)
+                .rev()
                 .filter(|(_, now)| !fails(now))
-                .find_map(|(tag, _)| Some((tag, tag.pins.get(index).filter(|it| it.failed())?)));
+                .find_map(|(tag, _)| {
+                    Some((tag, tag.pins.get(index).filter(|outcome| outcome.failed())?))
+                });
             if let Some((tag, outcome)) = mended {
                 let failing = baseline.iter().filter(|tag| fails(tag));
                 repairs.push(Repair {

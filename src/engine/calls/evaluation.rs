@@ -28,9 +28,10 @@ impl EngineCall for Evaluation {
                 .transpose()
         };
         let audit = || -> Result<_> {
-            let audit = match self.whole_audit {
-                true => audit::run(engine, facts)?,
-                false => audit::before_merging(engine, facts)?,
+            let audit = if self.whole_audit {
+                audit::run(engine, facts)?
+            } else {
+                audit::before_merging(engine, facts)?
             };
             Ok((audit, audit::changes(engine, facts)?))
         };

@@ -66,10 +66,14 @@ impl ForkIds {
         let listed = gates
             .clone()
             .flat_map(|gate| gate.fork_files.iter().flatten());
-        let shown = (listed.map(|path| fork_path(path))).chain(["", fork_folder(set_path)]);
+        let shown = listed
+            .map(|path| fork_path(path))
+            .chain(["", fork_folder(set_path)]);
         let workflows = gates.filter_map(|gate| id(target, &gate.workflow_path()?));
         Ok(Self {
-            merged: (shown.filter_map(|path| id(merged, path))).collect::<Result<_>>()?,
+            merged: shown
+                .filter_map(|path| id(merged, path))
+                .collect::<Result<_>>()?,
             workflows: workflows.collect::<Result<_>>()?,
         })
     }

@@ -27,10 +27,10 @@ pub struct ListQuery {
     pub recipes: [ListRecipe; 2],
 }
 
-type Answer = (Simulation, Audit, Vec<PinChange>);
+type ListAnswer = (Simulation, Audit, Vec<PinChange>);
 
 impl EngineCall for ListEvaluation {
-    type Reply = Vec<Answer>;
+    type Reply = Vec<ListAnswer>;
     const KEEPS_OBJECTS: bool = false;
 
     fn perform(self, engine: &Engine) -> Result<Self::Reply> {
@@ -42,7 +42,7 @@ impl EngineCall for ListEvaluation {
 
 impl ListQuery {
     /// Most lists are as they were on the last run, so whole answers are kept.
-    fn remembered(mut self, engine: &Engine, started: Instant) -> Result<Answer> {
+    fn remembered(mut self, engine: &Engine, started: Instant) -> Result<ListAnswer> {
         let question = serde_json::to_vec(&(&engine.rules, &self)).map_err(Error::bug)?;
         let key = engine.memo.key("list", &question)?;
         let known = key.and_then(|key| engine.memo.load_bytes(&key));
@@ -65,8 +65,11 @@ impl ListQuery {
         Ok(answer)
     }
 
-    fn work_out(&self, engine: &Engine) -> Result<Answer> {
-        let simulation = self.request.as_ref().map(|it| engine.simulate(it));
+    fn work_out(&self, engine: &Engine) -> Result<ListAnswer> {
+        let simulation = self
+            .request
+            .as_ref()
+            .map(|request| engine.simulate(request));
         let mut simulation = simulation.transpose()?.unwrap_or_default();
         let baseline = simulation.baseline.iter_mut().flatten();
         for tag in simulation.tags.iter_mut().chain(baseline) {
@@ -175,7 +178,8 @@ fn as_git_aggregator_has_it(pin: &mut PinOutcome) {
 
 /// The number in the subject of a merge by GitHub or by the OCA's bot.
 fn merged_pull(subject: &str) -> Option<PrNumber> {
-    let rest =
-        (subject.strip_prefix("Merge pull request #")).or(subject.strip_prefix("Merge PR #"));
+    let rest = subject
+        .strip_prefix("Merge pull request #")
+        .or(subject.strip_prefix("Merge PR #"));
     rest?.split(' ').next()?.parse().ok()
 }

@@ -215,20 +215,28 @@ impl EngineCall for Locate {
                 set_path: &set.pins.path,
             },
         ];
-        let mut scripts = match is_given {
-            true => ForkScripts::default(),
-            false => found!(ForkScripts::of_change(objects, sides, &landing.origin)?),
+        let mut scripts = if is_given {
+            ForkScripts::default()
+        } else {
+            found!(ForkScripts::of_change(objects, sides, &landing.origin)?)
         };
         let scripts_changed = match self.since {
             Some(since) if since != self.target && objects.has_commit(since)? => {
                 let tree = objects.tree_of(since)?;
                 let changes = objects.changes(tree, target_tree)?;
-                let touched: Vec<_> = changes.iter().map(|it| it.path.to_string()).collect();
+                let touched: Vec<_> = changes
+                    .iter()
+                    .map(|change| change.path.to_string())
+                    .collect();
                 scripts.only_modelled(objects, [Side { tree, ..sides[0] }, sides[1]], &touched)?
             }
             _ => scripts.only_modelled(objects, sides, &landing.touched)?,
         };
-        if let Some(path) = (scripts.edited.iter()).find(|path| landing.conflicted.contains(path)) {
+        if let Some(path) = scripts
+            .edited
+            .iter()
+            .find(|path| landing.conflicted.contains(path))
+        {
             return Ok(Err(conflict(path)));
         }
         // With neither a set nor a configuration there is no gate to loosen yet.

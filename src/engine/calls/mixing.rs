@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{Engine, EngineCall, Entry, Merge, Mix};
+use crate::engine::{Engine, EngineCall, Merge, Mix, MixEntry};
 use crate::error::Result;
 use crate::git::{Node, TreePath};
 use crate::model::{CommitId, PinName, TreeId};
@@ -10,7 +10,7 @@ use crate::model::{CommitId, PinName, TreeId};
 #[derive(Serialize, Deserialize)]
 pub struct Mixing {
     pub base: CommitId,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<MixEntry>,
     /// Where the ref stands now.
     pub replaces: Option<CommitId>,
     /// The pin whose merge will be left open.
@@ -77,7 +77,10 @@ impl EngineCall for Mixing {
             tree: mix.tree,
             refused: refused.map(|(entry, _)| entry.pin.name()).collect(),
             loses_work,
-            settled: (self.open.map(|pin| Settled::of(engine, &mix, pin))).transpose()?,
+            settled: self
+                .open
+                .map(|pin| Settled::of(engine, &mix, pin))
+                .transpose()?,
         })
     }
 }

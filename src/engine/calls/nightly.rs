@@ -78,14 +78,18 @@ impl FindWorkflow {
     pub fn choose(&self, texts: &[(String, String)]) -> Result<Workflow, String> {
         if let Some(wanted) = &self.configured {
             let wanted = wanted.rsplit('/').next().unwrap_or(wanted);
-            let (file, text) = (texts.iter().find(|(file, _)| file == wanted))
+            let (file, text) = texts
+                .iter()
+                .find(|(file, _)| file == wanted)
                 .ok_or_else(|| format!("there is no {WORKFLOWS}/{wanted}"))?;
             return self.read(file, text).map(|(_, workflow)| workflow);
         }
         let (mut found, mut unreadable) = (Vec::new(), None);
         for (file, text) in texts.iter().filter(|(_, text)| text.contains("cron")) {
             match self.read(file, text) {
-                Ok((signs @ 1.., it)) if !it.schedule.0.is_empty() => found.push((signs, it)),
+                Ok((signs @ 1.., workflow)) if !workflow.schedule.0.is_empty() => {
+                    found.push((signs, workflow))
+                }
                 Err(why) if text.contains(&self.pin_file) => unreadable = Some(why),
                 _ => {}
             }
@@ -132,7 +136,10 @@ impl FindWorkflow {
         let mut jobs = jobs.as_mapping()?.iter();
         let (id, job) = jobs.find(|(_, job)| mentions(job, &self.pin_file))?;
         let merges = |step: &&Value| {
-            (self.scripts.iter().chain([&self.pin_file])).any(|name| mentions(step, name))
+            self.scripts
+                .iter()
+                .chain([&self.pin_file])
+                .any(|name| mentions(step, name))
         };
         let mut steps = job["steps"].as_sequence().into_iter().flatten();
         Some(MergingJob {
@@ -145,7 +152,8 @@ impl FindWorkflow {
 /// GitHub calls a step that has no name by the first line of its script, or by its action.
 fn step_name(step: &Value) -> Option<String> {
     let script = step["run"].as_str().or(step["uses"].as_str());
-    let default = script.and_then(|it| Some(format!("Run {}", it.trim_start().lines().next()?)));
+    let default =
+        script.and_then(|script| Some(format!("Run {}", script.trim_start().lines().next()?)));
     step["name"].as_str().map(String::from).or(default)
 }
 
@@ -187,10 +195,13 @@ impl EngineCall for HeldSince {
                 let file = Document::in_tree(objects, commit.tree, &self.path)?;
                 let bytes = file.ok().flatten().map(|file| file.bytes);
                 let file = TextFile::decode(&self.path, bytes.as_deref().unwrap_or_default());
-                let content = file.map(|it| it.text.to_lowercase()).unwrap_or_default();
+                let content = file
+                    .map(|file| file.text.to_lowercase())
+                    .unwrap_or_default();
                 held.retain(|&index| holds(&content, &texts[index]));
             }
-            (held.iter()).for_each(|&index| since[index] = Some(commit.time));
+            held.iter()
+                .for_each(|&index| since[index] = Some(commit.time));
             match commit.parents.first() {
                 Some(&parent) if !held.is_empty() => next = parent,
                 _ => return Ok(since),

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{Engine, EngineCall, Entry, TagOutcome};
+use crate::engine::{Engine, EngineCall, MixEntry, TagOutcome};
 use crate::error::Result;
 use crate::git::{File, Mode, Node, Tree};
 use crate::model::{Base, Pin, PinSource};
@@ -39,7 +39,7 @@ impl EngineCall for Trial {
                 line: 1,
                 has_namesake: false,
             };
-            Ok(Entry {
+            Ok(MixEntry {
                 pin,
                 skipped: false,
             })

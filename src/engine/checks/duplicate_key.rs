@@ -203,7 +203,9 @@ mod tests {
     #[test]
     fn keys_in_another_encoding_are_not_taken_for_one() {
         let source = b"# coding: latin-1\nd = {'\xe9': 1, '\xe8': 2,\n'a': 3, 'a': 4}\n";
-        let subjects: Vec<_> = (find(source).unwrap().into_iter())
+        let subjects: Vec<_> = find(source)
+            .unwrap()
+            .into_iter()
             .map(|spot| spot.subject)
             .collect();
         assert_eq!(subjects, ["'a'"]);

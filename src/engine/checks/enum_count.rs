@@ -65,7 +65,9 @@ impl Counts {
             }
             let piece = [b"static_assert", code.slice(arguments), b";"].concat();
             let tree = parse_cpp(&piece)?;
-            let condition = (tree.root_node().child(0))
+            let condition = tree
+                .root_node()
+                .child(0)
                 .and_then(|assertion| assertion.child_by_field_name("condition"))
                 .filter(|_| !tree.root_node().has_error());
             for term in condition.into_iter().flat_map(|all| terms(all, AND)) {
@@ -222,7 +224,9 @@ fn count(code: &CCode, body: &Range<usize>) -> Result<Option<HashMap<String, i64
     }
     let list = descendants(tree.root_node()).find(|node| node.kind() == "enumerator_list");
     let mut last = -1_i64;
-    let values: Option<HashMap<String, i64>> = (list.into_iter().flat_map(parts))
+    let values: Option<HashMap<String, i64>> = list
+        .into_iter()
+        .flat_map(parts)
         .map(|member| {
             last = match member.child_by_field_name("value") {
                 Some(value) => integer(value, &piece)?,

@@ -127,7 +127,7 @@ impl Checks {
     }
 
     fn read(&self, objects: &Objects, memo: &Memo, tree: TreeId) -> Result<Arc<Reading>> {
-        (self.walk(objects, memo)?).folder(&TreePath::default(), tree)
+        self.walk(objects, memo)?.folder(&TreePath::default(), tree)
     }
 
     fn walk<'a>(&'a self, objects: &'a Objects, memo: &'a Memo) -> Result<Walk<'a>> {

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use crate::engine::{Engine, Entry};
+use crate::engine::{Engine, MixEntry};
 use crate::error::Result;
 use crate::git::{File, FileChange, TreePath, Versions};
 use crate::model::{CommitId, TreeId};
@@ -24,21 +24,23 @@ impl Engine {
     /// `trees` has each tag's commit, with a tree that will be searched on that tag.
     pub(in crate::engine) fn path_questions(
         &self,
-        entries: &[Entry],
+        entries: &[MixEntry],
         trees: &[(CommitId, TreeId)],
     ) -> Result<BTreeMap<TreePath, PathQuestions>> {
         let Some(&(first, first_tree)) = trees.first() else {
             return Ok(BTreeMap::new());
         };
         let mut by_path: BTreeMap<TreePath, PathQuestions> = BTreeMap::new();
-        for Entry { pin, .. } in entries.iter().filter(|entry| !entry.skipped) {
+        for MixEntry { pin, .. } in entries.iter().filter(|entry| !entry.skipped) {
             // From another fork point, the pin has another contract.
             let (fork_point, mut alike) = (self.fork_point(pin.commit, first)?, Vec::new());
             for &(base, tree) in trees {
                 alike.extend((self.fork_point(pin.commit, base)? == fork_point).then_some(tree));
             }
             for change in &self.contract(pin.commit, first)?.changes {
-                let files = (alike.iter()).map(|&tree| self.objects.file(tree, &change.path));
+                let files = alike
+                    .iter()
+                    .map(|&tree| self.objects.file(tree, &change.path));
                 let question = (change.clone(), files.collect::<Result<_>>()?);
                 by_path
                     .entry(change.path.clone())

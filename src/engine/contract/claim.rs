@@ -137,12 +137,14 @@ impl Presence {
         let content = text(content);
         let counts = whole_lines(lines, &content);
         let not_whole = lines.iter().zip(&counts).filter(|(_, count)| **count == 0);
-        let sought: Vec<_> = (not_whole.map(|(line, _)| *line))
+        let sought: Vec<_> = not_whole
+            .map(|(line, _)| *line)
             .chain(names.iter().map(String::as_str))
             .collect();
         let mut found = found_in(content.as_bytes(), &sought)?.into_iter();
         Ok(Self {
-            lines: (counts.iter())
+            lines: counts
+                .iter()
                 .map(|&count| (count > 0 || found.next() == Some(true)).then_some(count))
                 .collect(),
             names: found.collect(),

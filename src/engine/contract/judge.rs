@@ -59,7 +59,9 @@ impl Engine {
 
     /// The distinct lines that a pin is owed for one changed file.
     pub fn owed_lines(&self, change: &FileChange) -> Result<Vec<String>> {
-        let claim = (self.objects).with_versions(&change.path, |it| self.claim(it, change))?;
+        let claim = self
+            .objects
+            .with_versions(&change.path, |versions| self.claim(versions, change))?;
         let lines = claim.lines.iter().filter(|_| self.owes_lines(change));
         Ok(lines.map(|line| line.text.clone()).collect())
     }
@@ -122,9 +124,10 @@ impl Engine {
     ) -> Result<Owed<'a>> {
         let file = self.objects.file(base_tree, &change.path)?;
         self.objects.with_versions(&change.path, |versions| {
-            let claim = match binary {
-                true => Arc::default(),
-                false => self.claim(versions, change)?,
+            let claim = if binary {
+                Arc::default()
+            } else {
+                self.claim(versions, change)?
             };
             Ok(Owed {
                 change,

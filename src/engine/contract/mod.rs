@@ -51,20 +51,21 @@ impl Engine {
         fork_point: CommitId,
     ) -> Result<Arc<Contract>> {
         let question = (pin, fork_point);
-        (self.memo).for_a_while("contract", &question, Contract::bytes, || {
-            let changes = self.objects.changes(
-                self.objects.tree_of(fork_point)?,
-                self.objects.tree_of(pin)?,
-            )?;
-            let pin_file = self.rules.pin_file_name.as_bytes();
-            let fork_based = changes
-                .iter()
-                .any(|change| change.old.is_none() && change.path.file_name() == pin_file);
-            Ok(Contract {
-                changes,
-                fork_based,
+        self.memo
+            .get_or_evictable("contract", &question, Contract::bytes, || {
+                let changes = self.objects.changes(
+                    self.objects.tree_of(fork_point)?,
+                    self.objects.tree_of(pin)?,
+                )?;
+                let pin_file = self.rules.pin_file_name.as_bytes();
+                let fork_based = changes
+                    .iter()
+                    .any(|change| change.old.is_none() && change.path.file_name() == pin_file);
+                Ok(Contract {
+                    changes,
+                    fork_based,
+                })
             })
-        })
     }
 
     /// Whether `pin` carries the fork's own branch rather than standing on upstream.

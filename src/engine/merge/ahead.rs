@@ -7,20 +7,20 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use rayon::prelude::*;
 
-use crate::engine::{Engine, Entry};
+use crate::engine::{Engine, MixEntry};
 use crate::error::Result;
 use crate::git::{FileVersions, TreePath};
 use crate::model::{Base, BlobId};
 
 /// One file on its way through the set.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-struct Journey {
+struct FileMergeChain {
     current: BlobId,
     /// The old and new version in each pin that is still to come, the next one last.
     ahead: Vec<(BlobId, BlobId)>,
 }
 
-impl Journey {
+impl FileMergeChain {
     /// Passes the pins that need no merge, and gives the next that does.
     fn next_merge(&mut self) -> Option<FileVersions> {
         loop {
@@ -38,40 +38,37 @@ impl Journey {
 }
 
 /// The journeys of one path, on all tags.
-pub struct PathJourneys {
-    journeys: BTreeSet<Journey>,
+pub struct PathChains {
+    chains: BTreeSet<FileMergeChain>,
 }
 
-impl PathJourneys {
+impl PathChains {
     fn merges(&self) -> usize {
-        self.journeys
-            .iter()
-            .map(|journey| journey.ahead.len())
-            .sum()
+        self.chains.iter().map(|chain| chain.ahead.len()).sum()
     }
 }
 
 impl Engine {
     /// The paths that need a merge, the busiest first.
-    pub(in crate::engine) fn path_journeys(
+    pub(in crate::engine) fn path_chains(
         &self,
         bases: &[&Base],
-        entries: &[Entry],
-    ) -> Result<Vec<PathJourneys>> {
-        let by_tag = bases.par_iter().map(|base| self.journeys(base, entries));
+        entries: &[MixEntry],
+    ) -> Result<Vec<PathChains>> {
+        let by_tag = bases.par_iter().map(|base| self.chains(base, entries));
         let mut by_path: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
-        for (path, journey) in by_tag.collect::<Result<Vec<_>>>()?.into_iter().flatten() {
-            if journey.clone().next_merge().is_some() {
-                by_path.entry(path).or_default().insert(journey);
+        for (path, chain) in by_tag.collect::<Result<Vec<_>>>()?.into_iter().flatten() {
+            if chain.clone().next_merge().is_some() {
+                by_path.entry(path).or_default().insert(chain);
             }
         }
-        let paths = (by_path.into_iter()).map(|(_, journeys)| PathJourneys { journeys });
+        let paths = by_path.into_values().map(|chains| PathChains { chains });
         let mut paths = Vec::from_iter(paths);
         paths.sort_by_cached_key(|path| std::cmp::Reverse(path.merges()));
         Ok(paths)
     }
 
-    fn journeys(&self, base: &Base, entries: &[Entry]) -> Result<Vec<(TreePath, Journey)>> {
+    fn chains(&self, base: &Base, entries: &[MixEntry]) -> Result<Vec<(TreePath, FileMergeChain)>> {
         let tree = self.objects.tree_of(base.commit)?;
         let mut changes: BTreeMap<TreePath, Vec<_>> = BTreeMap::new();
         let mut brought = HashSet::new();
@@ -105,7 +102,7 @@ impl Engine {
         if !self.free_of_attributes(tree, &changes.keys().collect::<Vec<_>>())? {
             return Ok(Vec::new());
         }
-        let mut journeys = Vec::new();
+        let mut chains = Vec::new();
         for (path, edits) in changes {
             if let Some(file) = self
                 .objects
@@ -114,32 +111,32 @@ impl Engine {
             {
                 let mut ahead: Vec<_> = edits.into_iter().map_while(|edit| edit).collect();
                 ahead.reverse();
-                journeys.push((
+                chains.push((
                     path,
-                    Journey {
+                    FileMergeChain {
                         current: file.blob,
                         ahead,
                     },
                 ));
             }
         }
-        Ok(journeys)
+        Ok(chains)
     }
 
     /// Takes every journey one merge further with each call to git.
-    pub(in crate::engine) fn travel(&self, paths: &[&PathJourneys]) -> Result<()> {
-        let mut journeys = Vec::from_iter(paths.iter().flat_map(|path| &path.journeys).cloned());
-        while !journeys.is_empty() {
-            let (waiting, merges): (Vec<_>, Vec<_>) = journeys
+    pub(in crate::engine) fn prefetch_merges(&self, paths: &[&PathChains]) -> Result<()> {
+        let mut chains = Vec::from_iter(paths.iter().flat_map(|path| &path.chains).cloned());
+        while !chains.is_empty() {
+            let (waiting, merges): (Vec<_>, Vec<_>) = chains
                 .into_iter()
-                .filter_map(|mut journey| journey.next_merge().map(|merge| (journey, merge)))
+                .filter_map(|mut chain| chain.next_merge().map(|merge| (chain, merge)))
                 .unzip();
             let moved = waiting.into_iter().zip(self.merge_files(&merges)?);
-            journeys = moved
-                .filter_map(|(journey, merge)| {
-                    Some(Journey {
+            chains = moved
+                .filter_map(|(chain, merge)| {
+                    Some(FileMergeChain {
                         current: merge.blob?,
-                        ..journey
+                        ..chain
                     })
                 })
                 .collect();

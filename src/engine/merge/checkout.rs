@@ -2,7 +2,7 @@
 
 use memchr::memmem;
 
-use super::{Doubt, Step};
+use super::{Doubt, MergeStep};
 use crate::engine::{Engine, Merge};
 use crate::error::Result;
 use crate::git::{File, FileChange, Mode, TreePath};
@@ -31,16 +31,16 @@ impl Engine {
         ours: CommitId,
         theirs: CommitId,
         bases: &[CommitId],
-        merge_trees: impl FnOnce() -> Result<Step>,
-    ) -> Result<Step> {
+        merge_trees: impl FnOnce() -> Result<MergeStep>,
+    ) -> Result<MergeStep> {
         let Some(&base) = bases.first().filter(|base| **base != theirs) else {
             return merge_trees();
         };
         let changes = &self.contract_from(theirs, base)?.changes;
         if let Some(Unwritable { path, why }) = self.unwritable(changes)? {
-            return Ok(Step {
+            return Ok(MergeStep {
                 reason: Some(format!("git cannot check out `{path:.200}`: {why}")),
-                ..Step::unchanged(Merge::Refused, ours)
+                ..MergeStep::unchanged(Merge::Refused, ours)
             });
         }
         let mut step = merge_trees()?;
@@ -127,7 +127,8 @@ fn bad_path(path: &TreePath, mode: Mode) -> Option<&'static str> {
     };
     if path.0.len() > MAX_PATH_BYTES || path.components().any(|name| name.len() > MAX_NAME_BYTES) {
         Some("its name is too long for a file system")
-    } else if (path.components())
+    } else if path
+        .components()
         .any(|name| matches!(name, b"" | b"." | b"..") || is_reserved(name))
     {
         Some("git reserves that name")

@@ -21,11 +21,11 @@ pub struct FileMerge {
     pub conflict: Option<Conflict>,
 }
 
-type Answer = Option<Arc<FileMerge>>;
+type KnownMerge = Option<Arc<FileMerge>>;
 
 /// A slot is locked while git works on it, so tags that need the same merge share one.
 #[derive(Default)]
-pub struct FileMerges(Mutex<HashMap<FileVersions, Arc<Mutex<Answer>>>>);
+pub struct FileMerges(Mutex<HashMap<FileVersions, Arc<Mutex<KnownMerge>>>>);
 
 impl Engine {
     /// One answer for each of `files`. Merged blobs can be read afterwards.
@@ -62,7 +62,7 @@ impl Engine {
             .ok_or_else(|| Error::bug("a file was left unmerged"))
     }
 
-    fn fill(&self, slots: Vec<(FileVersions, MutexGuard<'_, Answer>)>) -> Result<()> {
+    fn fill(&self, slots: Vec<(FileVersions, MutexGuard<'_, KnownMerge>)>) -> Result<()> {
         let mut unknown = Vec::new();
         for (file, mut slot) in slots {
             if slot.is_none() {
@@ -104,7 +104,7 @@ impl Engine {
         Ok(Arc::new(merge))
     }
 
-    fn recall(&self, file: FileVersions) -> Result<Answer> {
+    fn recall(&self, file: FileVersions) -> Result<KnownMerge> {
         let Some((disk, [answer_key, blob_key])) = self.place_in_cache(file)? else {
             return Ok(None);
         };
@@ -113,9 +113,9 @@ impl Engine {
             return Ok(None);
         };
         let is_whole = match (merge.blob, sum) {
-            (Some(blob), Some(sum)) => {
-                (self.objects).restore_blob(blob, |path| disk.link_back(&blob_key, sum, path))?
-            }
+            (Some(blob), Some(sum)) => self
+                .objects
+                .restore_blob(blob, |path| disk.link_back(&blob_key, sum, path))?,
             (Some(blob), None) => self.objects.has_blob(blob)?,
             (None, _) => true,
         };

@@ -24,7 +24,7 @@ use crate::model::{CommitId, TreeId};
 const MAX_FILES_WITH_HUNKS: usize = 20;
 
 #[derive(Debug, Clone)]
-pub struct Step {
+pub struct MergeStep {
     pub merge: Merge,
     pub noop: bool,
     /// The mix after this step: the same as before it, unless a merge was made.
@@ -58,7 +58,7 @@ pub(super) struct Merged {
     pub by_file: Option<open::ByFile>,
 }
 
-impl Step {
+impl MergeStep {
     /// A step that leaves the mix at `commit`.
     pub(super) fn unchanged(merge: Merge, commit: CommitId) -> Self {
         Self {
@@ -81,7 +81,7 @@ impl Step {
 }
 
 impl Engine {
-    pub fn merge(&self, ours: CommitId, theirs: CommitId) -> Result<Arc<Step>> {
+    pub fn merge(&self, ours: CommitId, theirs: CommitId) -> Result<Arc<MergeStep>> {
         self.merge_over(ours, theirs, &self.lineage(theirs, ours)?.bases)
     }
 
@@ -91,20 +91,20 @@ impl Engine {
         ours: CommitId,
         theirs: CommitId,
         bases: &[CommitId],
-    ) -> Result<Arc<Step>> {
+    ) -> Result<Arc<MergeStep>> {
         let merge_trees = || {
             let shortcut = match *bases {
                 [] => {
                     let reason = Some("it shares no history with the base".into());
-                    return Ok(Step {
+                    return Ok(MergeStep {
                         reason,
-                        ..Step::unchanged(Merge::Refused, ours)
+                        ..MergeStep::unchanged(Merge::Refused, ours)
                     });
                 }
                 [base] if base == theirs => {
-                    return Ok(Step {
+                    return Ok(MergeStep {
                         noop: true,
-                        ..Step::unchanged(Merge::Clean, ours)
+                        ..MergeStep::unchanged(Merge::Clean, ours)
                     });
                 }
                 [base] if self.memo.is_on() => self.merge_by_file(base, ours, theirs)?,
@@ -137,7 +137,7 @@ impl Engine {
         })
     }
 
-    fn conclude(&self, ours: CommitId, theirs: CommitId, merged: Merged) -> Result<Step> {
+    fn conclude(&self, ours: CommitId, theirs: CommitId, merged: Merged) -> Result<MergeStep> {
         let Merged {
             tree,
             mut conflicts,
@@ -155,11 +155,11 @@ impl Engine {
             let in_no_file =
                 "git reports a conflict that is in no one file, such as a split directory";
             let reason = reason.or_else(|| conflicts.is_empty().then(|| in_no_file.into()));
-            return Ok(Step {
+            return Ok(MergeStep {
                 conflicts,
                 reason,
                 note,
-                ..Step::unchanged(Merge::Refused, ours)
+                ..MergeStep::unchanged(Merge::Refused, ours)
             });
         };
         let commit = self.objects.write_commit(
@@ -172,11 +172,11 @@ impl Engine {
         } else {
             Merge::Additive
         };
-        Ok(Step {
+        Ok(MergeStep {
             conflicts,
             doubts,
             note,
-            ..Step::unchanged(merge, commit)
+            ..MergeStep::unchanged(merge, commit)
         })
     }
 }

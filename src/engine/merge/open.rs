@@ -30,8 +30,9 @@ impl Engine {
     ) -> Result<Option<OpenMerge>> {
         let objects = &self.objects;
         let versions: Vec<_> = merge.unmerged.iter().map(|file| file.versions).collect();
-        let marked =
-            (self.memo).for_this_run("marked", &versions, || objects.merge_files(&versions))?;
+        let marked = self
+            .memo
+            .for_this_run("marked", &versions, || objects.merge_files(&versions))?;
         let base_marker = format!("||||||| {:.9}", merge.base);
         let markers = ["<<<<<<< HEAD", &base_marker, &format!(">>>>>>> {theirs}")];
         let mut edits = Vec::new();

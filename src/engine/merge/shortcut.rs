@@ -14,7 +14,7 @@ use crate::model::{CommitId, TreeId};
 
 /// How to get from our tree to the merged one.
 #[derive(Default)]
-struct Plan {
+struct TreeEdits {
     /// What only they changed.
     taken: Vec<(TreePath, Option<Node>)>,
     contested: Vec<Contested>,
@@ -28,7 +28,7 @@ pub struct Contested {
     pub versions: FileVersions,
 }
 
-impl Plan {
+impl TreeEdits {
     /// Adds one folder. False if git must decide.
     fn extend(
         &mut self,
@@ -92,11 +92,11 @@ impl Engine {
             objects.tree_of(ours)?,
             objects.tree_of(theirs)?,
         ];
-        let mut plan = Plan::default();
+        let mut plan = TreeEdits::default();
         if !plan.extend(objects, &TreePath::default(), trees)? {
             return Ok(None);
         }
-        let Plan {
+        let TreeEdits {
             taken: mut edits,
             contested,
         } = plan;
@@ -138,7 +138,7 @@ impl Engine {
             }
         }
         Ok(Some(Merged {
-            by_file: (tree.filter(|_| for_script)).map(|tree| ByFile {
+            by_file: tree.filter(|_| for_script).map(|tree| ByFile {
                 base,
                 tree,
                 unmerged,

@@ -64,7 +64,11 @@ pub fn line_edits(old: &[&[u8]], new: &[&[u8]]) -> Vec<Edit> {
     let mut pairs = kept(&blocks, old.len());
     for block in &blocks {
         let similar = pair_similar(&old[block.old.clone()], &new[block.new.clone()]);
-        pairs.extend((similar.iter()).map(|(i, j)| (block.old.start + i, block.new.start + j)));
+        pairs.extend(
+            similar
+                .iter()
+                .map(|(i, j)| (block.old.start + i, block.new.start + j)),
+        );
     }
     pairs.sort_unstable();
     let (mut edits, mut from) = (Vec::new(), (0, 0));
@@ -124,7 +128,9 @@ fn join_rewrites(edits: Vec<Edit>, old: &[&[u8]]) -> Vec<Edit> {
             Some(last)
                 if !last.old.is_empty()
                     && !edit.old.is_empty()
-                    && !(old[last.old.end..edit.old.start].iter()).any(|line| has_word(line)) =>
+                    && !old[last.old.end..edit.old.start]
+                        .iter()
+                        .any(|line| has_word(line)) =>
             {
                 (last.old.end, last.new.end) = (edit.old.end, edit.new.end);
             }

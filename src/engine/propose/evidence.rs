@@ -80,7 +80,9 @@ impl<'a> Histories<'a> {
 
     fn commits(&self, side: Side) -> Vec<CommitId> {
         let [head, other] = [side, side.other()].map(|side| self.heads[side as usize]);
-        (self.objects.commits_only_in(head, &[other])).unwrap_or_default()
+        self.objects
+            .commits_only_in(head, &[other])
+            .unwrap_or_default()
     }
 
     /// The trees of the upstream commits that the pin began from or has merged.
@@ -90,11 +92,11 @@ impl<'a> Histories<'a> {
             let own: HashSet<_> = commits.iter().collect();
             let commits = commits.iter().take(MAX_COMMITS);
             let parents = commits
-                .filter_map(|it| self.objects.commit(*it).ok())
-                .flat_map(|it| it.parents);
+                .filter_map(|id| self.objects.commit(*id).ok())
+                .flat_map(|commit| commit.parents);
             let shared = parents.filter(|parent| !own.contains(parent));
             shared
-                .filter_map(|it| self.objects.tree_of(it).ok())
+                .filter_map(|parent| self.objects.tree_of(parent).ok())
                 .collect()
         })
     }

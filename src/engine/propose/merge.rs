@@ -44,7 +44,9 @@ pub fn propose(objects: &Objects, request: &Proposing) -> Result<ProposedMerge> 
     let merge = objects.merge(request.upstream, request.pin)?;
     let deadline = Instant::now() + request.time_limit.min(LONGEST_LIMIT);
     let histories = Histories::new(objects, heads, base, merge.tree, deadline);
-    let only = (request.only.as_ref())
+    let only = request
+        .only
+        .as_ref()
         .map(|path| load_clean(objects, merge.tree, path))
         .transpose()?;
 
@@ -281,6 +283,7 @@ fn misfit(
             .collect(),
     );
     let problems = syntax_problems(&path.to_string(), &after, &before, &before)?;
-    Ok((problems.first())
+    Ok(problems
+        .first()
         .map(|problem| format!("the code moved to {path}, and with the edit there {problem}")))
 }

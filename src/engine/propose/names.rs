@@ -120,7 +120,10 @@ impl<'a> Names<'a> {
             }
             for swap in swaps {
                 if retired.contains(old[swap.old.start]) {
-                    (successors.entry(old[swap.old.start]).or_default()).push(new[swap.new.start]);
+                    successors
+                        .entry(old[swap.old.start])
+                        .or_default()
+                        .push(new[swap.new.start]);
                 }
             }
         }

@@ -12,7 +12,8 @@ pub fn is_word_byte(byte: u8) -> bool {
 }
 
 pub fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    (text.split(|&byte| !is_word_byte(byte))).filter(|word| !word.is_empty())
+    text.split(|&byte| !is_word_byte(byte))
+        .filter(|word| !word.is_empty())
 }
 
 pub fn has_word(text: &[u8]) -> bool {
@@ -37,7 +38,8 @@ pub fn weight(text: &[u8]) -> usize {
 
 /// The lines that are not blank.
 pub fn filled_lines(text: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
-    (text.split_inclusive(|&byte| byte == b'\n')).filter(|line| !is_blank(line))
+    text.split_inclusive(|&byte| byte == b'\n')
+        .filter(|line| !is_blank(line))
 }
 
 /// The lines that hold a word, squeezed.

@@ -78,9 +78,10 @@ fn hunk_text(file: &Loaded, decision: &Decision<'_>) -> Vec<u8> {
         .map(|text| text.is_empty() || text.ends_with(b"\n"));
     let ends_in_newline = if upstream == base { pin } else { upstream };
     let text = &candidate.text[..];
-    match decision.range.end == merged.len() && !ends_in_newline {
-        true => text.strip_suffix(newline).unwrap_or(text).into(),
-        false => text.into(),
+    if decision.range.end == merged.len() && !ends_in_newline {
+        text.strip_suffix(newline).unwrap_or(text).into()
+    } else {
+        text.into()
     }
 }
 

@@ -47,9 +47,10 @@ impl ForkScripts {
             Err(problem) => return Ok(Err(problem)),
         };
         // A change that renames a script must name it anew, and the target's rule is then void.
-        let nightly = match before.config.nightly == after.config.nightly {
-            true => None,
-            false => left(before.config)?.ok(),
+        let nightly = if before.config.nightly == after.config.nightly {
+            None
+        } else {
+            left(before.config)?.ok()
         };
         let Side {
             tree,
@@ -59,7 +60,11 @@ impl ForkScripts {
         let target = Nightly::in_tree(objects, tree, config, set_path, Origin::Commit)?.ok();
 
         let mut edited = BTreeSet::new();
-        let runs_scripts = (nightly.iter().chain(&target).chain([&own])).any(Nightly::runs_scripts);
+        let runs_scripts = nightly
+            .iter()
+            .chain(&target)
+            .chain([&own])
+            .any(Nightly::runs_scripts);
         if runs_scripts || target.is_none() {
             edited.extend(edited_siblings(objects, before, after)?);
             edited.extend(
@@ -107,13 +112,16 @@ impl ForkScripts {
         let Side {
             config, set_path, ..
         } = before;
-        let run: Vec<_> = (self
+        let run: Vec<_> = self
             .nightly
             .rules
             .commands()
-            .flat_map(ScriptCommand::scripts))
-        .collect();
-        let scripts = (config.scripts.iter()).filter(|name| !run.contains(&name.as_str()));
+            .flat_map(ScriptCommand::scripts)
+            .collect();
+        let scripts = config
+            .scripts
+            .iter()
+            .filter(|name| !run.contains(&name.as_str()));
         let scripts: Vec<_> = scripts.map(|name| beside(set_path, name)).collect();
         let globs = config.nightly.modelled.iter().map(|glob| Glob::new(glob));
         let globs = globs

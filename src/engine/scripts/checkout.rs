@@ -145,9 +145,10 @@ impl Checkout {
 
     fn lay_out(&self, head: CommitId, reuse: bool) -> std::io::Result<()> {
         empty(&self.home())?;
-        match reuse {
-            true => remove(&self.tree().join(".git"))?,
-            false => remove(&self.kept_index()).and_then(|()| empty(&self.tree()))?,
+        if reuse {
+            remove(&self.tree().join(".git"))?
+        } else {
+            remove(&self.kept_index()).and_then(|()| empty(&self.tree()))?
         }
         for folder in ["objects/info", "refs/heads", "refs/tags"] {
             std::fs::create_dir_all(self.git_file(folder))?;
@@ -215,9 +216,10 @@ impl Checkout {
             let parts: Vec<_> = word.split(SCRIPTS_FOLDER).map(OsString::from).collect();
             parts.join(scripts.as_os_str())
         };
-        let program = match is_installed_program(command.program()) {
-            true => self.installed_program(command.program())?,
-            false => self.tree().join(expand(command.program())),
+        let program = if is_installed_program(command.program()) {
+            self.installed_program(command.program())?
+        } else {
+            self.tree().join(expand(command.program()))
         };
         let more = more.iter().map(|&word| match word {
             REPORT_FILE => report.clone().into_os_string(),
@@ -250,13 +252,14 @@ impl Checkout {
     pub fn report(&self) -> Value {
         // A link could lead to a file that the script cannot read itself.
         let mut options = std::fs::OpenOptions::new();
-        let file = (options.read(true).custom_flags(libc::O_NOFOLLOW))
+        let file = options
+            .read(true)
+            .custom_flags(libc::O_NOFOLLOW)
             .open(self.home().join("report.json"));
         let file = file.map(|file| std::io::BufReader::new(file.take(MAX_SCRIPT_OUTPUT as u64)));
-        (file
-            .ok()
-            .and_then(|file| serde_json::from_reader(file).ok()))
-        .unwrap_or_default()
+        file.ok()
+            .and_then(|file| serde_json::from_reader(file).ok())
+            .unwrap_or_default()
     }
 
     fn installed_program(&self, name: &str) -> Result<PathBuf> {
@@ -270,7 +273,11 @@ impl Checkout {
     }
 
     fn invocation(&self, name: &str, program: PathBuf) -> Invocation {
-        let found = (self.resources.programs.values()).filter_map(|it| it.path.parent());
+        let found = self
+            .resources
+            .programs
+            .values()
+            .filter_map(|program| program.path.parent());
         let system = ["/usr/local/bin", "/usr/bin", "/bin"].map(Path::new);
         let own = found.filter(|folder| !system.contains(folder));
         let environment = [

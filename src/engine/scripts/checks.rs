@@ -12,7 +12,7 @@ use super::findings::{Checked, adopt_contract, adopt_findings, finding, reported
 use super::output::clipped;
 use crate::config::{NightlyRule, ScriptCommand};
 use crate::engine::{
-    CONVERSION_RULE, DecidedBy, Effect, Engine, Entry, Finding, ScriptNote, TagOutcome,
+    CONVERSION_RULE, DecidedBy, Effect, Engine, Finding, MixEntry, ScriptNote, TagOutcome,
 };
 use crate::error::{ErrorKind, Result};
 use crate::model::Pin;
@@ -38,7 +38,7 @@ impl Engine {
     pub(in crate::engine) fn apply_checks(
         &self,
         tags: &mut [TagOutcome],
-        entries: &[Entry],
+        entries: &[MixEntry],
     ) -> Result<()> {
         let rules = self.scripts.rules();
         let checks: Vec<_> = [
@@ -46,7 +46,12 @@ impl Engine {
             (Kind::Contract, rules.contract.command()),
         ]
         .into_iter()
-        .chain((rules.extra_checks.iter()).map(|command| (Kind::Extra, Some(command))))
+        .chain(
+            rules
+                .extra_checks
+                .iter()
+                .map(|command| (Kind::Extra, Some(command))),
+        )
         .filter_map(|(kind, command)| {
             Some(Check {
                 kind,
@@ -159,12 +164,12 @@ impl Engine {
         &self,
         check: Check,
         tag: &TagOutcome,
-        entries: &[Entry],
+        entries: &[MixEntry],
     ) -> Result<Arc<Result<Checked, String>>> {
         let merged = entries
             .iter()
             .zip(&tag.pins)
-            .filter(|(_, it)| it.merge.in_mix());
+            .filter(|(_, outcome)| outcome.merge.in_mix());
         let listing = merged.map(|(entry, _)| self.listed(&entry.pin));
         let listing = Value::Array(listing.collect::<Result<_>>()?).to_string();
         // A base that is named by a commit, or by what git would not take as a tag, is its id.
@@ -172,7 +177,9 @@ impl Engine {
             git2::Reference::is_valid_name(name)
                 && !tag.commit.to_string().starts_with(tag.tag.as_str())
         });
-        let name = (reference.as_ref()).map_or(tag.commit.to_string(), |_| tag.tag.to_string());
+        let name = reference
+            .as_ref()
+            .map_or(tag.commit.to_string(), |_| tag.tag.to_string());
         let arguments = match check.kind {
             Kind::MergeChecks => vec!["--root", "."],
             Kind::Contract => vec![

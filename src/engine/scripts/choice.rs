@@ -225,7 +225,10 @@ impl ForkScripts {
             resolver_timeout: self.nightly.rules.resolver_timeout,
             ..NightlyRules::default()
         };
-        let folder = (rules.resolver.command()).map(|_| self.nightly.folder.clone());
+        let folder = rules
+            .resolver
+            .command()
+            .map(|_| self.nightly.folder.clone());
         Self {
             nightly: Nightly {
                 folder: folder.unwrap_or_default(),

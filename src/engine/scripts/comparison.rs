@@ -2,7 +2,7 @@
 
 use super::choice::joined;
 use crate::engine::{
-    Engine, Entry, Merge, PinOutcome, Request, ScriptNote, Simulation, TagOutcome,
+    Engine, Merge, MixEntry, PinOutcome, Request, ScriptNote, Simulation, TagOutcome,
 };
 use crate::error::{ErrorKind, Result};
 
@@ -22,7 +22,7 @@ impl Engine {
                 .clone(),
             ..self.clone()
         };
-        let on_target = |entries: &[Entry]| target.on_tags(&request.bases, entries);
+        let on_target = |entries: &[MixEntry]| target.on_tags(&request.bases, entries);
         let baseline = request.baseline.as_deref().map(on_target).transpose();
         if self.edited_scripts.is_empty() || self.target_scripts.is_none() {
             simulation.baseline = baseline?;
@@ -62,7 +62,10 @@ fn changes(before: &TagOutcome, after: &TagOutcome) -> Vec<String> {
         _ if pin.failed() => "losing work",
         _ => "merged",
     };
-    let mut changes: Vec<_> = (before.pins.iter().zip(&after.pins))
+    let mut changes: Vec<_> = before
+        .pins
+        .iter()
+        .zip(&after.pins)
         .filter(|(old, new)| state(old) != state(new))
         .map(|(old, new)| format!("{} goes from {} to {}", new.pin, state(old), state(new)))
         .collect();

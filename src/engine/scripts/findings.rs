@@ -54,7 +54,10 @@ pub fn adopt_contract(tag: &mut TagOutcome, checked: &Checked, script: &str) -> 
             7.. => pin.sha.to_string().starts_with(&listed.sha),
             _ => listed.pin == pin.pin.to_string(),
         };
-        let found = (checked.problems.iter()).filter(|listed| !ran.passed() && is_this(listed));
+        let found = checked
+            .problems
+            .iter()
+            .filter(|listed| !ran.passed() && is_this(listed));
         found.flat_map(|listed| &listed.problems).collect()
     };
     let is_blamed = |pin: &PinOutcome| pin.merge.in_mix() && !problems_of(pin).is_empty();
@@ -80,7 +83,8 @@ pub fn adopt_contract(tag: &mut TagOutcome, checked: &Checked, script: &str) -> 
         }
         // The model's account of a file is kept where the script names that file, for its detail.
         problems.retain(|known| reported.iter().any(|text| text.contains(&known.path)));
-        let unexplained: Vec<_> = (reported.iter())
+        let unexplained: Vec<_> = reported
+            .iter()
             .filter(|text| !problems.iter().any(|known| text.contains(&known.path)))
             .map(|&text| ContractProblem {
                 kind: ProblemKind::Script,
@@ -134,10 +138,10 @@ pub fn adopt_findings(
             "{name} finds faults that the built-in checks do not"
         ));
     }
-    differences.extend(modelled.iter().filter(|_| !ran.crashed()).map(|it| {
+    differences.extend(modelled.iter().filter(|_| !ran.crashed()).map(|finding| {
         format!(
             "{name} does not report this built-in finding in {}: {}",
-            it.path, it.message
+            finding.path, finding.message
         )
     }));
     differences
@@ -185,7 +189,7 @@ fn without_line_numbers(text: &str) -> String {
     static NUMBER: LazyLock<Option<Regex>> = LazyLock::new(|| {
         Regex::new(r"(\blines? |[a-z]:)[0-9]+|\b[0-9.]+ ?(?:ms|s|seconds)\b|\d\d:\d\d:[0-9.]+").ok()
     });
-    (NUMBER.as_ref()).map_or(text.into(), |number| {
+    NUMBER.as_ref().map_or(text.into(), |number| {
         number.replace_all(text, "${1}N").into()
     })
 }

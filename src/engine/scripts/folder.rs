@@ -110,7 +110,10 @@ impl ScriptFolder {
     /// Fills `dir`, which is empty.
     pub(super) fn write_to(&self, objects: &Objects, dir: &Path) -> Result<()> {
         if let Origin::Merge { target, head } = self.origin
-            && (self.files.iter()).any(|(_, file)| objects.blob_size(file.blob).is_err())
+            && self
+                .files
+                .iter()
+                .any(|(_, file)| objects.blob_size(file.blob).is_err())
         {
             objects.merge(target, head)?;
         }
@@ -134,7 +137,10 @@ impl ScriptFolder {
                 _ => 0o644,
             };
             let mut options = std::fs::OpenOptions::new();
-            (options.write(true).create_new(true).mode(mode))
+            options
+                .write(true)
+                .create_new(true)
+                .mode(mode)
                 .open(dir.join(name))
                 .and_then(|mut copy| copy.write_all(&content))
                 .doing(format_args!("copy {path}"))?;

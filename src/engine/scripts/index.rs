@@ -75,14 +75,17 @@ pub fn read_index(checkout: &mut Checkout, against: TreeId) -> Result<Option<Ind
 /// `None` if a staged file's content is missing.
 pub fn read_staged(checkout: &mut Checkout, index: Index) -> Result<Option<Vec<Staged>>> {
     let blob = |file: Option<File>| {
-        file.filter(|it| it.mode != Mode::Submodule)
-            .map(|it| it.blob)
+        file.filter(|file| file.mode != Mode::Submodule)
+            .map(|file| file.blob)
     };
     let ids = index.changed.iter().filter_map(|(_, file)| blob(*file));
     let ids: String = ids.map(|id| format!("{id}\n")).collect();
-    let printed = match ids.is_empty() {
-        true => Vec::new(),
-        false => (checkout.try_git(&["cat-file", "--batch=%(objectsize)"], ids.into())?).stdout,
+    let printed = if ids.is_empty() {
+        Vec::new()
+    } else {
+        checkout
+            .try_git(&["cat-file", "--batch=%(objectsize)"], ids.into())?
+            .stdout
     };
     let mut rest = &printed[..];
     let mut next_content = || {

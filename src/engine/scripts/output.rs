@@ -71,7 +71,10 @@ impl Ran {
 
     /// The lines that are not blank, those of standard error last.
     pub fn lines(&self) -> impl DoubleEndedIterator<Item = &str> {
-        (self.stdout.lines().chain(self.stderr.lines())).filter(|line| !line.trim().is_empty())
+        self.stdout
+            .lines()
+            .chain(self.stderr.lines())
+            .filter(|line| !line.trim().is_empty())
     }
 
     pub fn last_line(&self) -> &str {
@@ -93,7 +96,10 @@ impl Ran {
 
     /// `message`, with the end of the output.
     pub fn note(&self, message: String) -> ScriptNote {
-        let mut output: Vec<_> = (self.lines().rev().take(MAX_LINES_SHOWN))
+        let mut output: Vec<_> = self
+            .lines()
+            .rev()
+            .take(MAX_LINES_SHOWN)
             .map(|line| clipped(line).to_owned())
             .collect();
         output.reverse();

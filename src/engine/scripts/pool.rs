@@ -48,12 +48,14 @@ impl Shelf {
     fn place_for(&self, pin: Holds) -> Option<usize> {
         let idle = || self.idle.iter().map(|(holds, _)| *holds);
         let holders = |holds| {
-            (idle().chain(self.lent.iter().copied()))
-                .filter(|it| *it == holds)
+            idle()
+                .chain(self.lent.iter().copied())
+                .filter(|held| *held == holds)
                 .count()
         };
         let is_spare = |holds: Holds| pin.is_none() || holds.is_none() || holders(holds) > 1;
-        (idle().rposition(|holds| holds == pin))
+        idle()
+            .rposition(|holds| holds == pin)
             .or_else(|| idle().rposition(is_spare))
             .or_else(|| (!self.idle.is_empty() && holders(pin) == 0).then_some(0))
     }
@@ -70,7 +72,8 @@ impl Checkouts {
             count = std::thread::available_parallelism().map_or(1, usize::from);
             readable = with_alternates(borrowed);
         }
-        let programs: BTreeMap<_, _> = (names.into_iter())
+        let programs: BTreeMap<_, _> = names
+            .into_iter()
             .filter(|name| is_installed_program(name))
             .filter_map(|name| Some((name.to_owned(), Program::find(name)?)))
             .collect();
@@ -92,7 +95,7 @@ impl Checkouts {
         Self {
             shelf: Mutex::new(Shelf {
                 idle: (0..count.min(MAX_CHECKOUTS))
-                    .map(|it| (None, checkout(it)))
+                    .map(|place| (None, checkout(place)))
                     .collect(),
                 lent: Vec::new(),
             }),
@@ -104,7 +107,10 @@ impl Checkouts {
     /// For a process that is about to confine itself, and can start no supervisor afterwards.
     pub fn start_supervisors(&mut self) -> Result<()> {
         let shelf = self.shelf.get_mut().unwrap_or_else(PoisonError::into_inner);
-        (shelf.idle.iter_mut()).try_for_each(|(_, it)| it.supervisor().map(drop))
+        shelf
+            .idle
+            .iter_mut()
+            .try_for_each(|(_, checkout)| checkout.supervisor().map(drop))
     }
 
     pub(super) fn programs(&self) -> &BTreeMap<String, Program> {
@@ -116,14 +122,19 @@ impl Checkouts {
         let (_, mut checkout) = loop {
             match shelf.place_for(pin) {
                 Some(place) => break shelf.idle.remove(place),
-                None => shelf = (self.returned.wait(shelf)).unwrap_or_else(PoisonError::into_inner),
+                None => {
+                    shelf = self
+                        .returned
+                        .wait(shelf)
+                        .unwrap_or_else(PoisonError::into_inner)
+                }
             }
         };
         shelf.lent.push(pin);
         drop(shelf);
         let result = work(&mut checkout);
         let mut shelf = self.shelf.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(place) = shelf.lent.iter().position(|it| *it == pin) {
+        if let Some(place) = shelf.lent.iter().position(|lent| *lent == pin) {
             shelf.lent.swap_remove(place);
         }
         shelf.idle.push((pin, checkout));
@@ -143,7 +154,9 @@ fn with_alternates(dirs: &[PathBuf]) -> Vec<PathBuf> {
     for _ in 0..MAX_ALTERNATES_DEPTH {
         for dir in std::mem::take(&mut next) {
             let listed = std::fs::read_to_string(dir.join("info/alternates")).unwrap_or_default();
-            let lines = (listed.lines()).filter(|line| !line.is_empty() && !line.starts_with('#'));
+            let lines = listed
+                .lines()
+                .filter(|line| !line.is_empty() && !line.starts_with('#'));
             next.extend(lines.map(|line| dir.join(line)));
             all.push(dir);
         }

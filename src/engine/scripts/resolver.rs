@@ -131,7 +131,9 @@ impl Engine {
             ("MERGE_MODE", "no-ff".into()),
             ("MERGE_MSG", message),
         ];
-        (files.iter()).try_for_each(|(name, content)| checkout.write_git_file(name, content))
+        files
+            .iter()
+            .try_for_each(|(name, content)| checkout.write_git_file(name, content))
     }
 
     pub(super) fn run_resolver(
@@ -183,11 +185,14 @@ impl Engine {
         } = resolution;
         let (name, modelled) = (&ran.name, merged.tree);
         merged.doubts.clear();
-        merged.tree = (staged.as_deref())
+        merged.tree = staged
+            .as_deref()
             .map(|staged| write_staged(&self.objects, start, staged))
             .transpose()?;
         // Where the script names no file, it has refused the merge as a whole.
-        let names_files = (merged.conflicts.iter())
+        let names_files = merged
+            .conflicts
+            .iter()
             .any(|conflict| refused.iter().any(|(path, _)| *path == conflict.path));
         for conflict in &mut merged.conflicts {
             let refusal = refused.iter().find(|(path, _)| *path == conflict.path);
@@ -201,7 +206,10 @@ impl Engine {
                 }
                 conflict.resolved = false;
             } else if !conflict.resolved
-                || (staged.iter().flatten()).any(|file| file.path.to_string() == conflict.path)
+                || staged
+                    .iter()
+                    .flatten()
+                    .any(|file| file.path.to_string() == conflict.path)
             {
                 // The model's hunks would show a resolution that is not the one made.
                 conflict.resolved = true;

@@ -24,13 +24,20 @@ impl Engine {
             unmerged,
             ..
         } = objects.merge(ours, theirs)?;
-        let (refused, mut settled): (Vec<_>, Vec<_>) = (unmerged.into_iter())
-            .partition(|path| step.refused_paths().any(|it| it == path.to_string()));
+        let (refused, mut settled): (Vec<_>, Vec<_>) = unmerged.into_iter().partition(|path| {
+            step.refused_paths()
+                .any(|refused| refused == path.to_string())
+        });
         let tree = match self.scripts.rules().resolver.command() {
             _ if step.merge.in_mix() => {
                 let tree = objects.tree_of(step.commit)?;
                 // A script may also change files that did not conflict.
-                settled.extend(objects.changes(marked, tree)?.into_iter().map(|it| it.path));
+                settled.extend(
+                    objects
+                        .changes(marked, tree)?
+                        .into_iter()
+                        .map(|change| change.path),
+                );
                 settled.sort();
                 settled.dedup();
                 tree
@@ -78,9 +85,9 @@ impl Engine {
             checkout.git(&arguments, paths.copied().collect())?;
             self.run_resolver(checkout, command, start)
         })?;
-        (resolution
+        resolution
             .staged
-            .map(|staged| write_staged(&self.objects, start, &staged)))
-        .transpose()
+            .map(|staged| write_staged(&self.objects, start, &staged))
+            .transpose()
     }
 }

@@ -110,7 +110,9 @@ impl Mirror {
             }
             let refspec = |name| format!("+{name}:{}\n", query.local_ref(name));
             let refspecs: String = present.iter().map(refspec).collect();
-            let output = (remote.read(|| store.git(&arguments), refspecs.as_bytes())).await?;
+            let output = remote
+                .read(|| store.git(&arguments), refspecs.as_bytes())
+                .await?;
             if output.status.success() {
                 break;
             }

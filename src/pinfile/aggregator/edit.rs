@@ -175,11 +175,13 @@ impl ListFile {
         }
         text += old.get(done..).unwrap_or("");
         let bytes = self.source.encode(&text);
-        let is_expected = |file: &Self| {
-            file.lists.len() == expected.len()
-                && (file.lists.iter().zip(expected))
-                    .all(|(now, wanted)| now.name == wanted.name && now.means_the_same_as(wanted))
-        };
+        let is_expected =
+            |file: &Self| {
+                file.lists.len() == expected.len()
+                    && file.lists.iter().zip(expected).all(|(now, wanted)| {
+                        now.name == wanted.name && now.means_the_same_as(wanted)
+                    })
+            };
         let edited = Self::parse_in(
             self.surroundings.clone(),
             self.path(),

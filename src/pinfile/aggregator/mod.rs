@@ -123,7 +123,7 @@ impl ListFile {
         let root = yaml::parse(&source, &variables::mask(&source.text))?;
         if let Some(root) = root
             .as_ref()
-            .filter(|it| !matches!(*it.value, Value::Map(_)))
+            .filter(|root| !matches!(*root.value, Value::Map(_)))
         {
             let cause = "a git-aggregator file has a key for each folder, and this has none";
             let fix = "write `./folder:`, with `remotes` and `merges` under it";
@@ -241,7 +241,8 @@ impl ListFile {
         let reader = self.reader();
         let lists = self.lists.iter().map(|list| &list.node);
         let urls = lists.flat_map(|list| ["remotes", "src"].map(|key| list.get(key)));
-        (urls.flatten().flat_map(Node::texts))
+        urls.flatten()
+            .flat_map(Node::texts)
             .filter_map(|node| reader.location(node, "").ok())
             .filter_map(|location| location.elsewhere.is_none().then_some(location.repo))
             .collect()
@@ -251,7 +252,8 @@ impl ListFile {
     pub fn mentions(bytes: &[u8], host: &str) -> Vec<RepoName> {
         let text = TextFile::decode("", bytes).map_or_else(|_| String::new(), |file| file.text);
         let lines = text.lines().filter_map(|line| line.split('#').next());
-        (lines.flat_map(|line| line.split(|c: char| c.is_whitespace() || "\"',[]{}".contains(c))))
+        lines
+            .flat_map(|line| line.split(|c: char| c.is_whitespace() || "\"',[]{}".contains(c)))
             .filter_map(|word| Location::parse(word, host))
             .filter_map(|location| location.elsewhere.is_none().then_some(location.repo))
             .collect()
@@ -262,7 +264,7 @@ impl ListFile {
         let used = self
             .lists
             .iter()
-            .flat_map(|it| reader::variables_in(&it.node));
+            .flat_map(|list| reader::variables_in(&list.node));
         used.map(|(name, _)| name).collect()
     }
 

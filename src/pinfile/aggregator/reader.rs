@@ -319,7 +319,7 @@ impl Reader<'_> {
             .next()
             .unwrap_or(reference)
             .trim_start_matches('+');
-        let reference: RefName = (reference.parse()).map_err(|error: crate::error::Error| {
+        let reference: RefName = reference.parse().map_err(|error: crate::error::Error| {
             self.problem(written_in, error.cause, error.hint)
         })?;
         let reference_span = self.last_word(written_in);
@@ -429,13 +429,14 @@ impl Reader<'_> {
             let cause = format!("this is longer than {MAX_TEXT_BYTES} bytes");
             self.problem(node, cause, "shorten it")
         })?;
-        match text.contains("${") {
-            false => Ok(text),
-            true => Err(self.problem(
+        if text.contains("${") {
+            Err(self.problem(
                 node,
                 "git-aggregator cannot expand this `${…}`",
                 "write $NAME or ${NAME}, with no default",
-            )),
+            ))
+        } else {
+            Ok(text)
         }
     }
 
@@ -477,13 +478,13 @@ impl Reader<'_> {
 
 /// Whether YAML makes a number or a boolean of it that is written otherwise: 16.10 becomes 16.1.
 fn is_misread(node: &Node, name: &str) -> bool {
-    let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|it| it.is_ascii_digit());
+    let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
     let changes = match name.split_once('.') {
         Some((whole, fraction)) if is_digits(whole) && is_digits(fraction) => {
             fraction.len() > 1 && fraction.ends_with('0')
                 || whole.len() > 1 && whole.starts_with('0')
         }
-        _ if name.len() > 1 && name.starts_with('0') => name.chars().all(|it| it.is_digit(8)),
+        _ if name.len() > 1 && name.starts_with('0') => name.chars().all(|digit| digit.is_digit(8)),
         _ => ["yes", "no", "on", "off", "true", "false"].contains(&name),
     };
     changes

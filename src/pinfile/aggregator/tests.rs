@@ -32,14 +32,17 @@ const TOOLS: &str = "vendor:16.0 vendor#7 vendor:v1";
 
 fn read(bytes: impl AsRef<[u8]>) -> Result<ListFile, FileProblem> {
     let values = [("VERSION", "16.0"), ("DEPTH", "50")];
-    let variables = Variables::default().or(values.map(|(name, it)| (name.into(), it.into())));
+    let variables =
+        Variables::default().or(values.map(|(name, value)| (name.into(), value.into())));
     ListFile::parse("repos.yaml", bytes.as_ref(), "github.com", &variables)
 }
 
 /// Each list's entries, or its problem.
 fn names(file: &ListFile) -> Vec<String> {
     let names = |list: &List| match &list.content {
-        Ok(it) => Vec::from_iter(it.entries().map(|it| it.name().to_string())).join(" "),
+        Ok(content) => {
+            Vec::from_iter(content.entries().map(|entry| entry.name().to_string())).join(" ")
+        }
         Err(problem) => problem.cause.clone(),
     };
     file.lists.iter().map(names).collect()
@@ -55,7 +58,8 @@ fn text(file: &ListFile) -> String {
 
 #[test]
 fn a_file_reads_the_same_however_it_was_saved() {
-    let utf16: Vec<_> = (format!("\u{feff}{FILE}").encode_utf16())
+    let utf16: Vec<_> = format!("\u{feff}{FILE}")
+        .encode_utf16()
         .flat_map(u16::to_le_bytes)
         .collect();
     let texts = [
@@ -70,7 +74,7 @@ fn a_file_reads_the_same_however_it_was_saved() {
         assert_eq!(names(&file), [WEB, TOOLS]);
         let web = content(&file, "web");
         assert_eq!(
-            Vec::from_iter(web.entries().map(|it| it.line)),
+            Vec::from_iter(web.entries().map(|entry| entry.line)),
             [6, 7, 9, 10, 12]
         );
         assert_eq!(
@@ -394,10 +398,10 @@ proptest! {
         let Ok(file) = read(&damaged) else { return Ok(()) };
         let count = |file: &ListFile| {
             let lists = file.lists.iter().flat_map(|list| &list.content);
-            lists.map(|it| it.merges.len()).sum::<usize>()
+            lists.map(|content| content.merges.len()).sum::<usize>()
         };
         for list in &file.lists {
-            for entry in list.content.iter().flat_map(|it| &it.merges) {
+            for entry in list.content.iter().flat_map(|content| &content.merges) {
                 let mut edited = file.clone();
                 let dropped = edited.drop_entry(&list.name, entry).is_ok();
                 prop_assert_eq!(count(&read(edited.bytes()).unwrap()) + usize::from(dropped), count(&file));

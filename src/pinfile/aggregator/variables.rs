@@ -89,7 +89,9 @@ impl Variables {
     pub(super) fn expand(&self, text: &str) -> String {
         let value = |found: &Captures| match name_in(found) {
             None => "$".into(),
-            Some(name) => (self.get(name)).map_or_else(|| format!("${name}"), str::to_owned),
+            Some(name) => self
+                .get(name)
+                .map_or_else(|| format!("${name}"), str::to_owned),
         };
         PATTERNS[1].replace_all(text, value).into()
     }
@@ -143,7 +145,9 @@ pub(super) fn unmask(text: &str) -> Cow<'_, str> {
 
 /// The variables that `text`, from a masked file, uses.
 pub(super) fn names(text: &str) -> impl Iterator<Item = &str> {
-    (PATTERNS[1].captures_iter(text)).filter_map(|found| name_in(&found))
+    PATTERNS[1]
+        .captures_iter(text)
+        .filter_map(|found| name_in(&found))
 }
 
 fn name_in<'a>(found: &Captures<'a>) -> Option<&'a str> {

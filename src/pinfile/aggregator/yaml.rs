@@ -64,8 +64,12 @@ impl Node {
 
     /// An empty key is the same as none.
     pub fn get(&self, key: &str) -> Option<&Self> {
-        let pair = self.pairs().iter().find(|(it, _)| it.text() == Some(key));
-        pair.map(|(_, value)| value).filter(|it| !it.is_null())
+        let pair = self
+            .pairs()
+            .iter()
+            .find(|(name, _)| name.text() == Some(key));
+        pair.map(|(_, value)| value)
+            .filter(|value| !value.is_null())
     }
 
     /// Whether Python would take it as true.
@@ -90,7 +94,7 @@ impl Node {
             Value::Null => Vec::new(),
             Value::Text { .. } => vec![self],
             Value::List(items) => items.iter().flat_map(Self::texts).collect(),
-            Value::Map(pairs) => pairs.iter().flat_map(|(_, it)| it.texts()).collect(),
+            Value::Map(pairs) => pairs.iter().flat_map(|(_, value)| value.texts()).collect(),
         }
     }
 }
@@ -183,7 +187,7 @@ fn to_closing_quote(text: &str, span: Range<usize>) -> Range<usize> {
     static QUOTED: LazyLock<Result<Regex, regex::Error>> =
         LazyLock::new(|| Regex::new(r#"(?s)^('([^']|'')*'|"([^"\\]|\\.)*")"#));
     let quoted = || QUOTED.as_ref().ok()?.find(text.get(span.clone())?);
-    span.start..quoted().map_or(span.end, |it| span.start + it.end())
+    span.start..quoted().map_or(span.end, |quoted| span.start + quoted.end())
 }
 
 fn scalar(text: &str, style: ScalarStyle, span: Range<usize>) -> Node {
@@ -207,7 +211,9 @@ impl Open {
     fn close(self, is_map: bool, end: &Range<usize>, text: &str) -> Node {
         let children = self.children;
         // An indented block ends only where the next thing begins, past any comments.
-        let is_bracketed = (text.get(self.start..)).is_some_and(|it| it.starts_with(['[', '{']));
+        let is_bracketed = text
+            .get(self.start..)
+            .is_some_and(|rest| rest.starts_with(['[', '{']));
         let end = match children.iter().rfind(|child| !child.is_null()) {
             Some(last) if !is_bracketed => last.span.end,
             _ => end.start + usize::from(is_bracketed),
@@ -216,9 +222,10 @@ impl Open {
             span: self.start..end,
             bytes: 1 + children.iter().map(|child| child.bytes).sum::<usize>(),
             depth: 1 + children.iter().map(|child| child.depth).max().unwrap_or(0),
-            value: Arc::new(match is_map {
-                true => Value::Map(pairs(&children)),
-                false => Value::List(children),
+            value: Arc::new(if is_map {
+                Value::Map(pairs(&children))
+            } else {
+                Value::List(children)
             }),
         }
     }
@@ -231,10 +238,10 @@ fn pairs(children: &[Node]) -> Vec<(Node, Node)> {
     let (merged, own): (Vec<_>, Vec<_>) = written
         .map(|[key, value]| (key, value))
         .partition(|(key, _)| key.text() == Some("<<"));
-    let merged = (merged
+    let merged = merged
         .iter()
-        .flat_map(|(_, maps)| maps.items().iter().rev()))
-    .flat_map(|map| map.pairs().iter().map(|(key, value)| (key, value)));
+        .flat_map(|(_, maps)| maps.items().iter().rev())
+        .flat_map(|map| map.pairs().iter().map(|(key, value)| (key, value)));
     let (mut pairs, mut places) = (Vec::new(), HashMap::new());
     for (key, value) in merged.chain(own) {
         let place = *places.entry(key.text()).or_insert(pairs.len());

@@ -49,8 +49,9 @@ const MANIFEST: &str = r#"{
 fn a_released_pin_leaves_its_feature_and_takes_its_reason() {
     let mut file = ManifestFile::parse("m", MANIFEST.as_bytes()).unwrap();
     assert_eq!(file.release(&"acme#1".parse().unwrap()).unwrap(), ["fast"]);
-    let expected =
-        (MANIFEST.replace("\"acme#1\"", "null")).replace(",\n    \"ACME#1\": \"partly\"", "");
+    let expected = MANIFEST
+        .replace("\"acme#1\"", "null")
+        .replace(",\n    \"ACME#1\": \"partly\"", "");
     assert_eq!(text(file.bytes()), expected);
 }
 

@@ -16,9 +16,10 @@ pub fn sides(ours: &str, base: &str, theirs: &str) -> Vec<Side> {
     let texts = [ours, base, theirs].map(harmless_lines);
     let words = [0, 1, 2].map(|side| split(&texts[side]));
     let mut differs = [0, 1, 2].map(|side| vec![false; words[side].len()]);
-    let pairs: &[(usize, usize)] = match base.trim().is_empty() {
-        true => &[(0, 2)],
-        false => &[(1, 0), (1, 2)],
+    let pairs: &[(usize, usize)] = if base.trim().is_empty() {
+        &[(0, 2)]
+    } else {
+        &[(1, 0), (1, 2)]
     };
     for &(old, new) in pairs {
         let mut input = InternedInput {
@@ -79,15 +80,18 @@ fn pieces(words: &[&str], differs: &[bool]) -> Vec<(String, bool)> {
 #[cfg(test)]
 mod tests {
     fn marked(ours: &str, base: &str, theirs: &str) -> Vec<String> {
-        let piece = |(text, marked): &(String, bool)| match marked {
-            true => format!("[{text}]"),
-            false => text.clone(),
+        let piece = |(text, marked): &(String, bool)| {
+            if *marked {
+                format!("[{text}]")
+            } else {
+                text.clone()
+            }
         };
         let sides = super::sides(ours, base, theirs);
-        (sides
+        sides
             .iter()
-            .map(|side| side.pieces.iter().map(piece).collect()))
-        .collect()
+            .map(|side| side.pieces.iter().map(piece).collect())
+            .collect()
     }
 
     #[test]

@@ -47,7 +47,11 @@ impl Table {
     /// Narrows the widest columns until the table fits, if it can without splitting a word.
     fn widths(&self, columns: usize) -> Option<Vec<usize>> {
         let widest = |column: usize, room: usize| {
-            let cells = (self.rows.iter().chain([&self.header])).filter_map(|row| row.get(column));
+            let cells = self
+                .rows
+                .iter()
+                .chain([&self.header])
+                .filter_map(|row| row.get(column));
             let lines = cells.flat_map(|cell| cell.wrap(room));
             lines.map(|line| line.width()).max().unwrap_or(0)
         };
@@ -86,7 +90,9 @@ impl Table {
 
 /// The lines of one row.
 fn lay_out(row: &[Text], widths: &[usize], show: fn(&Text) -> String) -> Vec<String> {
-    let cells: Vec<_> = (row.iter().zip(widths))
+    let cells: Vec<_> = row
+        .iter()
+        .zip(widths)
         .map(|(cell, &room)| (cell.wrap(room), room))
         .collect();
     let height = cells

@@ -103,7 +103,9 @@ impl Text {
 
     /// Joins those that are not empty.
     pub fn join(texts: impl IntoIterator<Item = Self>, separator: &str) -> Self {
-        (texts.into_iter().filter(|text| !text.is_empty()))
+        texts
+            .into_iter()
+            .filter(|text| !text.is_empty())
             .reduce(|all, next| all.then(separator).and(next))
             .unwrap_or_default()
     }
@@ -195,9 +197,12 @@ impl Text {
             Span::Toned(_, word) => (*word).into(),
             Span::Link(label, url) => {
                 let plain = |c: char| c.is_alphanumeric() || " #-.".contains(c);
-                let escape = |c: char| match c.is_ascii_punctuation() && !plain(c) {
-                    true => format!("\\{c}"),
-                    false => c.into(),
+                let escape = |c: char| {
+                    if c.is_ascii_punctuation() && !plain(c) {
+                        format!("\\{c}")
+                    } else {
+                        c.into()
+                    }
                 };
                 format!("[{}]({url})", label.chars().map(escape).collect::<String>())
             }

@@ -3,7 +3,7 @@
 use askama::Template;
 
 use super::{MAX_ROWS, files};
-use crate::decide::{Repin, RepinAction, RepinItem, RepinPlan, RollingPull};
+use crate::decide::{RepinAction, RepinItem, RepinPlan, RollingPull};
 use crate::engine::draft::{Acceptance, Resolution};
 use crate::engine::propose::Rule;
 use crate::error::Result;
@@ -78,13 +78,10 @@ impl RepinPlan {
     /// The table, and what was compiled of each repin.
     pub fn parts_with_compiling(&self) -> Vec<Part> {
         let compiled = self.items.iter().filter_map(|item| {
-            let RepinAction::Repin(Repin {
-                compiled: Some(compiled),
-                ..
-            }) = &item.action
-            else {
+            let RepinAction::Repin(repin) = &item.action else {
                 return None;
             };
+            let compiled = repin.compiled.as_ref()?;
             let sentence = Text::code(item.pin.name()).then(format!(": {}", compiled.sentence()));
             Some(Text::join(
                 [sentence].into_iter().chain(compiled.fault_texts()),

@@ -79,7 +79,9 @@ impl UnderWay {
 
 impl Report {
     pub fn has_unusable_config(&self) -> bool {
-        (self.problem.as_ref()).is_some_and(|problem| problem.path == CONFIG_PATH)
+        self.problem
+            .as_ref()
+            .is_some_and(|problem| problem.path == CONFIG_PATH)
     }
 
     /// For a report that has no later tags to look ahead to: a list's, or one with a problem.
@@ -276,7 +278,10 @@ impl ListStatus {
     ) -> Self {
         let outlook = facts.outlook.filter(|_| name.is_none());
         let start = schedule.next_after(now).unwrap_or(now);
-        let forecast = outlook.map_or_else(|| report.forecast_as_it_stands(), |it| it.at(start));
+        let forecast = outlook.map_or_else(
+            || report.forecast_as_it_stands(),
+            |outlook| outlook.at(start),
+        );
         let builds = matches!(forecast, Forecast::Builds { .. });
         let newest = report.tags.last().into_iter().flat_map(|tag| &tag.pins);
         let pins = newest.enumerate().map(|(index, outcome)| {
@@ -288,11 +293,14 @@ impl ListStatus {
             PinStatus {
                 pin: outcome.pin.clone(),
                 sha: outcome.sha,
-                states: (tags.filter_map(|tag| Some(State::on(tag, tag.pins.get(index)?))))
+                states: tags
+                    .filter_map(|tag| Some(State::on(tag, tag.pins.get(index)?)))
                     .collect(),
                 added_at: age.and_then(|age| age.added_at),
                 pinned_at: age.and_then(|age| age.pinned_at),
-                breaks: facts.breaks.map(|it| it.count(name, &outcome.pin, now)),
+                breaks: facts
+                    .breaks
+                    .map(|breaks| breaks.count(name, &outcome.pin, now)),
                 lines: outcome.contract.lines,
                 in_base: outcome.contract.in_base,
                 label: report.about.pin_label(&outcome.pin),
@@ -308,8 +316,12 @@ impl ListStatus {
             compiled: compiled.clone().and_then(Result::ok),
             why_not_compiled: compiled.and_then(Result::err).unwrap_or_default(),
             does_not_compile,
-            open_until: (outlook.and_then(|it| it.cutoff(start))).filter(|cutoff| *cutoff > now),
-            ahead: (outlook.filter(|_| builds)).and_then(|it| Ahead::of(it, schedule, start)),
+            open_until: outlook
+                .and_then(|outlook| outlook.cutoff(start))
+                .filter(|cutoff| *cutoff > now),
+            ahead: outlook
+                .filter(|_| builds)
+                .and_then(|outlook| Ahead::of(outlook, schedule, start)),
             plan: report.plan.clone(),
             tags: report.tags.iter().map(|tag| tag.tag.clone()).collect(),
             pins: pins.collect(),

@@ -36,7 +36,12 @@ impl Record {
             Some(ScoredNight { start, score })
         });
         let nights: Vec<_> = scored.take(NIGHTS_SHOWN).collect();
-        let with = |outcome| (nights.iter().filter(|it| it.score.outcome == outcome)).count();
+        let with = |outcome| {
+            nights
+                .iter()
+                .filter(|night| night.score.outcome == outcome)
+                .count()
+        };
         let predicted = nights.len() - with(NightOutcome::NotPredicted);
         let as_predicted = with(NightOutcome::AsPredicted);
         let mut summary = match predicted {
@@ -80,8 +85,9 @@ impl Record {
             let header = ["night", "result", "predicted", "published", "its run"];
             Part::Table(Table::new(header, rows))
         };
-        let notable = (self.nights.iter().enumerate())
-            .filter(|(index, it)| *index < NIGHTS_UNFOLDED || it.score.outcome.needs_attention());
+        let notable = self.nights.iter().enumerate().filter(|(index, night)| {
+            *index < NIGHTS_UNFOLDED || night.score.outcome.needs_attention()
+        });
         let notable: Vec<_> = notable.map(|(_, night)| night).collect();
         let all = (notable.len() < self.nights.len()).then(|| {
             let summary = Text::new(format!("All {} nights", self.nights.len()));
@@ -149,14 +155,18 @@ impl Score {
             RunEnding::Cancelled => "was cancelled",
             RunEnding::Stopped => "failed",
         };
-        let job = (run.failed_job.iter()).map(|job| Text::new("at ").and(Text::code(job)));
+        let job = run
+            .failed_job
+            .iter()
+            .map(|job| Text::new("at ").and(Text::code(job)));
         Text::join([Text::link(ending, &run.url)].into_iter().chain(job), ", ")
     }
 }
 
 /// What an alert says of a night that needs attention.
 pub fn night_text(start: DateTime<Utc>, score: &Score) -> Text {
-    let mut text = (Text::new("The nightly of ").and(Text::time(start)))
+    let mut text = Text::new("The nightly of ")
+        .and(Text::time(start))
         .then(" published ")
         .and(score.published_text())
         .then(", and pinset had predicted ")

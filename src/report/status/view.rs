@@ -145,7 +145,9 @@ impl Status {
         let branch = Text::new(self.branch.as_deref().unwrap_or_default());
         let commit = self.commit.map(|commit| Text::code(commit.short()));
         let head = Text::join([branch].into_iter().chain(commit), " ");
-        let checked = (self.checked_at).map(|at| Text::new("checked ").and(Text::time(at)));
+        let checked = self
+            .checked_at
+            .map(|at| Text::new("checked ").and(Text::time(at)));
         let timers = self.schedule.0.iter().map(Text::code);
         let schedule = self.starts_at.map(|_| {
             let timers = Text::new("schedule ").and(Text::list(timers, 3));
@@ -173,7 +175,7 @@ impl Status {
         let mut sections = vec![untitled(Part::List(facts.collect()))];
         sections.extend(self.advice.iter().cloned());
         let pins = self.lists.iter().flat_map(|list| {
-            let name = (list.name.as_ref()).map(|name| Text::code(name).then(" "));
+            let name = list.name.as_ref().map(|name| Text::code(name).then(" "));
             let line = name.map(|name| Part::Line(name.then(list.predicate()).then(".")));
             line.into_iter().chain(list.pin_table(self.now))
         });
@@ -220,7 +222,9 @@ impl ListStatus {
         if let Some(first) = self.forecast.tag() {
             tag = Text::code(first);
             if let Some(cutoff) = self.open_until {
-                tag = (tag.then(", or a newer one that comes by ")).and(Text::time(cutoff));
+                tag = tag
+                    .then(", or a newer one that comes by ")
+                    .and(Text::time(cutoff));
             }
         }
         let release = match (&self.forecast, self.forecast.release()) {
@@ -241,11 +245,13 @@ impl ListStatus {
             (None, _) => Text::default(),
         };
         let ahead = self.ahead.as_ref().map(|ahead| {
-            let words = match is_scheduled {
-                true => ", which reaches the nightly of ",
-                false => ", which is old enough from ",
+            let words = if is_scheduled {
+                ", which reaches the nightly of "
+            } else {
+                ", which is old enough from "
             };
-            (Text::toned(Tone::Warning, "The set fails").then(" on "))
+            Text::toned(Tone::Warning, "The set fails")
+                .then(" on ")
                 .and(Text::code(&ahead.tag))
                 .then(words)
                 .and(Text::time(ahead.starts_at))
@@ -260,12 +266,17 @@ impl ListStatus {
 
     fn pin_table(&self, now: DateTime<Utc>) -> Option<Part> {
         let first = self.forecast.tag();
-        let shown = (self.tags.iter().enumerate())
+        let shown = self
+            .tags
+            .iter()
+            .enumerate()
             .filter(|(index, tag)| Some(*tag) == first || index + 1 == self.tags.len());
         let shown: Vec<_> = shown.collect();
         let tags = shown.iter().map(|(_, tag)| format!("on {tag}"));
-        let header =
-            (["pin".to_owned()].into_iter().chain(tags)).chain(PIN_COLUMNS.map(Into::into));
+        let header = ["pin".to_owned()]
+            .into_iter()
+            .chain(tags)
+            .chain(PIN_COLUMNS.map(Into::into));
         let rows = self.pins.iter().map(|pin| {
             let states = shown.iter().filter_map(|(index, _)| pin.states.get(*index));
             let cells = states.copied().map(State::text);

@@ -66,9 +66,12 @@ fn a_wide_table_is_wrapped_for_the_terminal() {
 
 #[test]
 fn detail_is_cut_before_failures_are() {
-    let report = forty_three_by_sixteen(|pin, tag| match pin % 16 < tag {
-        true => refused(pin, &["a.c", "b.c"]),
-        false => clean(pin),
+    let report = forty_three_by_sixteen(|pin, tag| {
+        if pin % 16 < tag {
+            refused(pin, &["a.c", "b.c"])
+        } else {
+            clean(pin)
+        }
     });
     let whole = report.markdown(65_000, None).unwrap();
     assert!(whole.contains("<<<<<<<") && !whole.contains("Cut to fit"));

@@ -196,7 +196,7 @@ fn annotations_stand_on_the_pins_line_with_what_blocks_first() {
     let annotations = report.annotations();
     let places: Vec<_> = annotations
         .iter()
-        .map(|it| (&*it.path, it.line, it.level))
+        .map(|annotation| (&*annotation.path, annotation.line, annotation.level))
         .collect();
     let expected = [
         ("pr-set.json", 12, Level::Error),

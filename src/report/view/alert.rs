@@ -15,9 +15,10 @@ impl Report {
         let words = match fault {
             Fault::Audit(_) => return Text::default(),
             Fault::Finding(finding) => {
-                let from = match finding.upstream {
-                    true => Text::new("upstream"),
-                    false => viewer.pins(&finding.pins),
+                let from = if finding.upstream {
+                    Text::new("upstream")
+                } else {
+                    viewer.pins(&finding.pins)
                 };
                 let seen = place(&finding.path, finding.line).then(": ");
                 Text::join([seen.then(&finding.message), from], "; from ")

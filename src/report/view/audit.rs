@@ -71,7 +71,9 @@ fn alike<'a>(rows: &[&'a AuditRow]) -> Vec<(&'a AuditRow, Vec<&'a PinName>)> {
     let words = |row: &'a AuditRow| (&row.rule, &row.message, &row.fix, &row.accepted);
     let mut groups: Vec<(&AuditRow, Vec<_>)> = Vec::new();
     for &row in rows {
-        let same = (groups.iter_mut()).find(|it| it.0.pin.is_some() && words(it.0) == words(row));
+        let same = groups
+            .iter_mut()
+            .find(|group| group.0.pin.is_some() && words(group.0) == words(row));
         match (same, &row.pin) {
             (Some((_, pins)), Some(pin)) => pins.push(pin),
             _ => groups.push((row, Vec::from_iter(&row.pin))),

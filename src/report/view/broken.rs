@@ -191,9 +191,10 @@ impl Viewer<'_> {
                 place(&finding.path, finding.line),
                 Text::new(&finding.message),
                 Text::new(report.tag_span(&failure.tags)),
-                match finding.upstream {
-                    true => Text::new("upstream"),
-                    false => self.pins(&finding.pins),
+                if finding.upstream {
+                    Text::new("upstream")
+                } else {
+                    self.pins(&finding.pins)
                 },
                 standing(finding.standing),
                 Text::new(report.next_step(failure)),

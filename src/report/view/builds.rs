@@ -22,7 +22,9 @@ impl Viewer<'_> {
                 steps.push(&*step.name);
             }
         }
-        let header = (["tag", "gate"].iter().chain(&steps))
+        let header = ["tag", "gate"]
+            .iter()
+            .chain(&steps)
             .chain(&["features", "not run", "commit", "tree", "device"]);
         let mut parts =
             Vec::from_iter(self.table(header, gates.iter().map(|gate| gate_row(gate, &steps))));
@@ -32,14 +34,17 @@ impl Viewer<'_> {
         parts.extend(self.build_failures(gates.iter().flat_map(failures_of_gate)));
         if self.detail.context {
             parts.extend(self.list(feature_lines(self, gates)));
-            let reasons =
-                (verify.unchecked.iter()).map(|it| Text::code(&it.pin).then(": ").then(&it.reason));
+            let reasons = verify
+                .unchecked
+                .iter()
+                .map(|excuse| Text::code(&excuse.pin).then(": ").then(&excuse.reason));
             let summary = format!(
                 "{} knowingly unchecked",
                 count(verify.unchecked.len(), "pin")
             );
             parts.extend(
-                (self.list(reasons)).map(|list| Part::Fold(Text::new(summary), vec![list])),
+                self.list(reasons)
+                    .map(|list| Part::Fold(Text::new(summary), vec![list])),
             );
         }
         section("Verify", parts)
@@ -113,7 +118,7 @@ impl Viewer<'_> {
         let mut parts = Vec::from_iter(self.list(lines));
         let with_output = failures
             .iter()
-            .filter(|(_, it)| !it.excerpt.trim().is_empty());
+            .filter(|(_, failure)| !failure.excerpt.trim().is_empty());
         for (what, failure) in with_output.take(self.detail.failures) {
             // The cause may be in an excerpt's last line, so it gets more room than a hunk's side.
             let mut roomy = self;
@@ -148,7 +153,7 @@ fn gate_row(gate: &GateRun, steps: &[&str]) -> Vec<Text> {
     let in_status = |status| {
         gate.features
             .iter()
-            .filter(|it| it.status == status)
+            .filter(|probe| probe.status == status)
             .count()
     };
     let shown = in_status(Status::Passed);
@@ -173,7 +178,9 @@ fn gate_row(gate: &GateRun, steps: &[&str]) -> Vec<Text> {
     let was_built = gate.commit.is_some() || gate.device.is_some();
     let tree = was_built.then(|| Text::code(format!("{:.7}", gate.tree.to_string())));
     row.extend([
-        (gate.commit.map(|commit| Text::code(commit.short()))).unwrap_or_default(),
+        gate.commit
+            .map(|commit| Text::code(commit.short()))
+            .unwrap_or_default(),
         tree.unwrap_or_default(),
         Text::new(gate.device.as_deref().unwrap_or_default()),
     ]);
@@ -182,7 +189,10 @@ fn gate_row(gate: &GateRun, steps: &[&str]) -> Vec<Text> {
 
 fn job_rows(gate: &GateRun) -> impl Iterator<Item = Vec<Text>> {
     gate.jobs.iter().map(|job| {
-        let counts = (job.counts.iter()).map(|(name, count)| Text::new(format!("{name} {count}")));
+        let counts = job
+            .counts
+            .iter()
+            .map(|(name, count)| Text::new(format!("{name} {count}")));
         let result = match job.status {
             Status::Passed => status_text(job.status),
             status => status_text(status).then(": ").then(&job.result),
@@ -229,7 +239,10 @@ fn feature_lines(viewer: Viewer, gates: &[GateRun]) -> Vec<Text> {
                 evidence = status_text(feature.status).then(", ").and(why);
             }
             let run = format!("{} on {}", gate.gate, gate.tag);
-            match (results.iter_mut()).find(|it| it.0.name == feature.name && it.1 == evidence) {
+            match results
+                .iter_mut()
+                .find(|known| known.0.name == feature.name && known.1 == evidence)
+            {
                 Some((.., runs)) => runs.push(run),
                 None => results.push((feature, evidence, vec![run])),
             }

@@ -25,7 +25,10 @@ impl Report {
             ));
         }
 
-        let findings = (tag.findings.iter()).filter(|it| it.pins.contains(&outcome.pin));
+        let findings = tag
+            .findings
+            .iter()
+            .filter(|finding| finding.pins.contains(&outcome.pin));
         let findings: Vec<_> = findings.map(finding).collect();
         let (tone, word) = match state {
             State::Refused | State::Broken | State::Finding => (Tone::Bad, "Failed"),
@@ -44,7 +47,9 @@ impl Report {
             section("Additive resolutions", resolved),
         ];
         let place = format!(" on {}: {}", about.tag_label(&tag.tag), state.word());
-        let title = (viewer.linked_pin(self, &outcome.pin).then(" at "))
+        let title = viewer
+            .linked_pin(self, &outcome.pin)
+            .then(" at ")
             .and(Text::code(outcome.sha.short()))
             .then(place);
         View::new(tone, title, sections, Vec::new()).called(word)
@@ -52,10 +57,13 @@ impl Report {
 }
 
 fn finding(finding: &Finding) -> Text {
-    let line = (place(&finding.path, finding.line).then(": ")).then(&finding.message);
-    match finding.upstream {
-        true => line.then(" (the bare tag has this too)"),
-        false => line,
+    let line = place(&finding.path, finding.line)
+        .then(": ")
+        .then(&finding.message);
+    if finding.upstream {
+        line.then(" (the bare tag has this too)")
+    } else {
+        line
     }
 }
 
@@ -75,7 +83,10 @@ impl Viewer<'_> {
             line += &format!(" The bare tag has {in_base}/{lines} of its lines.");
         }
         let notices = outcome.notices.iter();
-        let notices = notices.map(|it| in_file(it.path.as_deref(), &it.message));
-        ([Part::line(line)].into_iter().chain(self.list(notices))).collect()
+        let notices = notices.map(|notice| in_file(notice.path.as_deref(), &notice.message));
+        [Part::line(line)]
+            .into_iter()
+            .chain(self.list(notices))
+            .collect()
     }
 }

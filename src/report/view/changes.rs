@@ -10,7 +10,9 @@ use crate::report::wording::count;
 impl Viewer<'_> {
     pub(super) fn changes(self, report: &Report) -> Section {
         let changes = &report.changes;
-        let rows = (report.changes_once()).map(|change| self.change_row(report, change));
+        let rows = report
+            .changes_once()
+            .map(|change| self.change_row(report, change));
         let mut parts = Vec::from_iter(self.table(["pin", "change", "commit", "own diff"], rows));
         parts.extend(self.list(changes.iter().filter_map(|change| self.remarks(change))));
         let lossy = changes
@@ -37,7 +39,8 @@ impl Viewer<'_> {
             ChangeKind::MadeRequired => "made required",
         });
         let before_and_after = |show: &dyn Fn(&PinVersion) -> Text| {
-            let mut sides: Vec<_> = (replaced.unwrap_or(change))
+            let mut sides: Vec<_> = replaced
+                .unwrap_or(change)
                 .before
                 .iter()
                 .chain(&change.after)
@@ -56,7 +59,10 @@ impl Viewer<'_> {
         }
         let names = replaced.into_iter().chain([change]);
         vec![
-            Text::join(names.map(|it| self.linked_pin(report, &it.pin)), " → "),
+            Text::join(
+                names.map(|change| self.linked_pin(report, &change.pin)),
+                " → ",
+            ),
             Text::join(kinds.map(Text::new), ", "),
             before_and_after(&|version| Text::code(version.sha.short())),
             size,
@@ -99,10 +105,12 @@ impl Viewer<'_> {
         parts.extend(also(files.map(|file| &file.path).collect()));
         let rewritten = change.rewritten_lines.chunk_by(|a, b| a.path == b.path);
         for lines in rewritten.take(self.detail.files) {
-            parts.extend(lines.first().map(|it| Part::Line(Text::code(&it.path))));
+            parts.extend(lines.first().map(|line| Part::Line(Text::code(&line.path))));
             let side = |sign, line: &str| self.excerpt(sign, [line].into_iter());
             let pairs = lines.iter().take(self.detail.lines);
-            let diff: String = (pairs.map(|it| side("-", &it.old) + &side("+", &it.new))).collect();
+            let diff: String = pairs
+                .map(|line| side("-", &line.old) + &side("+", &line.new))
+                .collect();
             parts.push(Part::Block(Block::new("diff", diff)));
         }
         let what = match (&change.lost_lines[..], &change.rewritten_lines[..]) {
@@ -110,7 +118,9 @@ impl Viewer<'_> {
             ([], _) => "rewritten",
             _ => "lost or rewritten",
         };
-        let summary = (self.pin(&change.pin)).then(format!(": lines {what} in the repin"));
+        let summary = self
+            .pin(&change.pin)
+            .then(format!(": lines {what} in the repin"));
         Part::Fold(summary, parts)
     }
 }
@@ -128,7 +138,10 @@ fn size(size: Option<DiffSize>) -> String {
 
 fn same_tree(report: &Report) -> Option<Part> {
     // The tree of a failing tag lacks its refused pins, and is never built.
-    let same: Vec<_> = (report.tags.iter().zip(report.baseline.as_ref()?))
+    let same: Vec<_> = report
+        .tags
+        .iter()
+        .zip(report.baseline.as_ref()?)
         .filter(|(now, before)| now.ok && before.ok && now.tree == before.tree)
         .map(|(now, _)| &now.tag)
         .collect();

@@ -64,13 +64,10 @@ impl Viewer<'_> {
                 "<<<<<<< the mix so far\n{ours}||||||| merge base\n{base}=======\n{theirs}>>>>>>> the pin"
             );
             let block = Part::Block(self.block("text", text));
-            match self.detail.whole_hunks {
-                true => vec![
+            if self.detail.whole_hunks {vec![
                     Part::Sides(sides(&hunk.ours, &hunk.base, &hunk.theirs)),
                     Part::Fold(Text::new("With git's markers"), vec![block]),
-                ],
-                false => vec![block],
-            }
+                ]} else {vec![block]}
         })
     }
 
@@ -94,9 +91,10 @@ impl Viewer<'_> {
         let shown = file.hunks.len().min(self.detail.hunks);
         for (index, hunk) in file.hunks.iter().take(shown).enumerate() {
             // The fork's resolver can refuse a hunk that the built-in one would settle.
-            let reason = match hunk.decision.resolves() == file.resolved {
-                true => hunk.decision.reason(),
-                false => &file.reason,
+            let reason = if hunk.decision.resolves() == file.resolved {
+                hunk.decision.reason()
+            } else {
+                &file.reason
             };
             let mut line = place(&file.path, hunk.line).then(": ").then(reason);
             let all = file.hunks.len() + file.hunks_left_out;
@@ -115,9 +113,10 @@ impl Viewer<'_> {
     }
 
     fn block(self, language: &'static str, text: String) -> Block {
-        match self.detail.whole_hunks {
-            true => Block::whole(language, &text),
-            false => Block::new(language, text),
+        if self.detail.whole_hunks {
+            Block::whole(language, &text)
+        } else {
+            Block::new(language, text)
         }
     }
 
@@ -127,9 +126,10 @@ impl Viewer<'_> {
         prefix: &str,
         mut lines: impl Iterator<Item = &'a str>,
     ) -> String {
-        let bytes = match self.detail.whole_hunks {
-            true => usize::MAX,
-            false => LINE_BYTES,
+        let bytes = if self.detail.whole_hunks {
+            usize::MAX
+        } else {
+            LINE_BYTES
         };
         let line = |line: &str| format!("{prefix}{}\n", clip(&line.replace('\t', "    "), bytes));
         let mut text: String = lines.by_ref().take(self.detail.lines).map(line).collect();

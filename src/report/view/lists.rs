@@ -55,7 +55,10 @@ impl Report {
             many => Text::new(format!("it conflicts in {}", count(many.len(), "file"))),
         };
         if let Fault::Refused(outcome) = fault
-            && let Some(cause) = outcome.cause.as_ref().filter(|it| it.follows.is_empty())
+            && let Some(cause) = outcome
+                .cause
+                .as_ref()
+                .filter(|cause| cause.follows.is_empty())
             && let Some(first) = cause.commits.first()
         {
             words = words.then(" since ").and(Text::code(first.sha.short()));
@@ -64,10 +67,13 @@ impl Report {
                 None => words,
             };
         }
-        let culprits = self.broken_by(fault).into_iter().map(|it| match it {
-            Culprit::UpstreamPull(number) => viewer.upstream_pull(number),
-            Culprit::Other(words) => Text::new(words),
-        });
+        let culprits = self
+            .broken_by(fault)
+            .into_iter()
+            .map(|culprit| match culprit {
+                Culprit::UpstreamPull(number) => viewer.upstream_pull(number),
+                Culprit::Other(words) => Text::new(words),
+            });
         words.then("; broken by ").and(Text::list(culprits, 3))
     }
 }
@@ -101,7 +107,7 @@ impl Viewer<'_> {
         }
         let fixed = report
             .each_list()
-            .filter(|it| !it.fixed.is_empty() && it.ok);
+            .filter(|list| !list.fixed.is_empty() && list.ok);
         let fixed: Vec<_> = fixed.map(|list| Text::code(list.list_name())).collect();
         if !fixed.is_empty() {
             let word = Text::toned(Tone::Good, "Fixed").then(": ");
@@ -112,27 +118,29 @@ impl Viewer<'_> {
 
     pub(super) fn advice(self, report: &Report) -> Section {
         let mut advice = report.list_advice();
-        advice.retain(|it| self.detail.context || it.level == Level::Error);
-        let items = advice.into_iter().map(|it| {
-            let level = match it.level {
+        advice.retain(|advice| self.detail.context || advice.level == Level::Error);
+        let items = advice.into_iter().map(|advice| {
+            let level = match advice.level {
                 Level::Error => Text::toned(Tone::Bad, "error"),
                 Level::Warning => Text::toned(Tone::Warning, "warning"),
                 Level::Notice => Text::new("notice"),
             };
-            let inherited = it.standing == Some(Standing::Inherited);
+            let inherited = advice.standing == Some(Standing::Inherited);
             let level = level.then(if inherited { " (inherited)" } else { "" });
-            let pin = it
+            let pin = advice
                 .pin
-                .map(|pin| it.list.viewer(self.detail).linked_pin(it.list, pin));
-            let mut list = Text::code(it.list.list_name());
-            if it.more_lists > 0 {
-                list = list.then(format!(" and {}", count(it.more_lists, "more list")));
+                .map(|pin| advice.list.viewer(self.detail).linked_pin(advice.list, pin));
+            let mut list = Text::code(advice.list.list_name());
+            if advice.more_lists > 0 {
+                list = list.then(format!(" and {}", count(advice.more_lists, "more list")));
             }
             let subject = [level.then(" in"), list];
             let finding = Text::join(subject.into_iter().chain(pin), " ")
                 .then(": ")
-                .and(it.seen);
-            let next = [it.next].into_iter().chain(it.command.map(Text::code));
+                .and(advice.seen);
+            let next = [advice.next]
+                .into_iter()
+                .chain(advice.command.map(Text::code));
             finding.then(". Next: ").and(Text::join(next, ": "))
         });
         section("What to do", self.list(items))
@@ -140,11 +148,13 @@ impl Viewer<'_> {
 
     pub(super) fn conflicts(self, report: &Report) -> Section {
         let refused = report.each_list().flat_map(|list| {
-            let on_base =
-                (list.tags.iter()).flat_map(|tag| tag.pins.iter().map(move |it| (tag, it)));
+            let on_base = list
+                .tags
+                .iter()
+                .flat_map(|tag| tag.pins.iter().map(move |outcome| (tag, outcome)));
             on_base
-                .filter(|(_, it)| it.failed())
-                .map(move |(tag, it)| (list, tag, it))
+                .filter(|(_, outcome)| outcome.failed())
+                .map(move |(tag, outcome)| (list, tag, outcome))
         });
         let folds = refused
             .take(self.detail.failures)
@@ -224,7 +234,7 @@ impl Viewer<'_> {
                 ]
             });
             let table = self.table(["list", "entry", "commit", "merge"], rows);
-            parts.extend(table.map(|it| Part::Fold(Text::new("Every entry"), vec![it])));
+            parts.extend(table.map(|table| Part::Fold(Text::new("Every entry"), vec![table])));
         }
         section("Lists", parts)
     }
@@ -232,7 +242,10 @@ impl Viewer<'_> {
 
 fn result(list: &Report) -> Text {
     let pins = list.tags.iter().flat_map(|tag| &tag.pins);
-    let (all, refused) = (list.pins.len(), pins.filter(|it| it.failed()).count());
+    let (all, refused) = (
+        list.pins.len(),
+        pins.filter(|outcome| outcome.failed()).count(),
+    );
     match list.tags.first() {
         _ if list.problem.is_some() => Text::toned(Tone::Bad, "not checked"),
         _ if refused > 0 => {

@@ -219,7 +219,8 @@ impl Viewer<'_> {
         let repo = listed.or_else(|| report.change(pin)?.repo.as_ref());
         // The manifest may name a pin that neither set has.
         let mut usual = self.about.repo.iter().chain(&self.about.upstream);
-        let repo = repo.or_else(|| usual.find(|it| it.owner().eq_ignore_ascii_case(&pin.owner)));
+        let repo =
+            repo.or_else(|| usual.find(|repo| repo.owner().eq_ignore_ascii_case(&pin.owner)));
         match pin.pull() {
             Some(number) => self.pull(self.about.pin_label(pin), repo, number),
             None => self.pin(pin),
@@ -349,18 +350,24 @@ impl Viewer<'_> {
         }
         if !report.fixed.is_empty() {
             let fixed = report.fixed.iter().map(|fixed| {
-                let subject = (fixed.pin.as_ref().map(|pin| self.pin(pin)))
+                let subject = fixed
+                    .pin
+                    .as_ref()
+                    .map(|pin| self.pin(pin))
                     .or_else(|| fixed.path.as_ref().map(Text::code));
-                let still_fails = (report.tags.iter()).any(|tag| {
-                    let is_pin = |it: &PinOutcome| Some(&it.pin) == fixed.pin.as_ref();
-                    let is_path = |it: &Finding| Some(&it.path) == fixed.path.as_ref();
-                    tag.pins.iter().any(|it| is_pin(it) && it.failed())
+                let still_fails = report.tags.iter().any(|tag| {
+                    let is_pin = |outcome: &PinOutcome| Some(&outcome.pin) == fixed.pin.as_ref();
+                    let is_path = |finding: &Finding| Some(&finding.path) == fixed.path.as_ref();
+                    tag.pins
+                        .iter()
+                        .any(|outcome| is_pin(outcome) && outcome.failed())
                         || tag.findings.iter().any(is_path)
                 });
                 let tags: Vec<_> = fixed.tags.iter().collect();
-                let was = Text::new(match still_fails && !tags.is_empty() {
-                    true => format!("({}), only on {}", fixed.rule, report.tag_span(&tags)),
-                    false => format!("({})", fixed.rule),
+                let was = Text::new(if still_fails && !tags.is_empty() {
+                    format!("({}), only on {}", fixed.rule, report.tag_span(&tags))
+                } else {
+                    format!("({})", fixed.rule)
                 });
                 Text::join(subject.into_iter().chain([was]), " ")
             });

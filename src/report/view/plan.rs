@@ -44,7 +44,11 @@ impl Viewer<'_> {
     }
 
     fn due(self, report: &Report, step: &Step) -> String {
-        let base = (report.plan.tag.as_ref()).and_then(|tag| self.about.base(tag));
+        let base = report
+            .plan
+            .tag
+            .as_ref()
+            .and_then(|tag| self.about.base(tag));
         match (&step.due, base) {
             (Due::Tonight, Some(base)) if !base.aged => format!("for {}", base.tag),
             (Due::Tonight, _) => "now".into(),

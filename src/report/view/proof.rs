@@ -39,17 +39,22 @@ impl Viewer<'_> {
             tag.pins.iter().map(|pin| State::on(tag, pin)).collect()
         };
         let alike = |a: &TagOutcome, b: &TagOutcome| states(a) == states(b);
-        let columns: Vec<_> = (report.tags.chunk_by(alike))
+        let columns: Vec<_> = report
+            .tags
+            .chunk_by(alike)
             .filter_map(|tags| Some((tags.first()?, tags.last()?, tags.len())))
             .collect();
-        let tags = (columns.iter()).map(|&(first, last, tags)| self.tag_range(first, last, tags));
+        let tags = columns
+            .iter()
+            .map(|&(first, last, tags)| self.tag_range(first, last, tags));
         let header = ["pin".to_owned(), "commit".to_owned()]
             .into_iter()
             .chain(tags);
         let pins = report.tags.first()?.pins.iter().enumerate();
         let rows = pins.map(|(index, outcome)| {
-            let states =
-                (columns.iter()).filter_map(|(tag, ..)| Some(State::on(tag, tag.pins.get(index)?)));
+            let states = columns
+                .iter()
+                .filter_map(|(tag, ..)| Some(State::on(tag, tag.pins.get(index)?)));
             let mut row = vec![self.pin(&outcome.pin), Text::code(outcome.sha.short())];
             row.extend(states.map(State::text));
             row
@@ -69,8 +74,9 @@ impl Viewer<'_> {
         for tag in &report.tags {
             for outcome in tag.pins.iter().filter(|pin| pin.merge == Merge::Additive) {
                 for file in &outcome.conflicts {
-                    match (distinct.iter_mut())
-                        .find(|it| it.0.pin == outcome.pin && same_text(it.1, file))
+                    match distinct
+                        .iter_mut()
+                        .find(|known| known.0.pin == outcome.pin && same_text(known.1, file))
                     {
                         Some((.., tags)) => tags.push(&tag.tag),
                         None => distinct.push((outcome, file, vec![&tag.tag])),

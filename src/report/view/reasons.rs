@@ -12,16 +12,27 @@ use crate::report::markup::{Section, Text};
 impl Viewer<'_> {
     pub(super) fn reasons(self, report: &Report) -> Section {
         let is_retired = |pin: &PinName| {
-            let upstream = report.change(pin).and_then(|it| it.in_upstream.as_ref());
-            upstream.is_some_and(|it| it.first_tag.is_some())
+            let upstream = report
+                .change(pin)
+                .and_then(|change| change.in_upstream.as_ref());
+            upstream.is_some_and(|upstream| upstream.first_tag.is_some())
         };
-        let repair_of = |pin: &PinName| report.repairs.iter().find(|it| it.before.pin == *pin);
-        let mended = (report.repairs.iter())
+        let repair_of = |pin: &PinName| {
+            report
+                .repairs
+                .iter()
+                .find(|repair| repair.before.pin == *pin)
+        };
+        let mended = report
+            .repairs
+            .iter()
             .filter(|repair| !is_retired(&repair.before.pin))
             .map(|repair| self.mending_row(report, &repair.before.pin, Some(repair)));
-        let in_good_time = (report.changes.iter())
-            .filter(|it| it.merged_upstream.is_some() && it.replaces.is_none())
-            .filter(|it| repair_of(&it.pin).is_none())
+        let in_good_time = report
+            .changes
+            .iter()
+            .filter(|change| change.merged_upstream.is_some() && change.replaces.is_none())
+            .filter(|change| repair_of(&change.pin).is_none())
             .map(|change| self.mending_row(report, &change.pin, None));
         let mending = [
             "pin",
@@ -55,7 +66,7 @@ impl Viewer<'_> {
             None => Default::default(),
         });
         let mut successors = report.changes.iter();
-        let successor = successors.find(|it| it.replaces.as_ref() == Some(pin));
+        let successor = successors.find(|change| change.replaces.as_ref() == Some(pin));
         row.extend(match successor.or_else(|| report.change(pin)) {
             Some(change) => remedy(change),
             None => [Text::default(), Text::default(), Text::new("unchanged")],

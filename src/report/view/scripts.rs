@@ -11,7 +11,10 @@ impl Viewer<'_> {
         let mut notes: Vec<(&ScriptNote, Vec<_>)> = Vec::new();
         for tag in &report.tags {
             for note in &tag.script_notes {
-                match notes.iter_mut().find(|(it, _)| it.message == note.message) {
+                match notes
+                    .iter_mut()
+                    .find(|(known, _)| known.message == note.message)
+                {
                     Some((known, tags)) => {
                         *known = note;
                         tags.push(&tag.tag);
@@ -20,7 +23,7 @@ impl Viewer<'_> {
                 }
             }
         }
-        let lines = (notes.iter()).map(|(note, tags)| {
+        let lines = notes.iter().map(|(note, tags)| {
             Text::new(format!("On {}: {}", report.tag_span(tags), note.message))
         });
         let mut parts = Vec::from_iter(self.list(lines));

@@ -31,7 +31,10 @@ impl Viewer<'_> {
             row.extend(cells.iter().cloned());
             Some(row)
         });
-        let some_changed = (report.pins.iter()).any(|entry| report.change(&entry.pin).is_some());
+        let some_changed = report
+            .pins
+            .iter()
+            .any(|entry| report.change(&entry.pin).is_some());
         let others = if some_changed { "other pins" } else { "pins" };
         let header = [
             "tag",
@@ -65,12 +68,15 @@ impl Viewer<'_> {
         let merged = in_state(|pin| pin.merge.in_mix()).count();
         let tried = in_state(|pin| pin.merge != Merge::Skipped).count();
         let intact = in_state(|pin| pin.contract.intact == Some(true)).count();
-        let (changed, others): (Vec<_>, Vec<_>) =
-            (tag.pins.iter()).partition(|outcome| report.change(&outcome.pin).is_some());
+        let (changed, others): (Vec<_>, Vec<_>) = tag
+            .pins
+            .iter()
+            .partition(|outcome| report.change(&outcome.pin).is_some());
 
-        let merge = match merged == tried {
-            true => count(tried, "pin"),
-            false => format!("{merged} of {}", count(tried, "pin")),
+        let merge = if merged == tried {
+            count(tried, "pin")
+        } else {
+            format!("{merged} of {}", count(tried, "pin"))
         };
         let contract = match (intact, merged - intact.min(merged)) {
             (0, 0) => Text::new("–"),
@@ -106,7 +112,10 @@ impl Viewer<'_> {
             return self.states(others, false);
         };
         let as_before = |now: &&PinOutcome| {
-            (before.pins.iter()).any(|old| old.pin == now.pin && old.merge == now.merge)
+            before
+                .pins
+                .iter()
+                .any(|old| old.pin == now.pin && old.merge == now.merge)
                 && (!now.failed() || now.standing == Some(Standing::Inherited))
         };
         let (same, moved): (Vec<_>, Vec<_>) = others.iter().copied().partition(as_before);
@@ -116,9 +125,9 @@ impl Viewer<'_> {
                 .and(self.states(others, false))
                 .then(")"),
             (true, false) => Text::new("now ").and(self.states(&moved, true)),
-            (false, false) => {
-                (Text::new("now ").and(self.states(&moved, true))).then("; rest unchanged")
-            }
+            (false, false) => Text::new("now ")
+                .and(self.states(&moved, true))
+                .then("; rest unchanged"),
         }
     }
 
@@ -147,8 +156,9 @@ impl Viewer<'_> {
     fn accounted(self, report: &Report) -> Option<Part> {
         let pins = report.changes.iter().filter_map(|change| {
             let mut outcomes = report.tags.iter().rev().flat_map(|tag| &tag.pins);
-            let held =
-                outcomes.find(|it| it.pin == change.pin && it.contract.intact == Some(true))?;
+            let held = outcomes.find(|outcome| {
+                outcome.pin == change.pin && outcome.contract.intact == Some(true)
+            })?;
             (held.contract.lines > 0).then_some(held)
         });
         let pins: Vec<_> = pins.collect();
@@ -176,7 +186,9 @@ impl Viewer<'_> {
         let mut lines = Vec::new();
         for tag in report.tags.iter().rev() {
             for outcome in &tag.pins {
-                let retired = (report.audit.iter())
+                let retired = report
+                    .audit
+                    .iter()
                     .any(|row| row.rule == "retire" && row.pin.as_ref() == Some(&outcome.pin));
                 for notice in &outcome.notices {
                     let taken = matches!(

@@ -88,7 +88,10 @@ impl BuildSandbox {
         for path in masked().chain(&["/dev", "/"]) {
             command.args(["--remount-ro", path]);
         }
-        let configured = (self.env.iter()).map(|(name, value)| (name.as_str(), value.as_str()));
+        let configured = self
+            .env
+            .iter()
+            .map(|(name, value)| (name.as_str(), value.as_str()));
         for (name, value) in ENVIRONMENT.iter().copied().chain(configured) {
             command.args(["--setenv", name, value]);
         }
@@ -125,7 +128,10 @@ impl BuildSandbox {
         }
         let mut command = with_system_files()?;
         command.args(["--uid", "0", "--cap-add", "CAP_DAC_READ_SEARCH"]);
-        (command.arg("--ro-bind").arg(&self.checkout)).arg(Self::CHECKOUT);
+        command
+            .arg("--ro-bind")
+            .arg(&self.checkout)
+            .arg(Self::CHECKOUT);
         if let Some(cache) = &self.cache {
             command.arg("--ro-bind").arg(cache).arg(Self::CACHE);
         }
@@ -200,9 +206,13 @@ fn sockets_and_pipes(real: &Path, shown: &Path) -> Vec<PathBuf> {
             Ok(kind) if kind.is_socket() || kind.is_fifo() => found.push(shown),
             Ok(kind) if kind.is_dir() => {
                 let entries = real.read_dir().into_iter().flatten().flatten();
-                pending.extend(
-                    entries.map(|it| (it.path(), shown.join(it.file_name()), it.file_type())),
-                );
+                pending.extend(entries.map(|entry| {
+                    (
+                        entry.path(),
+                        shown.join(entry.file_name()),
+                        entry.file_type(),
+                    )
+                }));
             }
             _ => {}
         }
@@ -216,8 +226,14 @@ fn show_gpus(command: &mut Command) -> Result<()> {
     }
     for device in std::fs::read_dir("/dev").doing("list /dev")?.flatten() {
         let name = device.file_name();
-        if (GPU_DEVICES.iter()).any(|start| name.to_string_lossy().starts_with(start)) {
-            (command.arg("--dev-bind").arg(device.path())).arg(device.path());
+        if GPU_DEVICES
+            .iter()
+            .any(|start| name.to_string_lossy().starts_with(start))
+        {
+            command
+                .arg("--dev-bind")
+                .arg(device.path())
+                .arg(device.path());
         }
     }
     Ok(())

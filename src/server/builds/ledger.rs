@@ -80,7 +80,9 @@ impl Ledger {
 
     /// Whether a command for this head is about to be carried out.
     pub fn is_asked(&self, command: BuildCommand, head: Option<CommitId>) -> bool {
-        (self.waiting.iter()).any(|(of, asked)| *of == command && Some(asked.head) == head)
+        self.waiting
+            .iter()
+            .any(|(of, asked)| *of == command && Some(asked.head) == head)
     }
 }
 
@@ -91,6 +93,8 @@ impl Progress {
     }
 
     pub async fn save(&self, records: &Records, target: CommandTarget) -> Result<()> {
-        (records.put(PROGRESS, &CheckTarget::from(target).key(), self)).await
+        records
+            .put(PROGRESS, &CheckTarget::from(target).key(), self)
+            .await
     }
 }

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use super::ledger::BuildCommand;
 use super::request::{BuildKind, BuildRequest};
 use super::rounds::{self, PlannedBuild, Round};
-use crate::builds::{Plan, digest};
+use crate::builds::{BuildPlan, digest};
 use crate::collect::Snapshot;
 use crate::config::gates::{Comparison, Gate};
 use crate::engine::{Merge, Mixed};
@@ -29,7 +29,7 @@ pub struct BuildMatrix {
     pub whole: Result<()>,
     target: Option<CommandTarget>,
     head: Option<CommitId>,
-    plan: Plan,
+    plan: BuildPlan,
     host: String,
     upstream: Option<RepoName>,
     /// On the aged and the newest tag. For the default branch's compile gates, on those between too.
@@ -58,7 +58,9 @@ impl Series {
     }
 
     fn command(&self) -> BuildCommand {
-        (self.comparison.as_ref()).map_or(BuildCommand::Verify, |_| BuildCommand::Compare)
+        self.comparison
+            .as_ref()
+            .map_or(BuildCommand::Verify, |_| BuildCommand::Compare)
     }
 
     /// A comparison runs even where the set does not merge: its arms say so.
@@ -89,7 +91,11 @@ impl BuildMatrix {
             Some(Mix {
                 base: base.clone(),
                 tree: tag.tree,
-                refusal: (whole.clone().err().map(|error| error.cause)).or(mixed.refusal()),
+                refusal: whole
+                    .clone()
+                    .err()
+                    .map(|error| error.cause)
+                    .or(mixed.refusal()),
             })
         };
         let mixes: Vec<_> = plan.bases.iter().filter_map(mix).collect();
@@ -130,7 +136,11 @@ impl BuildMatrix {
             host: snapshot.config.host.clone(),
             upstream,
             mixes,
-            trees: (report.tags.iter().map(|tag| (tag.tag.clone(), tag.tree))).collect(),
+            trees: report
+                .tags
+                .iter()
+                .map(|tag| (tag.tag.clone(), tag.tree))
+                .collect(),
             series,
         })
     }
@@ -140,7 +150,9 @@ impl BuildMatrix {
     }
 
     fn series_of(&self, command: BuildCommand) -> impl Iterator<Item = &Series> {
-        (self.series.iter()).filter(move |series| series.command() == command)
+        self.series
+            .iter()
+            .filter(move |series| series.command() == command)
     }
 
     /// A comparison needs only the aged tag.
@@ -177,8 +189,9 @@ impl BuildMatrix {
             let mut builds = Vec::new();
             for mix in self.mixes_of(series) {
                 let mut planned = earlier.iter().flat_map(|round| &round.builds);
-                let running = planned
-                    .find(|it| under_way.contains(&it.key) && (it.tree == mix.tree || !is_gate));
+                let running = planned.find(|build| {
+                    under_way.contains(&build.key) && (build.tree == mix.tree || !is_gate)
+                });
                 let key = match running {
                     Some(running) => running.key.clone(),
                     None => digest(&(&series.key, mix.tree, asked.comment))?,
@@ -224,9 +237,11 @@ impl BuildMatrix {
         target: CommandTarget,
     ) -> BuildRequest {
         let kinds = self.plan.kinds_in(&series.gate).into_iter();
-        let mut plan = Plan {
+        let mut plan = BuildPlan {
             bases: vec![build.base.clone()],
-            probes: (kinds.map(|(name, kind)| (name.clone(), kind.clone()))).collect(),
+            probes: kinds
+                .map(|(name, kind)| (name.clone(), kind.clone()))
+                .collect(),
             ..self.plan.clone()
         };
         let kind = match &series.comparison {

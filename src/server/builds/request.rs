@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::builds::{GateRun, Plan, Status};
+use crate::builds::{BuildPlan, GateRun, Status};
 use crate::config::gates::{Comparison, Gate};
 use crate::error::{Error, Result};
 use crate::model::{RepoName, SelectedBase, TreeId};
@@ -29,7 +29,7 @@ pub struct BuildRequest {
     #[serde(rename = "subject")]
     pub kind: BuildKind,
     /// With one base.
-    pub plan: Plan,
+    pub plan: BuildPlan,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -46,7 +46,10 @@ impl BuildRequest {
     }
 
     pub fn base(&self) -> Result<&SelectedBase> {
-        (self.plan.bases.first()).ok_or_else(|| Error::bug("a build has no base"))
+        self.plan
+            .bases
+            .first()
+            .ok_or_else(|| Error::bug("a build has no base"))
     }
 
     /// The gate's run, with nothing done.

@@ -126,7 +126,9 @@ pub async fn announce(job: &JobContext, request: &BuildRequest) -> Result<bool> 
     let Some(stored) = load::<Outline>(&job.records(), &request.key).await? else {
         return Ok(false);
     };
-    let passed_at = (stored.ended_at).filter(|_| stored.run.status == Some(Status::Passed));
+    let passed_at = stored
+        .ended_at
+        .filter(|_| stored.run.status == Some(Status::Passed));
     let expiry = passed_at.map(|at| BuildTask::Expire(at + request.gate.pass_lasts));
     let tasks = [BuildTask::Plan(request.target)].into_iter().chain(expiry);
     let is_watched = request.target == CommandTarget::DefaultBranch && request.gate.compiles();
@@ -155,8 +157,9 @@ pub async fn show_progress(job: &JobContext, request: &BuildRequest, line: &str)
 /// A merge group, or another pull request with the same pins, can rest on any pass.
 pub async fn republish(job: &JobContext) -> Result<()> {
     let checks = CheckRecord::all(&job.records()).await?.into_iter();
-    let changes = checks.filter(|it| !it.is_exempt() && it.head.of != CheckTarget::DefaultBranch);
-    let tasks: Vec<_> = changes.map(|it| Task::Publish(it.head.of)).collect();
+    let changes =
+        checks.filter(|check| !check.is_exempt() && check.head.of != CheckTarget::DefaultBranch);
+    let tasks: Vec<_> = changes.map(|check| Task::Publish(check.head.of)).collect();
     job.queue(tasks).await
 }
 

@@ -54,7 +54,9 @@ impl BuildRunner<'_> {
             .collect();
         let upstream = request.upstream.as_ref().unwrap_or(fork);
         mirror.fetch_all(remote, upstream, &bases).await?;
-        (mirror.fetch_all(remote, fork, &plan.script_commits())).await?;
+        mirror
+            .fetch_all(remote, fork, &plan.script_commits())
+            .await?;
 
         let (script, target) = match &request.kind {
             BuildKind::Comparison(comparison) => (comparison.run.as_str(), plan.target.as_deref()),

@@ -17,7 +17,7 @@ const OVERLAP: TimeDelta = TimeDelta::minutes(10);
 const CURSOR: (&str, &str) = ("cursor", "comments");
 
 #[derive(Serialize, Deserialize)]
-struct Entry {
+struct LedgerEntry {
     at: DateTime<Utc>,
     /// False if it was over the limit; counting it would keep its author locked out.
     counted: bool,
@@ -36,7 +36,7 @@ pub enum Admission {
 pub struct Ledger<'a> {
     job: &'a JobContext,
     author: &'a str,
-    entries: Vec<(String, Entry)>,
+    entries: Vec<(String, LedgerEntry)>,
 }
 
 fn kind(author: &str) -> String {
@@ -60,8 +60,10 @@ impl<'a> Ledger<'a> {
             return Admission::Done;
         }
         let hour_ago = self.job.now() - TimeDelta::hours(1);
-        let recent =
-            (self.entries.iter()).filter(|(_, entry)| entry.counted && entry.at > hour_ago);
+        let recent = self
+            .entries
+            .iter()
+            .filter(|(_, entry)| entry.counted && entry.at > hour_ago);
         match recent.count().cmp(&self.job.app.settings.commands_per_hour) {
             std::cmp::Ordering::Less => Admission::Allowed,
             std::cmp::Ordering::Equal => Admission::AtLimit,
@@ -82,7 +84,7 @@ impl<'a> Ledger<'a> {
 
     pub async fn close(self, id: CommentId, admission: Admission) -> Result<()> {
         let (records, kind) = (self.job.records(), kind(self.author));
-        let entry = Entry {
+        let entry = LedgerEntry {
             at: self.job.now(),
             counted: admission != Admission::OverLimit,
         };
@@ -110,9 +112,9 @@ pub async fn find_missed(job: &JobContext) -> Result<()> {
         if let Some(author) = comment.person()
             && is_new
             && !parse::commands(&comment.body).is_empty()
-            && (records
-                .get::<Entry>(&kind(author), &comment.id.to_string())
-                .await?)
+            && records
+                .get::<LedgerEntry>(&kind(author), &comment.id.to_string())
+                .await?
                 .is_none()
         {
             requests.push(job.follow_up(Task::Command {

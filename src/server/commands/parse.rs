@@ -180,7 +180,8 @@ fn parse_fix<'a>(words: impl Iterator<Item = &'a str>) -> Result<Command> {
 
 fn option_name(word: &str) -> Option<&str> {
     // Phones turn two hyphens into a dash.
-    (word.strip_prefix("--")).or_else(|| word.strip_prefix(['–', '—']))
+    word.strip_prefix("--")
+        .or_else(|| word.strip_prefix(['–', '—']))
 }
 
 fn invalid(cause: impl std::fmt::Display) -> Error {

@@ -28,9 +28,10 @@ pub struct CommandRef {
 
 impl CommandRef {
     pub fn target(&self) -> CommandTarget {
-        match self.on_alert {
-            true => CommandTarget::DefaultBranch,
-            false => CommandTarget::Pull(PrNumber(self.thread.0)),
+        if self.on_alert {
+            CommandTarget::DefaultBranch
+        } else {
+            CommandTarget::Pull(PrNumber(self.thread.0))
         }
     }
 

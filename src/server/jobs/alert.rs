@@ -63,9 +63,10 @@ async fn keep(job: &JobContext) -> Result<()> {
     if saved.as_ref() != Some(&keeper.record) {
         keeper.record.save(&job.records()).await?;
     }
-    match saved.and_then(|saved| saved.check) == keeper.record.check {
-        true => Ok(()),
-        false => job.queue([Task::Publish(head.of)]).await,
+    if saved.and_then(|saved| saved.check) == keeper.record.check {
+        Ok(())
+    } else {
+        job.queue([Task::Publish(head.of)]).await
     }
 }
 
@@ -76,7 +77,9 @@ async fn alert_for(
 ) -> Result<Option<Alert>> {
     let archive = LastArchive::load(&job.records()).await?;
     let archive = archive.filter(|_| snapshot.config.mirror.enabled);
-    let mut archived = archive.map(|LastArchive(_, it)| it).unwrap_or_default();
+    let mut archived = archive
+        .map(|LastArchive(_, archived)| archived)
+        .unwrap_or_default();
     let is_pinned = |commit| run.report.pins.iter().any(|pin| pin.sha == commit);
     archived.failed.retain(|pin| is_pinned(pin.commit));
     let repin = LastRepin::load(&job.records()).await?;
@@ -115,13 +118,16 @@ struct Keeper<'a> {
 impl Keeper<'_> {
     async fn raise(&mut self, alert: Alert) -> Result<()> {
         let is_shown = |raised: &Raised| {
-            raised.digest == alert.digest && raised.check_on.is_none_or(|it| it == self.commit)
+            raised.digest == alert.digest
+                && raised.check_on.is_none_or(|commit| commit == self.commit)
         };
         if self.record.raised.as_ref().is_some_and(is_shown) && !self.must_look {
             return Ok(());
         }
         let before = self.record.raised.take();
-        let was_check = before.as_ref().is_some_and(|it| it.check_on.is_some());
+        let was_check = before
+            .as_ref()
+            .is_some_and(|raised| raised.check_on.is_some());
         let earlier = before.map(|raised| raised.told);
         let told_by_issue = earlier.as_ref().filter(|_| !was_check);
         let issue = self
@@ -182,7 +188,9 @@ impl Keeper<'_> {
         told: Option<&BTreeSet<String>>,
     ) -> Result<Option<String>> {
         let (github, name) = (&self.job.github, self.job.name());
-        let news: Vec<_> = (alert.concerns.iter())
+        let news: Vec<_> = alert
+            .concerns
+            .iter()
             .filter(|(key, _)| told.is_some_and(|told| !told.contains(*key)))
             .collect();
         let mut issues = github.own_issues(name, ALERT_MARKER).await?.into_iter();

@@ -27,9 +27,10 @@ pub async fn run(job: &JobContext, what: Announcement) -> Result<()> {
             is_default,
         } => {
             branch_moved(job, &name).await?;
-            match is_default {
-                true => evaluate(job, CheckTarget::DefaultBranch, commit).await,
-                false => Ok(()),
+            if is_default {
+                evaluate(job, CheckTarget::DefaultBranch, commit).await
+            } else {
+                Ok(())
             }
         }
     }

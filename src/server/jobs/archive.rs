@@ -11,7 +11,8 @@ use crate::{collect, mend};
 pub async fn run(job: &JobContext) -> Result<()> {
     let latest = Outcome::latest(job, &CheckTarget::DefaultBranch).await?;
     let evaluated = latest.as_ref().and_then(|(_, outcome)| outcome.evaluated());
-    let Some((run, snapshot)) = evaluated.filter(|(_, it)| it.config.mirror.enabled) else {
+    let Some((run, snapshot)) = evaluated.filter(|(_, snapshot)| snapshot.config.mirror.enabled)
+    else {
         return Ok(());
     };
     let done = Done {

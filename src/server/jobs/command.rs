@@ -125,7 +125,9 @@ async fn obey(
     };
 
     let _guard = job.publishing().await?;
-    let understood = (commands.iter()).any(|command| !matches!(command, Command::Invalid(_)));
+    let understood = commands
+        .iter()
+        .any(|command| !matches!(command, Command::Invalid(_)));
     let reaction = if understood {
         Reaction::Eyes
     } else {
@@ -146,7 +148,8 @@ async fn obey(
             Command::Help => job.reply(asked, bodies::markdown(Note::Help)?).await,
             Command::Invalid(error) => job.refuse(asked, &error).await,
             Command::Repin => {
-                (job.queue([Task::Watch(WatchTask::Repin(Some(asked.clone())))])).await
+                job.queue([Task::Watch(WatchTask::Repin(Some(asked.clone())))])
+                    .await
             }
             _ if !place.is_open => Err(bodies::closed()),
             Command::Fix(pin) => {
@@ -155,7 +158,8 @@ async fn obey(
             }
             Command::Accept(id) => {
                 let asked = asked.clone();
-                (job.queue([Task::Watch(WatchTask::Accept { asked, id })])).await
+                job.queue([Task::Watch(WatchTask::Accept { asked, id })])
+                    .await
             }
             Command::Recheck(named) => recheck(job, asked, comment, named).await,
             Command::Sim { tags, with } => ask(job, asked, Question::Sim { tags, with }).await,
@@ -220,5 +224,5 @@ async fn build(
     ensure_seen(job, asked, comment, named.as_deref()).await?;
     builds::Ledger::note(&job.records(), command, asked).await?;
     job.expire_view().await?;
-    (job.queue([Task::Evaluate(asked.target().into())])).await
+    job.queue([Task::Evaluate(asked.target().into())]).await
 }

@@ -129,7 +129,9 @@ impl Evaluation<'_> {
                 ));
             }
         };
-        (self.writer.decide(&head, decision, pinned, online.as_of())).await?;
+        self.writer
+            .decide(&head, decision, pinned, online.as_of())
+            .await?;
         Ok(Ending::Done)
     }
 
@@ -139,7 +141,9 @@ impl Evaluation<'_> {
         let locating = locate(job, job.online().await?, target);
         let writer = &mut self.writer;
         // A target that has no check yet has no verdict to lose by an early guess.
-        let patience = (writer.head()).map_or(COLLECTING_PATIENCE, |_| LOCATING_PATIENCE);
+        let patience = writer
+            .head()
+            .map_or(COLLECTING_PATIENCE, |_| LOCATING_PATIENCE);
         let presuming = async {
             let presumed = presume(job, target, writer.head()).await?;
             writer.presume(presumed.as_ref()).await
@@ -182,8 +186,9 @@ impl Evaluation<'_> {
         };
         if let Some(edits) = direct_edits {
             let (records, found) = (job.records(), &snapshot.scripts_changed);
-            snapshot.scripts_changed =
-                (edits.update(&records, head.commit, found, job.now())).await?;
+            snapshot.scripts_changed = edits
+                .update(&records, head.commit, found, job.now())
+                .await?;
         }
         let fingerprint = snapshot.fingerprint()?;
         if let Some(decision) = self.decided_before(&fingerprint).await? {
@@ -209,13 +214,14 @@ impl Evaluation<'_> {
             nightly_edits::note_shown(&job.records(), &snapshot.scripts_changed).await?;
         }
         Ok(
-            match collect::is_current(&source, &snapshot, PULL_TOLERANCE).await? {
-                false => Finding::Overtaken,
-                true => Finding::New {
+            if collect::is_current(&source, &snapshot, PULL_TOLERANCE).await? {
+                Finding::New {
                     fingerprint,
                     report,
                     snapshot: Some(snapshot),
-                },
+                }
+            } else {
+                Finding::Overtaken
             },
         )
     }
@@ -241,7 +247,8 @@ impl Evaluation<'_> {
     /// at growing intervals.
     async fn look_again(&self) -> Result<Ending> {
         let announced = announced_change(self.job, &self.target).await?;
-        let Some(announced) = announced.filter(|it| !it.agrees_with(self.writer.head())) else {
+        let Some(announced) = announced.filter(|change| !change.agrees_with(self.writer.head()))
+        else {
             return Ok(Ending::Done);
         };
         self.job.expire_view().await?;
@@ -254,7 +261,7 @@ impl Evaluation<'_> {
 /// set has a mirror anyway.
 async fn may_hold_set(job: &JobContext, head: &Head) -> Result<bool> {
     let default_branch = CheckRecord::load(&job.records(), &CheckTarget::DefaultBranch).await?;
-    if default_branch.is_some_and(|it| matches!(it.decision, Some(Decision::Run { .. }))) {
+    if default_branch.is_some_and(|record| matches!(record.decision, Some(Decision::Run { .. }))) {
         return Ok(true);
     }
     let concerns_set = |path: &str| {

@@ -106,7 +106,10 @@ async fn read_branch(
     let (source, config) = (&job.source().await?, &snapshot.config);
     // The run may have been made on another machine.
     let remote = source.fresh_remote().await?;
-    (source.mirror.fetch_all(&remote, job.name(), &[head.commit])).await?;
+    source
+        .mirror
+        .fetch_all(&remote, job.name(), &[head.commit])
+        .await?;
     record.nightly = collect::nightly(source, snapshot, CONFIG_PATH, Some(head.commit)).await?;
     record.ages = collect::pin_ages(source, report, Some(head.commit)).await?;
 
@@ -129,7 +132,10 @@ fn predict(
     confirmed_at: DateTime<Utc>,
     now: DateTime<Utc>,
 ) {
-    let outlook = (run.snapshot.as_ref()).map(|snapshot| snapshot.outlook(&run.report));
+    let outlook = run
+        .snapshot
+        .as_ref()
+        .map(|snapshot| snapshot.outlook(&run.report));
     let schedule = &record.nightly.schedule;
     // GitHub starts a run hours late, and a failed one is tried again, until the next is due.
     let end = |start| schedule.next_after(start).unwrap_or(start);

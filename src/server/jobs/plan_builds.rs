@@ -27,10 +27,12 @@ pub async fn run(job: &JobContext, target: CommandTarget) -> Result<()> {
         None => None,
     };
     let matrix = match &outcome {
-        // Passing trouble says nothing of what is wanted: commands wait, and builds go on.
+        // On a transient error, keep the queued builds and let commands wait.
         Some(Outcome::Pending) => return Ok(()),
         Some(Outcome::Trouble(error)) if error.kind != ErrorKind::Input => return Ok(()),
-        outcome => (outcome.as_ref().and_then(Outcome::evaluated))
+        outcome => outcome
+            .as_ref()
+            .and_then(Outcome::evaluated)
             .map(|(run, snapshot)| BuildMatrix::of(snapshot, &run.report))
             .transpose()?,
     };

@@ -56,7 +56,8 @@ impl Publisher<'_> {
             Some(record) => self.show(record).await,
             None => Ok(()),
         };
-        self.wind_up(record.as_ref().map(|it| &it.head)).await?;
+        self.wind_up(record.as_ref().map(|record| &record.head))
+            .await?;
         self.published.compared_at = Some(job.now());
         self.save().await?;
         shown
@@ -87,7 +88,9 @@ impl Publisher<'_> {
         if record.decision.is_some() && !self.published.shows(record) && job.is_last_try(&error) {
             tracing::warn!(cause = error.cause, hint = error.hint, "cannot publish");
             let runs = CheckRuns::read(job, head).await?;
-            return (runs.conclude(REQUIRED, wording::trouble(&error)?, false)).await;
+            return runs
+                .conclude(REQUIRED, wording::trouble(&error)?, false)
+                .await;
         }
         Err(error)
     }
@@ -155,7 +158,8 @@ impl Publisher<'_> {
         if let Some(check) = check.filter(|check| check.commit == head.commit) {
             let watch = wording::watch(check);
             let said = digest_of(&watch)?;
-            (runs.conclude(WATCH, watch, self.published.watch != said)).await?;
+            runs.conclude(WATCH, watch, self.published.watch != said)
+                .await?;
             self.published.watch = said;
         }
         Ok(())
@@ -176,10 +180,15 @@ impl Publisher<'_> {
         }
         let kept = self.published.comment.take();
         let kept = kept.filter(|kept| kept.digest == comment.evidence.digest);
-        let Evidence { markdown, .. } =
-            (self.published.comment).insert(kept.unwrap_or(comment.evidence));
+        let Evidence { markdown, .. } = self
+            .published
+            .comment
+            .insert(kept.unwrap_or(comment.evidence));
         self.job.ensure_current().await?;
-        (github.put_comment(name, pr, MARKER, markdown).await).map(drop)
+        github
+            .put_comment(name, pr, MARKER, markdown)
+            .await
+            .map(drop)
     }
 
     /// Cancels what still runs on the heads that the target no longer has.
@@ -194,7 +203,7 @@ impl Publisher<'_> {
                 self.cancel(&written.head).await?;
                 // A closed pull request's comment is not written again, which would remove copies.
                 if let (None, Some(pr)) = (current, written.head.pr()) {
-                    (job.github.only_own_comment(job.name(), pr, MARKER)).await?;
+                    job.github.only_own_comment(job.name(), pr, MARKER).await?;
                 }
                 written.left_at.get_or_insert(now);
             }
@@ -213,7 +222,8 @@ impl Publisher<'_> {
         runs.cancel(VERIFY, bodies::superseded()).await?;
         // The run that counts on that commit may now be this target's, and not theirs.
         let others = CheckRecord::all(&self.job.records()).await?.into_iter();
-        let sharing = others.filter(|it| it.head.of != head.of && it.head.shares_check_with(head));
+        let sharing =
+            others.filter(|other| other.head.of != head.of && other.head.shares_check_with(head));
         let tasks: Vec<_> = sharing.map(|other| Task::Publish(other.head.of)).collect();
         self.job.queue(tasks).await
     }

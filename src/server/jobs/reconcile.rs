@@ -34,7 +34,8 @@ pub async fn run(job: &JobContext) -> Result<()> {
     for head in &live {
         // A verdict on the set also rests on tags and pinned PRs, which only its evaluation reads.
         let is_settled = known.iter().any(|record| {
-            let is_shown = |it: &Published| it.target == head.of && it.shows(record);
+            let is_shown =
+                |published: &Published| published.target == head.of && published.shows(record);
             record.is_exempt() && record.head == *head && published.iter().any(is_shown)
         });
         if !is_settled {
@@ -43,7 +44,7 @@ pub async fn run(job: &JobContext) -> Result<()> {
     }
     for CheckRecord { head, .. } in known {
         // It was closed or dequeued, and may have a check to cancel.
-        if head.of != CheckTarget::DefaultBranch && !live.iter().any(|it| it.of == head.of) {
+        if head.of != CheckTarget::DefaultBranch && !live.iter().any(|other| other.of == head.of) {
             tasks.push(Task::Evaluate(head.of));
         }
     }

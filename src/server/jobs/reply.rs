@@ -10,7 +10,9 @@ use crate::store::Ending;
 pub async fn run(job: &JobContext, to: &CommandRef, markdown: &str) -> Result<Ending> {
     let write = async {
         let marker = format!("<!-- pinset reply {} -->", to.key());
-        let put = (&job.github).put_comment(job.name(), to.thread, &marker, markdown);
+        let put = job
+            .github
+            .put_comment(job.name(), to.thread, &marker, markdown);
         put.await.map(drop)
     };
     let this = Task::Reply {

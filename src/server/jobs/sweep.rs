@@ -43,9 +43,10 @@ async fn sweep(app: &Context) -> Result<()> {
     let mut gone = known.clone();
     for installation in installations {
         let id = installation.id;
-        let installed = match installation.is_suspended() {
-            true => None,
-            false => match sweep_installation(app, id).await {
+        let installed = if installation.is_suspended() {
+            None
+        } else {
+            match sweep_installation(app, id).await {
                 Ok(installed) => Some(installed),
                 Err(Error { cause, hint, .. }) => {
                     tracing::error!(installation = id.0, cause, hint, "cannot reconcile");
@@ -53,7 +54,7 @@ async fn sweep(app: &Context) -> Result<()> {
                     reconcile_unlisted(app, &own.copied().collect::<Vec<_>>()).await?;
                     None
                 }
-            },
+            }
         };
         // Only a whole listing shows that a repository is absent.
         gone.retain(|scope| {

@@ -38,9 +38,10 @@ pub async fn run(job: &JobContext, key: &str) -> Result<Ending> {
         };
         result.save(job, &request, None).await?;
     }
-    Ok(match cancel(job, key).await? {
-        true => Ending::Done,
-        false => Ending::Repeat(pause),
+    Ok(if cancel(job, key).await? {
+        Ending::Done
+    } else {
+        Ending::Repeat(pause)
     })
 }
 
@@ -97,7 +98,7 @@ async fn advance(job: &JobContext, request: &BuildRequest) -> Result<Option<Gate
     if dispatch != known {
         let _guard = job.publishing().await?;
         dispatch.save(&records, key).await?;
-        (job.queue([Task::showing(request.target)])).await?;
+        job.queue([Task::showing(request.target)]).await?;
     }
     Ok(result)
 }
@@ -133,7 +134,10 @@ async fn send(job: &JobContext, request: &BuildRequest) -> Result<Dispatch> {
     };
     let _guard = job.publishing().await?;
     dispatch.save(&records, key).await?;
-    match (github.dispatch(&repo.name, file, &repo.default_branch, &inputs)).await {
+    match github
+        .dispatch(&repo.name, file, &repo.default_branch, &inputs)
+        .await
+    {
         Ok(run) => dispatch.run = run,
         Err(refusal) => {
             Dispatch::delete(&records, key).await?;
@@ -173,7 +177,9 @@ async fn find_run(job: &JobContext, key: &str, sent: &Dispatch) -> Result<Option
         return Ok(sent.run);
     }
     let (github, name) = (&job.github, &job.repo().await?.name);
-    (github.find_workflow_run(name, &sent.file, run_name(key))).await
+    github
+        .find_workflow_run(name, &sent.file, run_name(key))
+        .await
 }
 
 fn is_overdue(job: &JobContext, request: &BuildRequest, dispatch: &Dispatch) -> bool {

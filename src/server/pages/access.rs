@@ -8,7 +8,7 @@ use axum::extract::{RawPathParams, Request, State};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect};
 
-use super::frame::{Answer, NoPage};
+use super::frame::{NoPage, PageResult};
 use crate::model::RepoName;
 use crate::server::context::Context;
 use crate::server::records::listing::Listing;
@@ -28,7 +28,7 @@ pub async fn admit(
     params: Result<RawPathParams, RawPathParamsRejection>,
     mut request: Request,
     next: Next,
-) -> Answer {
+) -> PageResult {
     let params = params.map_err(|_| NoPage::Unknown)?;
     let param = |wanted| params.iter().find(|(name, _)| *name == wanted);
     let (scope, named) = match (param("id"), param("owner").zip(param("repo"))) {

@@ -17,7 +17,7 @@ pub const MINUTE: &str = "%Y-%m-%d %H:%M UTC";
 
 /// Nothing may load or run but the style sheet and the script inside the page, and its empty icon.
 static POLICY: LazyLock<String> = LazyLock::new(|| {
-    let [style, script] = [STYLE, SCRIPT].map(|it| BASE64_STANDARD.encode(Sha256::digest(it)));
+    let [style, script] = [STYLE, SCRIPT].map(|text| BASE64_STANDARD.encode(Sha256::digest(text)));
     format!(
         "default-src 'none'; style-src 'sha256-{style}'; script-src 'sha256-{script}'; \
          img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
@@ -38,9 +38,9 @@ pub async fn guard(mut response: Response) -> Response {
     response
 }
 
-pub type Answer = Result<Response, NoPage>;
+pub type PageResult = Result<Response, NoPage>;
 
-pub fn show(page: &impl Template) -> Answer {
+pub fn show(page: &impl Template) -> PageResult {
     Ok(Html(fill(page)?).into_response())
 }
 

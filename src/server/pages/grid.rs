@@ -56,8 +56,8 @@ impl Grid {
             let base = set.about.upstream.as_ref().zip(set.tags.first());
             groups.push(Group {
                 name: name.map(Into::into),
-                base: base.map_or("cannot be read".into(), |(repo, it)| {
-                    format!("on {repo} {}", it.tag)
+                base: base.map_or("cannot be read".into(), |(repo, base)| {
+                    format!("on {repo} {}", base.tag)
                 }),
                 answer: worst(set.tags.iter().map(TagOutcome::answer)),
                 rows: rows(set, run, query, first_tag),
@@ -105,7 +105,10 @@ impl Grid {
             for (row, pin) in group.rows.iter_mut().zip(&list.pins) {
                 row.notes = pin.cells(status.now).into();
             }
-            let next = (list.tags.iter()).position(|tag| list.forecast.tag() == Some(tag));
+            let next = list
+                .tags
+                .iter()
+                .position(|tag| list.forecast.tag() == Some(tag));
             if let (None, Some(index)) = (&list.name, next)
                 && let Some(column) = self.columns.get_mut(index)
             {

@@ -57,7 +57,10 @@ fn moment(run: &Run<Report>, list: Option<&str>, pin: &PinName) -> Option<Moment
         Some((State::on(tag, outcome), outcome.sha, &tag.tag))
     });
     let (state, sha, _) = outcomes.clone().min_by_key(|(state, ..)| *state)?;
-    let tags: Vec<_> = outcomes.filter(|it| it.0 == state).map(|it| it.2).collect();
+    let tags: Vec<_> = outcomes
+        .filter(|outcome| outcome.0 == state)
+        .map(|outcome| outcome.2)
+        .collect();
     Some(Moment {
         when: run.created,
         subject: subject(&run.report.about),
@@ -70,6 +73,9 @@ fn moment(run: &Run<Report>, list: Option<&str>, pin: &PinName) -> Option<Moment
 /// What a run checked: `OWNER/REPO #12`.
 pub fn subject(about: &ReportMeta) -> String {
     let repo = about.repo.iter().map(ToString::to_string);
-    let what = (about.pr.map(|pr| format!("#{pr}"))).or_else(|| about.target_branch.clone());
+    let what = about
+        .pr
+        .map(|pr| format!("#{pr}"))
+        .or_else(|| about.target_branch.clone());
     repo.chain(what).collect::<Vec<_>>().join(" ")
 }

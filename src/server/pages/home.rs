@@ -5,7 +5,7 @@ use std::sync::Arc;
 use askama::Template;
 use axum::extract::State;
 
-use super::frame::{self, Answer};
+use super::frame::{self, PageResult};
 use crate::model::RepoName;
 use crate::server::context::Context;
 use crate::server::records::listing::Listing;
@@ -21,7 +21,7 @@ struct HomePage {
     repos: Vec<RepoName>,
 }
 
-pub async fn page(State(app): State<Arc<Context>>) -> Answer {
+pub async fn page(State(app): State<Arc<Context>>) -> PageResult {
     let mut repos = Vec::new();
     for scope in NightlyRecord::scopes(&app.store, MAX_LISTED).await? {
         let records = app.store.records(scope);

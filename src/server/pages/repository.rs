@@ -9,7 +9,7 @@ use axum::http::request::Parts;
 use axum::response::IntoResponse;
 
 use super::access::Access;
-use super::frame::{self, Answer, NoPage};
+use super::frame::{self, NoPage, PageResult};
 use super::grid::Grid;
 use super::status::{Gathered, gather};
 use crate::decide::NightOutcome;
@@ -48,7 +48,7 @@ struct RepositoryPage<'a> {
     grid: Option<Grid>,
 }
 
-pub async fn page(visit: Visit) -> Answer {
+pub async fn page(visit: Visit) -> PageResult {
     let Gathered { status, run, .. } = &visit.gathered;
     let grid = |run: &Run<Report>| {
         let page = format!("../../runs/{}", run.id);
@@ -63,7 +63,7 @@ pub async fn page(visit: Visit) -> Answer {
     })
 }
 
-pub async fn json(visit: Visit) -> Answer {
+pub async fn json(visit: Visit) -> PageResult {
     Ok(axum::Json(visit.gathered.status).into_response())
 }
 
@@ -76,7 +76,7 @@ struct Badge {
     width: usize,
 }
 
-pub async fn badge(visit: Visit) -> Answer {
+pub async fn badge(visit: Visit) -> PageResult {
     let state = visit.gathered.status.state;
     let message = visit.gathered.status.word().to_lowercase();
     let badge = Badge {

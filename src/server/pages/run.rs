@@ -10,7 +10,7 @@ use chrono::{DateTime, Utc};
 
 use super::access::Access;
 use super::currency::Currency;
-use super::frame::{self, Answer, NoPage};
+use super::frame::{self, NoPage, PageResult};
 use super::grid::Grid;
 use super::history::{History, Moment, subject};
 use crate::report::{Detail, Report, ReportMeta, Text, View};
@@ -85,7 +85,7 @@ pub async fn page(
     State(app): State<Arc<Context>>,
     Extension(access): Extension<Access>,
     Path(id): Path<String>,
-) -> Answer {
+) -> PageResult {
     if let Some(run) = TroubleRun::load(&app.store, &id).await? {
         let TroubleRun { about, error } = &run.report;
         return frame::show(&RunPage {
@@ -120,12 +120,13 @@ pub async fn cell(
     State(app): State<Arc<Context>>,
     Extension(access): Extension<Access>,
     Path((id, tag, pin)): Path<(String, String, String)>,
-) -> Answer {
+) -> PageResult {
     let run = &find(&app.store, &id).await?;
     let report = &run.report;
     // The tags of all lists are counted through.
-    let tags =
-        (report.sets()).flat_map(|(list, set)| set.tags.iter().map(move |it| (list, set, it)));
+    let tags = report
+        .sets()
+        .flat_map(|(list, set)| set.tags.iter().map(move |tag| (list, set, tag)));
     let (list, set, tag) = *nth(&tags.collect::<Vec<_>>(), &tag)?;
     let outcome = nth(&tag.pins, &pin)?;
     frame::show(&CellPage {
@@ -145,7 +146,7 @@ pub async fn cell(
     })
 }
 
-pub async fn json(State(app): State<Arc<Context>>, Path(id): Path<String>) -> Answer {
+pub async fn json(State(app): State<Arc<Context>>, Path(id): Path<String>) -> PageResult {
     let run = find(&app.store, &id).await?;
     let download = "attachment; filename=\"pinset-report.json\"";
     let headers = [(header::CONTENT_DISPOSITION, download)];
@@ -161,9 +162,12 @@ struct Log<'a> {
 fn logs(report: &Report) -> Vec<Log<'_>> {
     let gates = report.verify.iter().flat_map(|verify| &verify.gates);
     let gates = gates.map(|run| (format!("Gate {} on {}", run.gate, run.tag), &run.log));
-    let comparisons =
-        (report.compare.iter()).map(|run| (format!("Comparison {}", run.name), &run.log));
-    (gates.chain(comparisons))
+    let comparisons = report
+        .compare
+        .iter()
+        .map(|run| (format!("Comparison {}", run.name), &run.log));
+    gates
+        .chain(comparisons)
         .filter_map(|(label, key)| key.as_deref().map(|key| Log { label, key }))
         .collect()
 }
@@ -172,7 +176,7 @@ fn logs(report: &Report) -> Vec<Log<'_>> {
 pub async fn log(
     State(app): State<Arc<Context>>,
     Path((id, index)): Path<(String, String)>,
-) -> Answer {
+) -> PageResult {
     let run = find(&app.store, &id).await?;
     let key = nth(&logs(&run.report), &index)?.key;
     let text = results::log(&app.store.records(run.scope), key).await?;

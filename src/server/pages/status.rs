@@ -35,7 +35,9 @@ pub struct Gathered {
 pub async fn gather(app: &Context, scope: Scope, name: &RepoName) -> Result<Gathered> {
     let (records, now) = (&app.store.records(scope), app.clock.now());
     let checks = CheckRecord::all(records).await?;
-    let branch = (checks.iter()).find(|check| check.head.of == CheckTarget::DefaultBranch);
+    let branch = checks
+        .iter()
+        .find(|check| check.head.of == CheckTarget::DefaultBranch);
     let decision = branch.and_then(|check| check.decision.as_ref());
     let record = NightlyRecord::load(records).await?.unwrap_or_default();
     // While there is no current run, the last one is shown under a warning.
@@ -60,16 +62,18 @@ pub async fn gather(app: &Context, scope: Scope, name: &RepoName) -> Result<Gath
 
     let facts = run.as_ref().map(|run| RunFacts {
         report: &run.report,
-        outlook: (snapshot.as_ref()).map(|snapshot| snapshot.outlook(&run.report)),
+        outlook: snapshot
+            .as_ref()
+            .map(|snapshot| snapshot.outlook(&run.report)),
         ages: &record.ages,
         breaks: Some(&record.breaks),
     });
     let mut status = Status::new(&record.nightly, facts, now);
     status.repo = Some(name.clone());
     status.checked_at = branch.and_then(|check| check.confirmed_at);
-    status.record = (record.scoring.as_ref()).map(|_| Record::new(&record.nights));
+    status.record = record.scoring.as_ref().map(|_| Record::new(&record.nights));
     let unscored = |night: &&Night| night.start <= now && night.score.is_none();
-    status.under_way = (record.nights.iter().rfind(unscored)).and_then(UnderWay::of);
+    status.under_way = record.nights.iter().rfind(unscored).and_then(UnderWay::of);
     status.pulls = Some(pulls(app, records, &checks).await?);
 
     let settings = &app.settings;

@@ -60,9 +60,10 @@ impl<'a> CheckRuns<'a> {
         });
         let state = CheckState::Completed(conclusion, output);
         self.finish(name, &state).await?;
-        match needs_run {
-            true => self.create(name, state).await,
-            false => Ok(()),
+        if needs_run {
+            self.create(name, state).await
+        } else {
+            Ok(())
         }
     }
 
@@ -92,7 +93,10 @@ impl<'a> CheckRuns<'a> {
     async fn update(&self, run: &CheckRun, state: &CheckState) -> Result<()> {
         let job = self.job;
         job.ensure_current().await?;
-        (job.github.update_check(job.name(), run.id, state).await).map(drop)
+        job.github
+            .update_check(job.name(), run.id, state)
+            .await
+            .map(drop)
     }
 
     async fn create(&self, name: &str, state: CheckState) -> Result<()> {
@@ -104,6 +108,6 @@ impl<'a> CheckRuns<'a> {
         };
         let job = self.job;
         job.ensure_current().await?;
-        (job.github.create_check(job.name(), &check).await).map(drop)
+        job.github.create_check(job.name(), &check).await.map(drop)
     }
 }

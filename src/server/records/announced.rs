@@ -32,7 +32,9 @@ impl Announced {
                 ..
             }
         ) {
-            (records.put(KIND, &CheckTarget::DefaultBranch.key(), self)).await?;
+            records
+                .put(KIND, &CheckTarget::DefaultBranch.key(), self)
+                .await?;
         }
         records.put(KIND, &self.what.key(), self).await
     }

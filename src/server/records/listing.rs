@@ -51,8 +51,12 @@ impl Listing {
         let records = &store.records(scope);
         let before = Self::load(records).await?;
         let privacy = Privacy::load(records).await?;
-        let is_renamed = (before.as_ref()).is_some_and(|before| before.name != repo.name);
-        let is_due = (before.as_ref()).is_none_or(|it| read_at - it.seen_at > REWRITE_AFTER);
+        let is_renamed = before
+            .as_ref()
+            .is_some_and(|before| before.name != repo.name);
+        let is_due = before
+            .as_ref()
+            .is_none_or(|listing| read_at - listing.seen_at > REWRITE_AFTER);
         let has_turned = match (repo.private, privacy) {
             (true, None) => Self::hide(records, read_at).await.map(|()| true)?,
             // Written again, so that it is never pruned.
@@ -64,7 +68,9 @@ impl Listing {
         };
         if is_due || is_renamed {
             let addresses = store.records(Scope::APP);
-            (addresses.put(ADDRESSES, &address(&repo.name), &scope)).await?;
+            addresses
+                .put(ADDRESSES, &address(&repo.name), &scope)
+                .await?;
             let listing = Self {
                 name: repo.name.clone(),
                 seen_at: read_at,
@@ -74,8 +80,8 @@ impl Listing {
         Ok(before.is_some() && (has_turned || is_renamed))
     }
 
-    /// Takes a webhook's word that the repository has turned private, whatever the API says for a
-    /// while. Its word that it has turned public only ends that while.
+    /// A `privatized` webhook hides the pages at once, even if the API still says public. A `public`
+    /// webhook only clears `certain_until`.
     pub async fn announce(records: &Records, is_private: bool, now: DateTime<Utc>) -> Result<()> {
         if is_private {
             Self::hide(records, now).await?;
@@ -89,7 +95,9 @@ impl Listing {
 
     async fn hide(records: &Records, certain_until: DateTime<Utc>) -> Result<()> {
         let key = random_id()?;
-        (records.put_if_absent(KIND, PRIVACY, &Privacy { key, certain_until })).await
+        records
+            .put_if_absent(KIND, PRIVACY, &Privacy { key, certain_until })
+            .await
     }
 
     pub async fn load(records: &Records) -> Result<Option<Self>> {

@@ -69,9 +69,10 @@ impl Published {
 
     /// One with no head left to look after is deleted.
     pub async fn save(&self, records: &Records) -> Result<()> {
-        match self.heads.is_empty() {
-            true => records.delete(KIND, &self.target.key()).await,
-            false => records.put(KIND, &self.target.key(), self).await,
+        if self.heads.is_empty() {
+            records.delete(KIND, &self.target.key()).await
+        } else {
+            records.put(KIND, &self.target.key(), self).await
         }
     }
 
@@ -86,7 +87,8 @@ impl Published {
     }
 
     pub fn write_on(&mut self, head: &Head) {
-        (self.heads).retain(|written| !written.head.shares_check_with(head));
+        self.heads
+            .retain(|written| !written.head.shares_check_with(head));
         self.heads.push(WrittenHead {
             head: head.clone(),
             left_at: None,

@@ -39,7 +39,9 @@ pub fn secret_file(path: &str) -> Result<SecretString> {
 }
 
 pub fn tokens(list: &SecretString) -> Result<Vec<SecretString>> {
-    let tokens = (list.expose_secret()).split(|c: char| c == ',' || c.is_whitespace());
+    let tokens = list
+        .expose_secret()
+        .split(|c: char| c == ',' || c.is_whitespace());
     let check = |token: &str| {
         if token.len() >= 32 && token.bytes().all(|byte| byte.is_ascii_graphic()) {
             return Ok(token.into());
@@ -47,7 +49,10 @@ pub fn tokens(list: &SecretString) -> Result<Vec<SecretString>> {
         let why = "a token must have at least 32 ASCII characters";
         Err(invalid(why, "the output of `openssl rand -hex 32`"))
     };
-    tokens.filter(|it| !it.is_empty()).map(check).collect()
+    tokens
+        .filter(|token| !token.is_empty())
+        .map(check)
+        .collect()
 }
 
 pub fn app_id(value: &str) -> Result<AppId> {
@@ -56,12 +61,13 @@ pub fn app_id(value: &str) -> Result<AppId> {
 
 /// Later errors name this path, so it must not be the key.
 pub fn key_file(value: &str) -> Result<PathBuf> {
-    match value.contains("PRIVATE KEY") {
-        true => Err(invalid(
+    if value.contains("PRIVATE KEY") {
+        Err(invalid(
             "it holds the key itself",
             "the path of the .pem file",
-        )),
-        false => Ok(value.trim().into()),
+        ))
+    } else {
+        Ok(value.trim().into())
     }
 }
 
@@ -105,9 +111,10 @@ pub fn megabytes(value: &str) -> Result<u64> {
 pub fn duration(value: &str) -> Result<Duration> {
     let form = "a time from 10ms to 24h, such as 30s or 5m";
     let time = *parsed::<humantime::Duration>(value, form)?;
-    match (Duration::from_millis(10)..=Duration::from_hours(24)).contains(&time) {
-        true => Ok(time),
-        false => Err(invalid("it is out of range", form)),
+    if (Duration::from_millis(10)..=Duration::from_hours(24)).contains(&time) {
+        Ok(time)
+    } else {
+        Err(invalid("it is out of range", form))
     }
 }
 

@@ -32,7 +32,7 @@ fn each_kind_of_edit_is_named() {
     ));
     let kinds: Vec<_> = changes
         .iter()
-        .map(|it| json!([it["pin"], it["kinds"]]))
+        .map(|change| json!([change["pin"], change["kinds"]]))
         .collect();
     assert_eq!(
         kinds,
@@ -83,7 +83,9 @@ fn a_repin_shows_the_files_and_lines_that_it_gained_and_lost() {
         .upstream
         .release("b4", world.upstream.commit("master", "Take one", &taken), 0);
     world.upstream.pass_hours(7);
-    let redone = (world.contributor.branch_off("work", "b2"))
+    let redone = world
+        .contributor
+        .branch_off("work", "b2")
         .write(
             "src/work.c",
             "int stays_in_place;\nint is_realigned   = 1;\n",
@@ -112,9 +114,15 @@ fn a_repin_shows_the_files_and_lines_that_it_gained_and_lost() {
 fn a_parent_that_conflicts_with_upstream_is_still_left_out_of_the_size() {
     let world = Fixture::new();
     let files = [("src/parent.c", "int parent_is_here;\n")];
-    let parent = (world.clashing).at(world.contributor.commit("clashing", "More", &files));
+    let parent = world
+        .clashing
+        .at(world.contributor.commit("clashing", "More", &files));
     let child = pull_on(&world, "child", parent.head);
-    let settled = (world.upstream.read("b3", "src/c.c").unwrap()).replace("c20;", "c20 = 20;");
+    let settled = world
+        .upstream
+        .read("b3", "src/c.c")
+        .unwrap()
+        .replace("c20;", "c20 = 20;");
     let merge = world.contributor.on("child").merge("b3");
     let child = child.at(merge.write("src/c.c", settled).commit("Merge b3"));
     let changes = changes(Audit::of_set(&world, &[&parent, &child]));

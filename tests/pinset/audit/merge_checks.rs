@@ -41,7 +41,9 @@ impl Project {
 
     fn pin(&self, branch: &str, edits: &[(&str, &str, &str)]) -> Oid {
         let start = self.repo.branch_off(branch, "b1");
-        let edited = (edits.iter()).fold(start, |it, (path, old, new)| it.replace(path, old, new));
+        let edited = edits
+            .iter()
+            .fold(start, |edit, (path, old, new)| edit.replace(path, old, new));
         edited.commit(branch)
     }
 
@@ -149,7 +151,9 @@ fn remembered_findings_equal_fresh_ones_and_follow_the_configuration() {
 fn only_regular_files_on_a_rules_paths_are_read() {
     let project = Project::new();
     let faulty = "D = {1: 0, 1: 0}\n";
-    let pin = (project.repo.branch_off("x", "b1"))
+    let pin = project
+        .repo
+        .branch_off("x", "b1")
         .write("scripts/outside.py", faulty)
         .write("gguf-py/notes.txt", faulty)
         .symlink("gguf-py/link.py", "../scripts/outside.py")

@@ -73,7 +73,9 @@ impl Audit {
 
 /// Opens an upstream pull request of one commit on `parent`, which adds `src/BRANCH.c`.
 fn pull_on(world: &Fixture, branch: &str, parent: impl std::fmt::Display) -> Pr {
-    (world.contributor.branch_off(branch, parent))
+    world
+        .contributor
+        .branch_off(branch, parent)
         .write(
             &format!("src/{branch}.c"),
             format!("int {branch}_is_here;\n"),
@@ -83,7 +85,9 @@ fn pull_on(world: &Fixture, branch: &str, parent: impl std::fmt::Display) -> Pr 
 }
 
 fn open(world: &Fixture, branch: &str) -> Pr {
-    (world.upstream).open_pull_from(&world.contributor, branch, "master")
+    world
+        .upstream
+        .open_pull_from(&world.contributor, branch, "master")
 }
 
 /// Opens a pull request in the fork whose pin file lists `entries` as they are.

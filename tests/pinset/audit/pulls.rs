@@ -47,7 +47,7 @@ fn a_commit_of_the_base_branch_is_not_the_pull_requests_own() {
 #[test]
 fn membership_holds_past_githubs_listing_of_250_commits() {
     let world = Fixture::new();
-    let commit = |n: usize| (world.contributor.on("alpha")).commit(&format!("Step {n}"));
+    let commit = |n: usize| world.contributor.on("alpha").commit(&format!("Step {n}"));
     let commits: Vec<_> = (1..=270).map(commit).collect();
     Audit::of_set(&world, &[&world.alpha.at(commits[257])])
         .finds(&["warning head-moved upstream#1"])

@@ -14,7 +14,9 @@ fn with_child() -> (Fixture, Pr) {
 
 fn advance_alpha(world: &Fixture) -> Pr {
     let files = [("src/more.c", "int more_of_alpha;\n")];
-    (world.alpha).at(world.contributor.commit("alpha", "More", &files))
+    world
+        .alpha
+        .at(world.contributor.commit("alpha", "More", &files))
 }
 
 #[test]
@@ -47,7 +49,9 @@ fn repinning_a_parent_leaves_its_child_stale_until_it_follows() {
 fn a_parent_rewritten_by_a_force_push_is_known_by_its_old_pin() {
     let (world, child) = with_child();
     let rewrite = world.contributor.branch_off("alpha", "b2");
-    let parent = (world.alpha).at(rewrite.write("src/alpha.c", "int redone;\n").commit("Redo"));
+    let parent = world
+        .alpha
+        .at(rewrite.write("src/alpha.c", "int redone;\n").commit("Redo"));
     Audit::of_set(&world, &[&parent, &child]).finds(&["warning stack-stale upstream#4"]);
 }
 

@@ -17,7 +17,9 @@ fn pointing_set_elsewhere_fails_while_the_old_file_stays_and_is_reported_once_it
     ];
     world.fork.commit("move", "Move the set", &files);
     let pr = world.fork.open_pull("move", "master").number.to_string();
-    (online(&world, &["sim", "--pr", &pr]).expect(2)).says("release/pr-set.json stays");
+    online(&world, &["sim", "--pr", &pr])
+        .expect(2)
+        .says("release/pr-set.json stays");
 
     world
         .fork
@@ -33,11 +35,11 @@ fn pointing_set_elsewhere_fails_while_the_old_file_stays_and_is_reported_once_it
 
 /// Takes `pin`'s commit out of its pull request.
 fn force_push(world: &Fixture, branch: &str) {
-    (world
+    world
         .contributor
         .branch_off(branch, "b1")
-        .write("other", "x"))
-    .commit("Start over");
+        .write("other", "x")
+        .commit("Start over");
 }
 
 #[test]
@@ -51,7 +53,7 @@ fn sim_fails_for_a_commit_that_a_force_push_took_out_and_offline_says_it_cannot_
     assert_eq!(each(&report["audit"], "rule"), json!(["not-in-pr"]));
 
     let lab = Lab::new();
-    let pin = lab.pin("b1", |it| it.write("new.c", "int new;\n"));
+    let pin = lab.pin("b1", |item| item.write("new.c", "int new;\n"));
     assert_has(
         &lab.report(&[pin], &[])["not_covered"].to_string(),
         "could not look whether each pinned commit is still in its pull request",
@@ -111,16 +113,16 @@ fn raw_pin(lab: &Lab, mode: &str, path: &str, content: &str) -> Oid {
         );
     }
     let tree = entry.1.to_string();
-    (lab.repo
+    lab.repo
         .git(&["commit-tree", "-p", "b1", "-m", "A pin", &tree])
-        .parse())
-    .unwrap()
+        .parse()
+        .unwrap()
 }
 
 #[test]
 fn a_file_is_refused_exactly_where_a_merge_in_a_work_tree_refuses_it() {
     let lab = Lab::new();
-    lab.release("b2", "Go on", |it| it.write("c.c", "int c;\n"));
+    lab.release("b2", "Go on", |item| item.write("c.c", "int c;\n"));
     let (file, link) = ("100644", "120000");
     let (longest, too_long) = ("n".repeat(255), "n".repeat(256));
     for (mode, path, content, merges) in [
@@ -169,7 +171,9 @@ fn an_edit_to_a_file_stored_with_crlf_under_text_is_not_vouched_for() {
         let text = format!("{start}{}", lines("w", 9)).replace('\n', ending);
         let attributes = format!("*.bat {attributes}\n");
         let lab = Lab::with(&[(".gitattributes", &attributes), ("w.bat", &text)]);
-        let pin = lab.pin("b1", |it| it.replace("w.bat", "w_number_5", "pin"));
+        let pin = lab.pin("b1", |attribute| {
+            attribute.replace("w.bat", "w_number_5", "pin")
+        });
         let run = lab.run("sim", &[pin], &["--format", "json"]);
         let report = run.expect(if is_doubtful { 2 } else { 0 }).json();
         let effect = &report["tags"][0]["findings"][0]["effect"];
@@ -181,9 +185,13 @@ fn an_edit_to_a_file_stored_with_crlf_under_text_is_not_vouched_for() {
 #[test]
 fn dropping_a_refused_pin_does_not_leave_the_tree_the_same() {
     let lab = Lab::new();
-    let sound = lab.pin("b1", |it| it.write("new.c", lines("new", 3)));
-    let refused = lab.pin("b1", |it| it.replace("a.c", "a_number_5;", "the_pins_own;"));
-    lab.release("b2", "Break", |it| it.replace("a.c", "a_number_5;", "x;"));
+    let sound = lab.pin("b1", |item| item.write("new.c", lines("new", 3)));
+    let refused = lab.pin("b1", |line| {
+        line.replace("a.c", "a_number_5;", "the_pins_own;")
+    });
+    lab.release("b2", "Break", |item| {
+        item.replace("a.c", "a_number_5;", "x;")
+    });
     let said = |before: &[Oid]| {
         let flags = [
             "--against",
@@ -216,9 +224,11 @@ fn pin_file_of(lab: &Lab, pins: &[(&str, u32, Oid)]) -> String {
 #[test]
 fn two_repositories_of_one_owner_keep_their_pins_apart() {
     let lab = Lab::new();
-    let sound = lab.pin("b1", |it| it.write("new.c", lines("new", 3)));
-    let refused = lab.pin("b1", |it| it.replace("a.c", "a_number_5;", "pin;"));
-    lab.release("b2", "Break", |it| it.replace("a.c", "a_number_5;", "x;"));
+    let sound = lab.pin("b1", |item| item.write("new.c", lines("new", 3)));
+    let refused = lab.pin("b1", |line| line.replace("a.c", "a_number_5;", "pin;"));
+    lab.release("b2", "Break", |item| {
+        item.replace("a.c", "a_number_5;", "x;")
+    });
     let set = pin_file_of(
         &lab,
         &[

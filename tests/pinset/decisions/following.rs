@@ -29,15 +29,15 @@ fn render(edits: &Edits) -> String {
         // The resolver puts a later pin's lines first, and upstream's last.
         let mut authors: Vec<_> = edits
             .iter()
-            .filter(|it| it.0 == slot)
-            .map(|it| &it.1)
+            .filter(|edit| edit.0 == slot)
+            .map(|edit| &edit.1)
             .collect();
         authors.sort_by_key(|name| (name.starts_with("up"), std::cmp::Reverse(*name)));
         let terms = authors.iter().map(|author| format!("slot{slot}_{author}"));
         let body: String = match slot % 2 {
             0 => format!(
                 "int sum{slot} = 0{};\n",
-                terms.map(|it| format!(" + {it}")).collect::<String>()
+                terms.map(|term| format!(" + {term}")).collect::<String>()
             ),
             _ => terms
                 .map(|term| format!("int declared_{term};\n"))
@@ -50,10 +50,9 @@ fn render(edits: &Edits) -> String {
 
 fn parse(text: &str) -> Edits {
     let term = Regex::new(r"slot(\d+)_(\w+)").unwrap();
-    (term
-        .captures_iter(text)
-        .map(|it| (it[1].parse().unwrap(), it[2].into())))
-    .collect()
+    term.captures_iter(text)
+        .map(|item| (item[1].parse().unwrap(), item[2].into()))
+        .collect()
 }
 
 struct Fork {
@@ -124,7 +123,9 @@ impl Fork {
     }
 
     fn place(&self, name: &Value) -> usize {
-        (self.pins.iter().position(|pin| pin.name() == *name))
+        self.pins
+            .iter()
+            .position(|pin| pin.name() == *name)
             .unwrap_or_else(|| panic!("the plan names {name}, which is not in the set"))
     }
 
@@ -188,11 +189,11 @@ impl Fork {
                 .commit("Merge");
         }
         let lines = |edits: Edits| -> BTreeSet<_> {
-            (edits
+            edits
                 .into_iter()
-                .map(|it| it.0)
-                .filter(|slot| slot % 2 == 0))
-            .collect()
+                .map(|edit| edit.0)
+                .filter(|slot| slot % 2 == 0)
+                .collect()
         };
         !lines(&ours - &theirs).is_disjoint(&lines(&theirs - &ours))
     }
@@ -219,18 +220,18 @@ fn following_the_plan_ends_green_with_all_work_and_no_unaged_commit() {
                 let steps = report["plan"]["steps"].as_array().unwrap();
                 let now: Vec<_> = steps
                     .iter()
-                    .take_while(|it| it["due"] != "once-aged")
+                    .take_while(|step| step["due"] != "once-aged")
                     .collect();
                 story += &format!("\n{:?}", super::steps(&report));
                 if report["tags"][0]["ok"] == true {
-                    assert!(steps.iter().all(|it| it["due"] != "tonight"), "{story}");
+                    assert!(steps.iter().all(|step| step["due"] != "tonight"), "{story}");
                     if now.is_empty() {
                         break;
                     }
                 } else {
                     assert!(plans_allowed > 0, "the plan did not end green: {story}");
                     assert!(
-                        now.first().is_some_and(|it| it["due"] == "tonight"),
+                        now.first().is_some_and(|item| item["due"] == "tonight"),
                         "{story}"
                     );
                     plans_allowed -= 1;

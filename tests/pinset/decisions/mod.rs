@@ -24,7 +24,9 @@ fn online(world: &Fixture, args: &[&str]) -> Run {
 }
 
 fn set_on_master(world: &Fixture, pins: &[&Pr]) {
-    (world.fork).commit("master", "Change the set", &[(SET, &pin_file(pins))]);
+    world
+        .fork
+        .commit("master", "Change the set", &[(SET, &pin_file(pins))]);
 }
 
 /// Like `Lab::release`, for a tag that has not aged.

@@ -8,21 +8,27 @@ use crate::support::Fixture;
 fn a_pin_refused_tonight_gets_the_aged_tag_now_whatever_breaks_it_later() {
     let lab = Lab::new();
     let pin = lab.pin("b1", |change| {
-        (change.replace("a.c", "a_number_5;", "pin;")).replace("b.c", "b_number_5;", "pin;")
+        change
+            .replace("a.c", "a_number_5;", "pin;")
+            .replace("b.c", "b_number_5;", "pin;")
     });
-    lab.release("b2", "Break (#20)", |it| {
-        it.replace("a.c", "a_number_5;", "x;")
+    lab.release("b2", "Break (#20)", |item| {
+        item.replace("a.c", "a_number_5;", "x;")
     });
-    young(&lab, "b3", "Go on (#30)", |it| it.write("c.c", "int c;\n"));
+    young(&lab, "b3", "Go on (#30)", |item| {
+        item.write("c.c", "int c;\n")
+    });
     assert_eq!(
         steps(&lab.report(&[pin], &[])),
         ["tonight ggml-org#1 merge b2"]
     );
 
-    young(&lab, "b4", "Break more (#40)", |it| {
-        it.replace("b.c", "b_number_5;", "x;")
+    young(&lab, "b4", "Break more (#40)", |item| {
+        item.replace("b.c", "b_number_5;", "x;")
     });
-    young(&lab, "b5", "Go on (#50)", |it| it.write("d.c", "int d;\n"));
+    young(&lab, "b5", "Go on (#50)", |item| {
+        item.write("d.c", "int d;\n")
+    });
     assert_eq!(
         steps(&lab.report(&[pin], &[])),
         ["tonight ggml-org#1 merge b2", "b4 ggml-org#1 merge b4"]
@@ -36,10 +42,12 @@ fn a_pin_refused_tonight_gets_the_aged_tag_now_whatever_breaks_it_later() {
 #[test]
 fn a_child_merges_its_repinned_parent_and_a_sound_pin_is_left_alone() {
     let lab = Lab::new();
-    let parent = lab.pin("b1", |it| it.replace("a.c", "a_number_5;", "pin;"));
-    let child = lab.pin(parent, |it| it.write("child.c", lines("child", 3)));
-    let sound = lab.pin("b1", |it| it.write("sound.c", lines("sound", 3)));
-    lab.release("b2", "Break", |it| it.replace("a.c", "a_number_5;", "x;"));
+    let parent = lab.pin("b1", |item| item.replace("a.c", "a_number_5;", "pin;"));
+    let child = lab.pin(parent, |item| item.write("child.c", lines("child", 3)));
+    let sound = lab.pin("b1", |line| line.write("sound.c", lines("sound", 3)));
+    lab.release("b2", "Break", |line| {
+        line.replace("a.c", "a_number_5;", "x;")
+    });
     assert_eq!(
         steps(&lab.report(&[sound, parent, child], &[])),
         [
@@ -52,7 +60,10 @@ fn a_child_merges_its_repinned_parent_and_a_sound_pin_is_left_alone() {
 #[test]
 fn sim_and_the_audit_agree_on_when_a_squashed_pin_can_go() {
     let world = Fixture::new();
-    let squash = (world.upstream.on("master").squash(world.alpha.head))
+    let squash = world
+        .upstream
+        .on("master")
+        .squash(world.alpha.head)
         .replace("src/a.c", "int a5 = 1;", "int a5 = ONE;")
         .commit("Add alpha (#1)");
     world.upstream.mark_merged(world.alpha.number, squash);
@@ -62,7 +73,9 @@ fn sim_and_the_audit_agree_on_when_a_squashed_pin_can_go() {
 
     assert_eq!(plan_of("sim"), ["b4 upstream#1 drop"]);
     assert_eq!(plan_of("audit"), ["b4 upstream#1 drop"]);
-    (online(&world, &["audit", "--pr", &drop]).expect(1)).says("dropped-early");
+    online(&world, &["audit", "--pr", &drop])
+        .expect(1)
+        .says("dropped-early");
 
     world.upstream.pass_hours(7);
     assert_eq!(plan_of("sim"), ["tonight upstream#1 drop"]);
@@ -74,10 +87,12 @@ fn sim_and_the_audit_agree_on_when_a_squashed_pin_can_go() {
 fn a_pin_that_broke_before_its_squash_is_merged_tonight_and_dropped_later() {
     let lab = Lab::new();
     let pin = lab.pin("b1", |change| {
-        (change.replace("a.c", "a_number_5;", "pin;")).write("new.c", lines("new", 30))
+        change
+            .replace("a.c", "a_number_5;", "pin;")
+            .write("new.c", lines("new", 30))
     });
-    lab.release("b2", "Break (#20)", |it| {
-        it.replace("a.c", "a_number_5;", "x;")
+    lab.release("b2", "Break (#20)", |line| {
+        line.replace("a.c", "a_number_5;", "x;")
     });
     let squash = young(&lab, "b3", "Add new (#1)", |change| {
         change.write("new.c", lines("new", 29) + "reworked();\n")
@@ -108,7 +123,9 @@ fn work_that_upstream_backed_out_is_kept_after_a_squash_or_a_merge() {
         let plan = || steps(&online(&world, &["audit", "--format", "json"]).json());
         assert_eq!(plan(), ["anytime upstream#1 drop"]);
 
-        let reverted = (upstream.on("master").remove("src/alpha.c"))
+        let reverted = upstream
+            .on("master")
+            .remove("src/alpha.c")
             .replace("src/a.c", "int a5 = 1;", "int a5;")
             .commit("Back alpha out (#110)");
         upstream.release("b5", reverted, 0);
@@ -120,18 +137,20 @@ fn work_that_upstream_backed_out_is_kept_after_a_squash_or_a_merge() {
         assert_lacks(&said, "pinset drop");
         assert_lacks(&online(&world, &["repin"]).stdout, "has its work");
         let drop = world.propose("drop", &[]).number.to_string();
-        (online(&world, &["audit", "--pr", &drop]).expect(1)).says("dropped-early");
+        online(&world, &["audit", "--pr", &drop])
+            .expect(1)
+            .says("dropped-early");
     }
 }
 
 #[test]
 fn a_pin_that_fails_on_a_squash_since_backed_out_goes_only_for_that_long() {
     let lab = Lab::new();
-    let pin = lab.pin("b1", |it| it.write("new.c", lines("new", 4)));
-    lab.release("b2", "Add new (#1)", |it| {
-        it.write("new.c", lines("new", 2) + "reworked();\n")
+    let pin = lab.pin("b1", |item| item.write("new.c", lines("new", 4)));
+    lab.release("b2", "Add new (#1)", |line| {
+        line.write("new.c", lines("new", 2) + "reworked();\n")
     });
-    young(&lab, "b3", "Back it out (#30)", |it| it.remove("new.c"));
+    young(&lab, "b3", "Back it out (#30)", |line| line.remove("new.c"));
     assert_eq!(
         steps(&lab.report(&[pin], &[])),
         ["tonight ggml-org#1 drop", "b3 ggml-org#1 pin-again"]
@@ -141,12 +160,12 @@ fn a_pin_that_fails_on_a_squash_since_backed_out_goes_only_for_that_long() {
 #[test]
 fn a_child_catches_up_with_a_parent_that_was_repinned_without_it() {
     let lab = Lab::new();
-    let parent = lab.pin("b1", |it| {
-        it.replace("a.c", "a_number_5;", "the_parents_own;")
+    let parent = lab.pin("b1", |item| {
+        item.replace("a.c", "a_number_5;", "the_parents_own;")
     });
-    let child = lab.pin(parent, |it| it.write("child.c", lines("child", 3)));
-    lab.release("b2", "Go on", |it| it.write("c.c", "int c;\n"));
-    let parent = lab.pin(parent, |it| it.merge("b2"));
+    let child = lab.pin(parent, |item| item.write("child.c", lines("child", 3)));
+    lab.release("b2", "Go on", |line| line.write("c.c", "int c;\n"));
+    let parent = lab.pin(parent, |item| item.merge("b2"));
     for command in ["sim", "audit"] {
         let report = lab
             .run(command, &[parent, child], &["--format", "json"])
@@ -157,9 +176,11 @@ fn a_child_catches_up_with_a_parent_that_was_repinned_without_it() {
         );
     }
 
-    lab.release("b3", "Break", |it| it.replace("a.c", "a_number_5;", "x;"));
+    lab.release("b3", "Break", |item| {
+        item.replace("a.c", "a_number_5;", "x;")
+    });
     let resolved = lines("a", 30).replace("a_number_5;", "the_parents_own_x;");
-    let parent = lab.pin(parent, |it| it.merge("b3").write("a.c", resolved));
+    let parent = lab.pin(parent, |item| item.merge("b3").write("a.c", resolved));
     assert_eq!(
         steps(&lab.report(&[parent, child], &[])),
         ["tonight ggml-org#2 merge ggml-org#1 b3"]

@@ -12,7 +12,11 @@ fn with_bad_tags(count: i64) -> Fixture {
     let mut line = "int a5;".to_owned();
     for index in 0..count {
         let new = format!("long a5 = {index};");
-        let commit = (world.upstream.on("master").replace("src/a.c", &line, &new)).commit("Break");
+        let commit = world
+            .upstream
+            .on("master")
+            .replace("src/a.c", &line, &new)
+            .commit("Break");
         world
             .upstream
             .release(&format!("b{}", 10 + index), commit, 50 - index);

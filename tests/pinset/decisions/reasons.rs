@@ -46,11 +46,11 @@ fn the_repair_says_what_broke_the_pin_and_what_was_merged() {
 fn a_later_tag_does_not_block_the_repair_and_the_pin_is_fixed_only_where_it_is() {
     let world = Fixture::new();
     let repinned = mended(&world);
-    let later = (world
+    let later = world
         .upstream
         .on("master")
-        .replace("src/c.c", "long c20;", "size_t c20;"))
-    .commit("Widen c20 again (#103)");
+        .replace("src/c.c", "long c20;", "size_t c20;")
+        .commit("Widen c20 again (#103)");
     world.upstream.release("b4", later, 0);
     let sim = on_pull(&world, &[&world.alpha, &repinned]);
     let report = sim("json").json();
@@ -68,7 +68,9 @@ fn a_later_tag_does_not_block_the_repair_and_the_pin_is_fixed_only_where_it_is()
 fn a_rebase_is_no_fast_forward() {
     let world = Fixture::new();
     mended(&world);
-    let rebased = (world.contributor.branch_off("clashing", "b3"))
+    let rebased = world
+        .contributor
+        .branch_off("clashing", "b3")
         .replace("src/c.c", "long c20;", "long c20 = 20;")
         .commit("Give c20 a default");
     let sim = on_pull(&world, &[&world.alpha, &world.clashing.at(rebased)]);
@@ -78,14 +80,14 @@ fn a_rebase_is_no_fast_forward() {
 #[test]
 fn a_drop_names_the_commit_that_took_the_work_even_through_another_pull_request() {
     let lab = Lab::new();
-    let pin = lab.pin("b1", |it| it.write("new.c", lines("new", 20)));
-    lab.release("b2", "Go on (#20)", |it| it.write("c.c", "int c;\n"));
+    let pin = lab.pin("b1", |item| item.write("new.c", lines("new", 20)));
+    lab.release("b2", "Go on (#20)", |line| line.write("c.c", "int c;\n"));
     let work = lines("new", 19) + "reworked();\n";
     let taken = lab
         .repo
         .commit("master", "Add new (#30)", &[("new.c", &work)]);
-    lab.release("b3", "Go on (#31)", |it| it.write("d.c", "int d;\n"));
-    lab.release("b4", "Go on (#40)", |it| it.write("e.c", "int e;\n"));
+    lab.release("b3", "Go on (#31)", |item| item.write("d.c", "int d;\n"));
+    lab.release("b4", "Go on (#40)", |item| item.write("e.c", "int e;\n"));
     let before = lab.pin_file("before.json", &[pin]);
     let said = plain(
         &lab.run("sim", &[], &["--against", &before, "--format", "pr"])

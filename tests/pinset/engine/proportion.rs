@@ -24,7 +24,9 @@ fn blame_starts_no_git_once_its_budget_is_spent() {
     let edit_all = |new: &'static str| {
         let paths = paths.clone();
         move |change: crate::support::repo::Change| {
-            (paths.iter()).fold(change, |change, path| change.replace(path, "number_3", new))
+            paths
+                .iter()
+                .fold(change, |change, path| change.replace(path, "number_3", new))
         }
     };
     let pin = lab.pin("b1", edit_all("ours"));
@@ -37,7 +39,7 @@ fn blame_starts_no_git_once_its_budget_is_spent() {
     std::fs::write(&wrapper, script).unwrap();
     std::fs::set_permissions(&wrapper, PermissionsExt::from_mode(0o755)).unwrap();
     std::fs::write(&config, "[blame]\nbudget = \"1ns\"\n").unwrap();
-    lab.pinset = (lab.pinset).env("PATH", format!("{}:{path}", home.display()));
+    lab.pinset = lab.pinset.env("PATH", format!("{}:{path}", home.display()));
 
     let flags = ["--tags", "b2", "--config", config.to_str().unwrap()];
     let report = lab.timeless(&[pin], &flags);
@@ -54,12 +56,18 @@ fn tags_whose_contracts_do_not_fit_in_memory_together_keep_their_own_results() {
     let paths: Vec<_> = (0..5000).map(|n| format!("old/{}/{n}", n / 70)).collect();
     let lab = Lab::with(&Vec::from_iter(paths.iter().map(|path| (&**path, ""))));
     for tag in ["b2", "b3"] {
-        lab.release(tag, "Add a line", |it| it.write(tag, lines(tag, 1)));
+        lab.release(tag, "Add a line", |item| item.write(tag, lines(tag, 1)));
     }
     let ahead = lab.release("b4", "Remove the old files", |change| {
-        (paths.iter()).fold(change, |change, path| change.remove(path))
+        paths
+            .iter()
+            .fold(change, |change, path| change.remove(path))
     });
-    let pin = |n| lab.pin(ahead, |it| it.write(&format!("pin{n}"), lines("pin", 1)));
+    let pin = |n| {
+        lab.pin(ahead, |item| {
+            item.write(&format!("pin{n}"), lines("pin", 1))
+        })
+    };
     let pins: Vec<_> = (0..12).map(pin).collect();
 
     let report = lab.timeless(&pins, &["--tags", "b1,b2,b3"]);
@@ -76,7 +84,7 @@ fn nothing_that_is_printed_can_drive_or_reorder_a_terminal() {
     let path = "a\u{202e}\u{9b}b.c";
     let lab = Lab::with(&[(path, &lines("a", 9))]);
     let pin = lab.pin("b1", |change| change.replace(path, "number_3", "ours"));
-    lab.release("b2", "Two", |it| it.replace(path, "number_3", "theirs"));
+    lab.release("b2", "Two", |our| our.replace(path, "number_3", "theirs"));
     let home = lab.pinset.home();
     let (config, tree) = (home.join("c.toml"), home.join("tree"));
     std::fs::write(&config, "\"a\\u202eb\" = 1\n").unwrap();
@@ -106,7 +114,9 @@ fn nothing_that_is_printed_can_drive_or_reorder_a_terminal() {
 fn too_few_descriptors_are_never_called_damage_or_a_missing_git() {
     let lab = Lab::new();
     let pin = lab.pin("b1", |change| change.replace("a.c", "number_3;", "ours;"));
-    lab.release("b2", "Two", |it| it.replace("a.c", "number_25;", "theirs;"));
+    lab.release("b2", "Two", |item| {
+        item.replace("a.c", "number_25;", "theirs;")
+    });
     lab.repo.git(&["repack", "-adq"]);
     let set = lab.pin_file("set.json", &[pin]);
 
@@ -116,7 +126,11 @@ fn too_few_descriptors_are_never_called_damage_or_a_missing_git() {
         let mut limited = Command::new("sh");
         limited.args(["-c", &format!("ulimit -n {limit} && exec \"$@\""), "sh"]);
         limited.arg(pinset.get_program()).env_clear();
-        limited.envs((pinset.get_envs()).filter_map(|(name, value)| Some((name, value?))));
+        limited.envs(
+            pinset
+                .get_envs()
+                .filter_map(|(name, value)| Some((name, value?))),
+        );
         limited.args(["sim", "-C", lab.repo.dir(), "--set", &set, "--offline"]);
         let run = limited.args(["--tags", "b2", "--no-shortcuts"]).output();
         let run = Run::from_output(run.unwrap());
@@ -133,8 +147,9 @@ fn a_thread_that_cannot_be_started_is_an_error_and_no_panic() {
     let mut lab = Lab::new();
     let pin = lab.pin("b1", |change| change.replace("a.c", "number_3;", "ours;"));
     // No machine can map a stack of this size.
-    lab.pinset = (lab.pinset).env("RUST_MIN_STACK", (1_u64 << 60).to_string());
-    (lab.run("sim", &[pin], &[]).expect(2))
+    lab.pinset = lab.pinset.env("RUST_MIN_STACK", (1_u64 << 60).to_string());
+    lab.run("sim", &[pin], &[])
+        .expect(2)
         .says("cannot start the engine's threads")
         .says("ulimit");
 }

@@ -22,7 +22,9 @@ fn evidence(world: &Fixture, pr: &Pr) -> String {
 
 /// A pull request in the fork that adds one file.
 fn feature(world: &Fixture, name: &str) -> Pr {
-    (world.fork.branch_off(name, world.upstream.rev("b1")))
+    world
+        .fork
+        .branch_off(name, world.upstream.rev("b1"))
         .write(
             &format!("src/{name}.c"),
             numbered_lines(&format!("{name}_option"), 8),
@@ -57,11 +59,12 @@ fn four_pins_repinned_at_once_stacked_on_another_open_pr() {
             "Test the router",
             &[("tests/router.c", "void test_router(void);\n")],
         ),
-        (fork
-            .on("sampler")
-            .replace("src/sampler.c", "int sampler_option3;\n", ""))
-        .commit("Tidy up"),
-        (fork.on("vision").rename("src/vision.c", "src/image.c")).commit("Rename vision"),
+        fork.on("sampler")
+            .replace("src/sampler.c", "int sampler_option3;\n", "")
+            .commit("Tidy up"),
+        fork.on("vision")
+            .rename("src/vision.c", "src/image.c")
+            .commit("Rename vision"),
     ];
     let new: Vec<_> = old
         .iter()
@@ -109,11 +112,11 @@ fn a_pin_added_on_top_of_an_earlier_one_that_it_needs() {
         )
     };
     let append = |branch, line: &str| {
-        (world
+        world
             .fork
             .on(branch)
-            .replace("src/b.c", "int b30;\n", &format!("int b30;\n{line}\n")))
-        .commit("Register")
+            .replace("src/b.c", "int b30;\n", &format!("int b30;\n{line}\n"))
+            .commit("Register")
     };
     let logging = pin_editing(
         &world,
@@ -123,13 +126,15 @@ fn a_pin_added_on_top_of_an_earlier_one_that_it_needs() {
     );
     let reasons = r#", "downstream#2": "logging only""#;
     let pins = pin_file(&[&world.alpha, &world.beta, &logging]);
-    (world.fork).commit(
+    world.fork.commit(
         "master",
         "Pin logging",
         &[(SET, &pins), (MANIFEST, &manifest(reasons))],
     );
 
-    (world.fork.branch_off("beta-tuning", world.beta.head))
+    world
+        .fork
+        .branch_off("beta-tuning", world.beta.head)
         .write("src/tuning.c", numbered_lines("beta_tuning", 6))
         .commit("Tune beta");
     append("beta-tuning", "int register_beta_tuning;");
@@ -156,17 +161,20 @@ fn a_repin_after_an_upstream_refactor_moved_its_code() {
         ],
     );
     set_on_master(&world, &[&world.alpha, &retry, &world.clashing]);
-    let moved = (world
+    let moved = world
         .upstream
         .on("master")
-        .replace("src/b.c", "int b20;\n", ""))
-    .write("src/limits.c", "int b20;\n")
-    .commit("Move the limits to a file of their own (#103)");
+        .replace("src/b.c", "int b20;\n", "")
+        .write("src/limits.c", "int b20;\n")
+        .commit("Move the limits to a file of their own (#103)");
     world.upstream.release("b4", moved, 0);
     world.upstream.pass_hours(7);
 
     // The merge carries the limit over, and forgets the back-off.
-    let repinned = (world.fork.on("retry").merge(moved))
+    let repinned = world
+        .fork
+        .on("retry")
+        .merge(moved)
         .write("src/b.c", world.upstream.read("b4", "src/b.c").unwrap())
         .write("src/limits.c", "int b20 = RETRY_LIMIT;\n")
         .commit("Merge b4");
@@ -183,8 +191,9 @@ fn a_pin_added_while_a_squash_merged_one_is_dropped() {
     let squash = world.upstream.squash_pull(world.alpha.number);
     world.upstream.release("b4", squash, 0);
     world.upstream.pass_hours(7);
-    let next =
-        (world.upstream).commit("master", "Reword (#104)", &[("README.md", "The engine.\n")]);
+    let next = world
+        .upstream
+        .commit("master", "Reword (#104)", &[("README.md", "The engine.\n")]);
     world.upstream.release("b5", next, 1);
     let pr = world.propose("swap", &[&world.beta, &feature(&world, "vision")]);
     insta::assert_snapshot!(evidence(&world, &pr));

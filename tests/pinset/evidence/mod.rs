@@ -26,7 +26,9 @@ fn comment(world: &Fixture, pr: &Pr) -> String {
 }
 
 fn set_on_master(world: &Fixture, pins: &[&Pr]) {
-    (world.fork).commit("master", "Change the set", &[(SET, &pin_file(pins))]);
+    world
+        .fork
+        .commit("master", "Change the set", &[(SET, &pin_file(pins))]);
 }
 
 /// Opens a pull request in the fork that stands on `base` and replaces one text in a file.

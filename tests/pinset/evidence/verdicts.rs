@@ -32,16 +32,21 @@ fn two_broken_pins(world: &Fixture) -> [Pr; 3] {
     set_on_master(world, &[&early, &world.clashing]);
     let merged = world.fork.on("early").merge(world.upstream.rev("b2"));
     let text = world.upstream.read("b2", "src/a.c").unwrap();
-    let mended =
-        (merged.write("src/a.c", text.replace("long a25;", "long a25 = 25;"))).commit("Merge b2");
+    let mended = merged
+        .write("src/a.c", text.replace("long a25;", "long a25 = 25;"))
+        .commit("Merge b2");
     [early.clone(), world.clashing.clone(), early.at(mended)]
 }
 
 #[test]
 fn a_pr_that_leaves_the_set_alone_passes_without_a_comment() {
     let world = Fixture::new();
-    (world.fork).commit("master", "Break the set", &[(SET, "not JSON")]);
-    (world.fork).commit("docs", "Reword", &[("README.md", "A fork.\n")]);
+    world
+        .fork
+        .commit("master", "Break the set", &[(SET, "not JSON")]);
+    world
+        .fork
+        .commit("docs", "Reword", &[("README.md", "A fork.\n")]);
     let pr = world.fork.open_pull("docs", "master");
     concludes(&world, &pr, "success", "The pin set is not touched");
     assert!(world.fork.bot_comments(pr.number).is_empty());
@@ -128,7 +133,9 @@ fn a_new_failure_cannot_hide_behind_an_old_one() {
 #[test]
 fn a_collision_with_a_pin_that_is_left_out_fails() {
     let world = Fixture::new();
-    (world.fork.branch_off("old", world.upstream.rev("b1")))
+    world
+        .fork
+        .branch_off("old", world.upstream.rev("b1"))
         .replace("src/a.c", "int a25;", "int a25 = 25;")
         .replace("src/b.c", "int b15;", "int b15 = 1;")
         .commit("Add old");
@@ -170,7 +177,9 @@ fn a_set_that_is_gone_doubled_linked_or_in_conflict_fails() {
                 .commit("Link the set")
         },
         |world| {
-            (world.fork).commit("edit", "Swap", &[(SET, &pin_file(&[&world.gamma]))]);
+            world
+                .fork
+                .commit("edit", "Swap", &[(SET, &pin_file(&[&world.gamma]))]);
             set_on_master(world, &[&world.clashing]);
         },
     ];
@@ -205,7 +214,9 @@ fn an_unreadable_pin_file_or_configuration_fails_on_its_line() {
 #[test]
 fn a_broken_target_does_not_block_its_own_repair() {
     let world = Fixture::new();
-    (world.fork).commit("master", "Break the set", &[(SET, "not JSON")]);
+    world
+        .fork
+        .commit("master", "Break the set", &[(SET, "not JSON")]);
     let pr = world.propose("repair", &[&world.alpha]);
     concludes(
         &world,
@@ -219,7 +230,9 @@ fn a_broken_target_does_not_block_its_own_repair() {
 fn pinsets_own_trouble_fails_and_says_so() {
     let world = Fixture::new();
     let releases = format!("GET /repos/{UPSTREAM}/releases");
-    (world.github).fail(&releases, usize::MAX, crate::support::Fault::Status(502));
+    world
+        .github
+        .fail(&releases, usize::MAX, crate::support::Fault::Status(502));
     let pr = world.propose("add", &[&world.alpha, &world.gamma]);
     let title = "pinset could not finish; this is no verdict on the change";
     let check = concludes(&world, &pr, "failure", title);

@@ -18,7 +18,9 @@ const FEATURES: &str = r#"{
 
 fn checked_out() -> (Fixture, Repo, Pinset) {
     let world = Fixture::new();
-    (world.fork).commit("master", "Add the manifest", &[(MANIFEST, FEATURES)]);
+    world
+        .fork
+        .commit("master", "Add the manifest", &[(MANIFEST, FEATURES)]);
     let clone = world.fork.clone_out();
     let pinset = world.github.pinset().in_dir(clone.path().join("src"));
     (world, clone, pinset)
@@ -54,10 +56,10 @@ fn add_takes_a_pull_request_in_any_form_that_people_paste() {
 fn add_places_the_pin_and_leaves_a_set_that_passes_the_audit() {
     let (world, clone, pinset) = checked_out();
     let url = world.gamma.url();
-    (pinset
+    pinset
         .run(&["add", &url, "--before", "downstream#1"])
-        .expect(0))
-    .says("--unchecked");
+        .expect(0)
+        .says("--unchecked");
     assert_eq!(world.github.requests().len(), 0);
     assert_eq!(clone.git(&["diff", "--numstat"]), format!("1\t0\t{SET}"));
     assert_eq!(
@@ -89,8 +91,11 @@ fn add_places_the_pin_and_leaves_a_set_that_passes_the_audit() {
 #[test]
 fn bump_moves_one_line_to_the_head_or_to_a_given_commit() {
     let (world, clone, pinset) = checked_out();
-    let [first, second] = ["1", "2"]
-        .map(|text| (world.beta).at(world.fork.commit("beta", "Go on", &[("src/more.c", text)])));
+    let [first, second] = ["1", "2"].map(|text| {
+        world
+            .beta
+            .at(world.fork.commit("beta", "Go on", &[("src/more.c", text)]))
+    });
     let (short, url) = (&first.head.to_string()[..8], world.beta.url());
     for (args, expected) in [
         (&["bump", "downstream#1"][..], &second),
@@ -111,11 +116,15 @@ fn bump_moves_one_line_to_the_head_or_to_a_given_commit() {
 #[test]
 fn bump_takes_several_pins_and_local_names_or_writes_nothing() {
     let (world, clone, pinset) = checked_out();
-    let alpha = (world.contributor).commit("alpha", "Go on", &[("src/more.c", "")]);
-    let beta = (clone.branch_off("mine", world.beta.head))
+    let alpha = world
+        .contributor
+        .commit("alpha", "Go on", &[("src/more.c", "")]);
+    let beta = clone
+        .branch_off("mine", world.beta.head)
         .write("src/local.c", "")
         .commit("Go on here");
-    (pinset.run(&["bump", "#1", "mine", "upstream#1", "no-such"]))
+    pinset
+        .run(&["bump", "#1", "mine", "upstream#1", "no-such"])
         .expect(2)
         .says("no revision of the clone");
     assert_eq!(clone.git(&["status", "--porcelain"]), "");
@@ -123,7 +132,10 @@ fn bump_takes_several_pins_and_local_names_or_writes_nothing() {
     pinset.run(&["bump", "upstream#1", "#1", "mine"]).expect(0);
     let both = pin_file(&[&world.alpha.at(alpha), &world.beta.at(beta)]);
     assert_eq!(clone.file(SET), both);
-    (pinset.run(&["bump", "#1", "origin/beta"]).expect(0)).says("does not contain");
+    pinset
+        .run(&["bump", "#1", "origin/beta"])
+        .expect(0)
+        .says("does not contain");
     assert!(clone.file(SET).contains(&world.beta.url()));
 }
 
@@ -156,7 +168,9 @@ fn move_changes_nothing_but_the_order() {
 fn swap_keeps_the_reviewed_commit_the_feature_and_the_reason() {
     let (world, clone, pinset) = checked_out();
     world.fork.copy_objects_from(&world.contributor);
-    (world.fork.branch_off("carry", world.alpha.head))
+    world
+        .fork
+        .branch_off("carry", world.alpha.head)
         .write("src/unreviewed.c", "")
         .commit("Go on");
     let carry = world.fork.open_pull("carry", "master");
@@ -168,7 +182,9 @@ fn swap_keeps_the_reviewed_commit_the_feature_and_the_reason() {
     );
     assert_eq!(
         clone.file(MANIFEST),
-        (FEATURES.replace("downstream#1", "upstream#2")).replace("upstream#1", "downstream#2")
+        FEATURES
+            .replace("downstream#1", "upstream#2")
+            .replace("upstream#1", "downstream#2")
     );
     pinset.run(&["audit"]).expect(0);
 }
@@ -224,7 +240,10 @@ fn a_refused_edit_writes_nothing() {
     assert_eq!(clone.git(&["status", "--porcelain"]), "");
 
     clone.write(MANIFEST, "{\n  \"features\": [");
-    (pinset.run(&["drop", "upstream#1"]).expect(2)).says("feature-checks.json:2:15");
+    pinset
+        .run(&["drop", "upstream#1"])
+        .expect(2)
+        .says("feature-checks.json:2:15");
     assert_eq!(
         clone.git(&["status", "--porcelain"]),
         format!(" M {MANIFEST}")

@@ -42,8 +42,11 @@ fn it_lists_every_key() {
 
 #[test]
 fn its_examples_work_together() {
-    let mut blocks =
-        (PAGE.split("```").skip(1).step_by(2)).map(|it| it.split_once('\n').unwrap().1);
+    let mut blocks = PAGE
+        .split("```")
+        .skip(1)
+        .step_by(2)
+        .map(|item| item.split_once('\n').unwrap().1);
     let clone = Repo::new();
     for path in [
         ".github/pinset.toml",

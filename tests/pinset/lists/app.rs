@@ -56,7 +56,7 @@ fn one_check_and_one_comment_cover_the_lists_that_a_pull_request_changes() {
     server.settle(&world.github);
     let comments = world.repo.bot_comments(pr.number).into_iter();
     let (evidence, replies): (Vec<_>, Vec<_>) =
-        comments.partition(|it| it.body.starts_with(EVIDENCE));
+        comments.partition(|comment| comment.body.starts_with(EVIDENCE));
     assert_eq!(evidence.len(), 1);
     assert!(
         evidence[0].body.contains("ask its author to merge"),

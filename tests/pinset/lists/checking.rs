@@ -63,7 +63,9 @@ fn a_pull_request_that_stopped_merging_is_traced_to_its_upstream_commit() {
     let (_clone, pinset) = world.checkout();
     pinset.run(&["sim"]).expect(0);
     let culprit = &world.break_fix()[..7];
-    let run = (pinset.run(&["sim"]).expect(1))
+    let run = pinset
+        .run(&["sim"])
+        .expect(1)
         .says("./web: vendor#1 is refused on 16.0")
         .says(&format!("it conflicts in a.py since {culprit} (vendor#77)"))
         .says("ask its author to rebase it on 16.0")
@@ -100,30 +102,34 @@ fn merged_and_closed_pull_requests_are_named_and_still_built() {
     world.web.merge_pull(world.fix.number);
     world.tools.close_pull(1);
     for command in ["sim", "audit"] {
-        (pinset.run(&[command]).expect(0))
+        pinset.run(&[command]).expect(0)
             .says("./web vendor#1: it was merged into 16.0. Next: drop it: pinset drop 'vendor#1' --list ./web")
             .says("./src/tools vendor#1: it was closed unmerged, yet it is still built in");
     }
 
     // After a squash and a later edit, it no longer even merges.
     world.tools.reopen_pull(1);
-    (world
+    world
         .tools
         .on("fix")
-        .write("new.py", "one = 1\ntwo = 2\nsix = 6\n"))
-    .commit("Add more");
+        .write("new.py", "one = 1\ntwo = 2\nsix = 6\n")
+        .commit("Add more");
     world.tools.squash_pull(1);
-    (world
+    world
         .tools
         .on("16.0")
-        .replace("new.py", "six = 6", "six = 7"))
-    .commit("Mend");
+        .replace("new.py", "six = 6", "six = 7")
+        .commit("Mend");
     let run = pinset.run(&["sim", "--list", "tools"]).expect(1);
     run.says("it was merged into 16.0, and it conflicts in new.py")
         .says("Next: drop it");
 
     // Nor does it matter if the base has reworked most of its lines.
-    (world.tools.on("16.0").write("new.py", "all = 7\n")).commit("Rework");
+    world
+        .tools
+        .on("16.0")
+        .write("new.py", "all = 7\n")
+        .commit("Rework");
     let run = pinset.run(&["sim", "--list", "tools"]).expect(1);
     run.says("it was merged into 16.0").says("Next: drop it");
 }
@@ -178,7 +184,7 @@ fn a_list_is_merged_with_gits_default_conflict_style() {
     let lines = |letters: &str| {
         letters
             .chars()
-            .flat_map(|it| [it, '\n'])
+            .flat_map(|letter| [letter, '\n'])
             .collect::<String>()
     };
     let start = world

@@ -6,7 +6,10 @@ fn drop_and_bump_edit_the_file_in_place() {
     let (clone, pinset) = world.checkout();
     let saved = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
     clone.write(PATH, saved(FILE));
-    (pinset.run(&["drop", "#1"]).expect(2)).says("vendor#1 in ./web, vendor#1 in ./src/tools");
+    pinset
+        .run(&["drop", "#1"])
+        .expect(2)
+        .says("vendor#1 in ./web, vendor#1 in ./src/tools");
     pinset
         .run(&["drop", "16.0", "--list", "web"])
         .expect(2)

@@ -203,7 +203,9 @@ fn every_operation_is_used_as_github_describes_it() {
     };
     let verdicts = validate(&requests.iter().map(exchange).collect::<Vec<_>>());
 
-    let problems: BTreeSet<_> = (requests.iter().zip(&verdicts))
+    let problems: BTreeSet<_> = requests
+        .iter()
+        .zip(&verdicts)
         .filter(|(_, verdict)| !verdict.problems.is_empty())
         .map(|(request, verdict)| {
             format!(
@@ -215,7 +217,7 @@ fn every_operation_is_used_as_github_describes_it() {
     assert!(problems.is_empty(), "{problems:#?}");
     let used: BTreeSet<_> = verdicts
         .iter()
-        .filter_map(|it| it.operation.as_deref())
+        .filter_map(|verdict| verdict.operation.as_deref())
         .collect();
     let listed: BTreeSet<_> = OPERATIONS.split_whitespace().collect();
     assert_eq!(&used ^ &listed, BTreeSet::new());

@@ -95,11 +95,11 @@ fn it_names_what_the_app_and_its_installation_lack() {
     github.grant("checks", "read");
     github.unsubscribe("merge_group");
     github.ask_for("contents", "write");
-    (doctor(&github)
+    doctor(&github)
         .expect(1)
-        .says("the App lacks checks: write"))
-    .says("not subscribed to merge_group")
-    .says("has not approved contents: write");
+        .says("the App lacks checks: write")
+        .says("not subscribed to merge_group")
+        .says("has not approved contents: write");
 
     github.suspend(installation);
     doctor(&github).expect(1).says("unsuspend it at");
@@ -221,16 +221,21 @@ fn a_git_that_works_only_outside_the_sandbox_fails() {
         echo "exec $real \"\$@\"" >choice
         printf '#!/bin/sh\n. %s/choice\n' "$PWD" >bin/git; chmod +x bin/git"#;
     let run = with_git_of_its_own(&github, install).run(&["doctor"]);
-    (run.expect(1).says("ok    git: ")).says("FAIL  simulation sandbox: a trial merge failed");
+    run.expect(1)
+        .says("ok    git: ")
+        .says("FAIL  simulation sandbox: a trial merge failed");
 }
 
 #[test]
 fn it_reads_upstream_with_the_forks_token() {
     let world = Fixture::new();
     world.github.record_delivery(&ping(), 202);
-    (doctor(&world.github).expect(0))
+    doctor(&world.github)
+        .expect(0)
         .says("upstream: upstream/engine lists its releases and serves");
 
     let elsewhere = Server::settings(&world.github).env("PINSET_GITHUB_GIT", "file:///nowhere");
-    (elsewhere.run(&["doctor"])).says("upstream: cannot fetch from upstream/engine");
+    elsewhere
+        .run(&["doctor"])
+        .says("upstream: cannot fetch from upstream/engine");
 }

@@ -119,7 +119,10 @@ fn tls_is_set_up_and_its_failure_is_an_error() {
 #[test]
 fn answers_come_compressed_and_every_request_carries_the_token() {
     let world = Fixture::new();
-    let pinset = (world.github.pinset()).env("PINSET_GITHUB_GIT", world.github.site());
+    let pinset = world
+        .github
+        .pinset()
+        .env("PINSET_GITHUB_GIT", world.github.site());
     sim(&pinset).expect(0);
 
     assert!(world.github.count("POST /git-upload-pack") > 0);
@@ -144,7 +147,10 @@ fn the_api_is_reached_through_https_proxy_unless_no_proxy_names_it() {
         }
     });
     let api = world.github.api().replace("http:", "https:");
-    let pinset = (world.github.pinset().env("PINSET_GITHUB_API", api))
+    let pinset = world
+        .github
+        .pinset()
+        .env("PINSET_GITHUB_API", api)
         .env("HTTPS_PROXY", format!("http://me:hunter2@{address}"));
 
     sim(&pinset.clone().env("NO_PROXY", "127.0.0.1")).expect(2);
@@ -166,7 +172,9 @@ fn a_variable_is_no_required_flag_and_an_empty_one_is_unset() {
         let run = pinset.run(line).expect(2).says("Usage: pinset");
         assert!(!run.stderr.contains("--github"), "{run}");
     }
-    let blank = (pinset.env("PINSET_GITHUB_TIMEOUT", "")).env("PINSET_CACHE_MIB", " ");
+    let blank = pinset
+        .env("PINSET_GITHUB_TIMEOUT", "")
+        .env("PINSET_CACHE_MIB", " ");
     sim(&blank).expect(0);
 }
 

@@ -62,12 +62,16 @@ fn the_fixture_s_pins_merge_as_it_says() {
 fn get(github: &GitHub, token: &str, path: &str, etag: &str) -> (u16, String, Value) {
     let config = ureq::Agent::config_builder().http_status_as_error(false);
     let agent = config.proxy(None).build().new_agent();
-    let mut answer = (agent.get(format!("{}/repos/{path}", github.api())))
+    let mut answer = agent
+        .get(format!("{}/repos/{path}", github.api()))
         .header("Authorization", format!("Bearer {token}"))
         .header("If-None-Match", etag)
         .call()
         .unwrap();
-    let etag = answer.headers().get("etag").map(|it| it.to_str().unwrap());
+    let etag = answer
+        .headers()
+        .get("etag")
+        .map(|header| header.to_str().unwrap());
     let etag = etag.unwrap_or_default().to_owned();
     let body = answer.body_mut().read_to_vec().unwrap();
     let body = serde_json::from_slice(&body).unwrap_or_default();

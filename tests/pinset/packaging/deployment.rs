@@ -51,7 +51,9 @@ fn the_check_action_writes_the_evidence_to_the_summary_and_fails_with_the_set() 
 fn the_actions_install_the_release_only_if_its_checksum_holds() {
     let site = tempfile::tempdir().unwrap();
     let version = env!("CARGO_PKG_VERSION");
-    let release = (site.path()).join(format!("maker/pinset/releases/download/v{version}"));
+    let release = site
+        .path()
+        .join(format!("maker/pinset/releases/download/v{version}"));
     fs::create_dir_all(&release).unwrap();
     let in_release = |script| {
         let mut shell = Command::new("sh");

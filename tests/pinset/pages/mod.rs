@@ -46,7 +46,9 @@ fn run_page(world: &Fixture, head: Oid) -> String {
 }
 
 fn set_on_master(world: &Fixture, pins: &[&Pr]) -> Oid {
-    (world.fork).commit("master", "Change the set", &[(SET, &pin_file(pins))])
+    world
+        .fork
+        .commit("master", "Change the set", &[(SET, &pin_file(pins))])
 }
 
 pub fn start(world: &Fixture) -> Server {

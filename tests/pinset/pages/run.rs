@@ -14,7 +14,9 @@ fn a_superseded_page_says_so_links_on_and_its_command_still_works() {
     assert!(!read(&server, &old).contains("uperseded"));
     assert_eq!(fetch(&server, &format!("{old}/")), fetch(&server, &old));
 
-    let head = (world.fork).commit("add", "Mend", &[(SET, &pin_file(&[&world.alpha]))]);
+    let head = world
+        .fork
+        .commit("add", "Mend", &[(SET, &pin_file(&[&world.alpha]))]);
     server.settle(&world.github);
     let new = run_page(&world, head);
     for page in [old.clone(), format!("{old}/cells/1/1")] {
@@ -44,7 +46,9 @@ fn a_superseded_page_says_so_links_on_and_its_command_still_works() {
 fn a_cell_is_not_green_for_a_finding_or_a_skipped_pin_and_shows_hunks_whole() {
     let world = Fixture::new();
     let config = "[checks.duplicate_key]\npaths = ['*.py']\n";
-    (world.fork).commit("master", "Configure", &[(".github/pinset.toml", config)]);
+    world
+        .fork
+        .commit("master", "Configure", &[(".github/pinset.toml", config)]);
     let pin = |branch: &str, path: &str, text: &str| {
         let change = world.fork.branch_off(branch, world.upstream.rev("b1"));
         change.write(path, text).commit(branch);
@@ -60,7 +64,9 @@ fn a_cell_is_not_green_for_a_finding_or_a_skipped_pin_and_shows_hunks_whole() {
     world.upstream.close_pull(world.gamma.number);
     let optional = serde_json::json!({"url": world.gamma.url(), "required": false});
     let set = serde_json::json!({"prs": [doubled.url(), optional, rewriting.url()]});
-    let head = (world.fork).commit("master", "Change the set", &[(SET, &set.to_string())]);
+    let head = world
+        .fork
+        .commit("master", "Change the set", &[(SET, &set.to_string())]);
     let server = start(&world);
     let page = run_page(&world, head);
 

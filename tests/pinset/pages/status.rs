@@ -95,10 +95,10 @@ fn the_page_its_json_the_badge_the_alert_and_the_terminal_agree() {
 fn the_configured_schedule_comes_first_and_none_is_made_up() {
     let world = Fixture::new();
     let unknown = world.github.pinset().run(&["status", "--repo", FORK]);
-    (unknown
+    unknown
         .expect(0)
-        .says("A build that starts now merges on b2"))
-    .says("no scheduled workflow looks like the nightly");
+        .says("A build that starts now merges on b2")
+        .says("no scheduled workflow looks like the nightly");
 
     world.schedule_nightly(60);
     let configure = |keys: &str| {
@@ -130,12 +130,16 @@ fn it_is_never_green_for_what_was_not_proved() {
 
     // It merges, but the nightly does not take an entry in this form.
     let set = format!("{{\"prs\": [\"{}?w=1\"]}}\n", world.alpha.url());
-    (world.fork).commit("master", "Paste a link", &[(crate::support::SET, &set)]);
+    world
+        .fork
+        .commit("master", "Paste a link", &[(crate::support::SET, &set)]);
     server.settle(&world.github);
     assert_eq!(status(&server)["state"], "fails");
     assert_has(&read(&server, PAGE), &["stops at an entry"]);
 
-    (world.fork).commit("master", "Break it", &[(crate::support::SET, "{")]);
+    world
+        .fork
+        .commit("master", "Break it", &[(crate::support::SET, "{")]);
     server.settle(&world.github);
     assert_has(
         &read(&server, PAGE),
@@ -161,7 +165,7 @@ fn it_is_never_green_for_what_was_not_proved() {
 fn a_typo_in_pinsets_configuration_says_nothing_of_the_nightly() {
     let world = Fixture::new();
     let server = start(&world);
-    (world.fork).commit(
+    world.fork.commit(
         "master",
         "Mistype",
         &[(CONFIG, "[nightly]\nschedule = '61'\n")],

@@ -21,7 +21,9 @@ fn mixed() -> Sides {
 
 #[test]
 fn it_lists_each_hunk_with_its_rule_and_line() {
-    (mixed().resolve(&[]).expect(1))
+    mixed()
+        .resolve(&[])
+        .expect(1)
         .says("a.c:1: insertions (sure): both sides added different things here\n")
         .says("  | int of_pin;\n  | int of_upstream;\n")
         .says("a.c:8: tokens (not sure)")
@@ -31,7 +33,9 @@ fn it_lists_each_hunk_with_its_rule_and_line() {
 
 #[test]
 fn what_is_left_keeps_diff3_markers() {
-    (mixed().resolve(&["--path", "./a.c"]).expect(1))
+    mixed()
+        .resolve(&["--path", "./a.c"])
+        .expect(1)
         .says("int sum = add(first, second);\n")
         .says(
             "<<<<<<< upstream\nint limit = 20;\n||||||| base\nint limit = 10;\n\

@@ -30,7 +30,7 @@ fn what_the_pin_changed_since_upstream_copied_it_is_kept() {
     let copied = FILTER.replace("double lanczos", "static double lanczos");
     let edit = |text: &str| file(&text.replace("/ 3.0", "/ 3.5"));
     Sides::of("a.c", ["", &copied, FILTER].map(file))
-        .pin(|it| it.write("a.c", edit(FILTER)))
+        .pin(|item| item.write("a.c", edit(FILTER)))
         .proposes("duplicate (not sure)", "a.c", &edit(&copied));
 }
 

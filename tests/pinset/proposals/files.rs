@@ -53,17 +53,17 @@ fn binary_and_utf16_files_are_left_as_upstream_has_them() {
 
 #[test]
 fn a_file_that_one_side_deleted_is_left() {
-    Sides::parting_at(|it| it.write("a.c", "int a;\n").write("b.c", "long b;\n"))
-        .upstream(|it| it.remove("a.c"))
-        .pin(|it| it.write("a.c", "int a = 1;\n"))
+    Sides::parting_at(|item| item.write("a.c", "int a;\n").write("b.c", "long b;\n"))
+        .upstream(|item| item.remove("a.c"))
+        .pin(|item| item.write("a.c", "int a = 1;\n"))
         .leaves("upstream deleted it");
 }
 
 #[test]
 fn links_are_left() {
-    Sides::parting_at(|it| it.symlink("link", "a"))
-        .upstream(|it| it.symlink("link", "b"))
-        .pin(|it| it.symlink("link", "c"))
+    Sides::parting_at(|leave| leave.symlink("link", "a"))
+        .upstream(|item| item.symlink("link", "b"))
+        .pin(|item| item.symlink("link", "c"))
         .leaves("a link or a submodule");
 }
 
@@ -76,12 +76,12 @@ fn a_file_with_markers_of_its_own_is_left() {
 #[test]
 fn a_renamed_file_is_resolved_under_its_new_name() {
     let base: String = (0..20).map(|n| format!("int number_{n};\n")).collect();
-    Sides::parting_at(|it| it.write("old.c", &base))
-        .upstream(|it| {
-            it.remove("old.c")
+    Sides::parting_at(|item| item.write("old.c", &base))
+        .upstream(|item| {
+            item.remove("old.c")
                 .write("new.c", format!("{base}int up;\n"))
         })
-        .pin(|it| it.write("old.c", format!("{base}int pin;\n")))
+        .pin(|item| item.write("old.c", format!("{base}int pin;\n")))
         .proposes(
             "additive (sure)",
             "new.c",

@@ -3,12 +3,12 @@
 use super::{NO_RULE, Sides, body};
 
 fn with_limits(upstream: &[u32], pin: &[u32]) -> Sides {
-    let mut sides = Sides::parting_at(|it| it.write("a.c", file(1)));
+    let mut sides = Sides::parting_at(|side| side.write("a.c", file(1)));
     for &limit in upstream {
-        sides = sides.upstream(|it| it.write("a.c", file(limit)));
+        sides = sides.upstream(|side| side.write("a.c", file(limit)));
     }
     for &limit in pin {
-        sides = sides.pin(|it| it.write("a.c", file(limit)));
+        sides = sides.pin(|side| side.write("a.c", file(limit)));
     }
     sides
 }
@@ -40,18 +40,21 @@ fn a_text_that_both_once_had_is_the_better_base() {
         "a.c",
         [body(""), call("width, height"), call("width, height")],
     )
-    .upstream(|it| it.write("a.c", call("columns, height")))
-    .pin(|it| it.write("a.c", call("width, rows")))
+    .upstream(|item| item.write("a.c", call("columns, height")))
+    .pin(|item| item.write("a.c", call("width, rows")))
     .proposes("history (not sure)", "a.c", &call("columns, rows"));
 }
 
 #[test]
 fn a_text_that_the_pin_only_inherited_does_not_undo_upstreams_revert() {
     let skip = |names: &str| body(&format!("    skip({names});\n"));
-    Sides::parting_at(|it| it.write("a.c", skip("first, last")))
-        .pin(|it| it.write("a.c", format!("{}int more;\n", skip("first, last"))))
-        .upstream(|it| it.write("a.c", skip("broken, first, last")))
-        .pin(|it| (it.merge("master")).write("a.c", skip("broken, first, last, own")))
-        .upstream(|it| it.write("a.c", skip("first, last")))
+    Sides::parting_at(|name| name.write("a.c", skip("first, last")))
+        .pin(|item| item.write("a.c", format!("{}int more;\n", skip("first, last"))))
+        .upstream(|item| item.write("a.c", skip("broken, first, last")))
+        .pin(|item| {
+            item.merge("master")
+                .write("a.c", skip("broken, first, last, own"))
+        })
+        .upstream(|item| item.write("a.c", skip("first, last")))
         .proposes("tokens (not sure)", "a.c", &skip("first, last, own"));
 }

@@ -32,9 +32,9 @@ impl Sides {
 
     /// One file's base, upstream's version and the pin's.
     fn of(path: &str, [base, upstream, pin]: [impl AsRef<[u8]>; 3]) -> Self {
-        Self::parting_at(|it| it.write(path, base))
-            .upstream(|it| it.write(path, upstream))
-            .pin(|it| it.write(path, pin))
+        Self::parting_at(|item| item.write(path, base))
+            .upstream(|item| item.write(path, upstream))
+            .pin(|item| item.write(path, pin))
     }
 
     fn upstream(self, edit: impl FnOnce(Change) -> Change) -> Self {

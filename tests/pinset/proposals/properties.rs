@@ -70,13 +70,13 @@ fn listing(seed: u64, newline: &str) -> String {
         })
         .collect();
     let write = |change: Change, version: usize| {
-        (files.iter()).fold(change, |change, (path, texts)| {
+        files.iter().fold(change, |change, (path, texts)| {
             change.write(path, &texts[version])
         })
     };
-    let sides = Sides::parting_at(|it| write(it, 0))
-        .upstream(|it| write(it, 1))
-        .pin(|it| write(it, 2));
+    let sides = Sides::parting_at(|side| write(side, 0))
+        .upstream(|side| write(side, 1))
+        .pin(|item| write(item, 2));
     sides.resolve(&["--time-limit", "1h"]).expect(1).stdout
 }
 

@@ -7,8 +7,8 @@ use crate::engine::lab::{each, lines};
 
 /// Adds `b3` and `b4`. Only `b3` has the file `marked`.
 fn add_tags(fork: &Fork) {
-    fork.release("b3", "Mark", |it| it.write("marked", ""));
-    fork.release("b4", "Unmark", |it| it.remove("marked"));
+    fork.release("b3", "Mark", |tag| tag.write("marked", ""));
+    fork.release("b4", "Unmark", |item| item.remove("marked"));
 }
 
 #[test]
@@ -69,7 +69,9 @@ fn the_contract_gets_the_tag_the_history_and_the_pins_and_its_report_names_the_p
 fn a_laxer_contract_passes_what_the_model_would_fail_on_every_tag() {
     let fork = Fork::with_script("contract", "exit 0");
     add_tags(&fork);
-    let rewrites = fork.pin(fork.apart, |it| it.write("c.c", lines("other", 3)));
+    let rewrites = fork.pin(fork.apart, |rewrite| {
+        rewrite.write("c.c", lines("other", 3))
+    });
     let report = fork.sim(&[fork.apart, rewrites], "b2..b4");
     assert_eq!(each(&report["tags"], "ok"), json!([true, true, true]));
     assert_has(

@@ -63,7 +63,8 @@ fn a_strangers_script_runs_only_after_a_maintainers_command_for_that_head() {
     } = &world;
     let server = Server::start(github);
     contributor.copy_objects_from(fork);
-    let head = (contributor.branch_off("edit", fork.rev("master")))
+    let head = contributor
+        .branch_off("edit", fork.rev("master"))
         .write("release/sibling.sh", "")
         .commit("Add a sibling");
     let pr = fork.open_pull_from(contributor, "edit", "master");
@@ -156,7 +157,8 @@ fn doctor_tries_the_scripts_in_the_sandbox() {
     world
         .fork
         .commit("master", "Break", &[(RESOLVER, "kill -SEGV $$")]);
-    (doctor().expect(1))
+    doctor()
+        .expect(1)
         .says("FAIL  downstream/engine, scripts")
         .says("resolver.sh crashed");
 }

@@ -30,7 +30,8 @@ fn a_script_that_hangs_is_stopped() {
         shell_rule("resolver")
     ));
     fork.put("resolver.sh", "trap '' TERM; sleep 100");
-    (sim(&fork).expect(2))
+    sim(&fork)
+        .expect(2)
         .says("resolver.sh was stopped after 1s")
         .says("resolver_timeout");
 }

@@ -41,20 +41,18 @@ impl Fork {
     fn new(nightly: &str) -> Self {
         let lab = Lab::new();
         lab.release("b2", "Append and widen (#7)", |change| {
-            (change.write("a.c", lines("a", 30) + "int from_upstream;\n")).replace(
-                "b.c",
-                "int b_number_5;",
-                "long b_number_5;",
-            )
+            change
+                .write("a.c", lines("a", 30) + "int from_upstream;\n")
+                .replace("b.c", "int b_number_5;", "long b_number_5;")
         });
         let fork = Self {
-            adds: lab.pin("b1", |it| {
-                it.write("a.c", lines("a", 30) + "int from_the_pin;\n")
+            adds: lab.pin("b1", |add| {
+                add.write("a.c", lines("a", 30) + "int from_the_pin;\n")
             }),
-            edits: lab.pin("b1", |it| {
-                it.replace("b.c", "b_number_5;", "b_number_5 = 5;")
+            edits: lab.pin("b1", |edit| {
+                edit.replace("b.c", "b_number_5;", "b_number_5 = 5;")
             }),
-            apart: lab.pin("b1", |it| it.write("c.c", lines("c", 3))),
+            apart: lab.pin("b1", |item| item.write("c.c", lines("c", 3))),
             lab,
         };
         fork.put("pinset.toml", &format!("[nightly]\n{nightly}"));

@@ -20,11 +20,10 @@ fn a_resolver_that_refuses_refuses_and_the_report_says_that_the_model_would_not(
         &tag["script_notes"],
         "refuses a conflict that the built-in resolver settles",
     );
-    (fork
-        .command("sim", &[fork.adds], &["--tags", "b2"])
-        .expect(1))
-    .says("The fork's scripts")
-    .says("resolver.sh: not today");
+    fork.command("sim", &[fork.adds], &["--tags", "b2"])
+        .expect(1)
+        .says("The fork's scripts")
+        .says("resolver.sh: not today");
 }
 
 #[test]
@@ -64,8 +63,8 @@ fn a_resolver_finds_what_git_merge_leaves() {
     } >"$HOME/seen""#;
     let body = format!("{record}\n{TAKES_THE_PIN}\ncp ~/seen seen && git add seen");
     let fork = Fork::with_script("resolver", &body);
-    let pin = fork.pin(fork.adds, |it| {
-        it.replace("b.c", "b_number_20;", "b_number_20 = 1;")
+    let pin = fork.pin(fork.adds, |add| {
+        add.replace("b.c", "b_number_20;", "b_number_20 = 1;")
     });
     let tree = fork.on_b2(&[pin])["tree"].take();
 
@@ -90,7 +89,7 @@ fn markers_that_a_resolver_commits_are_gits_own() {
 #[test]
 fn a_conflict_that_git_alone_can_merge_reaches_the_resolver_too() {
     let fork = Fork::with_script("resolver", "git rm -q b.c");
-    let deletes = fork.pin("b1", |it| it.remove("b.c"));
+    let deletes = fork.pin("b1", |delete| delete.remove("b.c"));
     assert_eq!(fork.on_b2(&[deletes])["pins"][0]["merge"], "additive");
 }
 
@@ -131,8 +130,8 @@ fn an_open_merge_has_what_the_resolver_can_settle_even_if_it_refuses_the_rest() 
         {TAKES_THE_PIN}"#
     );
     let fork = Fork::with_script("resolver", &body);
-    let both = fork.pin(fork.adds, |it| {
-        it.replace("b.c", "b_number_5;", "b_number_5 = 5;")
+    let both = fork.pin(fork.adds, |add| {
+        add.replace("b.c", "b_number_5;", "b_number_5 = 5;")
     });
     let conflicts = &fork.on_b2(&[both])["pins"][0]["conflicts"];
     assert_eq!(each(conflicts, "resolved"), json!([false, true]));
@@ -161,7 +160,9 @@ fn a_fork_that_merges_with_plain_git_switches_the_rules_off() {
     assert_eq!(tag["pins"][0]["merge"], "refused");
     assert_eq!(tag["pins"][0]["cause"]["commits"][0]["pr"], 7);
 
-    let rewrites = fork.pin(fork.apart, |it| it.write("c.c", lines("other", 3)));
+    let rewrites = fork.pin(fork.apart, |rewrite| {
+        rewrite.write("c.c", lines("other", 3))
+    });
     let report = fork.sim(&[fork.apart, rewrites], "b2");
     assert_eq!(report["ok"], true);
     assert_eq!(report["tags"][0]["decided_by"], "scripts");

@@ -100,7 +100,9 @@ impl Storm {
 
     fn run(mut self) {
         let events = number("PINSET_FAULT_EVENTS", 20);
-        (self.world.github).fail_randomly(self.rng.u64(..), 0.04, &FAULTS);
+        self.world
+            .github
+            .fail_randomly(self.rng.u64(..), 0.04, &FAULTS);
         for step in 0..events {
             self.upset_the_api();
             self.act(step);

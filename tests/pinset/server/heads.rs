@@ -233,7 +233,9 @@ fn a_huge_conflict_in_wide_characters_still_gets_its_report() {
     world
         .upstream
         .release("b4", base.commit("Add them otherwise (#103)"), 0);
-    let huge = (world.upstream).open_pull_from(&world.contributor, "huge", "master");
+    let huge = world
+        .upstream
+        .open_pull_from(&world.contributor, "huge", "master");
     let pr = world.propose("add-huge", &[&world.alpha, &huge]);
     world.settle();
 

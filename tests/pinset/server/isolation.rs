@@ -65,7 +65,8 @@ fn no_secret_reaches_a_log_a_report_or_the_disk() {
     let fixture = Fixture::new();
     let github = &fixture.github;
     fixture.fork.make_private();
-    let pinset = (Server::settings(github).env("PINSET_GITHUB_GIT", github.site()))
+    let pinset = Server::settings(github)
+        .env("PINSET_GITHUB_GIT", github.site())
         .env("PINSET_LOG", "trace");
     let server = Server::start_with(github, pinset);
     let pr = fixture.propose("topic", &[&fixture.alpha, &fixture.beta, &fixture.gamma]);
@@ -112,7 +113,9 @@ fn uninstalling_removes_a_repositorys_data_and_suspending_keeps_it() {
 #[test]
 fn mirrors_and_runs_are_pruned_to_their_limits() {
     let mut world = World::with(|pinset| {
-        (pinset.env("PINSET_MAX_MIRRORS_MB", "0")).env("PINSET_MAX_RUNS_MB", "0")
+        pinset
+            .env("PINSET_MAX_MIRRORS_MB", "0")
+            .env("PINSET_MAX_RUNS_MB", "0")
     });
     let pr = world.passing("topic");
     world.settle();

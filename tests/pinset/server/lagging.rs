@@ -65,7 +65,9 @@ fn a_command_is_not_used_up_while_the_api_lags() {
     world.settle();
     assert_eq!(world.replies(&pr).len(), 1);
 
-    (world.github).fail("GET /issues/comments/", usize::MAX, Fault::Status(404));
+    world
+        .github
+        .fail("GET /issues/comments/", usize::MAX, Fault::Status(404));
     world.fork.comment(pr.number, "maintainer", "/pinset help");
     world.settle();
     world.github.heal();
@@ -79,7 +81,10 @@ fn a_new_token_that_is_refused_at_first_is_not_replaced() {
     world.github.fail("GET /repos/", 1, Fault::Status(401));
     world.tick();
     let requests = world.github.take_requests();
-    let refused = requests.iter().position(|it| it.status == 401).unwrap();
+    let refused = requests
+        .iter()
+        .position(|request| request.status == 401)
+        .unwrap();
     let again = &requests[refused + 1];
     assert_eq!((&again.path, again.status), (&requests[refused].path, 200));
     let token = |at: usize| &requests[at].headers["authorization"];
@@ -142,7 +147,9 @@ fn a_verdict_that_cannot_be_confirmed_expires() {
 fn a_page_of_releases_that_is_not_needed_is_not_read() {
     let world = World::new();
     for n in 0..150 {
-        (world.upstream).list_release(&format!("old{n}"), Some(100 + n));
+        world
+            .upstream
+            .list_release(&format!("old{n}"), Some(100 + n));
     }
     world.upstream.release("b4", "master", 7);
     let pr = world.passing("topic");
@@ -159,7 +166,9 @@ fn an_evaluation_that_is_overtaken_again_and_again_says_so() {
     let pr = world.passing("topic");
     let mut stall = world.stall_before_publishing();
     for n in 4..9 {
-        let commit = (world.upstream).commit("master", "Add news", &[("NEWS", &n.to_string())]);
+        let commit = world
+            .upstream
+            .commit("master", "Add news", &[("NEWS", &n.to_string())]);
         world.upstream.release(&format!("b{n}"), commit, 0);
         let next = world.github.hold("GET /releases");
         drop(stall);

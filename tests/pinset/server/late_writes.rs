@@ -13,7 +13,9 @@ fn land_and_await(world: &World, what: &str, is_healed: impl Fn() -> bool) {
 
 fn count_comments(world: &World, pr: &Pr, start: &str) -> usize {
     let comments = world.fork.bot_comments(pr.number).into_iter();
-    comments.filter(|it| it.body.starts_with(start)).count()
+    comments
+        .filter(|comment| comment.body.starts_with(start))
+        .count()
 }
 
 #[test]
@@ -45,7 +47,9 @@ fn a_pass_that_lands_after_a_failure_is_overruled() {
     world.github.fail("POST /check-runs", 1, Fault::DoneBut504);
     world.github.fail("POST /check-runs", 1, Fault::Late504);
     world.settle();
-    (world.github).fail("GET /pulls", usize::MAX, Fault::Status(403));
+    world
+        .github
+        .fail("GET /pulls", usize::MAX, Fault::Status(403));
     world.fork.rerun_suite(pr.head);
     world.settle();
     land_and_await(&world, "the run", || world.verdict(pr.head) == "failure");
@@ -99,7 +103,14 @@ fn a_doubled_alert_is_closed() {
     world.github.fail("POST /issues$", 1, Fault::Late504);
     world.push_set("master", &[&world.alpha, &world.clashing]);
     world.settle();
-    let open = || world.fork.issues().iter().filter(|it| it.open).count();
+    let open = || {
+        world
+            .fork
+            .issues()
+            .iter()
+            .filter(|issue| issue.open)
+            .count()
+    };
     land_and_await(&world, "one alert", || open() == 1);
 }
 
@@ -109,14 +120,18 @@ fn a_server_that_wakes_after_its_lease_ran_out_leaves_no_stale_write() {
     // A process that is stopped inside a write would keep SQLite locked.
     let database = Postgres::create();
     let world = World::with(|pinset| {
-        (pinset.env("PINSET_LEASE", "2s")).env("PINSET_DATABASE_URL", &database.url)
+        pinset
+            .env("PINSET_LEASE", "2s")
+            .env("PINSET_DATABASE_URL", &database.url)
     });
     let pr = world.failing("topic");
     world.settle();
     let stale = world
         .push_set("topic", &[&world.alpha, &world.gamma])
         .to_string();
-    let edit = (world.github).hold(&format!("PATCH /comments {}", &stale[..7]));
+    let edit = world
+        .github
+        .hold(&format!("PATCH /comments {}", &stale[..7]));
     world.github.deliver();
     edit.wait_until_reached();
     world.server.signal(libc::SIGSTOP);

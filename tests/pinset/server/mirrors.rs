@@ -23,7 +23,7 @@ fn sim(pinset: &Pinset, more: &[&str]) -> Run {
 
 fn ending_in(extension: &str, dir: &Path) -> Vec<PathBuf> {
     let mut found = files(dir);
-    found.retain(|path| path.extension().is_some_and(|it| it == extension));
+    found.retain(|path| path.extension().is_some_and(|file| file == extension));
     assert!(!found.is_empty(), "no .{extension} in {}", dir.display());
     found
 }
@@ -31,7 +31,10 @@ fn ending_in(extension: &str, dir: &Path) -> Vec<PathBuf> {
 #[test]
 fn a_cut_fetch_costs_no_mirror() {
     let world = over_http();
-    let pinset = (world.github.pinset()).env("PINSET_GITHUB_GIT", world.github.site());
+    let pinset = world
+        .github
+        .pinset()
+        .env("PINSET_GITHUB_GIT", world.github.site());
     sim(&pinset, &[]).expect(0);
     let packs = [world.server.data_dir(), pinset.cache()].map(|dir| ending_in("pack", &dir));
 
@@ -117,7 +120,9 @@ fn a_superseded_fetch_leaves_no_helper_behind() {
     assert!(!first.is_empty());
 
     let set = world.fork.read(pr.head, SET).unwrap();
-    (world.fork).commit("topic", "Add a line", &[(SET, &format!("{set}\n"))]);
+    world
+        .fork
+        .commit("topic", "Add a line", &[(SET, &format!("{set}\n"))]);
     world.github.deliver();
     wait_for("the first fetch's helpers to end", || {
         (!helpers().iter().any(|helper| first.contains(helper))).then_some(())

@@ -81,7 +81,8 @@ impl World {
     }
 
     fn push_set(&self, branch: &str, pins: &[&Pr]) -> Oid {
-        (self.fork).commit(branch, "Change the set again", &[(SET, &pin_file(pins))])
+        self.fork
+            .commit(branch, "Change the set again", &[(SET, &pin_file(pins))])
     }
 
     /// The required check as it stands now.

@@ -19,12 +19,18 @@ fn upstream_is_read_once_for_all_targets() {
     let fixture = Fixture::new();
     let pin = |n: usize| {
         let (branch, path) = (format!("pin{n}"), format!("src/pin{n}.c"));
-        (fixture.contributor).commit(&branch, &branch, &[(&path, &format!("int pin{n};\n"))]);
-        (fixture.upstream).open_pull_from(&fixture.contributor, &branch, "master")
+        fixture
+            .contributor
+            .commit(&branch, &branch, &[(&path, &format!("int pin{n};\n"))]);
+        fixture
+            .upstream
+            .open_pull_from(&fixture.contributor, &branch, "master")
     };
     let pins: Vec<Pr> = (0..44).map(pin).collect();
     let pins: Vec<_> = pins.iter().collect();
-    (fixture.fork).commit("master", "Pin 43", &[(SET, &pin_file(&pins[..43]))]);
+    fixture
+        .fork
+        .commit("master", "Pin 43", &[(SET, &pin_file(&pins[..43]))]);
     let pulls = ["one", "two", "three"].map(|branch| fixture.propose(branch, &pins));
     fixture.upstream.make_popular();
     fixture.github.take_events();
@@ -57,7 +63,9 @@ fn without_a_set() -> World {
 
 fn has_fetched(world: &World) -> bool {
     let files = super::recovery::files(&world.server.data_dir().join("repos"));
-    (files.iter()).any(|path| path.to_str().unwrap().contains("/objects/"))
+    files
+        .iter()
+        .any(|path| path.to_str().unwrap().contains("/objects/"))
 }
 
 #[test]

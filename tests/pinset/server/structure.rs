@@ -53,7 +53,8 @@ fn imports_of(sources: BTreeMap<String, String>) -> Imports {
         let named = path.find_iter(&code).filter_map(resolve);
         named.filter(|other| other != module).collect()
     };
-    (sources.iter())
+    sources
+        .iter()
         .map(|(module, text)| (module.clone(), named_by(module, text)))
         .collect()
 }

@@ -71,7 +71,11 @@ fn a_simulation_that_runs_out_of_time_is_timed_out() {
         let line = format!("int b{};", 2 * pins.len() + 5);
         let change = world.contributor.on(&name);
         change.replace("src/b.c", &line, "// gone").commit(&name);
-        pins.push((world.upstream).open_pull_from(&world.contributor, &name, "master"));
+        pins.push(
+            world
+                .upstream
+                .open_pull_from(&world.contributor, &name, "master"),
+        );
     }
     let pr = world.propose("topic", &pins.iter().collect::<Vec<_>>());
     world.settle();
@@ -99,7 +103,9 @@ fn one_504_loses_no_release_and_one_lost_answer_doubles_nothing() {
 fn a_pin_past_the_first_page_of_commits_is_accepted() {
     let world = World::new();
     for n in 0..105 {
-        (world.contributor).commit("gamma", "Count on", &[("COUNT", &n.to_string())]);
+        world
+            .contributor
+            .commit("gamma", "Count on", &[("COUNT", &n.to_string())]);
     }
     let late = world.gamma.at(world.contributor.rev("gamma~1"));
     let pr = world.propose("topic", &[&world.alpha, &late]);
@@ -113,7 +119,9 @@ fn a_rate_limit_and_an_expired_token_only_delay_the_comment() {
     let pr = world.passing("topic");
     let stall = world.stall_before_publishing();
     world.github.expire_tokens();
-    (world.github).fail("POST /comments", 2, Fault::RateLimit(403, Some(1)));
+    world
+        .github
+        .fail("POST /comments", 2, Fault::RateLimit(403, Some(1)));
     drop(stall);
     world.settle();
 
@@ -140,7 +148,9 @@ fn a_report_that_github_refuses_still_concludes_the_check() {
     let world = World::new();
     let pr = world.passing("topic");
     let stall = world.stall_before_publishing();
-    (world.github).fail("PATCH /check-runs", 1, Fault::Status(422));
+    world
+        .github
+        .fail("PATCH /check-runs", 1, Fault::Status(422));
     drop(stall);
     world.settle();
     assert_own_trouble(&world, &pr, "failure");
@@ -186,7 +196,9 @@ fn a_full_disk_is_an_error_and_the_server_carries_on() {
 fn the_check_is_not_green_until_pinset_verify_is_written_and_needs_no_comment() {
     let world = World::new();
     let pr = world.passing("topic");
-    (world.github).fail("POST /check-runs verify", usize::MAX, Fault::Status(422));
+    world
+        .github
+        .fail("POST /check-runs verify", usize::MAX, Fault::Status(422));
     world.github.deliver();
     let check = world.fork.concluded(pr.head, "pinset");
     assert_eq!(check.conclusion.unwrap(), "failure");

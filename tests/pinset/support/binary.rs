@@ -27,7 +27,9 @@ pub struct Run {
 pub fn program() -> PathBuf {
     let chosen = std::env::var_os("PINSET_TEST_BINARY");
     let built = option_env!("CARGO_BIN_EXE_pinset").map(Into::into);
-    (chosen.or(built)).map_or_else(|| std::env::current_exe().unwrap(), Into::into)
+    chosen
+        .or(built)
+        .map_or_else(|| std::env::current_exe().unwrap(), Into::into)
 }
 
 impl Pinset {

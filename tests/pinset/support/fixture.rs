@@ -60,25 +60,24 @@ impl Fixture {
             1,
         );
 
-        (contributor
+        contributor
             .on("alpha")
-            .write("src/alpha.c", numbered_lines("alpha", 5)))
-        .replace("src/a.c", "int a5;", "int a5 = 1;")
-        .commit("Add alpha");
-        (fork
-            .on("beta")
-            .write("src/beta.c", numbered_lines("beta", 5)))
-        .replace("src/b.c", "int b5;", "int b5 = 2;")
-        .commit("Add beta");
+            .write("src/alpha.c", numbered_lines("alpha", 5))
+            .replace("src/a.c", "int a5;", "int a5 = 1;")
+            .commit("Add alpha");
+        fork.on("beta")
+            .write("src/beta.c", numbered_lines("beta", 5))
+            .replace("src/b.c", "int b5;", "int b5 = 2;")
+            .commit("Add beta");
         contributor.commit(
             "gamma",
             "Add gamma",
             &[("src/gamma.c", &numbered_lines("gamma", 5))],
         );
-        (contributor
+        contributor
             .on("clashing")
-            .replace("src/c.c", "int c20;", "int c20 = 20;"))
-        .commit("Give c20 a default");
+            .replace("src/c.c", "int c20;", "int c20 = 20;")
+            .commit("Give c20 a default");
         let [alpha, gamma, clashing] = ["alpha", "gamma", "clashing"]
             .map(|branch| upstream.open_pull_from(&contributor, branch, "master"));
         let beta = fork.open_pull("beta", "master");

@@ -31,7 +31,8 @@ jobs:
 "
         );
         let path = format!(".github/workflows/{NIGHTLY}");
-        (self.fork).commit("master", "Build every night", &[(&path, &workflow)]);
+        self.fork
+            .commit("master", "Build every night", &[(&path, &workflow)]);
         start.unwrap()
     }
 }
@@ -44,7 +45,9 @@ impl Server {
         runtime.enable_all().build().unwrap().block_on(async {
             let mut database = SqliteConnection::connect(&url).await.unwrap();
             let query = sqlx::query_scalar(statement);
-            let query = (parameters.iter()).fold(query, |query, value| query.bind(*value));
+            let query = parameters
+                .iter()
+                .fold(query, |query, value| query.bind(*value));
             query.fetch_all(&mut database).await.unwrap()
         })
     }
@@ -105,15 +108,18 @@ pub fn large_world() -> (Fixture, Vec<Pr>) {
     const MARKUP: &str = "<img src=x onerror=alert(1)>";
     let world = Fixture::new();
     let odd_file = format!("src/{MARKUP}.c");
-    let start =
-        (world.upstream).commit("master", "Add a file (#103)", &[(&odd_file, "int odd;\n")]);
+    let start = world
+        .upstream
+        .commit("master", "Add a file (#103)", &[(&odd_file, "int odd;\n")]);
     world.upstream.release("b4", start, 0);
     world.upstream.pass_hours(7);
 
     world.upstream.next_number(25_700);
     let pins = (0..43).map(|index| {
         let name = format!("model{index}");
-        let mut change = (world.upstream.branch_off(&name, start))
+        let mut change = world
+            .upstream
+            .branch_off(&name, start)
             .write(&format!("src/{name}.c"), numbered_lines(&name, 5));
         change = match index {
             3 | 20 => change.replace(

@@ -93,7 +93,9 @@ impl Repo {
 
     /// Starts a commit on `branch`. A new branch starts from `master`.
     pub fn on(&self, branch: &str) -> Change {
-        let parent = (self.find(format!("refs/heads/{branch}"))).or_else(|| self.find("master"));
+        let parent = self
+            .find(format!("refs/heads/{branch}"))
+            .or_else(|| self.find("master"));
         Change::new(self, branch, parent)
     }
 

@@ -52,7 +52,8 @@ impl Server {
     pub fn settings(github: &GitHub) -> Pinset {
         let pinset = github.pinset_as_app();
         let data = pinset.home().join("data");
-        (pinset.env("PINSET_DATA_DIR", data))
+        pinset
+            .env("PINSET_DATA_DIR", data)
             .env("PINSET_LISTEN", "127.0.0.1:0")
             .env("PINSET_PUBLIC_URL", PUBLIC_URL)
             .env("PINSET_SIMULATIONS", "2")
@@ -126,7 +127,9 @@ impl Server {
 
     /// The status and JSON of the answer; null for any other body.
     pub fn post(&self, path: &str, bearer: &str, body: &Value) -> (u16, Value) {
-        let request = (self.agent.post(format!("{}{path}", self.url)))
+        let request = self
+            .agent
+            .post(format!("{}{path}", self.url))
             .header("authorization", format!("Bearer {bearer}"))
             .content_type("application/json");
         let mut answer = request.send(body.to_string()).unwrap();

@@ -69,7 +69,8 @@ impl Fixture {
 
     /// A pull request of the fork that is stacked on `beta`, and changes `old` in `src/b.c`.
     pub fn on_beta(&self, branch: &str, old: &str, new: &str) -> Pr {
-        (self.fork.branch_off(branch, self.beta.head))
+        self.fork
+            .branch_off(branch, self.beta.head)
             .replace("src/b.c", old, new)
             .commit("Build on beta");
         self.fork.open_pull(branch, "beta")
@@ -187,7 +188,7 @@ fn it_settles_what_the_nightly_would_and_works_offline_from_the_work_tree() {
 fn two_pins_that_conflict_are_stacked() {
     let world = Fixture::new();
     let Fixture { fork, beta, .. } = &world;
-    (fork.branch_off("rival", world.upstream.rev("b1")))
+    fork.branch_off("rival", world.upstream.rev("b1"))
         .replace("src/b.c", "int b5;", "int b5 = 7;")
         .write("src/rival.c", crate::support::numbered_lines("rival", 5))
         .commit("Add a rival");
@@ -315,7 +316,10 @@ fn work_that_followed_its_file_to_a_new_name_is_not_lost() {
     world.configure("[contract]\nsymbol_prefixes = ['OP_']\n");
     let with_op = fork.on("beta").replace("src/b.c", "int b9;", "int OP_NEW;");
     world.pin(&[&world.beta.at(with_op.commit("Add an op"))]);
-    let renamed = (upstream.on("master").rename("src/b.c", "src/ops.c")).commit("Rename");
+    let renamed = upstream
+        .on("master")
+        .rename("src/b.c", "src/ops.c")
+        .commit("Rename");
     upstream.release("b4", renamed, 0);
     upstream.pass_hours(24);
     let morning = Morning::of(&world);

@@ -8,14 +8,20 @@ fn with_kinds(upstream: [&str; 2], pin: [&str; 2]) -> (Fixture, Morning) {
     const KINDS: &str = "src/kinds.h";
     let world = Fixture::new();
     let lines = numbered_lines("kind", 20);
-    let start = (world.upstream).commit("master", "Add kinds", &[(KINDS, &lines)]);
+    let start = world
+        .upstream
+        .commit("master", "Add kinds", &[(KINDS, &lines)]);
     let with = |[after, line]: [&str; 2]| lines.replace(after, &format!("{after}\n{line}"));
-    (world.fork.branch_off("kinds", start))
+    world
+        .fork
+        .branch_off("kinds", start)
         .write(KINDS, with(pin))
         .replace("src/b.c", "int b5;", "int b5 = 2;")
         .commit("Add a kind");
     world.pin(&[&world.fork.open_pull("kinds", "master")]);
-    (world.upstream).commit("master", "Add it too", &[(KINDS, &with(upstream))]);
+    world
+        .upstream
+        .commit("master", "Add it too", &[(KINDS, &with(upstream))]);
     world.publish("b4", "int b5;", "long b5;");
     world.upstream.pass_hours(24);
     let morning = Morning::of(&world);

@@ -20,8 +20,8 @@ pub fn ask(world: &Fixture, server: &Server, on: u32, who: &str, command: &str) 
     let asked = world.fork.comment(on, who, command);
     server.settle(&world.github);
     let mut replies = world.fork.bot_comments(on).into_iter();
-    let reply = replies.find(|it| it.id > asked && it.body.contains("pinset reply"));
-    reply.map(|it| it.body)
+    let reply = replies.find(|reply| reply.id > asked && reply.body.contains("pinset reply"));
+    reply.map(|item| item.body)
 }
 
 pub fn accept_commands(text: &str) -> Vec<&str> {
@@ -155,7 +155,8 @@ fn there_is_no_id_for_what_is_unresolved_unseen_or_cannot_be_pushed() {
     let start_of_pin = write(&long.upstream, "master", file("int", ""));
     long.fork.branch("beta", start_of_pin);
     long.pin(&[&long.beta.at(write(&long.fork, "beta", file("int", " = 1")))]);
-    (long.upstream).release("b4", write(&long.upstream, "master", file("long", "")), 0);
+    long.upstream
+        .release("b4", write(&long.upstream, "master", file("long", "")), 0);
     long.upstream.pass_hours(24);
     let moved = Fixture::refusing_beta(WIDENED);
     moved.fork.commit("beta", "Go on", &[("src/more.c", "")]);

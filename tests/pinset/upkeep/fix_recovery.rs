@@ -26,7 +26,10 @@ PATH='{path}' exec git "$@"
     std::fs::write(morning.pinset.home().join("writes"), "").unwrap();
     std::fs::write(bin.join("git"), script).unwrap();
     std::fs::set_permissions(bin.join("git"), PermissionsExt::from_mode(0o755)).unwrap();
-    let pinset = (morning.pinset.clone()).env("PATH", format!("{}:{path}", bin.display()));
+    let pinset = morning
+        .pinset
+        .clone()
+        .env("PATH", format!("{}:{path}", bin.display()));
     let output = pinset.command().arg("fix").args(flags).output().unwrap();
     output.status.signal().is_some()
 }

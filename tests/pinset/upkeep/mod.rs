@@ -22,7 +22,8 @@ const ROLLING: &str = "pinset/repin";
 
 impl Fixture {
     fn pin(&self, pins: &[&Pr]) {
-        (self.fork).commit("master", "Change the set", &[(SET, &pin_file(pins))]);
+        self.fork
+            .commit("master", "Change the set", &[(SET, &pin_file(pins))]);
     }
 
     fn configure(&self, text: &str) {
@@ -32,7 +33,8 @@ impl Fixture {
     /// A pull request from `branch` of `source` that adds a line after `int b15;`.
     fn inserting(&self, source: &Hosted, branch: &str) -> Pr {
         let line = format!("int b15;\nint inserted_by_{branch};\n");
-        (source.branch_off(branch, self.upstream.rev("b1")))
+        source
+            .branch_off(branch, self.upstream.rev("b1"))
             .replace("src/b.c", "int b15;\n", &line)
             .commit("Insert a line");
         self.upstream.open_pull_from(source, branch, "master")
@@ -41,7 +43,10 @@ impl Fixture {
     /// Publishes a tag that replaces `old` with `new` in `src/b.c`, after all earlier ones.
     fn publish(&self, tag: &str, old: &str, new: &str) -> Oid {
         self.upstream.pass_hours(2);
-        let commit = (self.upstream.on("master").replace("src/b.c", old, new))
+        let commit = self
+            .upstream
+            .on("master")
+            .replace("src/b.c", old, new)
             .commit(&format!("Prepare {tag}"));
         self.upstream.release(tag, commit, 0)
     }

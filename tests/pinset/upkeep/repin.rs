@@ -14,7 +14,10 @@ fn mendable() -> (Fixture, Pr) {
 }
 
 fn push(world: &Fixture, flags: &[&str]) -> Run {
-    (world.github.pinset()).run(&[&["repin", "--repo", FORK, "--push"], flags].concat())
+    world
+        .github
+        .pinset()
+        .run(&[&["repin", "--repo", FORK, "--push"], flags].concat())
 }
 
 #[track_caller]
@@ -113,7 +116,10 @@ fn it_does_not_push_past_a_moved_head() {
 fn it_does_not_push_if_the_head_moves_while_it_works() {
     let (world, _) = mendable();
     let hold = world.github.hold("/git-receive-pack");
-    let pinset = (world.github.pinset()).env("PINSET_GITHUB_GIT", world.github.site());
+    let pinset = world
+        .github
+        .pinset()
+        .env("PINSET_GITHUB_GIT", world.github.site());
     let run = std::thread::spawn(move || pinset.run(&["repin", "--repo", FORK, "--push"]));
     hold.wait_until_reached();
     let theirs = world.fork.commit("carried", "Go on", &[("src/more.c", "")]);
@@ -152,7 +158,8 @@ fn a_stack_moves_as_one_or_not_at_all() {
     let (world, parent) = mendable();
     let on_parent = |source: &crate::support::Hosted| {
         source.copy_objects_from(&world.fork);
-        (source.branch_off("child", parent.head))
+        source
+            .branch_off("child", parent.head)
             .write("src/child.c", "int built_on_the_parent;\n")
             .commit("Build on it");
         world.upstream.open_pull_from(source, "child", "master")
@@ -168,7 +175,10 @@ fn a_stack_moves_as_one_or_not_at_all() {
     assert_refuses(&world, &[], 0, "Proposed in");
     let number = world.rolling_pulls()[0].number.to_string();
     for command in ["sim", "audit"] {
-        let run = (world.github.pinset()).run(&[command, "--repo", FORK, "--pr", &number]);
+        let run = world
+            .github
+            .pinset()
+            .run(&[command, "--repo", FORK, "--pr", &number]);
         assert!(!run.expect(0).stdout.contains("stack-stale"));
     }
 }
@@ -177,13 +187,17 @@ fn a_stack_moves_as_one_or_not_at_all() {
 fn a_repin_mends_a_contract_that_a_rename_broke() {
     let world = Fixture::new();
     world.configure("[contract]\nsymbol_prefixes = ['OP_']\n");
-    (world
+    world
         .fork
         .on("beta")
-        .replace("src/b.c", "int b9;", "int OP_NEW;"))
-    .commit("Add an op");
+        .replace("src/b.c", "int b9;", "int OP_NEW;")
+        .commit("Add an op");
     world.pin(&[&world.beta.at(world.fork.rev("beta"))]);
-    let renamed = (world.upstream.on("master").rename("src/b.c", "src/ops.c")).commit("Rename");
+    let renamed = world
+        .upstream
+        .on("master")
+        .rename("src/b.c", "src/ops.c")
+        .commit("Rename");
     world.upstream.release("b4", renamed, 0);
     world.upstream.pass_hours(24);
     let pinset = world.github.pinset();
@@ -198,17 +212,16 @@ fn a_drop_that_would_break_another_pin_is_not_proposed() {
     let world = Fixture::new();
     let Fixture { fork, upstream, .. } = &world;
     // Upstream takes the pin's lines, but not the attribute that lets the next pin merge.
-    (fork
-        .on("taken")
-        .write("src/taken.c", "int taken_by_upstream;\n"))
-    .write("src/.gitattributes", "c.c merge=union\n")
-    .commit("Add it");
+    fork.on("taken")
+        .write("src/taken.c", "int taken_by_upstream;\n")
+        .write("src/.gitattributes", "c.c merge=union\n")
+        .commit("Add it");
     let taken = upstream.open_pull_from(fork, "taken", "master");
     world.pin(&[&taken, &world.clashing]);
-    let squash = (upstream
+    let squash = upstream
         .on("master")
-        .write("src/taken.c", "int taken_by_upstream;\n"))
-    .commit("Add it (#4)");
+        .write("src/taken.c", "int taken_by_upstream;\n")
+        .commit("Add it (#4)");
     upstream.release("b4", upstream.mark_merged(taken.number, squash), 0);
     upstream.pass_hours(24);
     assert_refuses(&world, &[], 1, "changing it would break upstream#3");
@@ -271,7 +284,7 @@ fn a_pin_that_the_nightly_can_merge_is_not_pushed_to() {
 fn a_child_that_merges_cleanly_with_its_repinned_parent_is_repinned() {
     let world = Fixture::new();
     let Fixture { fork, beta, .. } = &world;
-    (fork.branch_off("child", beta.head))
+    fork.branch_off("child", beta.head)
         .write("src/child.c", "int built_on_beta;\n")
         .commit("Build on beta");
     let child = fork.open_pull("child", "beta");
@@ -279,7 +292,9 @@ fn a_child_that_merges_cleanly_with_its_repinned_parent_is_repinned() {
     world.upstream.pass_hours(24);
     fork.copy_objects_from(&world.upstream);
     let text = world.upstream.read(b4, "src/b.c").unwrap();
-    let mended = (fork.on("beta").merge(b4))
+    let mended = fork
+        .on("beta")
+        .merge(b4)
         .write("src/b.c", text.replace("b5 = 3", "b5 = 5"))
         .commit("Merge b4 by hand");
     world.pin(&[&beta.at(mended), &child]);

@@ -234,15 +234,15 @@ fn a_quiet_poll_of_forty_pins_spends_at_most_five_primary_requests() {
         .unwrap();
     let pulls_read = poll
         .iter()
-        .filter(|it| it.is("GET /upstream/engine/pulls/"))
+        .filter(|item| item.is("GET /upstream/engine/pulls/"))
         .count();
     let charged: Vec<_> = poll
         .iter()
-        .filter(|it| it.charged)
-        .map(|it| &it.path)
+        .filter(|item| item.charged)
+        .map(|item| &item.path)
         .collect();
     println!("{} requests, {charged:?} charged", poll.len() + 1);
-    assert!(pulls_read >= 20 && poll.iter().any(|it| it.is("/releases")));
+    assert!(pulls_read >= 20 && poll.iter().any(|item| item.is("/releases")));
     assert!(charged.len() <= 5, "{charged:?}");
     assert!(world.fork.issues().is_empty());
 }

@@ -15,8 +15,8 @@ fn poll(server: &mut Server, world: &Fixture) {
     server.tick(&world.github);
     let requests = world.github.take_requests().into_iter();
     let writes: Vec<_> = requests
-        .filter(|it| it.is_write())
-        .map(|it| it.path)
+        .filter(|request| request.is_write())
+        .map(|request| request.path)
         .collect();
     assert_eq!((writes, world.refs()), (vec![], refs));
 }
@@ -127,7 +127,8 @@ fn a_break_is_mended_a_squash_is_retired_and_a_force_push_is_survived() {
         &["Drop upstream#1 (", "), which upstream took"],
     );
     assert_eq!(fork.read(ROLLING, SET), Some(pin_file(&[&repinned, gamma])));
-    let kept = (features.replace("    \"upstream#1\": \"only half is checked\",\n", ""))
+    let kept = features
+        .replace("    \"upstream#1\": \"only half is checked\",\n", "")
         .replace("\"upstream#1\"", "null");
     assert_eq!(fork.read(ROLLING, MANIFEST), Some(kept));
     assert_eq!(
@@ -139,7 +140,9 @@ fn a_break_is_mended_a_squash_is_retired_and_a_force_push_is_survived() {
     fork.squash_pull(retirement.number);
 
     // An author force-pushes, and the pinned commit is gone from everywhere but the mirror.
-    (world.contributor.branch_off("gamma", "master"))
+    world
+        .contributor
+        .branch_off("gamma", "master")
         .write("src/gamma.c", "int rewritten;\n")
         .commit("Rewrite gamma");
     upstream.collect_garbage();

@@ -22,7 +22,8 @@ pub fn settings(world: &Fixture) -> Pinset {
 fn worker_settings(token: &str) -> Pinset {
     let pinset = Pinset::new().env("PINSET_WORKER_TOKEN", token);
     let data = pinset.home().join("data");
-    (pinset.env("PINSET_DATA_DIR", data))
+    pinset
+        .env("PINSET_DATA_DIR", data)
         .env("PINSET_LISTEN", "127.0.0.1:0")
         .env("PINSET_RETRY_DELAY", "50ms")
 }
@@ -62,7 +63,8 @@ impl<'a> PlayedWorker<'a> {
     }
 
     fn call(&self, route: &str, body: Value) -> (u16, Value) {
-        (self.server).post(&format!("/worker/{route}"), self.token, &body)
+        self.server
+            .post(&format!("/worker/{route}"), self.token, &body)
     }
 
     fn try_claim(&self) -> (u16, Value) {
@@ -119,9 +121,12 @@ fn a_url_and_a_token_are_enough_to_build_a_private_fork_beside_sqlite() {
     let pr = add_gamma(&world, &server);
 
     let stranger = worker_settings(&"x".repeat(32));
-    (stranger.run(&["worker", "--server", &server.url]).expect(2))
+    stranger
+        .run(&["worker", "--server", &server.url])
+        .expect(2)
         .says("does not know this worker's token");
-    (worker_settings("short").run(&["worker", "--server", &server.url]))
+    worker_settings("short")
+        .run(&["worker", "--server", &server.url])
         .expect(2)
         .says("at least 32");
 
@@ -197,7 +202,9 @@ fn a_token_answers_only_for_its_own_leases_and_only_once() {
     assert_eq!(own.report(&mixed_up, "passed"), 410);
 
     let requests = world.github.requests();
-    let minted = requests.iter().rfind(|it| it.is("POST /access_tokens"));
+    let minted = requests
+        .iter()
+        .rfind(|request| request.is("POST /access_tokens"));
     let least = json!({"repositories": ["engine"], "permissions": {"contents": "read"}});
     assert_eq!(minted.unwrap().body, least);
 

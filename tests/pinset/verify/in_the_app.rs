@@ -152,7 +152,9 @@ fn a_pull_request_brings_a_new_probe_with_its_script_but_replaces_none() {
     world.fork.commit("probe", "Add gamma", &files);
     let pr = world.fork.open_pull("probe", "master");
     // Only the merge has both scripts.
-    (world.fork).commit("master", "Add", &[("ci/strict.sh", "echo 3 ok")]);
+    world
+        .fork
+        .commit("master", "Add", &[("ci/strict.sh", "echo 3 ok")]);
     let server = Server::start(&world.github);
     server.settle(&world.github);
     say(&world, &pr, "/pinset verify");
@@ -301,7 +303,9 @@ fn a_command_outlasts_passing_trouble() {
     let world = world(&gate("cuda", "needs = ['gpu']", &[COMPILE]));
     let server = Server::start(&world.github);
     let pr = world.propose("add-gamma", &[&world.alpha, &world.beta, &world.gamma]);
-    (world.github).fail("GET /releases", usize::MAX, Fault::Status(403));
+    world
+        .github
+        .fail("GET /releases", usize::MAX, Fault::Status(403));
     server.settle(&world.github);
     say(&world, &pr, "/pinset verify");
     server.settle(&world.github);

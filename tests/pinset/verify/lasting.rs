@@ -22,7 +22,9 @@ fn verify(world: &Fixture, server: &Server, pr: &Pr, status: &str) {
 }
 
 fn release(world: &Fixture, tag: &str) {
-    let next = (world.upstream).commit("master", "Go on", &[(&format!("src/{tag}.c"), "")]);
+    let next = world
+        .upstream
+        .commit("master", "Go on", &[(&format!("src/{tag}.c"), "")]);
     world.upstream.release(tag, next, 0);
 }
 
@@ -42,7 +44,9 @@ fn a_build_and_its_pass_outlive_new_tags_and_other_files_but_not_the_gate() {
     let worker = PlayedWorker::of(&server);
     let started = worker.claim_both();
     release(&world, "b4");
-    let pr = pr.at((world.fork).commit("add-gamma", "Explain", &[("NOTES", "gamma\n")]));
+    let pr = pr.at(world
+        .fork
+        .commit("add-gamma", "Explain", &[("NOTES", "gamma\n")]));
     await_words(&world, &pr, "pinset", "b4");
     await_words(&world, &pr, CHECK, "queued or building");
     worker.finish(started, "passed");
@@ -70,7 +74,9 @@ fn a_build_and_its_pass_outlive_new_tags_and_other_files_but_not_the_gate() {
 fn other_pins_or_other_files_that_the_gate_reads_need_a_new_command() {
     let (world, server, pr) = with_gate("fork_files = ['ci']");
     verify(&world, &server, &pr, "passed");
-    let pr = pr.at((world.fork).commit("add-gamma", "Loosen", &[("ci/test.sh", "true")]));
+    let pr = pr.at(world
+        .fork
+        .commit("add-gamma", "Loosen", &[("ci/test.sh", "true")]));
     server.settle(&world.github);
     check(&world, &pr, "action_required");
 
@@ -78,7 +84,9 @@ fn other_pins_or_other_files_that_the_gate_reads_need_a_new_command() {
     let worker = PlayedWorker::of(&server);
     let [first, second] = worker.claim_both();
     let reordered = pin_file(&[&world.gamma, &world.alpha, &world.beta]);
-    let pr = pr.at((world.fork).commit("add-gamma", "Reorder", &[(SET, &reordered)]));
+    let pr = pr.at(world
+        .fork
+        .commit("add-gamma", "Reorder", &[(SET, &reordered)]));
     world.github.deliver();
     for build in [first, second] {
         wait_for("a withdrawal", || {
@@ -128,7 +136,9 @@ fn a_pull_request_can_lean_on_anothers_pass_but_never_spoil_it() {
     server.settle(&world.github);
     let mut history = world.fork.checks();
     history.retain(|run| run.name == CHECK && run.head == first.head.to_string());
-    let since_pass = (history.iter()).skip_while(|run| run.title != "2 gate runs passed");
+    let since_pass = history
+        .iter()
+        .skip_while(|run| run.title != "2 gate runs passed");
     assert_eq!(since_pass.count(), 1);
 }
 

@@ -111,7 +111,9 @@ fn disk_use_is_limited_and_a_full_cache_is_emptied() {
         format!("{a}; exec 5<a; rm a; {b}; exec 6<b; rm b; sleep 30"),
         cached,
     ];
-    let gates = (scripts.iter().enumerate())
+    let gates = scripts
+        .iter()
+        .enumerate()
         .map(|(name, run)| gate(&name.to_string(), "disk_mib = 50", &[("fill", run)]));
     project.configure(&[&gates.collect::<String>()]);
     let full = "used too much disk space";

@@ -52,8 +52,12 @@ fn the_examples_own_steps_make_the_tree_and_report_their_counts() {
     let world = with_workflow("");
     let project = "cmake_minimum_required(VERSION 3.10)\nproject(engine NONE)\nenable_testing()\n\
                    add_test(NAME alpha COMMAND test -f ${CMAKE_SOURCE_DIR}/src/alpha.c)\n";
-    (world.contributor).commit("cmake", "Add", &[("CMakeLists.txt", project)]);
-    let pin = (world.upstream).open_pull_from(&world.contributor, "cmake", "master");
+    world
+        .contributor
+        .commit("cmake", "Add", &[("CMakeLists.txt", project)]);
+    let pin = world
+        .upstream
+        .open_pull_from(&world.contributor, "cmake", "master");
     let server = Server::start(&world.github);
     let pr = world.propose("add", &[&world.alpha, &pin]);
     server.settle(&world.github);
@@ -117,7 +121,9 @@ fn nothing_but_a_whole_success_on_the_right_tree_is_a_pass() {
         let runs = verify(&world, &server, &pr);
         pass(&world, &runs[0]);
         let jobs = job.into_iter().flat_map(|job| [source_of(&runs[1]), job]);
-        (world.fork).end_workflow_run(runs[1].id, conclusion, jobs.collect());
+        world
+            .fork
+            .end_workflow_run(runs[1].id, conclusion, jobs.collect());
         server.settle(&world.github);
         let summary = check(&world, &pr, expected).summary;
         assert!(summary.contains(words), "{words}: {summary}");
@@ -159,7 +165,9 @@ fn a_run_is_followed_without_webhooks_and_through_an_outage() {
     server.signal(libc::SIGTERM);
 
     let _later = Server::spawn(often(&world).env("PINSET_DATA_DIR", data), &["serve"]);
-    (world.github).fail("GET /actions/runs/", 40, Fault::Status(502));
+    world
+        .github
+        .fail("GET /actions/runs/", 40, Fault::Status(502));
     runs.iter().for_each(|run| pass(&world, run));
     await_check(&world, &pr, "2 gate runs passed");
     assert_eq!(world.github.count(DISPATCH), 2);
@@ -172,7 +180,8 @@ fn other_pins_another_workflow_or_closing_cancel_a_run_and_a_new_tag_does_not() 
     let pr = add_gamma(&world, &server);
     let cancelled = || {
         let runs = world.fork.workflow_runs().into_iter();
-        (runs.filter(|run| run.conclusion.as_deref() == Some("cancelled"))).count()
+        runs.filter(|run| run.conclusion.as_deref() == Some("cancelled"))
+            .count()
     };
     verify(&world, &server, &pr);
     let next = world.upstream.commit("master", "Go on", &[("NEWS", "")]);

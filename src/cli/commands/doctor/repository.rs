@@ -19,7 +19,9 @@ pub async fn examine(app: &App, installation: InstallationId, repo: &Repository)
         }
         Err(error) => return vec![Finding::broken(&repo.name, &error)],
     };
-    let sources: Vec<_> = (rules.required_checks.iter())
+    let sources: Vec<_> = rules
+        .required_checks
+        .iter()
         .filter_map(|(name, source)| (name == REQUIRED_CHECK).then_some(*source))
         .collect();
     let mut findings = vec![requirement(repo, app.id(), &sources)];

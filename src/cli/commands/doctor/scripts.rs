@@ -23,17 +23,20 @@ pub async fn examine(settings: &Settings, github: &Client, repo: &Repository) ->
             format_args!("ran in the sandbox: {names}"),
         ));
     };
-    let by_resolver =
-        (trial.pins.iter()).any(|it| it.merge == Merge::Refused && it.reason.is_some());
-    let (health, mend) = match by_resolver {
-        true => (
+    let by_resolver = trial
+        .pins
+        .iter()
+        .any(|outcome| outcome.merge == Merge::Refused && outcome.reason.is_some());
+    let (health, mend) = if by_resolver {
+        (
             Health::Broken,
             "mend it, or set its rule to \"built-in\" under [nightly]",
-        ),
-        false => (
+        )
+    } else {
+        (
             Health::Weak,
             "it may only miss the project's files; `pinset sim` tries the real tree",
-        ),
+        )
     };
     let seen = format!("on a made-up tree, {}", crash.message);
     Some(Finding::ailing(health, subject, seen, mend))
@@ -85,7 +88,7 @@ async fn try_scripts(
         .nightly
         .rules
         .commands()
-        .map(|it| it.name())
+        .map(|pin| pin.name())
         .collect();
     let names = names.join(", ");
     let rules = Rules {

@@ -20,12 +20,15 @@ pub fn table(config: &Config, root: &Path, set: &str) -> Option<String> {
     if !has_nightly || config.nightly.commands().next().is_some() {
         return None;
     }
-    let rules = SCRIPTS.map(|(key, name)| match has(name) {
-        true => line(
-            key,
-            vec!["python3".into(), format!("{SCRIPTS_FOLDER}/{name}")],
-        ),
-        false => line(key, "none"),
+    let rules = SCRIPTS.map(|(key, name)| {
+        if has(name) {
+            line(
+                key,
+                vec!["python3".into(), format!("{SCRIPTS_FOLDER}/{name}")],
+            )
+        } else {
+            line(key, "none")
+        }
     });
     Some(format!(
         "\n# From the scripts beside the pin file. If the nightly does more, name its command or \"built-in\".\n\
@@ -42,11 +45,11 @@ fn has_workflow_for(root: &Path, set: &str) -> bool {
         .read_dir()
         .into_iter()
         .flatten();
-    (workflows
+    workflows
         .flatten()
-        .filter_map(|file| std::fs::read(file.path()).ok()))
-    .any(|bytes| {
-        let text = String::from_utf8_lossy(&bytes);
-        text.contains(name) && !text.contains("pinset")
-    })
+        .filter_map(|file| std::fs::read(file.path()).ok())
+        .any(|bytes| {
+            let text = String::from_utf8_lossy(&bytes);
+            text.contains(name) && !text.contains("pinset")
+        })
 }

@@ -39,7 +39,10 @@ impl Folder {
     pub fn prepare(dir: &Path) -> Result<Self> {
         let dir = std::path::absolute(dir).doing("find the folder that --dir names")?;
         let shown = dir.display();
-        (DirBuilder::new().recursive(true).mode(0o700).create(&dir))
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&dir)
             .and_then(|()| tempfile::tempfile_in(&dir))
             .doing(format_args!("write in {shown}"))?;
         let lock = File::open(&dir).doing(format_args!("open {shown}"))?;
@@ -104,16 +107,16 @@ impl Folder {
 
     fn write(&self, name: &str, content: &str) -> Result<()> {
         let path = self.dir.join(name);
-        (OpenOptions::new()
+        OpenOptions::new()
             .write(true)
             .create_new(true)
             .mode(0o600)
-            .open(&path))
-        .and_then(|mut file| {
-            file.write_all(content.as_bytes())
-                .and_then(|()| file.sync_all())
-        })
-        .doing(format_args!("write {}", path.display()))
+            .open(&path)
+            .and_then(|mut file| {
+                file.write_all(content.as_bytes())
+                    .and_then(|()| file.sync_all())
+            })
+            .doing(format_args!("write {}", path.display()))
     }
 }
 

@@ -29,7 +29,7 @@ const TIME_LIMIT: Duration = Duration::from_secs(3600);
 /// For the last page to reach the browser, which may hold idle connections for much longer.
 const FAREWELL: Duration = Duration::from_secs(1);
 
-pub struct Plan {
+pub struct SetupPlan {
     pub manifest: AppManifest,
     pub org: Option<String>,
     /// Without a final slash.
@@ -39,18 +39,18 @@ pub struct Plan {
     pub api: Api,
 }
 
-pub struct Step {
+pub struct SetupStep {
     pub what: &'static str,
     /// An address to open, or a command to run.
     pub how: String,
 }
 
 struct Flow {
-    plan: Plan,
+    plan: SetupPlan,
     /// Known only to this terminal and the browser that it was pasted into.
     state: String,
     address: SocketAddr,
-    outcome: Mutex<Option<Result<Vec<Step>>>>,
+    outcome: Mutex<Option<Result<Vec<SetupStep>>>>,
     ended: CancellationToken,
 }
 
@@ -59,18 +59,18 @@ struct Flow {
 enum Page<'a> {
     #[template(block = "start")]
     Start {
-        plan: &'a Plan,
+        plan: &'a SetupPlan,
         action: String,
         manifest: String,
     },
     #[template(block = "done")]
-    Done { steps: &'a [Step] },
+    Done { steps: &'a [SetupStep] },
     #[template(block = "failed")]
     Failed { error: &'a Error },
 }
 
 /// Serves the flow until the App is registered and saved, and returns what is left to do.
-pub async fn run(plan: Plan) -> Result<Vec<Step>> {
+pub async fn run(plan: SetupPlan) -> Result<Vec<SetupStep>> {
     let cannot_listen = |error| {
         Error::trouble(
             format!("cannot listen on {}: {error}", plan.address),
@@ -87,7 +87,8 @@ pub async fn run(plan: Plan) -> Result<Vec<Step>> {
         outcome: Mutex::default(),
         ended: CancellationToken::new(),
     });
-    let routes = (Router::new().route("/", get(start)))
+    let routes = Router::new()
+        .route("/", get(start))
         .route("/registered", get(registered))
         .with_state(flow.clone());
     let server =
@@ -192,8 +193,8 @@ impl Flow {
         }
     }
 
-    fn save(&self, app: &Registered) -> Result<Vec<Step>> {
-        let Plan {
+    fn save(&self, app: &Registered) -> Result<Vec<SetupStep>> {
+        let SetupPlan {
             folder,
             api,
             public_url,
@@ -212,7 +213,10 @@ impl Flow {
             let spare = folder.spare(app.id)?;
             spare.save(&credentials).map(|()| Some(spare))
         };
-        let spare = (folder.save(&credentials).map(|()| None)).or_else(save_in_spare);
+        let spare = folder
+            .save(&credentials)
+            .map(|()| None)
+            .or_else(save_in_spare);
         let spare = spare.map_err(|error| Error {
             hint: format!(
                 "the App exists, but its key is lost: delete {} and start over",
@@ -222,7 +226,7 @@ impl Flow {
         })?;
         let folder = spare.as_ref().unwrap_or(folder);
         let with_settings = |command| format!(". {} && pinset {command}", folder.quoted(SHELL));
-        let paste_secret = app.webhook_secret.is_none().then(|| Step {
+        let paste_secret = app.webhook_secret.is_none().then(|| SetupStep {
             what: "GitHub set no webhook secret. Paste this one into the App's settings:",
             how: format!("cat {}", folder.quoted(SECRET)),
         });
@@ -243,7 +247,7 @@ impl Flow {
         ];
         Ok(paste_secret
             .into_iter()
-            .chain(steps.map(|(what, how)| Step { what, how }))
+            .chain(steps.map(|(what, how)| SetupStep { what, how }))
             .collect())
     }
 }

@@ -32,7 +32,9 @@ fn absorbed(hunk: &Hunk<'_>, side: Side) -> bool {
     new.retain(|line| hunk.file.names.is_new_line(line));
     // Most versions fail the quick search, and are never cut into lines.
     let has_all = |version: &[u8]| {
-        (new.iter().take(4)).all(|line| memmem::find(version, line).is_some())
+        new.iter()
+            .take(4)
+            .all(|line| memmem::find(version, line).is_some())
             && new.is_subset(&line_set(version))
     };
     let history = || hunk.file.evidence.history(side).iter();

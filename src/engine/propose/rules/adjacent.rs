@@ -195,9 +195,12 @@ fn has_edited_part(line: &[u8], old: &[u8], new: &[u8]) -> bool {
         .map(|(old, _)| old)
         .collect();
     let has = |at: usize| kept.binary_search(&at).is_ok();
-    let has_place = |edit: &Edit| match edit.old.is_empty() {
-        true => has(edit.old.start.saturating_sub(1)) || has(edit.old.start),
-        false => edit.old.clone().all(has),
+    let has_place = |edit: &Edit| {
+        if edit.old.is_empty() {
+            has(edit.old.start.saturating_sub(1)) || has(edit.old.start)
+        } else {
+            edit.old.clone().all(has)
+        }
     };
     likeness(line, old) >= LEAST_MODEL_LIKENESS
         && diff(&old_tokens, &token_texts(new)).iter().any(has_place)

@@ -25,11 +25,11 @@ fn contains(hunk: &Hunk<'_>, larger: Side) -> bool {
     });
     let (to_small, to_large) = (diff(&base, &small), diff(&base, &large));
     let added = |edits: &[Edit], lines: &[Vec<u8>]| -> Vec<Vec<u8>> {
-        (edits
+        edits
             .iter()
             .flat_map(|edit| &lines[edit.new.clone()])
-            .cloned())
-        .collect()
+            .cloned()
+            .collect()
     };
     let (small_added, large_added) = (added(&to_small, &small), added(&to_large, &large));
     // The smaller side lies on a shortest way from the base to the larger.

@@ -45,13 +45,12 @@ pub fn propose(hunk: &Hunk<'_>) -> Option<Candidate> {
         .into_iter()
         .chain(earlier)
         .min_by_key(distance)?;
-    let text = match base == hunk.text.pin {
-        true => hunk.text.upstream.into(),
-        false => {
-            settle(&hunk.derived(Rule::Duplicate, Versions { base, ..hunk.text }))
-                .ok()?
-                .text
-        }
+    let text = if base == hunk.text.pin {
+        hunk.text.upstream.into()
+    } else {
+        settle(&hunk.derived(Rule::Duplicate, Versions { base, ..hunk.text }))
+            .ok()?
+            .text
     };
     Some(Candidate::new(Rule::Duplicate, false, text))
 }

@@ -75,7 +75,12 @@ fn had_anywhere(hunk: &Hunk<'_>, side: Side, text: &[u8]) -> bool {
     weight(text) >= DISTINCT_WEIGHT
         && !has(hunk.file.versions.base)
         && !has(&hunk.file.versions[side])
-        && (hunk.file.evidence.history(side).iter()).any(|version| has(version))
+        && hunk
+            .file
+            .evidence
+            .history(side)
+            .iter()
+            .any(|version| has(version))
 }
 
 /// What `version` has between the lines that surround the hunk.

@@ -38,7 +38,8 @@ pub fn propose(hunk: &Hunk<'_>) -> Option<Candidate> {
 /// Lines that the file had before are its idiom, which unrelated additions share.
 fn share_new_lines(hunk: &Hunk<'_>) -> bool {
     let [upstream, pin] = [hunk.text.upstream, hunk.text.pin].map(line_set);
-    (upstream.intersection(&pin))
+    upstream
+        .intersection(&pin)
         .any(|line| weight(line) >= LEAST_WEIGHT && hunk.file.names.is_new_line(line))
 }
 
@@ -109,9 +110,10 @@ fn in_order<'a>(hunk: &Hunk<'a>) -> Option<[&'a [u8]; 2]> {
         return None;
     }
     Some(
-        match scopes_left(language, upstream) < scopes_left(language, pin) {
-            true => [upstream, pin],
-            false => [pin, upstream],
+        if scopes_left(language, upstream) < scopes_left(language, pin) {
+            [upstream, pin]
+        } else {
+            [pin, upstream]
         },
     )
 }

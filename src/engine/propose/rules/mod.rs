@@ -140,8 +140,9 @@ pub fn settle(hunk: &Hunk<'_>) -> Result<Candidate, String> {
             None => return Ok(candidate),
         }
     }
-    match hunk.file.has_time() {
-        true => Err(reason),
-        false => Err("the time limit passed before it was resolved".into()),
+    if hunk.file.has_time() {
+        Err(reason)
+    } else {
+        Err("the time limit passed before it was resolved".into())
     }
 }

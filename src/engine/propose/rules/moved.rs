@@ -169,9 +169,12 @@ impl Search<'_> {
                     .find_iter(&file.merged)
                     .take(MAX_PLACES + 1)
                     .collect();
-                let is_new = || match own {
-                    true => count(&self.hunk.file.versions[self.mover]) >= count(&file.base),
-                    false => spots.len() > count(&file.base),
+                let is_new = || {
+                    if own {
+                        count(&self.hunk.file.versions[self.mover]) >= count(&file.base)
+                    } else {
+                        spots.len() > count(&file.base)
+                    }
                 };
                 if spots.is_empty() || spots.len() > MAX_PLACES || !is_new() {
                     continue;
@@ -224,7 +227,8 @@ impl Search<'_> {
         Place {
             file,
             weight: pairs.iter().map(|&(old, _)| weight(&wanted[old])).sum(),
-            found: (pairs.iter())
+            found: pairs
+                .iter()
                 .map(|&(old, new)| (around.start + old, ranges[new].clone()))
                 .collect(),
         }

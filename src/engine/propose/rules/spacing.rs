@@ -9,7 +9,9 @@ pub fn propose(hunk: &Hunk<'_>) -> Option<Candidate> {
         return Some(Candidate::new(Rule::Contained, true, hunk.text.upstream));
     }
     let base = meaning(hunk.text.base);
-    let respaced = (Side::BOTH.into_iter()).find(|&side| meaning(&hunk.text[side]) == base)?;
+    let respaced = Side::BOTH
+        .into_iter()
+        .find(|&side| meaning(&hunk.text[side]) == base)?;
     let changed = &hunk.text[respaced.other()];
     let text = tokens::respace(hunk.text.base, &hunk.text[respaced], changed);
     let intact = meaning(&text) == meaning(changed);

@@ -86,7 +86,8 @@ fn join_close(edits: Vec<Edit>, base: &[&[u8]]) -> Vec<Edit> {
             Some(last)
                 if !last.old.is_empty()
                     && !edit.old.is_empty()
-                    && (base[last.old.end..edit.old.start].iter())
+                    && base[last.old.end..edit.old.start]
+                        .iter()
                         .all(|token| !has_word(token) && !SEPARATORS.contains(token)) =>
             {
                 (last.old.end, last.new.end) = (edit.old.end, edit.new.end);
@@ -211,8 +212,9 @@ fn may_touch(first: &Region, second: &Region, sides: &[Edited<'_>; 2]) -> bool {
 fn write_kept(base: &[Token<'_>], sides: &[Edited<'_>], range: Range<usize>, out: &mut Vec<u8>) {
     for index in range {
         let token = base[index];
-        let mut spaces =
-            (sides.iter()).filter_map(|side| Some(side.tokens[side.places[index]?].space));
+        let mut spaces = sides
+            .iter()
+            .filter_map(|side| Some(side.tokens[side.places[index]?].space));
         let space = spaces.find(|&space| space != token.space);
         out.extend([space.unwrap_or(token.space), token.text].concat());
     }

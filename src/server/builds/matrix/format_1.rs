@@ -33,7 +33,10 @@ impl BuildMatrix {
         series: &Series,
         under_way: &BTreeSet<String>,
     ) -> Result<Option<Round>> {
-        let script = series.comparison.as_ref().map_or("", |it| &it.run);
+        let script = series
+            .comparison
+            .as_ref()
+            .map_or("", |comparison| &comparison.run);
         // Those builds were shown none of the fork's files.
         if self.whole.is_err() || !self.plan.fork_key(&series.gate, script).is_empty() {
             return Ok(None);
@@ -58,12 +61,16 @@ impl BuildMatrix {
             let sets = (commits(&plan.pins), plan.target.as_ref().map(commits));
             return digest(&(VERSION, comparison, gate, sets));
         }
-        let checks = plan.checks_in(gate).into_iter().map(|it| Checks {
-            name: it.name,
-            owner: it.owner,
-            checks: it.checks,
+        let checks = plan.checks_in(gate).into_iter().map(|group| Checks {
+            name: group.name,
+            owner: group.owner,
+            checks: group.checks,
         });
-        let probes: BTreeMap<_, _> = (plan.probes.iter().filter(|(_, it)| !it.matrix)).collect();
+        let probes: BTreeMap<_, _> = plan
+            .probes
+            .iter()
+            .filter(|(_, probe)| !probe.matrix)
+            .collect();
         digest(&(VERSION, tree, gate, checks.collect::<Vec<_>>(), probes))
     }
 }

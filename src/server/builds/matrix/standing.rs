@@ -38,7 +38,13 @@ impl RoundResult {
             ends.extend(stored.as_ref().and_then(|stored| stored.ended_at));
             let refused =
                 |why| GateRun::not_run(gate, &build.base, build.tree, Status::Failed, why);
-            runs.push((build.refusal.as_ref().map(refused)).or(stored.map(|it| it.run)));
+            runs.push(
+                build
+                    .refusal
+                    .as_ref()
+                    .map(refused)
+                    .or(stored.map(|result| result.run)),
+            );
         }
         Ok(Self {
             expires: ends.into_iter().min().unwrap_or(round.asked_at) + gate.pass_lasts,
@@ -52,7 +58,11 @@ impl RoundResult {
             Some(run) if run.is_left_out => Status::Passed,
             run => run.as_ref().map_or(Status::Deferred, |run| run.status),
         };
-        (self.runs.iter().map(status).max()).unwrap_or(Status::Deferred)
+        self.runs
+            .iter()
+            .map(status)
+            .max()
+            .unwrap_or(Status::Deferred)
     }
 
     fn is_standing_pass(&self, now: DateTime<Utc>) -> bool {
@@ -60,7 +70,11 @@ impl RoundResult {
     }
 
     fn tags(&self) -> String {
-        let tags = self.round.builds.iter().map(|it| it.base.tag.as_str());
+        let tags = self
+            .round
+            .builds
+            .iter()
+            .map(|build| build.base.tag.as_str());
         tags.collect::<Vec<_>>().join(" and ")
     }
 }
@@ -155,7 +169,9 @@ impl BuildMatrix {
     ) -> Result<Vec<RoundResult>> {
         // A tag that has moved is another tag, whatever its name.
         let is_outdated = |round: &Round| {
-            let mut pairs = (round.builds.iter())
+            let mut pairs = round
+                .builds
+                .iter()
                 .flat_map(|build| self.trees.iter().map(move |now| (build, now)));
             pairs.any(|(build, (tag, tree))| build.base.tag == *tag && build.tree != *tree)
         };
@@ -185,7 +201,10 @@ impl BuildMatrix {
 
         // Its own failure outweighs a pass that another pull request had.
         let mut others = Vec::new();
-        if own.last().is_none_or(|it| it.status() != Status::Failed) {
+        if own
+            .last()
+            .is_none_or(|pass| pass.status() != Status::Failed)
+        {
             for rounds in rounds::of_others(records, &series.key, self.target).await? {
                 others.extend(self.until_verdict(records, series, rounds).await?.pop());
             }
@@ -208,11 +227,14 @@ impl BuildMatrix {
         if let Some(pass) = verdicts.find(|result| result.is_standing_pass(now)) {
             let mut standing = self.show(records, ledger, gate, pass).await?;
             standing.gaps.extend(self.unbuilt_tags(gate, pass));
-            let unsettled = own.first().filter(|it| it.status() == Status::Deferred);
+            let unsettled = own.first().filter(|pass| pass.status() == Status::Deferred);
             if let Some(latest) = unsettled {
                 let runs = self.show(records, ledger, gate, latest).await?.runs;
                 standing.gaps.extend(runs.iter().filter_map(|run| {
-                    let (tag, why) = (&run.tag, run.reason.as_ref().filter(|it| *it != AWAITS)?);
+                    let (tag, why) = (
+                        &run.tag,
+                        run.reason.as_ref().filter(|reason| *reason != AWAITS)?,
+                    );
                     Some(format!(
                         "Gate {} was asked for again on {tag}: {why}.",
                         gate.name
@@ -274,7 +296,11 @@ impl BuildMatrix {
                 }
                 None => deferred(&build.base, build.tree, AWAITS),
             };
-            let now = (self.plan.bases.iter()).find(|base| base.tag == build.base.tag);
+            let now = self
+                .plan
+                .bases
+                .iter()
+                .find(|base| base.tag == build.base.tag);
             runs.push(GateRun {
                 tag: build.base.tag.clone(),
                 aged: now.is_some_and(|base| base.aged),
@@ -295,7 +321,13 @@ impl BuildMatrix {
             .iter()
             .filter(|mix| mix.base.aged || mix.base.newest)
             .map(|mix| &mix.base.tag)
-            .filter(|tag| !pass.round.builds.iter().any(|it| it.base.tag == **tag))
+            .filter(|tag| {
+                !pass
+                    .round
+                    .builds
+                    .iter()
+                    .any(|build| build.base.tag == **tag)
+            })
             .map(|tag| tag.as_str())
             .collect();
         (!unbuilt.is_empty()).then(|| {

@@ -26,7 +26,7 @@ pub struct ServerClient {
     token: SecretString,
 }
 
-pub enum Answer<T> {
+pub enum ServerReply<T> {
     Done(T),
     /// The lease is over, or never was this worker's.
     Gone,
@@ -48,8 +48,10 @@ impl ServerClient {
         &self,
         path: &str,
         body: &impl Serialize,
-    ) -> Result<Answer<T>> {
-        let request = (self.http.post(format!("{}{path}", self.root)))
+    ) -> Result<ServerReply<T>> {
+        let request = self
+            .http
+            .post(format!("{}{path}", self.root))
             .bearer_auth(self.token.expose_secret())
             .header(CONTENT_TYPE, "application/json")
             .body(serde_json::to_vec(body).map_err(Error::bug)?);
@@ -73,10 +75,11 @@ impl ServerClient {
             Err(_) => return Err(trouble("gave no answer in time".into())),
         };
         match status {
-            StatusCode::OK => (serde_json::from_slice(&body).map(Answer::Done))
+            StatusCode::OK => serde_json::from_slice(&body)
+                .map(ServerReply::Done)
                 .map_err(|_| trouble("gave an answer that is not pinset's".into())),
-            StatusCode::GONE => Ok(Answer::Gone),
-            StatusCode::PAYLOAD_TOO_LARGE => Ok(Answer::TooLarge),
+            StatusCode::GONE => Ok(ServerReply::Gone),
+            StatusCode::PAYLOAD_TOO_LARGE => Ok(ServerReply::TooLarge),
             _ => Err(serde_json::from_slice(&body)
                 .unwrap_or_else(|_| trouble(format!("answered {status}")))),
         }

@@ -90,9 +90,10 @@ impl FromRequestParts<Arc<Context>> for Holder {
         // The time that comparing digests takes tells nothing about a token.
         let given = digest(&token.ok_or(Refusal::UnknownToken)?)?;
         let mut known = app.settings.worker_tokens.iter();
-        match known.any(|token| digest(&token.expose_secret()).is_ok_and(|it| it == given)) {
-            true => Ok(Self(given)),
-            false => Err(Refusal::UnknownToken),
+        if known.any(|token| digest(&token.expose_secret()).is_ok_and(|known| known == given)) {
+            Ok(Self(given))
+        } else {
+            Err(Refusal::UnknownToken)
         }
     }
 }
@@ -142,7 +143,7 @@ async fn claim(
 /// A public repository can be built without one.
 async fn git_token(job: &JobContext) -> Option<String> {
     let installation = InstallationId(job.scope.installation);
-    let mint = async { (job.app.github.reading_token(installation, job.name())).await };
+    let mint = async { job.app.github.reading_token(installation, job.name()).await };
     let minted = tokio::time::timeout(job.app.settings.lease, mint)
         .await
         .ok()?;
@@ -220,6 +221,8 @@ async fn open(app: &Arc<Context>, lease: Lease) -> Result<Option<(JobContext, Bu
 }
 
 async fn give_up(job: &JobContext, request: &BuildRequest, error: &Error) -> Result<()> {
-    (BuildResult::given_up(request, error)?.save(job, request, None)).await?;
+    BuildResult::given_up(request, error)?
+        .save(job, request, None)
+        .await?;
     job.lease().end(Ending::Done).await
 }

@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 use url::Url;
 
-use super::client::{Answer, ServerClient};
+use super::client::{ServerClient, ServerReply};
 use super::protocol::{self, Assignment, Claim, End, Renewal, Report};
 use crate::builds::Machine;
 use crate::error::{Error, ErrorKind, Result};
@@ -98,7 +98,7 @@ impl Worker {
         let mut last_trouble = None;
         while !self.draining.is_cancelled() {
             match self.server.call(protocol::CLAIM, &claim).await {
-                Ok(Answer::Done(Some(assignment))) => {
+                Ok(ServerReply::Done(Some(assignment))) => {
                     let Assignment { request, fork, .. } = &assignment;
                     let (of, gate) = (request.target, &request.gate.name);
                     let span = tracing::info_span!("build", repo = %fork, %of, gate);
@@ -134,7 +134,8 @@ impl Worker {
                 None => (End::GivenBack, None),
             };
             let ticket = assignment.ticket.clone();
-            (self.report(Report { ticket, end, log }, assignment.renew_every)).await
+            self.report(Report { ticket, end, log }, assignment.renew_every)
+                .await
         };
         let outcome = tokio::select! {
             biased;
@@ -162,7 +163,7 @@ impl Worker {
         let built = runner.run(&assignment.request).await;
         if built
             .as_ref()
-            .is_err_and(|it| it.kind == ErrorKind::Damaged)
+            .is_err_and(|error| error.kind == ErrorKind::Damaged)
         {
             workspace.retire()?;
         }
@@ -185,7 +186,7 @@ impl Worker {
                 progress: is_due.then(|| latest.borrow_and_update().clone()),
             };
             match self.server.call::<()>(protocol::RENEW, &renewal).await {
-                Ok(Answer::Gone) => return,
+                Ok(ServerReply::Gone) => return,
                 Ok(_) => {}
                 Err(error) if error.kind == ErrorKind::Input => return,
                 Err(error) => tracing::warn!(cause = error.cause, "cannot renew the lease"),
@@ -197,9 +198,9 @@ impl Worker {
     async fn report(&self, mut report: Report, pause: Duration) -> &'static str {
         for tries in 1..=REPORT_TRIES {
             match self.server.call::<()>(protocol::REPORT, &report).await {
-                Ok(Answer::Done(())) => return "reported",
-                Ok(Answer::Gone) => return "stopped",
-                Ok(Answer::TooLarge) => report.log = Some(LOG_TOO_LARGE.into()),
+                Ok(ServerReply::Done(())) => return "reported",
+                Ok(ServerReply::Gone) => return "stopped",
+                Ok(ServerReply::TooLarge) => report.log = Some(LOG_TOO_LARGE.into()),
                 Err(error) => {
                     tracing::warn!(tries, cause = error.cause, "cannot report");
                     if error.kind == ErrorKind::Input {
@@ -215,7 +216,10 @@ impl Worker {
     /// No one tells this worker of a repository that was removed, so only the limit prunes.
     async fn tidy_up(&self) {
         let homes = workspace::homes(&self.settings.data_dir);
-        let scopes: Vec<_> = (homes.iter().filter_map(|home| workspace::scope_of(home))).collect();
+        let scopes: Vec<_> = homes
+            .iter()
+            .filter_map(|home| workspace::scope_of(home))
+            .collect();
         let limit = self.settings.max_mirror_bytes;
         let prune = move || workspace::prune(&homes, &scopes, limit);
         let _bytes_left = tokio::task::spawn_blocking(prune).await;

@@ -55,5 +55,7 @@ pub async fn handle(
         fingerprint,
         at: job.now(),
     };
-    (writer.decide(&head, Decision::Trouble(trouble), None, job.now())).await
+    writer
+        .decide(&head, Decision::Trouble(trouble), None, job.now())
+        .await
 }

@@ -74,7 +74,7 @@ impl<'a> RecordWriter<'a> {
         self.job.lease().forced
             || !self
                 .decision()
-                .is_some_and(|it| it.says_the_same_as(decision))
+                .is_some_and(|earlier| earlier.says_the_same_as(decision))
     }
 
     /// Notes where the target was found.
@@ -93,9 +93,10 @@ impl<'a> RecordWriter<'a> {
             let target_moved = record.head.target != head.target && !record.is_exempt();
             record.decision.is_none() || self.job.lease().forced || target_moved
         });
-        match is_outdated {
-            true => self.withdraw(false).await,
-            false => Ok(()),
+        if is_outdated {
+            self.withdraw(false).await
+        } else {
+            Ok(())
         }
     }
 
@@ -142,9 +143,10 @@ impl<'a> RecordWriter<'a> {
             (record.simulating, record.overtaken) = (false, 0);
         })
         .await?;
-        match is_news {
-            true => self.publish().await,
-            false => Ok(()),
+        if is_news {
+            self.publish().await
+        } else {
+            Ok(())
         }
     }
 
@@ -171,15 +173,15 @@ impl<'a> RecordWriter<'a> {
     pub async fn ensure_published(&mut self) -> Result<()> {
         let is_due =
             !self.has_queued_publish && (!self.job.lease().background || !self.is_shown().await?);
-        match is_due {
-            true => self.publish().await,
-            false => Ok(()),
-        }
+        if is_due { self.publish().await } else { Ok(()) }
     }
 
     pub async fn wait_until_shown(&self) -> Result<()> {
         let is_shown = || self.is_shown();
-        (self.job.wait_until(PUBLISHING_PATIENCE, is_shown).await).map(drop)
+        self.job
+            .wait_until(PUBLISHING_PATIENCE, is_shown)
+            .await
+            .map(drop)
     }
 
     async fn is_shown(&self) -> Result<bool> {
@@ -200,7 +202,7 @@ impl<'a> RecordWriter<'a> {
         }
         let now = self.job.now();
         let announced = announced_change(self.job, &self.target).await?;
-        let announced = announced.filter(|it| it.head.commit == head.commit);
+        let announced = announced.filter(|change| change.head.commit == head.commit);
         let since = announced.map_or(now, |announced| announced.at);
         self.save(CheckRecord::new(head.clone(), since, now)).await
     }
@@ -228,9 +230,10 @@ impl<'a> RecordWriter<'a> {
             return Ok(());
         };
         change(&mut record);
-        match Some(&record) == self.record() {
-            true => Ok(()),
-            false => self.save(record).await,
+        if Some(&record) == self.record() {
+            Ok(())
+        } else {
+            self.save(record).await
         }
     }
 

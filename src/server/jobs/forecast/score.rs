@@ -53,7 +53,10 @@ pub async fn update(job: &JobContext, record: &mut NightlyRecord) -> Result<bool
         None => Vec::new(),
     };
     let releases = nightly_releases(job, &scoring.tag_pattern).await?;
-    let makes_releases = (nightly.workflow.as_ref()).is_none_or(|it| it.makes_releases);
+    let makes_releases = nightly
+        .workflow
+        .as_ref()
+        .is_none_or(|workflow| workflow.makes_releases);
 
     let (mut has_changed, mut taken) = (false, None);
     for night in &mut record.nights {
@@ -87,7 +90,10 @@ pub async fn update(job: &JobContext, record: &mut NightlyRecord) -> Result<bool
             has_changed |= night.score != score;
             night.score = score;
         }
-        taken = (night.score.as_ref()).and_then(|score| score.published.clone());
+        taken = night
+            .score
+            .as_ref()
+            .and_then(|score| score.published.clone());
     }
     Ok(has_changed)
 }
@@ -99,8 +105,9 @@ async fn nightly_releases(
 ) -> Result<Vec<(String, DateTime<Utc>)>> {
     let pattern = Regex::new(tag_pattern).map_err(Error::bug)?;
     let releases = job.github.releases(job.name(), 1).await?.releases;
-    let named =
-        (releases.into_iter()).filter(|it| it.tag.contains("-mix-") || pattern.is_match(&it.tag));
+    let named = releases
+        .into_iter()
+        .filter(|release| release.tag.contains("-mix-") || pattern.is_match(&release.tag));
     Ok(named
         .map(|release| (release.tag, release.published))
         .collect())
@@ -113,11 +120,14 @@ async fn runs_since(
     since: DateTime<Utc>,
 ) -> Result<Vec<WorkflowRun>> {
     // Without a schedule of its own, something else keeps its time.
-    let event = match workflow.schedule.0.is_empty() {
-        true => "workflow_dispatch",
-        false => "schedule",
+    let event = if workflow.schedule.0.is_empty() {
+        "workflow_dispatch"
+    } else {
+        "schedule"
     };
-    let runs = (&job.github).workflow_runs(job.name(), &workflow.file, event, since);
+    let runs = job
+        .github
+        .workflow_runs(job.name(), &workflow.file, event, since);
     match runs.await {
         Err(error) if matches!(error.kind, ErrorKind::Denied | ErrorKind::Input) => Ok(Vec::new()),
         runs => runs,
@@ -164,7 +174,10 @@ fn ending(merging: &MergingJob, jobs: &[WorkflowJob]) -> RunEnding {
     let has_merged = |job: &&WorkflowJob| {
         job.conclusion.as_deref() == Some("success") || last_step(job).as_deref() == Some("success")
     };
-    let jobs: Vec<_> = (jobs.iter().filter(|job| merging.is_shown_as(&job.name))).collect();
+    let jobs: Vec<_> = jobs
+        .iter()
+        .filter(|job| merging.is_shown_as(&job.name))
+        .collect();
     // A job that failed before that step may never have come to a merge.
     let failed_merging = |job: &&WorkflowJob| last_step(job).as_deref() == Some("failure");
     if jobs.iter().any(failed_merging) {

@@ -83,7 +83,9 @@ impl Publication {
                 }
             }
         };
-        (publication.verify).take_if(|_| head.of == CheckTarget::DefaultBranch);
+        publication
+            .verify
+            .take_if(|_| head.of == CheckTarget::DefaultBranch);
         if let Some(id) = record.decision.as_ref().and_then(Decision::page) {
             publication.link_pages(job, id).await?;
         }
@@ -118,9 +120,10 @@ impl Publication {
                 let ledger = Ledger::load(&records, pull).await?;
                 let verification = matrix.attach(&records, &ledger, &mut with_builds).await?;
                 is_compiling = compiling(&verification).filter(|_| pull.is_some());
-                match matrix.has(BuildCommand::Verify) {
-                    true => judge(verification, &run.report.about)?,
-                    false => no_gate(),
+                if matrix.has(BuildCommand::Verify) {
+                    judge(verification, &run.report.about)?
+                } else {
+                    no_gate()
                 }
             }
         };
@@ -161,7 +164,12 @@ impl Publication {
         let output = CheckOutput {
             title: wait.unwrap_or_else(|| verdict.title.clone()),
             summary: preface + &run.report.markdown(bodies::ROOM, url.as_deref())?,
-            annotations: (run.report.annotations().into_iter().map(annotation)).collect(),
+            annotations: run
+                .report
+                .annotations()
+                .into_iter()
+                .map(annotation)
+                .collect(),
             buttons: vec![bodies::RERUN],
             details_url: None,
         };
@@ -233,9 +241,10 @@ pub fn trouble(error: &Error) -> Result<Check> {
 }
 
 pub fn watch(check: WatchCheck) -> Check {
-    let conclusion = match check.passes {
-        true => Conclusion::Success,
-        false => Conclusion::Failure,
+    let conclusion = if check.passes {
+        Conclusion::Success
+    } else {
+        Conclusion::Failure
     };
     plain(conclusion, &check.title, &check.summary)
 }

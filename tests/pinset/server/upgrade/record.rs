@@ -30,7 +30,11 @@ pub fn record<T>(binary: &str, name: &str, story: Story<T>, postgres: Option<&Po
                 let _stall = github.hold("GET /releases");
                 github.deliver();
                 wait_for("a check to be queued and both commands read", || {
-                    let is_queued = world.fork.checks().iter().any(|it| it.conclusion.is_none());
+                    let is_queued = world
+                        .fork
+                        .checks()
+                        .iter()
+                        .any(|check| check.conclusion.is_none());
                     let running = running.as_ref().unwrap();
                     let commands = running.metric(r#"pinset_jobs_total{kind="command""#);
                     (is_queued && github.count("POST /reactions") == 2 && commands >= 4.0)
@@ -45,12 +49,14 @@ pub fn record<T>(binary: &str, name: &str, story: Story<T>, postgres: Option<&Po
             }
         }
         let requests = github.take_requests().into_iter();
-        let writes = requests.filter(|it| it.is_write()).map(|it| Write {
-            id: it.answer["id"].as_u64(),
-            method: it.method,
-            path: it.path,
-            body: it.body,
-        });
+        let writes = requests
+            .filter(|request| request.is_write())
+            .map(|request| Write {
+                id: request.answer["id"].as_u64(),
+                method: request.method,
+                path: request.path,
+                body: request.body,
+            });
         let writes = writes.collect();
         recording.stages.push(RecordedStage {
             ids,
@@ -70,10 +76,10 @@ pub fn record<T>(binary: &str, name: &str, story: Story<T>, postgres: Option<&Po
         Some(database) => Command::new("pg_dump")
             .args(["--inserts", "--no-owner", &database.url])
             .output(),
-        None => (Command::new("sqlite3")
+        None => Command::new("sqlite3")
             .arg(data.join("pinset.db"))
-            .arg(".dump"))
-        .output(),
+            .arg(".dump")
+            .output(),
     };
     let dump = String::from_utf8(dump.unwrap().stdout).unwrap();
     assert!(dump.contains("CREATE TABLE"));

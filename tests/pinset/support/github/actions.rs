@@ -63,7 +63,9 @@ impl Hosted {
     }
 
     pub fn end_workflow_run(&self, id: u64, conclusion: &str, jobs: Vec<Job>) {
-        (self.shared.lock()).end_workflow_run(&self.name, id, conclusion, jobs);
+        self.shared
+            .lock()
+            .end_workflow_run(&self.name, id, conclusion, jobs);
     }
 
     /// Lists a run that the workflow's schedule started `hours_ago`, and that has ended.
@@ -88,7 +90,9 @@ impl Hosted {
     pub fn dispatch(&self, login: &str, file: &str, inputs: &BTreeMap<String, String>) -> u64 {
         let mut state = self.shared.lock();
         let branch = state.repo(&self.name).default_branch.clone();
-        (state.dispatch(&self.name, login, file, &branch, inputs.clone())).unwrap()
+        state
+            .dispatch(&self.name, login, file, &branch, inputs.clone())
+            .unwrap()
     }
 }
 

@@ -217,7 +217,8 @@ impl State {
         // Without a limit it sends none of these, like an Enterprise Server.
         if let Some((remaining, reset)) = self.rate_limit.as_mut().filter(|_| is_metered) {
             *remaining -= u64::from(request.charged);
-            reply = (reply.header("x-ratelimit-remaining", remaining))
+            reply = reply
+                .header("x-ratelimit-remaining", remaining)
                 .header("x-ratelimit-reset", reset.timestamp() + 1);
         }
         reply

@@ -109,7 +109,8 @@ impl GitHub {
 
     /// The binary with the App's identity, for `serve`, `worker` and `doctor`.
     pub fn pinset_as_app(&self) -> Pinset {
-        (self.pinset().without("GH_TOKEN"))
+        self.pinset()
+            .without("GH_TOKEN")
             .env("PINSET_APP_ID", APP_ID.to_string())
             .env("PINSET_PRIVATE_KEY_FILE", self.key_file())
             .env("PINSET_WEBHOOK_SECRET", WEBHOOK_SECRET)

@@ -252,7 +252,10 @@ impl State {
     /// Announces the branches of `source` that moved, and moves their open pull requests.
     pub fn follow_pushes(&mut self, source: &str) {
         let git = self.repo(source).git().open();
-        let branches: BTreeMap<_, _> = (git.references_glob("refs/heads/*").unwrap().flatten())
+        let branches: BTreeMap<_, _> = git
+            .references_glob("refs/heads/*")
+            .unwrap()
+            .flatten()
             .filter_map(|branch| {
                 let name = branch.name().ok()?.strip_prefix("refs/heads/")?;
                 Some((name.to_owned(), branch.target()?))

@@ -21,7 +21,9 @@ pub fn expand(text: &str, context: &Context) -> String {
         return text.into();
     };
     let (name, after) = rest.split_once("}}").unwrap();
-    let value = (context.get(name.trim())).unwrap_or_else(|| panic!("{name} is not defined"));
+    let value = context
+        .get(name.trim())
+        .unwrap_or_else(|| panic!("{name} is not defined"));
     format!("{before}{value}{}", expand(after, context))
 }
 
@@ -148,7 +150,9 @@ impl Runner<'_> {
         };
         match action {
             "actions/upload-artifact" => copy(given(&with["path"]).as_ref(), &artifact()),
-            "actions/download-artifact" => (artifact().read_dir().unwrap())
+            "actions/download-artifact" => artifact()
+                .read_dir()
+                .unwrap()
                 .all(|file| copy(&file.unwrap().path(), &self.workspace)),
             _ => {
                 let folder = action.strip_prefix("OWNER/pinset/").unwrap();
@@ -179,9 +183,12 @@ impl Runner<'_> {
             .output()
             .unwrap();
         let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).to_string();
-        let notices = (printed.lines())
+        let notices = printed
+            .lines()
             .filter_map(|line| line.strip_prefix("::notice title=")?.split_once("::"));
-        (self.job.notices).extend(notices.map(|(title, message)| (title.into(), message.into())));
+        self.job
+            .notices
+            .extend(notices.map(|(title, message)| (title.into(), message.into())));
         self.job.output += &printed;
         output.status.success()
     }

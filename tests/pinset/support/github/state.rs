@@ -337,7 +337,9 @@ impl Repository {
     }
 
     pub fn shown_branches(&self) -> &BTreeMap<String, Oid> {
-        (self.lag.as_ref()).map_or(&self.branches, |lag| &lag.branches)
+        self.lag
+            .as_ref()
+            .map_or(&self.branches, |lag| &lag.branches)
     }
 
     pub fn shown_commit(&self, rev: &str) -> Option<Oid> {
@@ -349,7 +351,7 @@ impl Repository {
     }
 
     pub fn shown_pulls(&self) -> &BTreeMap<u32, Pull> {
-        (self.lag.as_ref()).map_or(&self.pulls, |lag| &lag.pulls)
+        self.lag.as_ref().map_or(&self.pulls, |lag| &lag.pulls)
     }
 
     /// Its git repository, without the hook that would lock the state again.

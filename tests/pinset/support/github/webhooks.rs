@@ -45,11 +45,14 @@ impl Event {
     }
 
     pub fn send_signed(&self, url: &str, signature: &str) -> u16 {
-        let config = (ureq::Agent::config_builder()
+        let config = ureq::Agent::config_builder()
             .http_status_as_error(false)
-            .proxy(None))
-        .timeout_global(Some(Duration::from_secs(30)));
-        let request = (config.build().new_agent().post(url))
+            .proxy(None)
+            .timeout_global(Some(Duration::from_secs(30)));
+        let request = config
+            .build()
+            .new_agent()
+            .post(url)
             .header("Content-Type", "application/json")
             .header("X-GitHub-Event", &self.name)
             .header("X-GitHub-Delivery", &self.guid)

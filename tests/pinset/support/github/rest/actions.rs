@@ -17,7 +17,9 @@ pub fn route(state: &mut State, call: &Call, method: &str, path: &[&str]) -> Out
     let find = |id: &str| {
         let id: u64 = number(id)?;
         let mut runs = state.repo(repo).workflow_runs.iter();
-        (runs.find(|run| run.id == id).cloned()).ok_or_else(Reply::not_found)
+        runs.find(|run| run.id == id)
+            .cloned()
+            .ok_or_else(Reply::not_found)
     };
     match (method, path) {
         ("POST", ["workflows", file, "dispatches"]) => dispatch(state, call, file),
@@ -77,7 +79,9 @@ impl State {
         inputs: BTreeMap<String, String>,
     ) -> Result<u64, Reply> {
         let git = self.repo(repo).git();
-        let head = (git.find(branch)).ok_or_else(|| Reply::error(422, "No ref found"))?;
+        let head = git
+            .find(branch)
+            .ok_or_else(|| Reply::error(422, "No ref found"))?;
         let text = git.read(head, &format!(".github/workflows/{file}"));
         let workflow: Value = serde_yaml_ng::from_str(&text.ok_or_else(Reply::not_found)?).unwrap();
         let declared = workflow["on"]["workflow_dispatch"]["inputs"]
@@ -125,7 +129,11 @@ fn list(state: &State, call: &Call, file: &str) -> Outcome {
         time.ok_or_else(|| invalid("created is not a range"))
     });
     let since: Option<Time> = since.transpose()?;
-    let runs: Vec<_> = (state.repo(&call.repo).workflow_runs.iter().rev())
+    let runs: Vec<_> = state
+        .repo(&call.repo)
+        .workflow_runs
+        .iter()
+        .rev()
         .filter(|run| run.file == file && since.is_none_or(|since| run.created >= since))
         .filter(|run| call.param("event").is_none_or(|event| event == run.event))
         .collect();
@@ -135,9 +143,15 @@ fn list(state: &State, call: &Call, file: &str) -> Outcome {
 }
 
 pub fn annotations(state: &State, call: &Call, id: u64) -> Outcome {
-    let mut jobs = (state.repo(&call.repo).workflow_runs.iter())
-        .flat_map(|run| (run.jobs.iter().enumerate()).map(|(at, job)| (run.job_id(at), job)));
-    let (_, job) = (jobs.find(|(of, _)| *of == id)).ok_or_else(Reply::not_found)?;
+    let mut jobs = state.repo(&call.repo).workflow_runs.iter().flat_map(|run| {
+        run.jobs
+            .iter()
+            .enumerate()
+            .map(|(at, job)| (run.job_id(at), job))
+    });
+    let (_, job) = jobs
+        .find(|(of, _)| *of == id)
+        .ok_or_else(Reply::not_found)?;
     call.page(&job.notices, |(title, message)| {
         padded(
             json!({"title": title, "message": message, "annotation_level": "notice"}),
@@ -149,7 +163,9 @@ pub fn annotations(state: &State, call: &Call, id: u64) -> Outcome {
 pub fn contents(state: &State, call: &Call, path: &str) -> Outcome {
     let repo = state.repo(&call.repo);
     let git = repo.git();
-    let text = (git.find(&repo.default_branch)).and_then(|head| git.read(head, path));
+    let text = git
+        .find(&repo.default_branch)
+        .and_then(|head| git.read(head, path));
     let base64 = BASE64_STANDARD.encode(text.ok_or_else(Reply::not_found)?);
     let lines = base64.as_bytes().chunks(60).map(String::from_utf8_lossy);
     let file = json!({

@@ -9,7 +9,11 @@ use super::{Call, Outcome, invalid, required, text};
 const CONCLUSIONS: &str = "success neutral skipped failure cancelled timed_out action_required";
 
 pub fn list(state: &State, call: &Call, head: &str) -> Outcome {
-    let mut runs: Vec<_> = (state.repo(&call.repo).checks.iter().rev())
+    let mut runs: Vec<_> = state
+        .repo(&call.repo)
+        .checks
+        .iter()
+        .rev()
         .filter(|run| {
             run.head == head && call.param("check_name").is_none_or(|name| name == run.name)
         })
@@ -18,7 +22,7 @@ pub fn list(state: &State, call: &Call, head: &str) -> Outcome {
         let mut seen = std::collections::HashSet::new();
         runs.retain(|run| seen.insert(&run.name));
     }
-    runs.retain(|run| call.param("status").is_none_or(|it| it == run.status));
+    runs.retain(|run| call.param("status").is_none_or(|statu| statu == run.status));
     let wrap = |page| json!({"total_count": runs.len(), "check_runs": page});
     call.page_by("page", &runs, |run| state.check_json(run), wrap)
 }

@@ -168,7 +168,8 @@ impl Call<'_> {
             return Ok(reply);
         }
         let mut next = self.url.clone();
-        (next.query_pairs_mut().clear())
+        next.query_pairs_mut()
+            .clear()
             .extend_pairs(self.url.query_pairs().filter(|(name, _)| name != key))
             .append_pair(key, &(page + 1).to_string());
         Ok(reply.header("link", format!(r#"<{next}>; rel="next""#)))

@@ -148,7 +148,10 @@ pub fn pulls(state: &State, call: &Call) -> Outcome {
             pull.branch
         ))
     };
-    let mut pulls: Vec<_> = (state.repo(&call.repo).shown_pulls().values())
+    let mut pulls: Vec<_> = state
+        .repo(&call.repo)
+        .shown_pulls()
+        .values()
         .filter(|pull| call.wants_state(pull.open))
         .filter(|pull| {
             call.param("head")

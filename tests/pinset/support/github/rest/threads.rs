@@ -47,7 +47,9 @@ pub fn comments(state: &State, call: &Call, on: Option<u32>) -> Outcome {
     let since = call.param("since").map(str::parse::<Time>).transpose();
     let since = since.map_err(|_| invalid("since is not a time"))?;
     let repo = state.repo(&call.repo);
-    let comments = (repo.comments.iter())
+    let comments = repo
+        .comments
+        .iter()
         .filter(|comment| on.is_none_or(|number| comment.on == number))
         .filter(|comment| since.is_none_or(|since| comment.updated >= since));
     call.page(comments, |comment| state.comment_json(repo, comment))
@@ -104,7 +106,10 @@ pub fn issues(state: &State, call: &Call) -> Outcome {
         .values()
         .filter(|_| repo.has_issues)
         .map(|i| (i.number, &i.author, i.open));
-    let mut numbers: Vec<_> = (repo.pulls.values().map(|p| (p.number, &p.author, p.open)))
+    let mut numbers: Vec<_> = repo
+        .pulls
+        .values()
+        .map(|p| (p.number, &p.author, p.open))
         .chain(issues)
         .filter(|(_, author, open)| {
             call.wants_state(*open) && call.param("creator").is_none_or(|login| login == *author)
