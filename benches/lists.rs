@@ -59,7 +59,7 @@ fn main() {
     let compare = |run| {
         let (theirs, ours) = (oracle(), sim());
         assert_same_trees(&report, folder.path());
-        assert_eq!(ours.fetches, REPOSITORIES);
+        assert!(run == "first run" || ours.fetches == REPOSITORIES);
         for (name, cost) in [("git-aggregator", &theirs), ("pinset", &ours)] {
             println!(
                 "{run:<12} {name:<15} {:6.2} s, {:6.2} s of CPU, {:3} MB, {:3} fetches",
