@@ -190,7 +190,9 @@ impl Client {
 
     async fn read<T: Readable>(&self, request: &Request) -> Result<Read<T>> {
         let url = request.url(&self.transport.api.root);
-        let kept = self.account.etags.get(url.as_str());
+        // What is kept has only the fields of `T`, so it is of no use to a reader of another type.
+        let key = format!("{url} {}", std::any::type_name::<T>());
+        let kept = self.account.etags.get(&key);
         let etag = kept.as_ref().map(|kept| kept.etag.as_str());
         let mut answer = self.repeat(request, etag).await?;
         if answer.refuses_tokens() {
@@ -215,7 +217,7 @@ impl Client {
                 json,
                 has_next_page,
             };
-            self.account.etags.keep(url.as_str(), kept);
+            self.account.etags.keep(&key, kept);
         }
         Ok(Read::Found {
             value,
