@@ -32,7 +32,7 @@ impl Engine {
         trees: &[(CommitId, TreeId)],
         entries: &[MixEntry],
     ) -> Result<()> {
-        if !self.memo.is_on() || std::env::var_os("NO_AHEAD").is_some() {
+        if !self.memo.is_on() {
             return Ok(());
         }
         let mut paths = Vec::from_iter(self.path_questions(entries, trees)?);

@@ -150,10 +150,8 @@ impl Engine {
     fn read_final_trees_ahead(&self, builds: &[Build<'_>], entries: &[MixEntry]) -> Result<()> {
         let checked = builds.iter().filter(|build| self.is_checked(build));
         let checked = Vec::from_iter(checked.map(|build| build.mix.tree));
-        if std::env::var_os("NO_CHECKS_AHEAD").is_none() {
-            self.checks
-                .read_ahead(&self.objects, &self.memo, &checked)?;
-        }
+        self.checks
+            .read_ahead(&self.objects, &self.memo, &checked)?;
         let mut trees = Vec::new();
         for Build { base, mix, .. } in builds {
             trees.extend([
