@@ -113,6 +113,7 @@ fn hold_to_the_parser(file: &Context<'_>, decisions: &mut [Decision<'_>]) -> Res
             }
         }
         _ => withdraw_unproved(
+            file,
             decisions,
             problems.is_empty() && is_parsed(path, [upstream, pin]),
         ),

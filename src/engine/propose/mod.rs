@@ -24,7 +24,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 pub(super) use align::{Edit, diff, line_edits};
-pub(super) use language::is_c;
+pub(super) use language::{Language, is_c};
 pub use outcome::{HunkOutcome, ProposedFile, ProposedHunk, ProposedMerge};
 pub use review::{STALE_NAME, doubled_lines, repeated_definitions};
 pub use rules::Rule;

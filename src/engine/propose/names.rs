@@ -15,7 +15,7 @@ const SHORTEST_NAME: usize = 4;
 const KEYWORDS: &str = "auto bool break case catch char class const constexpr continue default \
     define double elif else endif enum except false float from ifdef ifndef import include inline \
     long nullptr pass raise return self size_t sizeof static struct switch template this throw \
-    true typedef unsigned void while with False None NULL True";
+    true typedef unsigned void while with False None NULL True async await export function";
 
 type Name = Vec<u8>;
 
@@ -142,6 +142,10 @@ impl<'a> Names<'a> {
         });
         renames.collect()
     }
+}
+
+pub fn is_keyword(word: &[u8]) -> bool {
+    words(KEYWORDS.as_bytes()).any(|keyword| keyword == word)
 }
 
 fn is_name(word: &[u8]) -> bool {

@@ -42,6 +42,13 @@ pub fn filled_lines(text: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
         .filter(|line| !is_blank(line))
 }
 
+/// The lines of `code` that are indented least, without directives.
+pub fn outermost_lines(code: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let lines = || filled_lines(code).filter(|line| has_word(line) && !line.starts_with(b"#"));
+    let least = lines().map(|line| indent(line).len()).min();
+    lines().filter(move |line| Some(indent(line).len()) == least)
+}
+
 /// The lines that hold a word, squeezed.
 pub fn worded_lines(text: &[u8]) -> Vec<Vec<u8>> {
     let worded = filled_lines(text).filter(|line| has_word(line));

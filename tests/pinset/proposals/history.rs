@@ -20,7 +20,8 @@ fn file(limit: u32) -> String {
 #[test]
 fn the_side_that_went_on_from_the_other_wins() {
     with_limits(&[2, 3], &[2]).proposes("history (sure)", "a.c", &file(3));
-    with_limits(&[2], &[2, 4]).proposes("history (sure)", "a.c", &file(4));
+    // Upstream may need the line that the pin gave up.
+    with_limits(&[2], &[2, 4]).proposes("history (not sure)", "a.c", &file(4));
 }
 
 #[test]

@@ -88,6 +88,52 @@ fn keeping_both_sides_is_sure_only_in_a_language_that_is_parsed() {
         .expect(0);
 }
 
+#[test]
+fn two_additions_that_bear_on_each_other_are_not_sure() {
+    let (function, decorated) = ("def g():\n    pass\n", "def f():\n    pass\n");
+    for (path, before, after, upstream, pin) in [
+        ("a.toml", "[[a]]\nx=1\n", "", "y=1\n", "[[a]]\nx=2\n"),
+        ("a.yaml", "a: 1\n", "", "b: 1\n", "---\nc: 2\n"),
+        ("a.xml", "<p>\n", "</p>\n", "<v>1</v>\n", "<v>2</v>\n"),
+        ("a.sh", "set -e\n", "", "PORT=1\n", "PORT=2\n"),
+        ("a.cmake", "set(A 1)\n", "", "set(B 17)\n", "set(B 20)\n"),
+        ("a.js", "const o = {\n", "};\n", "  a: 1,\n", "  a: 2,\n"),
+        ("a.py", "f(\n", ")\n", "    a=1,\n", "    a=2,\n"),
+        ("a.py", "import z\n", decorated, function, "@cache\n"),
+        (
+            "a.c",
+            "void f() {\n",
+            "  go();\n}\n",
+            "  log();\n",
+            "  if (x)\n",
+        ),
+        (
+            "a.c",
+            "int z;\n",
+            "",
+            "typedef int width;\n",
+            "typedef long width;\n",
+        ),
+    ] {
+        let versions = ["", upstream, pin].map(|added| format!("{before}{added}{after}"));
+        Sides::of(path, versions).resolve(&["--sure"]).expect(1);
+    }
+}
+
+#[test]
+fn white_space_that_parts_words_is_no_layout() {
+    for (path, versions) in [
+        ("a.sh", ["rm -r a /b\n", "rm -r a/b\n", "rm -rv a /b\n"]),
+        (
+            "a.c",
+            ["#define F (x)\n", "#define F(x)\n", "#define F (x) + 1\n"],
+        ),
+        ("a.js", ["s = `a b`;\n", "s = `a  b`;\n", "s = `a b c`;\n"]),
+    ] {
+        Sides::of(path, versions).resolve(&["--sure"]).expect(1);
+    }
+}
+
 type Entries = BTreeMap<u8, u8>;
 type Render = fn(u8, u8) -> String;
 

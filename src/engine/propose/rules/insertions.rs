@@ -6,7 +6,7 @@ use crate::engine::propose::hunk::{Candidate, Hunk};
 use crate::engine::propose::language::Language;
 use crate::engine::propose::review::{Nesting, defined_names};
 use crate::engine::propose::text::{
-    filled_lines, has_word, indent, is_blank, line_set, lines, weight, words,
+    filled_lines, indent, is_blank, line_set, lines, outermost_lines, weight, words,
 };
 
 /// Lines that say less than this, such as `return true;`, are shared by unrelated code.
@@ -83,13 +83,6 @@ fn lacks_separator(hunk: &Hunk<'_>, first: &[u8]) -> bool {
         && !hunk.is_whole()
         && matches!(before, Some(b',' | b'&' | b'|' | b'\\'))
         && ending(first).is_some_and(|last| Some(last) != before && !b"({[".contains(&last))
-}
-
-/// The lines of `code` that are indented least, without directives.
-fn outermost_lines(code: &[u8]) -> impl Iterator<Item = &[u8]> {
-    let lines = || filled_lines(code).filter(|line| has_word(line) && !line.starts_with(b"#"));
-    let least = lines().map(|line| indent(line).len()).min();
-    lines().filter(move |line| Some(indent(line).len()) == least)
 }
 
 /// The order of two such texts can matter, unlike that of declarations and entries.
