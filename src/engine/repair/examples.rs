@@ -2,7 +2,7 @@
 
 use super::statement;
 use crate::engine::Engine;
-use crate::engine::propose::{Edit, is_c, line_edits};
+use crate::engine::propose::{Edit, Language, is_c, line_edits};
 use crate::error::Result;
 use crate::model::CommitId;
 
@@ -54,6 +54,14 @@ pub fn between(
             .filter_map(whole)
             .collect();
         statements.dedup();
+        // Where code was removed, the statement that follows is no new form of it.
+        statements.retain(|(_, to)| {
+            let code = Language::C.without_comments(new[to.clone()].concat().as_bytes());
+            let code = String::from_utf8_lossy(&code);
+            let is_old = |line: &str| old.iter().any(|known| known.trim() == line.trim());
+            code.lines()
+                .any(|line| !line.trim().is_empty() && !is_old(line))
+        });
         examples.extend(statements.into_iter().map(|(from, to)| Example {
             lesson: format!("as {who} did at {}:{}", change.path, to.start + 1),
             old: old[from].concat(),

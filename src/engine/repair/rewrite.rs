@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::examples::Example;
-use crate::engine::propose::{Edit, diff, tokens};
+use crate::engine::propose::{Edit, Language, diff, tokens};
 
 /// How closely an example fits. One whose surroundings are the statement's outweighs all others.
 const FITS: usize = 1;
@@ -215,11 +215,13 @@ fn with_name(
             .iter()
             .all(|word| is_name(word) || [".", "->", "::"].contains(word))
     };
+    let code = Language::C.code(target.text.as_bytes());
+    let is_code = |place: usize| code.get(target.starts[place]) != Some(&b' ');
     let places = |words: &[&str]| {
         let windows = target.words.windows(words.len()).enumerate();
         Vec::from_iter(
             windows
-                .filter(|(_, found)| *found == words)
+                .filter(|(place, found)| *found == words && is_code(*place))
                 .map(|(place, _)| place),
         )
     };
@@ -300,4 +302,22 @@ pub fn recounted(statement: &str, message: &str) -> Option<String> {
         .map(|(place, _)| (place..place + 1, counted.as_str()))
         .collect();
     Some(target.with(&changes))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rename_leaves_strings_and_comments_as_they_are() {
+        let [old, new, target] = [
+            "use(p.size);",
+            "use(p.length);",
+            "log(\"size %d\", q.size); // its size",
+        ]
+        .map(Tokens::of);
+        let edits = diff(&old.words, &new.words);
+        let (repaired, _) = with_name(&old, &new, &edits, &target, &["size"]).unwrap();
+        assert_eq!(repaired, "log(\"size %d\", q.length); // its size");
+    }
 }

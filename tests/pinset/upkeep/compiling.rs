@@ -70,7 +70,9 @@ fn fix_commits_only_once_the_pin_compiles_whatever_other_pins_do() {
         .write("src/other.c", "int other = missing;\n")
         .commit("Add another");
     world.pin(&[&pin, &world.fork.open_pull("other", "master")]);
-    let renaming = break_it(&world);
+    // Upstream removes it, so that there is no example for a repair to follow.
+    let removal = format!("{:.7}", world.publish("b4", "int b10;", "/* none */"));
+    world.upstream.pass_hours(24);
     let clone = world.fork.clone_out();
     let (pinset, dir) = (
         world.github.pinset().in_dir(clone.path()),
@@ -91,7 +93,7 @@ fn fix_commits_only_once_the_pin_compiles_whatever_other_pins_do() {
     .expect(1);
     let refused = fix(&["--continue"]).expect(1);
     for run in [&opened, &refused] {
-        assert_says(&run.stdout, &["src/b.c:17", &renaming]);
+        assert_says(&run.stdout, &["src/b.c:17", &removal]);
         assert!(!run.stdout.contains("src/other.c"), "{}", run.stdout);
     }
     assert_eq!(clone.file(SET), before);
@@ -99,7 +101,7 @@ fn fix_commits_only_once_the_pin_compiles_whatever_other_pins_do() {
     let file = work_tree.join("src/b.c");
     let mended = std::fs::read_to_string(&file)
         .unwrap()
-        .replace("return b10", "return ten");
+        .replace("return b10", "return 10");
     std::fs::write(&file, mended).unwrap();
     fix(&[]);
     let done = fix(&["--continue"]);
