@@ -269,6 +269,30 @@ fn a_tools_claims_count_for_nothing_and_it_cannot_hold_the_fix_up() {
 }
 
 #[test]
+fn a_tool_loses_no_edit_and_its_own_commit_does_not_hide_it() {
+    let world = Fixture::refusing_beta("int b5 = 3;");
+    let morning = Morning::of(&world);
+    morning.open(&[]).expect(1);
+    std::fs::write(morning.work_tree.join("notes.txt"), "mine\n").unwrap();
+    let tool = "rm notes.txt; sed -i '/^<<<<<<</,/^>>>>>>>/cint b5 = 2;' \"$1\"; git add -A; \
+                git -c user.name=t -c user.email=t@localhost commit -qm Done";
+    morning.fix(&["--tool", tool]).says("pinset/rescued/");
+    let rescued = [
+        "branch",
+        "--format=%(refname)",
+        "--list",
+        "pinset/rescued/*",
+    ];
+    let branch = morning.clone.git(&rescued);
+    let notes = morning.clone.git(&["show", &format!("{branch}:notes.txt")]);
+    assert_eq!(notes, "mine");
+
+    morning.fix(&["--continue", "--push"]).expect(0);
+    let message = world.fork.git(&["log", "-1", "--format=%b", "beta"]);
+    assert_says(&message, &["edited by a tool"]);
+}
+
+#[test]
 fn only_the_users_own_settings_name_a_default_tool() {
     let world = Fixture::refusing_beta("int b5 = 3;");
     let mut morning = Morning::of(&world);

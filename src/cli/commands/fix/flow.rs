@@ -211,7 +211,13 @@ impl Fix {
                 format!("the recut of {} on {source}", pin.name()),
             )
         } else {
-            let commit = tree.commit_merge(checked.commit, parents, &checked.message())?;
+            // A commit that the tool made would not say that a tool edited the files.
+            let commit = if checked.review.files.iter().any(|file| file.by_tool) {
+                let files = format!("{}^{{tree}}", checked.commit);
+                tree.commit(&files, &parents, &checked.message())?
+            } else {
+                tree.commit_merge(checked.commit, parents, &checked.message())?
+            };
             (commit, format!("the merge of {source} into {}", pin.name()))
         };
         self.session.commits.push(Committed {

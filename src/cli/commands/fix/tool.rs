@@ -12,6 +12,7 @@ use super::flow::Fix;
 use super::review::Checked;
 use super::say;
 use super::session::OpenMerge;
+use super::work_tree::rescue;
 use crate::engine::draft::FileReview;
 use crate::error::{Error, IoContext, Result};
 use crate::git::WorkTree;
@@ -68,6 +69,9 @@ impl Fix {
         for round in 1..=MAX_ROUNDS {
             if checked.passes(false) {
                 break;
+            }
+            if round == 1 && open.shown {
+                rescue(&self.clone, &self.session, tree)?;
             }
             say(&[Part::line(format!(
                 "Running the tool, round {round} of at most {MAX_ROUNDS}."

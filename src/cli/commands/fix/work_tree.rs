@@ -82,7 +82,7 @@ fn set_ignored_files_aside(clone: &UserClone, session: &Session, tree: &WorkTree
 }
 
 /// Puts on branches the commits and the files that are there and nowhere else.
-fn rescue(clone: &UserClone, session: &Session, tree: &WorkTree) -> Result<()> {
+pub fn rescue(clone: &UserClone, session: &Session, tree: &WorkTree) -> Result<()> {
     let mut known: Vec<_> = session.commits.iter().map(|done| done.commit).collect();
     let open = session.open.as_ref();
     known.extend(open.iter().flat_map(|open| {
