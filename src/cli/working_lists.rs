@@ -16,8 +16,13 @@ use crate::model::{CommitId, Location, RefName};
 use crate::pinfile::aggregator::{List, ListEntry, ListFile, find_list, lists_of};
 use crate::pinfile::{PullLink, commit_digits};
 
+const REF_IS_FORGOTTEN: &str =
+    "  It shares its line, so no comment can keep its ref. Reports will call it by its commit.\n";
+
 pub struct WorkingLists {
     files: Vec<ListFile>,
+    /// The same, with the commits that `frozen.yaml` puts in place of refs.
+    as_built: Vec<ListFile>,
     /// The bytes of each, as they were read.
     originals: Vec<Vec<u8>>,
     /// Of the file, or of the folder that has the files.
@@ -57,6 +62,7 @@ impl WorkingLists {
         }
         Ok(Self {
             files,
+            as_built: set.parse_lists(&config.host, &variables)?,
             originals,
             path: set.pins.path,
             only: args.list.clone(),
@@ -150,7 +156,8 @@ impl WorkingLists {
             .into_iter()
             .filter(|(_, list)| !list.is_prebuilt())
         {
-            let content = list.content.clone()?;
+            let (_, built) = find_list(&self.as_built[file..=file], &self.path, &list.name)?;
+            let content = built.content.clone()?;
             let entries = content
                 .entries()
                 .enumerate()
@@ -170,8 +177,9 @@ impl WorkingLists {
                 .filter(|entry| entry.fixed_at().is_none())
             {
                 let commit = head_of(entry, connection)?;
-                self.files[file].fix_entry(&list, entry, commit)?;
+                let keeps_ref = self.files[file].fix_entry(&list, entry, commit)?;
                 said += &format!("Pinned {} in {list} at {commit:.7}.\n", entry.name());
+                said.extend((!keeps_ref).then_some(REF_IS_FORGOTTEN));
             }
         }
         Ok(if said.is_empty() {
@@ -226,7 +234,8 @@ impl WorkingLists {
                     format!("Pinned {name} in {list} at {new}; it no longer follows its ref.\n")
                 }
             };
-            self.files[file].fix_entry(&list, &entry, commit)?;
+            let keeps_ref = self.files[file].fix_entry(&list, &entry, commit)?;
+            said.extend((!keeps_ref).then_some(REF_IS_FORGOTTEN));
         }
         Ok(said)
     }

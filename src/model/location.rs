@@ -104,6 +104,8 @@ pub struct PatchOptions {
     /// It is for `git am`, and not for `git apply`.
     pub is_mail: bool,
     pub three_way: bool,
+    /// `git apply` is told to change the index too.
+    pub stages: bool,
     pub keeps_cr: bool,
     /// Those that `git apply` takes as they are.
     pub flags: Vec<String>,

@@ -189,6 +189,9 @@ impl Args {
                 entry.pin.name()
             );
         }
+        if snapshot.meta.list.is_some() {
+            said += "It has the merges alone, without what `shell_command_after` does.\n";
+        }
         if let Some(dir) = self.worktree.as_ref().filter(|_| source.clone.is_some()) {
             said += &format!("When done: git worktree remove --force {}\n", dir.display());
         }

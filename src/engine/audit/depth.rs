@@ -78,7 +78,7 @@ pub fn check(
         base: Some(depth),
         ..depths.clone()
     };
-    let Some(pin) = history.first_to_fail(&moved(depth - depth / 5))? else {
+    let Some(pin) = history.first_to_fail(&moved((depth - depth.div_ceil(5)).max(1)))? else {
         return Ok(None);
     };
     let room = depth - history.least_depth(depth, moved)?;

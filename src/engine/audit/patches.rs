@@ -64,17 +64,21 @@ pub fn apply_patches(
     tag: &mut TagOutcome,
 ) -> Result<(Vec<CommandOutcome>, Vec<AuditRow>)> {
     let (mut outcomes, mut rows) = (Vec::new(), Vec::new());
+    let mut uncommitted = Uncommitted::default();
     for patch in &recipe.patches {
         let mut result = CommandResult::NotReached;
         if tag.ok {
             let ready = ReadyPatch::of(&engine.objects, &patch.body)?;
-            result = match ready.apply(tag.tree)? {
+            let applied = match ready.apply(tag.tree)? {
+                Ok(tree) => uncommitted.admit(&ready)?.map(|()| tree),
+                Err(words) => Err(ready.explain(tag, &words)?),
+            };
+            result = match applied {
                 Ok(tree) => {
                     tag.tree = tree;
                     CommandResult::Applied
                 }
-                Err(words) => {
-                    let (message, fix) = ready.explain(tag, &words)?;
+                Err((message, fix)) => {
                     let mut row = AuditRow {
                         pin: Some(patch.name.clone()),
                         line: Some(patch.line),
@@ -104,6 +108,33 @@ pub fn apply_patches(
         });
     }
     Ok((outcomes, rows))
+}
+
+/// What `git apply` has changed, which it does not commit.
+#[derive(Default)]
+struct Uncommitted {
+    /// Where the files differ from the index.
+    paths: Vec<String>,
+    is_staged: bool,
+}
+
+impl Uncommitted {
+    /// Takes note of `patch`, or gives the message and the fix for git's refusal to begin it.
+    fn admit(&mut self, patch: &ReadyPatch<'_>) -> Result<Result<(), (String, String)>> {
+        let commits = patch.options.is_mail || matches!(patch.body, PatchBody::CherryPick(_));
+        let paths = patch.objects.paths_in(&patch.diffs, &patch.options)?;
+        if !commits && !patch.options.stages {
+            self.paths.extend(paths);
+        } else if commits && self.is_staged || paths.iter().any(|path| self.paths.contains(path)) {
+            return Ok(Err((
+                "git refuses it, because an earlier `git apply` left its change uncommitted".into(),
+                "put the `git apply` last, or use `git am` for both".into(),
+            )));
+        } else {
+            self.is_staged |= !commits;
+        }
+        Ok(Ok(()))
+    }
 }
 
 struct ReadyPatch<'a> {

@@ -6,7 +6,7 @@ use crate::model::{PatchOptions, RefName};
 /// Any of these needs a shell.
 const SHELL_SYNTAX: [char; 9] = ['$', '`', '(', ')', '{', '>', ';', '~', '\n'];
 /// They change only the commit's message, or what is printed.
-const HARMLESS_FLAGS: [&str; 12] = [
+const HARMLESS_FLAGS: [&str; 11] = [
     "-s",
     "--signoff",
     "-k",
@@ -17,7 +17,6 @@ const HARMLESS_FLAGS: [&str; 12] = [
     "--quiet",
     "-v",
     "--verbose",
-    "--index",
     "-x",
 ];
 const APPLY_FLAGS: [&str; 7] = [
@@ -215,7 +214,8 @@ fn patch_options<'a>(words: &[&'a str]) -> Option<(PatchOptions, Vec<&'a str>)> 
     let mut paths = Vec::new();
     for &word in words {
         match word {
-            "-3" | "--3way" => options.three_way = true,
+            "-3" | "--3way" => (options.three_way, options.stages) = (true, true),
+            "--index" => options.stages = true,
             "--keep-cr" => options.keeps_cr = true,
             _ if word == "-" || HARMLESS_FLAGS.contains(&word) => {}
             _ if APPLY_FLAGS.iter().any(|flag| word.starts_with(flag)) => {

@@ -78,6 +78,7 @@ impl ListFile {
             fetches_all,
             taken_from: None,
             is_looked_up: false,
+            local_name: None,
             ..after.clone()
         };
         let mut expected = self.lists.clone();
@@ -111,26 +112,27 @@ impl ListFile {
         (end..end, format!("{line_end}{indent}{item}"))
     }
 
-    /// Where the comment begins that stands directly above the line at `start`. An entry that has
-    /// been commented out is no part of it.
+    /// Where the comment begins that stands directly above the line at `start`, in its dash's
+    /// column. One that goes on from an earlier line, or from an entry that has been commented out,
+    /// is no part of it.
     fn comment_above(&self, start: usize) -> usize {
-        let lines = self
-            .source
-            .text
-            .get(..start)
-            .unwrap_or("")
-            .split_inclusive('\n')
-            .rev();
+        let (above, rest) = self.source.text.split_at_checked(start).unwrap_or_default();
+        let indent = rest.split('-').next().unwrap_or("");
         let is_comment = |line: &&str| {
-            let words = line.trim_start().strip_prefix('#');
-            words.is_some_and(|words| !words.trim_start().starts_with("- "))
+            let words = line
+                .strip_prefix(indent)
+                .and_then(|line| line.strip_prefix('#'));
+            words.is_some_and(|words| {
+                !words.starts_with("  ") && !words.trim_start().starts_with("- ")
+            })
         };
+        let lines = above.split_inclusive('\n').rev();
         start - lines.take_while(is_comment).map(str::len).sum::<usize>()
     }
 
     /// Holds an entry of the list called `list` at `commit`. Where the entry ends its line, a
-    /// comment there keeps the ref that it came from.
-    pub fn fix_entry(&mut self, list: &str, entry: &ListEntry, commit: CommitId) -> Result<()> {
+    /// comment there keeps the ref that it came from. False if the entry loses that ref.
+    pub fn fix_entry(&mut self, list: &str, entry: &ListEntry, commit: CommitId) -> Result<bool> {
         let reference: RefName = commit.to_string().parse()?;
         let mut edits = vec![(entry.reference_span.clone(), reference.to_string())];
         let mut taken_from = entry.taken_from.clone();
@@ -157,7 +159,8 @@ impl ListFile {
             "in {list}, write `- {} {commit}` in its place",
             entry.remote
         );
-        self.apply(&edits, &expected, entry, by_hand)
+        self.apply(&edits, &expected, entry, by_hand)?;
+        Ok(taken_from.is_some() || entry.origin().is_none())
     }
 
     /// `edits` are in the order of the text.

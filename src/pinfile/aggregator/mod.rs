@@ -89,6 +89,8 @@ pub struct ListEntry {
     pub fetches_all: bool,
     /// It is the base of a list with a target remote. A branch then outranks a tag of its name.
     pub is_looked_up: bool,
+    /// The `NAME` of `REF:NAME`.
+    local_name: Option<String>,
     /// The remote's name in the file.
     remote: String,
     span: Range<usize>,
@@ -419,7 +421,8 @@ impl ListEntry {
     /// Whether a person means it by `text`, which may also be `REMOTE REF` as in the file.
     pub fn is_named(&self, text: &str, host: &str) -> bool {
         let written = text.trim().strip_prefix(&format!("{} ", self.remote));
-        written.unwrap_or(text) == self.reference.as_str()
+        let mut references = self.origin().into_iter().chain([&self.reference]);
+        references.any(|reference| written.unwrap_or(text) == reference.as_str())
             || is_named(&self.location.repo, &self.source(), text, host)
     }
 

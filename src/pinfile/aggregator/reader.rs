@@ -92,6 +92,7 @@ impl Reader<'_> {
         entries
             .iter_mut()
             .for_each(|entry| self.freeze(&name, entry));
+        form.extend(self.clashing_names(list, &entries)?);
         let mut entries = entries.into_iter();
         let mut base = entries.next().ok_or_else(|| {
             let fix =
@@ -122,6 +123,40 @@ impl Reader<'_> {
             target,
             form,
         })
+    }
+
+    /// git does not fetch into the branch that is being built, nor two histories into one branch.
+    fn clashing_names(
+        &self,
+        list: &Node,
+        entries: &[ListEntry],
+    ) -> Result<Vec<FormProblem>, FileProblem> {
+        let target = list
+            .get("target")
+            .map(|target| self.text(target))
+            .transpose()?;
+        let built = target
+            .as_ref()
+            .and_then(|text| text.split_whitespace().last());
+        let (mut taken, mut faults) = (Vec::from_iter(built), Vec::new());
+        for entry in entries {
+            let Some(name) = entry.local_name.as_deref() else {
+                continue;
+            };
+            if taken.contains(&name) {
+                faults.push(FormProblem {
+                    pin: None,
+                    line: entry.line,
+                    message: format!(
+                        "git cannot fetch into {}, which the list uses already",
+                        quoted(name)
+                    ),
+                    fix: "remove the colon and the name after it".into(),
+                });
+            }
+            taken.push(name);
+        }
+        Ok(faults)
     }
 
     /// ak holds an entry at the commit that `frozen.yaml` has for its remote and ref.
@@ -314,11 +349,8 @@ impl Reader<'_> {
         reference: &str,
     ) -> Result<ListEntry, FileProblem> {
         // `REF:NAME` also gives what it fetches a local name.
-        let reference = reference
-            .split(':')
-            .next()
-            .unwrap_or(reference)
-            .trim_start_matches('+');
+        let (reference, local_name) = reference.split_once(':').unwrap_or((reference, ""));
+        let reference = reference.trim_start_matches('+');
         let reference: RefName = reference.parse().map_err(|error: crate::error::Error| {
             self.problem(written_in, error.cause, error.hint)
         })?;
@@ -336,6 +368,7 @@ impl Reader<'_> {
             shallow: None,
             fetches_all: false,
             is_looked_up: false,
+            local_name: Some(local_name.into()).filter(|_| !local_name.is_empty()),
             remote,
             span: item.span.clone(),
             reference_span,
@@ -408,6 +441,12 @@ impl Reader<'_> {
                     );
                     faults.push(self.fault(target, message, "correct its name"));
                 }
+                [branch] | [_, branch]
+                    if branch == "HEAD" || branch.parse::<RefName>().is_err() =>
+                {
+                    let message = format!("git cannot name a branch {}", quoted(branch));
+                    faults.push(self.fault(target, message, "choose another name"));
+                }
                 [_, _, _, ..] => {
                     let fix = "write `target: REMOTE BRANCH`";
                     faults.push(self.fault(target, "the target has more than two words", fix));
@@ -448,8 +487,9 @@ impl Reader<'_> {
             .rsplit([' ', '\t', '\n', '"', '\''])
             .next()
             .unwrap_or("");
-        let end = node.span.start + written.len();
-        end - word.len()..end
+        let start = node.span.start + written.len() - word.len();
+        // The local name in `REF:NAME` stays. The colon of `${A:-B}` is refused before.
+        start..start + word.split(':').next().unwrap_or(word).len()
     }
 
     fn problem(

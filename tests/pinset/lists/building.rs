@@ -90,6 +90,49 @@ fn a_patch_is_applied_blamed_and_dropped_like_an_entry() {
 }
 
 #[test]
+fn a_patch_is_refused_over_what_git_apply_left_uncommitted() {
+    let world = Deployment::new();
+    let (clone, pinset) = world.checkout();
+    for (branch, file, text) in [
+        ("one", "x", "1\n"),
+        ("one", "x", "2\n"),
+        ("two", "y", "3\n"),
+    ] {
+        world.web.on(branch).write(file, text).commit("Write");
+        let path = format!("odoo/custom/src/{}.patch", text.trim());
+        clone.write(&path, patch_of(&world.web, branch));
+    }
+    for (first, second, status) in [
+        ("apply", "am ../3.patch", 0),
+        ("apply", "apply ../2.patch", 0),
+        ("apply", "am ../2.patch", 1),
+        ("apply", "apply --index ../2.patch", 1),
+        ("apply --index", "am ../3.patch", 1),
+        ("am", "am ../2.patch", 0),
+    ] {
+        let commands = format!("[git {first} ../1.patch, git {second}]");
+        let list = format!("{WEB}  merges: [up 16.0]\n  shell_command_after: {commands}\n");
+        clone.write(PATH, list);
+        pinset.run(&["sim"]).expect(status);
+    }
+}
+
+#[test]
+fn a_name_that_git_cannot_use_fails_the_list() {
+    let world = Deployment::new();
+    let (clone, pinset) = world.checkout();
+    for (merge, target, status) in [
+        ("fix:mine", "built", 0),
+        ("fix:built", "built", 1),
+        ("fix", "HEAD", 1),
+    ] {
+        let list = format!("{WEB}  merges: [up 16.0, 'up {merge}']\n  target: {target}\n");
+        clone.write(PATH, list);
+        pinset.run(&["sim"]).expect(status);
+    }
+}
+
+#[test]
 fn a_change_is_checked_for_its_patches_and_a_new_command_waits_for_acceptance() {
     let world = Deployment::new();
     let (repo, patch) = (&world.repo, "odoo/custom/src/one.patch");
@@ -184,6 +227,8 @@ fn a_spec_follows_its_frozen_commits_and_leaves_out_what_is_prebuilt() {
         .expect(0)
         .says("Both lists merge")
         .says("Prebuilt");
+    pinset.run(&["bump", "--all"]).expect(0);
+    pinset.run(&["sim"]).expect(0);
 }
 
 #[test]

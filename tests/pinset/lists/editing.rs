@@ -100,7 +100,7 @@ fn an_entry_is_added_in_the_files_own_style_and_dropped_with_its_comment() {
         );
     assert_eq!(clone.file(PATH), file);
 
-    let old = "    # - up old\n";
+    let old = "      # and more of the line above\n    # - remote: up\n    #   ref: old\n";
     clone.write(
         PATH,
         FILE.replace(
@@ -116,7 +116,10 @@ fn an_entry_is_added_in_the_files_own_style_and_dropped_with_its_comment() {
 fn one_command_holds_every_entry_where_it_is() {
     let world = Deployment::new();
     let (_clone, pinset) = world.checkout();
-    pinset.run(&["bump", "--all"]).expect(0);
+    pinset
+        .run(&["bump", "--all"])
+        .expect(0)
+        .says("It shares its line");
     world.break_fix();
     pinset.run(&["sim"]).expect(0);
     pinset.run(&["bump", "--all"]).expect(0).says("already");
