@@ -59,6 +59,7 @@ impl GateRun {
             is_compile_gate: gate.compiles(),
             compilation: None,
             is_left_out: false,
+            is_irrelevant: false,
         }
     }
 
@@ -98,9 +99,10 @@ impl Builder<'_> {
                 .find_file(&bare, file)?
                 .is_none_or(|found| found.path != *file)
             {
-                return Ok(unavailable(format!(
-                    "needs {file}, which the tag does not have"
-                )));
+                return Ok(GateRun {
+                    is_irrelevant: gate.optional,
+                    ..unavailable(format!("needs {file}, which the tag does not have"))
+                });
             }
         }
         if let Some(refusal) = mixed.refusal() {

@@ -88,6 +88,10 @@ pub struct GateRun {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     #[schemars(skip)]
     pub is_left_out: bool,
+    /// It is left out because it is for another kind of project, which is no news to anyone.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[schemars(skip)]
+    pub is_irrelevant: bool,
 }
 
 impl GateRun {

@@ -143,6 +143,9 @@ impl BuildPlan {
 
     /// Puts gates' results together with all that they leave unshown.
     pub fn conclude(&self, mut gates: Vec<GateRun>) -> Verification {
+        if gates.iter().any(|run| !run.is_irrelevant) {
+            gates.retain(|run| !run.is_irrelevant);
+        }
         let left_out = gates.extract_if(.., |run| run.is_left_out);
         let left_out =
             left_out.map(|run| format!("gate {} {}", run.gate, run.reason.unwrap_or_default()));

@@ -20,8 +20,7 @@ use crate::server::commands::CommandRef;
 use crate::server::target::CommandTarget;
 use crate::store::Records;
 
-pub use standing::WAITING;
-
+pub const WAITING: &str = "queued or building";
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 pub struct BuildMatrix {

@@ -17,7 +17,7 @@ fn keys(table: &Value, schema: &Value) -> Vec<String> {
     let mut found = Vec::new();
     for (key, value) in table["properties"].as_object().into_iter().flatten() {
         found.push(key.clone());
-        // docs/verify.md has these.
+        // The manual leaves these to the schema.
         if !["gate", "probe", "compare"].contains(&key.as_str()) {
             found.extend(keys(value, schema));
         }

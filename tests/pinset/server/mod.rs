@@ -139,3 +139,10 @@ impl World {
         assert!(runs.is_empty(), "{runs:#?}");
     }
 }
+
+/// Not counting the one edit that adds a proposal, which may be ready before the comment or after it.
+fn edits(comment: &Comment) -> usize {
+    let bodies = comment.earlier.iter().chain([&comment.body]);
+    let proposes = Vec::from_iter(bodies.map(|body| body.contains("Proposed fixes")));
+    comment.edits - usize::from(proposes.windows(2).any(|pair| pair == [false, true]))
+}

@@ -25,7 +25,7 @@ fn a_new_push_gets_its_own_check_and_edits_the_comment() {
     assert_eq!(world.verdict(pr.head), "failure");
     assert_eq!(world.verdict(mended), "success");
     let second = world.evidence(&pr);
-    assert_eq!((second.id, second.edits), (first.id, 1));
+    assert_eq!((second.id, super::edits(&second)), (first.id, 1));
     assert!(second.body.contains(&mended.to_string()[..7]));
 
     // It no longer changes the set at all.
@@ -85,7 +85,7 @@ fn a_result_is_discarded_if_the_head_moved_unannounced() {
 
     assert_eq!(world.verdict(pr.head), "cancelled");
     assert_eq!(world.verdict(head), "failure");
-    assert_eq!(world.evidence(&pr).edits, 0);
+    assert_eq!(super::edits(&world.evidence(&pr)), 0);
 }
 
 #[test]
@@ -163,7 +163,7 @@ fn nothing_is_written_while_nothing_changes() {
     world.fork.rerun(&world.check(pr.head), None);
     world.settle();
     assert_eq!(world.runs_on(pr.head), 2);
-    assert_eq!(world.evidence(&pr).edits, 0);
+    assert_eq!(super::edits(&world.evidence(&pr)), 0);
 }
 
 #[test]
@@ -178,7 +178,7 @@ fn the_comment_is_found_past_the_first_page_and_among_imitations() {
     world.push_set("topic", &[&world.alpha]);
     world.settle();
 
-    assert_eq!(world.evidence(&pr).edits, 1);
+    assert_eq!(super::edits(&world.evidence(&pr)), 1);
     let comments = world.fork.comments(pr.number);
     assert_eq!(comments.iter().filter(|c| c.body == fake).count(), 120);
 }

@@ -96,7 +96,7 @@ fn one_504_loses_no_release_and_one_lost_answer_doubles_nothing() {
     let check = world.check(pr.head);
     assert!(check.summary.contains("src/c.c"), "{check:#?}");
     assert_eq!((world.runs_on(pr.head), check.annotations.len()), (1, 1));
-    assert_eq!(world.evidence(&pr).edits, 0);
+    assert_eq!(super::edits(&world.evidence(&pr)), 0);
 }
 
 #[test]
@@ -127,7 +127,7 @@ fn a_rate_limit_and_an_expired_token_only_delay_the_comment() {
 
     assert_eq!(world.verdict(pr.head), "success");
     assert_eq!(world.runs_on(pr.head), 1);
-    assert_eq!(world.evidence(&pr).edits, 0);
+    assert_eq!(super::edits(&world.evidence(&pr)), 0);
     assert_eq!(world.github.count("POST /comments"), 3);
 }
 

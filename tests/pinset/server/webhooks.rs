@@ -74,5 +74,5 @@ fn repeated_and_reordered_deliveries_change_nothing() {
     }
     assert_eq!(world.verdict(head), "failure");
     assert_eq!((world.runs_on(pr.head), world.runs_on(head)), (0, 1));
-    assert_eq!(world.evidence(&pr).edits, 0);
+    assert_eq!(super::edits(&world.evidence(&pr)), 0);
 }

@@ -137,7 +137,12 @@ fn a_url_and_a_token_are_enough_to_build_a_private_fork_beside_sqlite() {
         assert_eq!(check(&world, &pr, "success").title, "2 gate runs passed");
         // The second time, the pass is remembered and has the first one's log.
         let page = world.fork.concluded(pr.head, "pinset").details_url.unwrap();
-        assert!(server.get(&format!("{page}/logs/0")).1.contains("gamma.c"));
+        assert!(
+            server
+                .get(&page.replacen('?', "/logs/0?", 1))
+                .1
+                .contains("gamma.c")
+        );
     }
     let comment = evidence(&world, &pr);
     for words in [

@@ -10,6 +10,7 @@ use crate::support::{Fault, Fixture, Pinset, Pr, wait_for};
 
 pub const CHECK: &str = "pinset verify";
 pub const CONFIG: &str = ".github/pinset.toml";
+const STEP_ROW: &str = "| compile";
 pub const COMPILE: (&str, &str) = ("compile", "echo compiling $(ls src); cc -c src/*.c");
 
 pub fn world(config: &str) -> Fixture {
@@ -63,7 +64,7 @@ fn the_check_passes_only_for_pins_that_a_maintainer_had_built() {
             .summary
             .contains("awaits")
     );
-    assert!(!evidence(&world, &pr).contains("compile"));
+    assert!(!evidence(&world, &pr).contains(STEP_ROW));
 
     world.fork.comment(pr.number, "stranger", "/pinset verify");
     server.settle(&world.github);
@@ -74,7 +75,7 @@ fn the_check_passes_only_for_pins_that_a_maintainer_had_built() {
     let passed = check(&world, &pr, "success");
     let comment = evidence(&world, &pr);
     assert!(
-        comment.contains("compile") && comment.contains("b2 (aged)"),
+        comment.contains(STEP_ROW) && comment.contains("b2 (aged)"),
         "{comment}"
     );
     let page = world.fork.concluded(pr.head, "pinset").details_url.unwrap();
@@ -342,7 +343,7 @@ fn a_finished_build_is_published_with_no_git_and_no_word_to_upstream() {
     server.settle(&world.github);
 
     check(&world, &pr, "success");
-    assert!(evidence(&world, &pr).contains("compile"));
+    assert!(evidence(&world, &pr).contains(STEP_ROW));
     assert_eq!(world.github.count("/repos/upstream/"), 0);
     assert!(!repos.exists());
 }
@@ -358,7 +359,7 @@ fn a_build_that_is_asked_for_on_the_alert_is_shown_there() {
     let server = Server::start(&world.github);
     server.settle(&world.github);
     let alert = || world.fork.issues().remove(0);
-    assert!(!alert().body.contains("compile"));
+    assert!(!alert().body.contains(STEP_ROW));
 
     world
         .fork
@@ -366,7 +367,7 @@ fn a_build_that_is_asked_for_on_the_alert_is_shown_there() {
     server.settle(&world.github);
     let body = alert().body;
     assert!(
-        body.contains("compile") && !body.contains("queued"),
+        body.contains(STEP_ROW) && !body.contains("queued"),
         "{body}"
     );
 }

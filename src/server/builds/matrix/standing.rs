@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use chrono::{DateTime, Utc};
 
-use super::{BuildMatrix, Series};
+use super::{BuildMatrix, Series, WAITING};
 use crate::builds::{ComparisonResult, ComparisonRun, GateRun, Status, Verification};
 use crate::collect::Snapshot;
 use crate::config::gates::{Comparison, Gate};
@@ -18,7 +18,6 @@ use crate::server::target::CommandTarget;
 use crate::store::Records;
 
 const AWAITS: &str = "awaits `/pinset verify` from someone with write access";
-pub const WAITING: &str = "queued or building";
 const MINUTE: &str = "%Y-%m-%d %H:%M UTC";
 
 /// A round of a gate, with what has come of it so far.
@@ -391,7 +390,14 @@ fn leave_out_unless_it_can_run(standing: &mut Standing, gate: &Gate, ledger: &Le
         };
         *run = run.clone().unavailable(gate, why);
     }
-    standing.is_news |= ledger.progress.has_no_builder;
+    // Until a run begins, nobody knows whether the gate is for this project at all.
+    let is_news = |run: &GateRun| {
+        let has_begun = |why: &String| why.starts_with(&format!("{WAITING}: "));
+        !run.steps.is_empty()
+            || run.is_left_out && !run.is_irrelevant
+            || run.reason.as_ref().is_some_and(has_begun)
+    };
+    standing.is_news = ledger.progress.has_no_builder || standing.runs.iter().any(is_news);
 }
 
 fn waiting(gate: &Gate) -> String {

@@ -170,6 +170,8 @@ pub struct Comment {
     pub author: String,
     pub body: String,
     pub edits: usize,
+    /// The bodies that those edits replaced.
+    pub earlier: Vec<String>,
     /// The App's reactions.
     pub reactions: Vec<String>,
     pub created: Time,
@@ -293,6 +295,7 @@ impl State {
             author: author.into(),
             body: body.into(),
             edits: 0,
+            earlier: Vec::new(),
             reactions: Vec::new(),
             created: now() + self.clock_lead,
             updated: now() + self.clock_lead,

@@ -70,6 +70,7 @@ pub fn comment(state: &mut State, call: &Call, method: &str, id: u64) -> Outcome
     match method {
         "GET" => {}
         "PATCH" => {
+            comment.earlier.push(comment.body.clone());
             comment.body = required(call.body, "body", MAX_BODY_BYTES)?.into();
             (comment.edits, comment.updated) = (comment.edits + 1, now());
         }
