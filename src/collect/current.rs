@@ -73,7 +73,7 @@ impl DefaultBranch {
             commit: self.head,
         };
         match collect(source, &location, &options).await {
-            Ok(Collected::Ready(set)) => Ok(Some(*set).filter(|set| set.lists.is_none())),
+            Ok(Collected::Ready(set)) => Ok(Some(*set).filter(Snapshot::is_pr_set)),
             Ok(Collected::Exempt(_) | Collected::Broken(_)) => Ok(None),
             Err(error) if error.kind == ErrorKind::Input => Ok(None),
             Err(error) => Err(error),

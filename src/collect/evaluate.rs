@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::snapshot::Contents;
 use super::{Snapshot, Source};
 use crate::clock::if_slow;
 use crate::config::NightlyRule;
@@ -13,12 +14,14 @@ use crate::report::{NOT_COMPILED, Parts, Report, ReportMeta};
 const SCRIPTS_PATIENCE: Duration = Duration::from_secs(3);
 
 pub async fn evaluate(source: &Source, snapshot: &Snapshot) -> Result<Report> {
-    if let Some(lists) = &snapshot.lists {
-        return super::lists::evaluate(source, snapshot, lists).await;
+    match snapshot.contents() {
+        Contents::Lists(lists) => super::lists::evaluate(source, snapshot, lists).await,
+        Contents::Set | Contents::List => {
+            let mut report = evaluate_with_working_scripts(source, snapshot, true).await?;
+            super::look_ahead::extend_plan(source, snapshot, &mut report).await?;
+            Ok(report)
+        }
     }
-    let mut report = evaluate_with_working_scripts(source, snapshot, true).await?;
-    super::look_ahead::extend_plan(source, snapshot, &mut report).await?;
-    Ok(report)
 }
 
 /// Like `evaluate`. If the fork's scripts take long, `show` is given the title of what the built-in

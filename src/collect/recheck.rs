@@ -4,6 +4,7 @@ use chrono::TimeDelta;
 use futures_util::future::try_join_all;
 
 use super::bases::Bases;
+use super::snapshot::Contents;
 use super::{Options, Snapshot, Source};
 use crate::error::{ErrorKind, Result};
 use crate::github::Pull;
@@ -19,9 +20,9 @@ pub async fn is_current(
 ) -> Result<bool> {
     let online = source.online("looking at upstream again")?;
     let fresh = source.afresh()?;
-    let bases_stand = match &snapshot.lists {
-        Some(lists) => lists.are_current(&fresh).await?,
-        None => has_the_same_bases(&fresh, snapshot).await?,
+    let bases_stand = match snapshot.contents() {
+        Contents::Lists(lists) => lists.are_current(&fresh).await?,
+        Contents::Set | Contents::List => has_the_same_bases(&fresh, snapshot).await?,
     };
     if !bases_stand {
         return Ok(false);

@@ -50,9 +50,19 @@ pub struct Snapshot {
     pub scripts_changed: Vec<ModelledEdit>,
     pub not_covered: Vec<String>,
     pub(super) started: DateTime<Utc>,
-    /// For a git-aggregator file. It then has no pins or bases of its own.
+    /// For a git-aggregator file. It then has no pins or bases of its own. Read it through `contents`.
     #[serde(default)]
     pub(super) lists: Option<Lists>,
+}
+
+/// What a snapshot holds.
+pub enum Contents<'a> {
+    /// The pins of a `pr-set.json`.
+    Set,
+    /// The entries of one list.
+    List,
+    /// A snapshot for each list of a git-aggregator file.
+    Lists(&'a Lists),
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -73,6 +83,14 @@ impl PinnedPulls {
 }
 
 impl Snapshot {
+    pub fn contents(&self) -> Contents<'_> {
+        match (&self.lists, &self.meta.list) {
+            (Some(lists), _) => Contents::Lists(lists),
+            (None, Some(_)) => Contents::List,
+            (None, None) => Contents::Set,
+        }
+    }
+
     /// Differs whenever the report could. Upstream's tip and the pull requests' bases move all day
     /// without bearing on a verdict, so they are left out.
     pub fn fingerprint(&self) -> Result<String> {
@@ -123,14 +141,18 @@ impl Snapshot {
             checks: self.config.checks.clone(),
             pin_file_name: configured.unwrap_or(PIN_FILE_NAME).into(),
             scripts: self.scripts.clone(),
-            default_conflict_style: self.meta.list.is_some(),
+            default_conflict_style: !self.is_pr_set(),
         }
     }
 
+    pub fn is_pr_set(&self) -> bool {
+        matches!(self.contents(), Contents::Set)
+    }
+
     pub fn require_pr_set(&self) -> Result<()> {
-        match self.lists {
-            Some(_) => Err(Format::only_for_pr_set(&self.meta.set_path).into()),
-            None => Ok(()),
+        match self.contents() {
+            Contents::Lists(_) => Err(Format::only_for_pr_set(&self.meta.set_path).into()),
+            Contents::Set | Contents::List => Ok(()),
         }
     }
 
@@ -152,9 +174,13 @@ impl Snapshot {
 
     /// The entry that a person means by `text`, such as `#70`.
     pub fn find(&self, text: &str) -> Result<&MixEntry> {
-        if self.meta.list.is_some() {
-            return self.find_in_list(text);
+        match self.contents() {
+            Contents::Set => self.find_in_set(text),
+            Contents::List | Contents::Lists(_) => self.find_in_list(text),
         }
+    }
+
+    fn find_in_set(&self, text: &str) -> Result<&MixEntry> {
         let lookup = PinLookup {
             links: self
                 .entries

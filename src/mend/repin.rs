@@ -88,10 +88,11 @@ impl PreparedRepin {
             let first_failure =
                 |set: &EditedSet| decide::first_failure(&set.report.tags, &name).cloned();
             let is_changed = changes.iter().any(|change| change.pin().same_pr(pin));
+            if !is_changed && let Some(tag) = waiting.get(&name) {
+                left.insert(name, Obstacle::Waits(tag.clone()));
+                continue;
+            }
             match first_failure(&after) {
-                _ if !is_changed && let Some(tag) = waiting.get(&name) => {
-                    drop(left.insert(name, Obstacle::Waits(tag.clone())))
-                }
                 // A pin that another's change mends needs nothing of its own.
                 None if is_changed || first_failure(&before).is_some() => drop(left.remove(&name)),
                 Some(tag) if is_changed && tag != aged.tag => drop(left.remove(&name)),

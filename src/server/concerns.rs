@@ -178,10 +178,8 @@ impl Alert {
         let has = |effect| on_tags().any(|failure| failure.fault.effect() == effect);
         let title = match (&upcoming, next) {
             _ if !stopping.is_empty() => "The nightly stops at an entry of the pin set".into(),
-            _ if !has(Effect::Stops)
-                && let Some(run) = uncompilable.first() =>
-            {
-                format!("The pin set does not compile on {}", run.tag)
+            _ if !has(Effect::Stops) && !uncompilable.is_empty() => {
+                format!("The pin set does not compile on {}", uncompilable[0].tag)
             }
             _ if !has(Effect::Stops) && has(Effect::Unknown) => {
                 "pinset cannot tell whether the pin set merges".into()
@@ -341,17 +339,19 @@ fn concern(
                 });
             format!(" on {tag}, which becomes the aged tag{time}.")
         }
-        (None, Some(aged)) => match failure.fault.effect() {
-            Effect::Stops if let Some(fallback) = &report.fallback_tag => {
+        (None, Some(aged)) => match (failure.fault.effect(), &report.fallback_tag) {
+            (Effect::Stops, Some(fallback)) => {
                 format!(
                     " on {aged}, the aged tag: the nightly falls back to {fallback} until it is mended."
                 )
             }
-            Effect::Stops => {
+            (Effect::Stops, None) => {
                 format!(" on {aged}, the aged tag: the nightly fails until it is mended.")
             }
-            Effect::Unknown => format!(" on {aged}, the aged tag: the nightly may fail."),
-            Effect::Advisory => format!(" on {aged}, the aged tag: the nightly will not notice."),
+            (Effect::Unknown, _) => format!(" on {aged}, the aged tag: the nightly may fail."),
+            (Effect::Advisory, _) => {
+                format!(" on {aged}, the aged tag: the nightly will not notice.")
+            }
         },
         (None, None) => ".".into(),
     };

@@ -67,7 +67,7 @@ pub fn run(mut args: Args) -> Result<Exit> {
                 // A list's history has no place in the deployment's clone, unless --ref asks.
                 source
                     .clone
-                    .take_if(|_| snapshot.meta.list.is_some() && args.reference.is_none());
+                    .take_if(|_| !snapshot.is_pr_set() && args.reference.is_none());
                 args.write(&source, &snapshot).await
             }),
     )?;
@@ -180,7 +180,7 @@ impl Args {
                 };
             }
         }
-        if let Some(entry) = open.filter(|_| !ok && snapshot.meta.list.is_none()) {
+        if let Some(entry) = open.filter(|_| !ok && snapshot.is_pr_set()) {
             said += &format!(
                 "This tree holds the earlier pins too, so do not pin it. Make the same resolution when you\n\
                  merge {} (or the pin that it collides with) into the pull request's own branch, push that,\n\
@@ -189,7 +189,7 @@ impl Args {
                 entry.pin.name()
             );
         }
-        if snapshot.meta.list.is_some() {
+        if !snapshot.is_pr_set() {
             said += "It has the merges alone, without what `shell_command_after` does.\n";
         }
         if let Some(dir) = self.worktree.as_ref().filter(|_| source.clone.is_some()) {

@@ -120,14 +120,14 @@ impl EngineCall for Learning {
             let (draft, source, pin) = (text(self.draft)?, text(self.source)?, text(self.pin)?);
             for (line, old) in statement::with_line(&draft, &symptom.code) {
                 // A statement that both sides have compiled for both, and is not the one at fault.
-                let found = match (source.contains(old), pin.contains(old)) {
-                    _ if let Some(new) = rewrite::recounted(old, &symptom.message) => {
-                        Some((new, "recounted".into()))
-                    }
+                let by_example = || match (source.contains(old), pin.contains(old)) {
                     (false, _) => best(&of_upstream, old, &symptom.message),
                     (true, false) => best(&of_pin, old, &symptom.message),
                     (true, true) => None,
                 };
+                let found = rewrite::recounted(old, &symptom.message)
+                    .map(|new| (new, "recounted".into()))
+                    .or_else(by_example);
                 let is_new = !repairs
                     .iter()
                     .any(|known| known.path == symptom.path && known.old == old);
