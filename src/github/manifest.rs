@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::registration::Permissions;
 use crate::error::{Error, Result};
+use crate::model::text::TextFile;
+use crate::model::yaml;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct AppManifest {
@@ -18,7 +20,8 @@ pub struct AppManifest {
 
 impl AppManifest {
     pub fn built_in() -> Result<Self> {
-        serde_yaml_ng::from_str(include_str!("../../app-manifest.yml"))
+        let file = TextFile::of_text("app-manifest.yml", include_str!("../../app-manifest.yml"));
+        serde_json::from_value(yaml::parse(&file)?.to_json())
             .map_err(|error| Error::bug(format!("app-manifest.yml is unreadable: {error}")))
     }
 }

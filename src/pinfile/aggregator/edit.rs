@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use super::reader::ORIGIN_COMMENT;
-use super::yaml::Node;
+use crate::model::yaml::Node;
 use super::{List, ListEntry, ListFile};
 use crate::error::{Error, Result};
 use crate::model::{CommitId, Location, RefName};
