@@ -28,7 +28,7 @@ impl Bases {
         set_path: &str,
     ) -> Result<Self> {
         let min_age = i64::try_from(rules.min_age.as_secs()).unwrap_or(i64::MAX);
-        let aged_before = source.clock.now().timestamp().saturating_sub(min_age);
+        let aged_before = source.clock.now().as_second().saturating_sub(min_age);
         let enough = |candidates: &[_]| {
             options
                 .tags

@@ -159,7 +159,7 @@ impl<'a> Upstream<'a> {
             };
             Some(Candidate {
                 base,
-                published: Some(release.published.timestamp()),
+                published: Some(release.published.as_second()),
             })
         });
         self.candidates = candidates.collect();

@@ -1,6 +1,6 @@
 //! Reads GitHub and fetches, until everything that a verdict depends on is at hand.
 
-use chrono::{DateTime, Utc};
+use jiff::Timestamp;
 
 use super::bases::Bases;
 use super::lists;
@@ -132,7 +132,7 @@ async fn read_sides(
     mut meta: ReportMeta,
     options: &Options,
     mut sides: Sides,
-    started: DateTime<Utc>,
+    started: Timestamp,
 ) -> Result<Found<Snapshot>> {
     if let Err(problem) = scripts::prepare(source, options, &mut sides)? {
         return Ok(Err(problem));

@@ -123,8 +123,11 @@ async fn evaluate_as_it_is(
     }
     let mut report = Report::assemble(Parts {
         about: ReportMeta {
-            seconds: (source.clock.now() - snapshot.started)
-                .as_seconds_f64()
+            seconds: source
+                .clock
+                .now()
+                .duration_since(snapshot.started)
+                .as_secs_f64()
                 .max(0.0),
             git_version: Some(crate::git::version()?.into()),
             contract_off: nightly.rules.contract == NightlyRule::Off,

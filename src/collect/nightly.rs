@@ -1,7 +1,7 @@
 //! Reads from the fork's own branch when its nightly starts and how old its pins are. Neither
 //! bears on a verdict, so they are no part of a snapshot.
 
-use chrono::DateTime;
+use jiff::Timestamp;
 
 use super::{Snapshot, Source};
 use crate::config::{CONFIG_PATH, ScriptCommand};
@@ -114,7 +114,7 @@ pub async fn pin_ages(
         texts: texts.collect(),
     };
     let times = source.engine.ask(call).await?;
-    let time = |seconds: &Option<i64>| DateTime::from_timestamp((*seconds)?, 0);
+    let time = |seconds: &Option<i64>| Timestamp::from_second((*seconds)?).ok();
     let ages = pins.iter().zip(times.as_chunks().0);
     let ages = ages.map(|((list, entry), [added, pinned])| PinAge {
         list: list.map(String::from),

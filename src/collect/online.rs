@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use chrono::{DateTime, Utc};
+use jiff::Timestamp;
 
 use super::view::{SharedReply, Tags, UpstreamView};
 use crate::clock::Clock;
@@ -19,7 +19,7 @@ pub struct Online {
     view: Arc<UpstreamView>,
     clock: Clock,
     /// Answers that were asked for before this are too old.
-    since: DateTime<Utc>,
+    since: Timestamp,
 }
 
 impl Online {
@@ -34,7 +34,7 @@ impl Online {
     }
 
     /// The same access, with another limit on the age of shared answers.
-    pub fn since(&self, since: DateTime<Utc>) -> Self {
+    pub fn since(&self, since: Timestamp) -> Self {
         Self {
             since,
             ..self.clone()
@@ -42,7 +42,7 @@ impl Online {
     }
 
     /// No answer that this access gives was asked for before this.
-    pub fn as_of(&self) -> DateTime<Utc> {
+    pub fn as_of(&self) -> Timestamp {
         self.since
     }
 

@@ -1,7 +1,7 @@
 //! Taking up a snapshot again, later or on another machine.
 
-use chrono::TimeDelta;
 use futures_util::future::try_join_all;
+use jiff::SignedDuration;
 
 use super::bases::Bases;
 use super::snapshot::Contents;
@@ -16,7 +16,7 @@ use crate::model::{CommitId, RepoName};
 pub async fn is_current(
     source: &Source,
     snapshot: &Snapshot,
-    tolerance: TimeDelta,
+    tolerance: SignedDuration,
 ) -> Result<bool> {
     let online = source.online("looking at upstream again")?;
     let fresh = source.afresh()?;

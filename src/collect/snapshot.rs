@@ -1,6 +1,6 @@
 //! All that a verdict depends on, fetched and fixed.
 
-use chrono::{DateTime, Utc};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -49,7 +49,7 @@ pub struct Snapshot {
     pub scripts: ForkScripts,
     pub scripts_changed: Vec<ModelledEdit>,
     pub not_covered: Vec<String>,
-    pub(super) started: DateTime<Utc>,
+    pub(super) started: Timestamp,
     /// For a git-aggregator file. It then has no pins or bases of its own. Read it through `contents`.
     #[serde(default)]
     pub(super) lists: Option<Lists>,

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::hash::Hash;
 use std::sync::Arc;
 
-use chrono::{DateTime, Utc};
+use jiff::Timestamp;
 use quick_cache::sync::Cache;
 use tokio::sync::Mutex;
 
@@ -43,8 +43,8 @@ impl Default for UpstreamView {
 #[derive(Clone)]
 pub(super) struct SharedReply<V> {
     pub value: V,
-    pub asked: DateTime<Utc>,
-    pub received: DateTime<Utc>,
+    pub asked: Timestamp,
+    pub received: Timestamp,
 }
 
 type Slot<V> = Arc<Mutex<Option<SharedReply<V>>>>;
@@ -65,7 +65,7 @@ impl<K: Clone + Eq + Hash, V: Clone> Answers<K, V> {
     pub async fn read(
         &self,
         key: K,
-        since: DateTime<Utc>,
+        since: Timestamp,
         clock: &Clock,
         ask: impl Future<Output = Result<V>>,
     ) -> Result<SharedReply<V>> {
@@ -100,8 +100,8 @@ mod tests {
 
     use super::*;
 
-    fn at(second: i64) -> DateTime<Utc> {
-        DateTime::from_timestamp(second, 0).unwrap()
+    fn at(second: i64) -> Timestamp {
+        Timestamp::from_second(second).unwrap()
     }
 
     #[tokio::test]

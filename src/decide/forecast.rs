@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use chrono::{DateTime, TimeDelta, Utc};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::builds::GateRun;
@@ -106,7 +106,7 @@ impl Outlook<'_> {
     }
 
     /// For a nightly that starts at `start`, if upstream publishes nothing more.
-    pub fn at(self, start: DateTime<Utc>) -> Forecast {
+    pub fn at(self, start: Timestamp) -> Forecast {
         match self.merging_at(start) {
             // It has chosen its tag by then, and does not choose again.
             Forecast::Builds { tag, .. } | Forecast::FallsBack { to: tag, .. }
@@ -125,7 +125,7 @@ impl Outlook<'_> {
     }
 
     /// As far as the merges and their checks decide it.
-    pub fn merging_at(self, start: DateTime<Utc>) -> Forecast {
+    pub fn merging_at(self, start: Timestamp) -> Forecast {
         let Some(aged) = self.aged.and_then(|tag| self.position(tag)) else {
             return Forecast::Fails { tag: None };
         };
@@ -170,21 +170,21 @@ impl Outlook<'_> {
     }
 
     /// The times at which the known tags become old enough, in order.
-    pub fn arrivals(self) -> impl Iterator<Item = DateTime<Utc>> {
+    pub fn arrivals(self) -> impl Iterator<Item = Timestamp> {
         self.candidates
             .iter()
             .filter_map(move |candidate| self.aged_at(candidate))
     }
 
     /// A tag that is published up to this time still changes what the nightly at `start` builds.
-    pub fn cutoff(self, start: DateTime<Utc>) -> Option<DateTime<Utc>> {
+    pub fn cutoff(self, start: Timestamp) -> Option<Timestamp> {
         self.candidates.last()?.published?;
-        start.checked_sub_signed(TimeDelta::from_std(self.min_age).ok()?)
+        start.checked_sub(self.min_age).ok()
     }
 
-    fn aged_at(self, candidate: &Candidate) -> Option<DateTime<Utc>> {
-        let published = DateTime::from_timestamp(candidate.published?, 0)?;
-        published.checked_add_signed(TimeDelta::from_std(self.min_age).ok()?)
+    fn aged_at(self, candidate: &Candidate) -> Option<Timestamp> {
+        let published = Timestamp::from_second(candidate.published?).ok()?;
+        published.checked_add(self.min_age).ok()
     }
 
     fn position(self, tag: &TagName) -> Option<usize> {

@@ -1,22 +1,22 @@
 //! How long a pin has been in the set, and how often it broke there.
 
-use chrono::{DateTime, TimeDelta, Utc};
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::engine::TagOutcome;
 use crate::model::PinName;
 
 /// As long as runs are kept.
-const COUNTED_FOR: TimeDelta = TimeDelta::days(90);
+const COUNTED_FOR: SignedDuration = SignedDuration::from_hours(24 * 90);
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PinAge {
     pub list: Option<String>,
     pub pin: PinName,
     /// When it joined the set.
-    pub added_at: Option<DateTime<Utc>>,
+    pub added_at: Option<Timestamp>,
     /// When it got its present commit.
-    pub pinned_at: Option<DateTime<Utc>>,
+    pub pinned_at: Option<Timestamp>,
 }
 
 /// A pin, with its list's name if the file holds several.
@@ -27,12 +27,12 @@ type ListedPin = (Option<String>, PinName);
 pub struct Breaks {
     failing: Vec<ListedPin>,
     /// Oldest first.
-    breaks: Vec<(ListedPin, DateTime<Utc>)>,
+    breaks: Vec<(ListedPin, Timestamp)>,
 }
 
 impl Breaks {
     /// Takes in one list of the default branch's next run.
-    pub fn add(&mut self, list: Option<&str>, tags: &[TagOutcome], at: DateTime<Utc>) {
+    pub fn add(&mut self, list: Option<&str>, tags: &[TagOutcome], at: Timestamp) {
         // A list that could not be read has mended nothing.
         if tags.is_empty() {
             return;
@@ -51,8 +51,11 @@ impl Breaks {
         self.failing.extend(failing);
     }
 
-    pub fn count(&self, list: Option<&str>, pin: &PinName, now: DateTime<Utc>) -> usize {
-        let recent = self.breaks.iter().filter(|(_, at)| now - *at < COUNTED_FOR);
+    pub fn count(&self, list: Option<&str>, pin: &PinName, now: Timestamp) -> usize {
+        let recent = self
+            .breaks
+            .iter()
+            .filter(|(_, at)| now.duration_since(*at) < COUNTED_FOR);
         recent
             .filter(|((name, broken), _)| name.as_deref() == list && broken == pin)
             .count()

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use chrono::{DateTime, Utc};
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -108,8 +108,11 @@ pub enum DropReason {
 impl Plan {
     pub fn set_ages(&mut self, candidates: &[Candidate], min_age: Duration) {
         let age = |Candidate { base, published }: &Candidate| {
-            let at = DateTime::from_timestamp((*published)?, 0)? + min_age;
-            Some((base.tag.clone(), at.timestamp()))
+            let at = Timestamp::from_second((*published)?)
+                .ok()?
+                .checked_add(min_age)
+                .ok()?;
+            Some((base.tag.clone(), at.as_second()))
         };
         // Compile errors add steps later, for any tag after tonight's.
         let later = candidates
@@ -119,19 +122,19 @@ impl Plan {
         self.ages = later.filter_map(age).collect();
     }
 
-    pub fn set_next_nightly(&mut self, start: Option<DateTime<Utc>>) {
+    pub fn set_next_nightly(&mut self, start: Option<Timestamp>) {
         let any_waits = self.steps.iter().any(Step::waits);
-        self.next_nightly = start.filter(|_| any_waits).map(|start| start.timestamp());
+        self.next_nightly = start.filter(|_| any_waits).map(|start| start.as_second());
     }
 
-    pub fn aged_at(&self, tag: &TagName) -> Option<DateTime<Utc>> {
+    pub fn aged_at(&self, tag: &TagName) -> Option<Timestamp> {
         let (_, at) = self.ages.iter().find(|(known, _)| known == tag)?;
-        DateTime::from_timestamp(*at, 0)
+        Timestamp::from_second(*at).ok()
     }
 
     /// Whether the tag that `step` waits for has aged when the next nightly starts.
     pub fn is_before_next_nightly(&self, step: &Step) -> Option<bool> {
-        Some(self.aged_at(step.waits_for()?)?.timestamp() <= self.next_nightly?)
+        Some(self.aged_at(step.waits_for()?)?.as_second() <= self.next_nightly?)
     }
 
     /// The steps that wait for no tag.

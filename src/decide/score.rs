@@ -1,23 +1,23 @@
 //! Each night's prediction, and how it compares with what the fork then published.
 
-use chrono::{DateTime, TimeDelta, Utc};
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::forecast::Forecast;
 
 /// From a run's start until it has chosen its tag.
-const SETUP_TIME: TimeDelta = TimeDelta::minutes(15);
+const SETUP_TIME: SignedDuration = SignedDuration::from_mins(15);
 /// A forecast that was last confirmed longer than this before the start is no prediction.
-const MAX_FORECAST_AGE: TimeDelta = TimeDelta::hours(1);
+const MAX_FORECAST_AGE: SignedDuration = SignedDuration::from_hours(1);
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Night {
     /// As scheduled.
-    pub start: DateTime<Utc>,
+    pub start: Timestamp,
     /// When the inputs of the first forecast were last read.
-    pub confirmed_at: DateTime<Utc>,
+    pub confirmed_at: Timestamp,
     /// Each with the time from which it holds: the first from `start`, the rest for a late start.
-    pub forecasts: Vec<(DateTime<Utc>, Forecast)>,
+    pub forecasts: Vec<(Timestamp, Forecast)>,
     /// `None` until it can be told.
     pub score: Option<Score>,
 }
@@ -54,10 +54,10 @@ impl NightOutcome {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct NightlyRun {
     /// When its last attempt started.
-    pub started: DateTime<Utc>,
+    pub started: Timestamp,
     /// When its first was queued.
     #[serde(default)]
-    pub created: Option<DateTime<Utc>>,
+    pub created: Option<Timestamp>,
     pub url: String,
     pub ending: RunEnding,
     /// The first job that failed.
@@ -79,19 +79,19 @@ pub enum RunEnding {
 /// What can be seen of a night.
 pub struct Seen<'a> {
     /// The fork's releases that are named like a nightly, with their times, oldest first.
-    pub releases: &'a [(String, DateTime<Utc>)],
+    pub releases: &'a [(String, Timestamp)],
     /// `None` if there was none, or it cannot be read.
     pub run: Option<NightlyRun>,
     /// The release that an earlier night has accounted for.
     pub taken: Option<&'a str>,
-    pub next_start: DateTime<Utc>,
+    pub next_start: Timestamp,
     /// The time allowed for a release has passed.
     pub is_overdue: bool,
 }
 
 impl Night {
     /// Replaces what was forecast for `forecasts`' first time and later.
-    pub fn revise(&mut self, forecasts: Vec<(DateTime<Utc>, Forecast)>) {
+    pub fn revise(&mut self, forecasts: Vec<(Timestamp, Forecast)>) {
         if let Some((first, _)) = forecasts.first() {
             self.forecasts.retain(|(from, _)| from < first);
         }
@@ -127,7 +127,7 @@ impl Night {
             return None;
         }
 
-        let is_current = self.start - self.confirmed_at <= MAX_FORECAST_AGE;
+        let is_current = self.start.duration_since(self.confirmed_at) <= MAX_FORECAST_AGE;
         let predicted = plausible
             .first()
             .map(|(_, forecast)| forecast)
@@ -195,7 +195,7 @@ impl Night {
     }
 
     /// The forecasts that held when the run may have chosen its tag.
-    fn plausible(&self, run: Option<&NightlyRun>) -> &[(DateTime<Utc>, Forecast)] {
+    fn plausible(&self, run: Option<&NightlyRun>) -> &[(Timestamp, Forecast)] {
         let Some(run) = run else {
             return &self.forecasts;
         };
@@ -216,8 +216,10 @@ mod tests {
     use super::RunEnding::*;
     use super::*;
 
-    fn at(minutes: i64) -> DateTime<Utc> {
-        DateTime::UNIX_EPOCH + TimeDelta::days(9) + TimeDelta::minutes(minutes)
+    fn at(minutes: i64) -> Timestamp {
+        Timestamp::UNIX_EPOCH
+            + SignedDuration::from_hours(24 * 9)
+            + SignedDuration::from_mins(minutes)
     }
 
     fn builds(tag: &str) -> Forecast {

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::convert::identity;
 
 use base64::prelude::*;
-use chrono::{DateTime, SecondsFormat, Utc};
 use http::{Method, StatusCode};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -25,10 +25,10 @@ pub struct WorkflowRun {
     /// Such as `queued`, `in_progress` or `completed`.
     pub status: Option<String>,
     pub conclusion: Option<String>,
-    pub created_at: DateTime<Utc>,
+    pub created_at: Timestamp,
     /// Of its latest attempt.
     #[serde(default)]
-    pub run_started_at: Option<DateTime<Utc>>,
+    pub run_started_at: Option<Timestamp>,
     display_title: String,
     actor: Option<User>,
 }
@@ -166,9 +166,9 @@ impl Client {
         repo: &RepoName,
         file: &str,
         event: &str,
-        since: DateTime<Utc>,
+        since: Timestamp,
     ) -> Result<Vec<WorkflowRun>> {
-        let since = since.to_rfc3339_opts(SecondsFormat::Secs, true);
+        let since = format!("{since:.0}");
         let request = workflow(repo, file)
             .path("runs")
             .query("event", event)

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use chrono::{DateTime, TimeDelta, Utc};
+use jiff::{SignedDuration, Timestamp};
 use jsonwebtoken::{Algorithm, EncodingKey, Header};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
@@ -22,7 +22,7 @@ use crate::error::{Error, ErrorKind, IoContext, Result};
 use crate::model::RepoName;
 
 /// A token is replaced this long before it expires, so that none lapses in the middle of a fetch.
-const TOKEN_MARGIN: TimeDelta = TimeDelta::minutes(15);
+const TOKEN_MARGIN: SignedDuration = SignedDuration::from_mins(15);
 /// Not all of GitHub's servers know a new token at once.
 const TOKEN_SETTLES_IN: Duration = Duration::from_secs(5);
 
@@ -57,7 +57,7 @@ pub(super) struct Grant {
 struct Minted {
     token: SecretString,
     at: Instant,
-    expires: DateTime<Utc>,
+    expires: Timestamp,
 }
 
 impl App {
@@ -169,7 +169,7 @@ impl App {
 
     fn jwt(&self) -> Result<SecretString> {
         // A minute's slack at each end of GitHub's ten, for clocks that disagree.
-        let now = Utc::now().timestamp();
+        let now = Timestamp::now().as_second();
         let claims = json!({"iss": self.0.id, "iat": now - 60, "exp": now + 540});
         jsonwebtoken::encode(&Header::new(Algorithm::RS256), &claims, &self.0.key)
             .map(SecretString::from)
@@ -181,7 +181,7 @@ impl Grant {
     pub async fn token(&self, app: &App) -> Result<SecretString> {
         let mut held = self.token.lock().await;
         if let Some(minted) = &*held
-            && minted.expires - Utc::now() > TOKEN_MARGIN
+            && minted.expires.duration_since(Timestamp::now()) > TOKEN_MARGIN
         {
             return Ok(minted.token.clone());
         }
@@ -207,7 +207,7 @@ impl Grant {
         #[derive(Deserialize)]
         struct Token {
             token: String,
-            expires_at: DateTime<Utc>,
+            expires_at: Timestamp,
         }
         let client = app.client();
         Box::pin(async move {

@@ -1,6 +1,6 @@
 //! Check runs.
 
-use chrono::{DateTime, SubsecRound, Utc};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -39,8 +39,8 @@ pub struct CheckRun {
     pub external_id: Option<String>,
     /// None while it is queued or in progress.
     pub conclusion: Option<Conclusion>,
-    pub started_at: Option<DateTime<Utc>>,
-    completed_at: Option<DateTime<Utc>>,
+    pub started_at: Option<Timestamp>,
+    completed_at: Option<Timestamp>,
     status: String,
     pub details_url: Option<String>,
     output: Option<Heading>,
@@ -123,7 +123,7 @@ pub struct Button {
 }
 
 impl CheckState {
-    fn json(&self, now: DateTime<Utc>) -> Value {
+    fn json(&self, now: Timestamp) -> Value {
         let (conclusion, output) = match self {
             Self::Queued => return json!({"status": "queued"}),
             Self::InProgress(None) => return json!({"status": "in_progress"}),
@@ -213,7 +213,7 @@ impl Client {
     }
 
     pub async fn create_check(&self, repo: &RepoName, check: &NewCheck<'_>) -> Result<CheckRun> {
-        let now = Utc::now().trunc_subsecs(0);
+        let now = whole_second_now();
         let mut body = check.state.json(now);
         if let Value::Object(fields) = &mut body {
             fields.insert("name".into(), json!(check.name));
@@ -241,7 +241,7 @@ impl Client {
         id: CheckRunId,
         state: &CheckState,
     ) -> Result<CheckRun> {
-        let now = Utc::now().trunc_subsecs(0);
+        let now = whole_second_now();
         let run = Request::repo(repo).path("check-runs").item(id);
         let request = run.clone().patch(state.json(now));
         let Some(conclusion) = state.conclusion() else {
@@ -255,4 +255,10 @@ impl Client {
         };
         self.write_once(&request, look).await
     }
+}
+
+/// GitHub keeps no fraction of a second.
+fn whole_second_now() -> Timestamp {
+    let now = Timestamp::now();
+    Timestamp::from_second(now.as_second()).unwrap_or(now)
 }

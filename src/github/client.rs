@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use chrono::{DateTime, TimeDelta, Utc};
 use http::{Method, StatusCode};
+use jiff::{SignedDuration, Timestamp};
 use secrecy::SecretString;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -90,11 +90,13 @@ impl Client {
     }
 
     /// What GitHub's clock showed at a time of this machine's.
-    pub fn on_its_clock(&self, time: DateTime<Utc>) -> DateTime<Utc> {
+    pub fn on_its_clock(&self, time: Timestamp) -> Timestamp {
         match self.transport.clock_lead.load(Ordering::Relaxed) {
             // An answer's date is in whole seconds, and takes a moment to arrive.
             -2..=2 => time,
-            lead => time + TimeDelta::seconds(lead),
+            lead => time
+                .checked_add(SignedDuration::from_secs(lead))
+                .unwrap_or(time),
         }
     }
 
@@ -342,7 +344,7 @@ impl Client {
             }
             let answer = sent?;
             tracing::debug!(%request, status = answer.status.as_u16(), "GitHub answered");
-            budget.record(&answer, Instant::now(), Utc::now().timestamp());
+            budget.record(&answer, Instant::now(), Timestamp::now().as_second());
             if answer.status.is_server_error() {
                 return Err(answer.error(request));
             }

@@ -2,8 +2,8 @@
 
 use std::convert::identity;
 
-use chrono::{DateTime, SecondsFormat, Utc};
 use http::Method;
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -20,8 +20,8 @@ pub struct Comment {
     #[serde(default)]
     pub body: String,
     pub html_url: String,
-    pub created_at: DateTime<Utc>,
-    pub updated_at: DateTime<Utc>,
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
     user: Option<User>,
     performed_via_github_app: Option<WithId<AppId>>,
 }
@@ -76,12 +76,8 @@ impl Client {
     }
 
     /// The repository's comments that were written or edited from `since` on, oldest first.
-    pub async fn comments_since(
-        &self,
-        repo: &RepoName,
-        since: DateTime<Utc>,
-    ) -> Result<Vec<Comment>> {
-        let since = since.to_rfc3339_opts(SecondsFormat::Secs, true);
+    pub async fn comments_since(&self, repo: &RepoName, since: Timestamp) -> Result<Vec<Comment>> {
+        let since = format!("{since:.0}");
         let request = Request::repo(repo)
             .path("issues/comments")
             .query("since", since);

@@ -2,7 +2,7 @@
 
 use std::convert::identity;
 
-use chrono::{DateTime, Utc};
+use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Value, json};
 
@@ -24,7 +24,7 @@ pub struct Pull {
     pub head: Side,
     /// Its `sha` is the target as GitHub last compared it, not the branch's current head.
     pub base: Side,
-    pub merged_at: Option<DateTime<Utc>>,
+    pub merged_at: Option<Timestamp>,
     state: State,
     merge_commit_sha: Option<String>,
     stack: Option<Stack>,

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::convert::identity;
 
-use chrono::{DateTime, Utc};
 use http::Method;
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::app::App;
@@ -49,7 +49,7 @@ pub struct Installation {
     /// What its owner has approved, which can lag behind what the App asks for.
     pub permissions: Permissions,
     pub html_url: String,
-    suspended_at: Option<DateTime<Utc>>,
+    suspended_at: Option<Timestamp>,
 }
 
 impl Installation {
@@ -63,7 +63,7 @@ impl Installation {
 pub struct Delivery {
     pub guid: String,
     pub event: String,
-    pub delivered_at: DateTime<Utc>,
+    pub delivered_at: Timestamp,
     /// GitHub's words for the outcome.
     pub status: String,
     pub status_code: i64,

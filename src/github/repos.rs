@@ -2,7 +2,7 @@
 
 use std::convert::identity;
 
-use chrono::{DateTime, Utc};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::client::Client;
@@ -25,13 +25,13 @@ pub struct Repository {
     pub has_pull_requests: Option<bool>,
     #[serde(default)]
     pub archived: bool,
-    pub pushed_at: Option<DateTime<Utc>>,
+    pub pushed_at: Option<Timestamp>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Release {
     pub tag: String,
-    pub published: DateTime<Utc>,
+    pub published: Timestamp,
 }
 
 #[derive(Debug, Clone)]
@@ -194,7 +194,7 @@ impl Client {
         struct Listed {
             tag_name: String,
             draft: bool,
-            published_at: Option<DateTime<Utc>>,
+            published_at: Option<Timestamp>,
         }
         let request = Request::repo(repo).path("releases");
         let (listed, is_last) = self.page(&request, page, identity::<Vec<Listed>>).await?;

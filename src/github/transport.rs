@@ -4,12 +4,13 @@
 use std::error::Error as StdError;
 use std::sync::atomic::{AtomicI64, Ordering};
 
-use chrono::{DateTime, Utc};
 use http::header::{
     ACCEPT, AUTHORIZATION, CONTENT_LENGTH, CONTENT_TYPE, IF_NONE_MATCH, USER_AGENT,
 };
 use http::{HeaderValue, Method};
 use http_body_util::{BodyExt, Limited};
+use jiff::Timestamp;
+use jiff::fmt::rfc2822::DateTimeParser;
 use octocrab::Octocrab;
 use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::OnceCell;
@@ -59,9 +60,11 @@ impl Transport {
         let root = &self.api.root;
         match tokio::time::timeout(self.api.timeout, exchange).await {
             Ok(Ok(answer)) => {
-                let date = answer.header("date").map(DateTime::parse_from_rfc2822);
+                let date = answer
+                    .header("date")
+                    .map(|date| DateTimeParser::new().parse_timestamp(date));
                 if let Some(Ok(date)) = date {
-                    let lead = date.timestamp() - Utc::now().timestamp();
+                    let lead = date.as_second() - Timestamp::now().as_second();
                     self.clock_lead.store(lead, Ordering::Relaxed);
                 }
                 Ok(answer)

@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use chrono::{DateTime, Utc};
 use croner::parser::{CronParser, Seconds, Year};
 use jiff::{Timestamp, tz};
 use schemars::JsonSchema;
@@ -113,17 +112,17 @@ impl TryFrom<String> for TimeZone {
 }
 
 impl Timer {
-    fn next_after(&self, time: DateTime<Utc>) -> Option<DateTime<Utc>> {
+    fn next_after(&self, time: Timestamp) -> Option<Timestamp> {
         let zone = match &self.timezone {
             Some(TimeZone(name)) => tz::TimeZone::get(name).ok()?,
             None => tz::TimeZone::UTC,
         };
         // A fraction of a second would be carried into the result.
-        let time = Timestamp::from_second(time.timestamp())
+        let time = Timestamp::from_second(time.as_second())
             .ok()?
             .to_zoned_datetime(zone);
         let next = self.cron.parse().ok()?.find_next_occurrence(&time, false);
-        DateTime::from_timestamp(next.ok()?.timestamp().as_second(), 0)
+        Some(next.ok()?.timestamp())
     }
 }
 
@@ -135,14 +134,14 @@ impl fmt::Display for Timer {
 }
 
 impl Schedule {
-    pub fn next_after(&self, time: DateTime<Utc>) -> Option<DateTime<Utc>> {
+    pub fn next_after(&self, time: Timestamp) -> Option<Timestamp> {
         let starts = self.0.iter().filter_map(|timer| timer.next_after(time));
         starts.min()
     }
 }
 
 impl Nightly {
-    pub fn next_start(&self, now: DateTime<Utc>) -> Option<DateTime<Utc>> {
+    pub fn next_start(&self, now: Timestamp) -> Option<Timestamp> {
         let next = self.schedule.next_after(now);
         next.filter(|_| self.disabled.is_none())
     }
@@ -182,7 +181,7 @@ mod tests {
             timezone: zone.map(|zone| zone.to_string().try_into().unwrap()),
         });
         let next = Schedule(timers.collect()).next_after(after.parse().unwrap());
-        next.unwrap().format("%F %T%.f").to_string()
+        next.unwrap().strftime("%F %T%.f").to_string()
     }
 
     #[test]

@@ -83,7 +83,9 @@ impl Node {
 
     /// Whether the map has the key, even with no value.
     pub fn has(&self, key: &str) -> bool {
-        self.pairs().iter().any(|(name, _)| name.text() == Some(key))
+        self.pairs()
+            .iter()
+            .any(|(name, _)| name.text() == Some(key))
     }
 
     /// Whether one of its `texts` fits.

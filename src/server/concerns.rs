@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, HashSet};
 
 use askama::Template;
-use chrono::{DateTime, Utc};
 use indexmap::IndexMap;
+use jiff::Timestamp;
 use sha2::{Digest, Sha256};
 
 use super::bodies::ROOM;
@@ -41,15 +41,16 @@ pub struct Alert {
 #[derive(Clone, Copy)]
 pub struct Nights<'a> {
     pub record: &'a NightlyRecord,
-    pub now: DateTime<Utc>,
+    pub now: Timestamp,
 }
 
 impl Nights<'_> {
     /// The start of the first nightly that meets a failure, which `arrives` with a young tag or
     /// has already.
-    fn first_hit(self, arrives: Option<&Candidate>, snapshot: &Snapshot) -> Option<DateTime<Utc>> {
-        let published = arrives.and_then(|tag| DateTime::from_timestamp(tag.published?, 0));
-        let aged = published.map(|published| published + snapshot.config.base.min_age);
+    fn first_hit(self, arrives: Option<&Candidate>, snapshot: &Snapshot) -> Option<Timestamp> {
+        let published = arrives.and_then(|tag| Timestamp::from_second(tag.published?).ok());
+        let aged = published
+            .and_then(|published| published.checked_add(snapshot.config.base.min_age).ok());
         self.record
             .nightly
             .next_start(aged.unwrap_or(self.now).max(self.now))
@@ -331,12 +332,10 @@ fn concern(
             let (tag, min_age) = (&next.base.tag, snapshot.config.base.min_age);
             let time = next
                 .published
-                .and_then(|published| DateTime::from_timestamp(published, 0))
-                .map_or_else(String::new, |published| {
-                    (published + min_age)
-                        .format(" at %Y-%m-%d %H:%M UTC")
-                        .to_string()
-                });
+                .and_then(|published| Timestamp::from_second(published).ok())
+                .and_then(|published| published.checked_add(min_age).ok())
+                .map(|aged| aged.strftime(" at %Y-%m-%d %H:%M UTC").to_string())
+                .unwrap_or_default();
             format!(" on {tag}, which becomes the aged tag{time}.")
         }
         (None, Some(aged)) => match (failure.fault.effect(), &report.fallback_tag) {

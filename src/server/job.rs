@@ -1,7 +1,7 @@
 //! Jobs as data, and how each is queued. Their JSON is stored, so a later version of pinset reads
 //! what an earlier one wrote.
 
-use chrono::{DateTime, Utc};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::builds::request::BuildRequest;
@@ -104,7 +104,7 @@ pub enum BuildTask {
     Workflow(String),
     WorkflowEnded(WorkflowRunId),
     /// A pass stops standing at this time.
-    Expire(DateTime<Utc>),
+    Expire(Timestamp),
 }
 
 impl Job {
@@ -200,7 +200,7 @@ impl Task {
             Self::Verify(BuildTask::Withdraw { target, key }) => format!("verify/{target}/{key}"),
             Self::Verify(BuildTask::Workflow(key)) => format!("workflow/{key}"),
             Self::Verify(BuildTask::WorkflowEnded(run)) => format!("workflow-run/{run}"),
-            Self::Verify(BuildTask::Expire(at)) => format!("expire/{}", at.timestamp_millis()),
+            Self::Verify(BuildTask::Expire(at)) => format!("expire/{}", at.as_millisecond()),
         }
     }
 

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use chrono::{DateTime, TimeDelta, Utc};
+use jiff::{SignedDuration, Timestamp};
 use tokio::sync::{OnceCell, watch};
 
 use super::bodies;
@@ -29,7 +29,7 @@ const TRIES: u32 = 4;
 /// How often a job looks for what another job, perhaps on another machine, is doing.
 const POLL: Duration = Duration::from_millis(50);
 /// No job takes an older answer from the shared view of GitHub.
-const MAX_ANSWER_AGE: TimeDelta = TimeDelta::minutes(1);
+const MAX_ANSWER_AGE: SignedDuration = SignedDuration::from_mins(1);
 /// The record of when something last gave a reason to read GitHub again.
 const VIEW_EXPIRED: (&str, &str) = ("cursor", "view");
 
@@ -97,7 +97,7 @@ impl JobContext {
         &self.attempt.lease
     }
 
-    pub fn now(&self) -> DateTime<Utc> {
+    pub fn now(&self) -> Timestamp {
         self.app.clock.now()
     }
 
@@ -111,7 +111,7 @@ impl JobContext {
     pub async fn online(&self) -> Result<&Online> {
         let open = async || {
             let (kind, key) = VIEW_EXPIRED;
-            let since = match self.records().get::<DateTime<Utc>>(kind, key).await? {
+            let since = match self.records().get::<Timestamp>(kind, key).await? {
                 // A shared answer may be what made the last try fail.
                 Some(expired) if self.lease().tries == 1 => {
                     expired.max(self.now() - MAX_ANSWER_AGE).min(self.now())

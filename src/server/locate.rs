@@ -3,7 +3,7 @@
 //! The API can lag behind a webhook, and a webhook can be late. When the two name different
 //! commits, git is asked which is right.
 
-use chrono::{DateTime, Utc};
+use jiff::Timestamp;
 
 use super::job_context::JobContext;
 use super::records::announced::Announced;
@@ -103,7 +103,7 @@ pub async fn presume(
 pub struct AnnouncedChange {
     pub head: Head,
     pub is_open: bool,
-    pub at: DateTime<Utc>,
+    pub at: Timestamp,
 }
 
 impl AnnouncedChange {

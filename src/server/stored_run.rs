@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use chrono::{DateTime, Utc};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::job::{SIM, Task};
@@ -146,7 +146,7 @@ impl Outcome {
     pub async fn confirmed(
         job: &JobContext,
         target: &CheckTarget,
-        since: DateTime<Utc>,
+        since: Timestamp,
     ) -> Result<Self> {
         let records = &job.records();
         let is_confirmed =

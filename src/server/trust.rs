@@ -1,6 +1,6 @@
 //! Whose code the server runs, and which commit a maintainer's word is about.
 
-use chrono::TimeDelta;
+use jiff::SignedDuration;
 
 use super::commands::CommandRef;
 use super::job_context::JobContext;
@@ -14,7 +14,7 @@ use crate::github::Comment;
 use crate::model::PrNumber;
 
 /// A stranger's head that is younger than this when a comment is written cannot have been read.
-const TIME_TO_READ: TimeDelta = TimeDelta::seconds(30);
+const TIME_TO_READ: SignedDuration = SignedDuration::from_secs(30);
 /// A stranger can make two commits whose ids share fewer digits than this.
 const UNFORGEABLE_DIGITS: usize = 32;
 
@@ -86,9 +86,9 @@ pub async fn ensure_seen(
         .map(|(_, at)| at)
         .min();
     let github = &job.github;
-    let first = first.map(|at| github.on_its_clock(at).timestamp());
-    let age = first.map(|first| TimeDelta::seconds(comment.created_at.timestamp() - first));
-    match (age.filter(|age| *age >= TimeDelta::zero()), target) {
+    let first = first.map(|at| github.on_its_clock(at).as_second());
+    let age = first.map(|first| SignedDuration::from_secs(comment.created_at.as_second() - first));
+    match (age.filter(|age| *age >= SignedDuration::ZERO), target) {
         (None, _) => refusal("which pinset first saw after the comment was written".into()),
         (Some(age), CheckTarget::Pull(pr))
             if age < TIME_TO_READ && !is_maintainers(job, pr).await? =>

@@ -1,6 +1,6 @@
 //! Finished reports, which never change.
 
-use chrono::{DateTime, Utc};
+use jiff::Timestamp;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sqlx::Row;
@@ -15,7 +15,7 @@ pub struct Run<R> {
     pub scope: Scope,
     /// What it is a run of, such as `pull/12`.
     pub subject: String,
-    pub created: DateTime<Utc>,
+    pub created: Timestamp,
     pub report: R,
 }
 
@@ -73,14 +73,14 @@ impl Store {
     pub async fn runs_before<R: DeserializeOwned>(
         &self,
         scope: Scope,
-        before: Option<DateTime<Utc>>,
+        before: Option<Timestamp>,
         limit: u32,
     ) -> Result<Vec<Run<R>>> {
         let sql = format!(
             "{SELECT} WHERE installation = $1 AND repo = $2 AND created_at < $3
              ORDER BY created_at DESC LIMIT $4"
         );
-        let before = before.map_or(i64::MAX, |time| time.timestamp_millis());
+        let before = before.map_or(i64::MAX, |time| time.as_millisecond());
         let query = scope.query(&sql).bind(before).bind(i64::from(limit));
         let rows = query.fetch_all(&self.db.reader).await?;
         rows.iter().map(read).collect()
@@ -91,14 +91,14 @@ impl Store {
         &self,
         scope: Scope,
         [one, other]: [&str; 2],
-        not_after: DateTime<Utc>,
+        not_after: Timestamp,
         limit: u32,
     ) -> Result<Vec<Run<R>>> {
         let sql = format!(
             "{SELECT} WHERE installation = $1 AND repo = $2 AND created_at <= $3
              AND subject IN ($5, $6) ORDER BY created_at DESC LIMIT $4"
         );
-        let query = scope.query(&sql).bind(not_after.timestamp_millis());
+        let query = scope.query(&sql).bind(not_after.as_millisecond());
         let query = query.bind(i64::from(limit)).bind(one).bind(other);
         let rows = query.fetch_all(&self.db.reader).await?;
         rows.iter().map(read).collect()
@@ -109,14 +109,14 @@ impl Store {
         &self,
         scope: Scope,
         subject: &str,
-        after: DateTime<Utc>,
+        after: Timestamp,
         limit: u32,
     ) -> Result<Vec<Run<R>>> {
         let sql = format!(
             "{SELECT} WHERE installation = $1 AND repo = $2 AND created_at > $3
              AND subject = $5 ORDER BY created_at LIMIT $4"
         );
-        let query = scope.query(&sql).bind(after.timestamp_millis());
+        let query = scope.query(&sql).bind(after.as_millisecond());
         let query = query.bind(i64::from(limit)).bind(subject);
         let rows = query.fetch_all(&self.db.reader).await?;
         rows.iter().map(read).collect()
@@ -135,7 +135,7 @@ fn scope_of(row: &AnyRow) -> Result<Scope> {
 
 fn read<R: DeserializeOwned>(row: &AnyRow) -> Result<Run<R>> {
     let scope = scope_of(row)?;
-    let created = DateTime::from_timestamp_millis(row.try_get("created_at")?).unwrap_or_default();
+    let created = Timestamp::from_millisecond(row.try_get("created_at")?).unwrap_or_default();
     let what = format!("run of {scope} from {created}");
     Ok(Run {
         id: row.try_get("id")?,

@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use chrono::Utc;
+use jiff::Timestamp;
 use sqlx::{Connection, Executor, PgConnection};
 
 use super::*;
@@ -271,7 +271,7 @@ async fn scopes_are_separate_and_can_be_forgotten(at: &Location) {
     assert_eq!(listed, [("x".into(), 1)]);
     assert_eq!(
         store
-            .recent_runs::<u8>(ONE, ["branch"; 2], Utc::now(), 9)
+            .recent_runs::<u8>(ONE, ["branch"; 2], Timestamp::now(), 9)
             .await
             .unwrap()
             .len(),
@@ -307,7 +307,7 @@ async fn pruning_drops_the_oldest_bulk_first(at: &Location) {
     }
     store.prune(2500, HOUR).await.unwrap();
     let runs = store
-        .recent_runs::<String>(ONE, ["branch"; 2], Utc::now(), 9)
+        .recent_runs::<String>(ONE, ["branch"; 2], Timestamp::now(), 9)
         .await
         .unwrap();
     let kept: Vec<_> = runs.iter().map(|run| &run.id).collect();

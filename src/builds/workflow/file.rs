@@ -41,7 +41,13 @@ pub fn check_file(path: &str, bytes: Option<&[u8]>, on_github_com: bool) -> Resu
     }
     for (name, job) in workflow["jobs"].pairs() {
         let name = name.text().unwrap_or_default();
-        let setting = |key: &str| if job.has(key) { job.get(key) } else { workflow.get(key) };
+        let setting = |key: &str| {
+            if job.has(key) {
+                job.get(key)
+            } else {
+                workflow.get(key)
+            }
+        };
         if job.has("secrets") {
             return refuse(&format!("passes secrets to the job {name}"), no_secrets);
         }

@@ -27,8 +27,11 @@ pub async fn evaluate(source: &Source, file: &Snapshot, lists: &Lists) -> Result
     }
     .into_iter();
 
-    let seconds = (source.clock.now() - file.started)
-        .as_seconds_f64()
+    let seconds = source
+        .clock
+        .now()
+        .duration_since(file.started)
+        .as_secs_f64()
         .max(0.0);
     let about = |snapshot: &Snapshot| ReportMeta {
         seconds,

@@ -7,7 +7,7 @@ mod fetched;
 mod one_list;
 mod recipe;
 
-use chrono::{DateTime, Utc};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Options, PinnedPulls, SetLocation, Snapshot, Source};
@@ -70,7 +70,7 @@ pub(super) async fn read(
     options: &Options,
     sides: Sides,
     meta: ReportMeta,
-    started: DateTime<Utc>,
+    started: Timestamp,
 ) -> Result<Found<Snapshot>> {
     let choice = match Choice::make(location, options, &sides)? {
         Ok(choice) => choice,

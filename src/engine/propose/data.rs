@@ -96,7 +96,9 @@ impl DataFile {
             toml::Value::Table(entries) => entries
                 .iter()
                 .for_each(|(key, value)| self.add_toml(inner, key, value)),
-            toml::Value::Array(items) => items.iter().for_each(|item| self.add_toml(inner, "", item)),
+            toml::Value::Array(items) => {
+                items.iter().for_each(|item| self.add_toml(inner, "", item))
+            }
             scalar => self.add_leaf(table, key, scalar.to_string()),
         }
     }
@@ -107,7 +109,9 @@ impl DataFile {
             yaml::Value::Map(pairs) => pairs
                 .iter()
                 .for_each(|(key, value)| self.add_yaml(inner, key.to_string().trim_end(), value)),
-            yaml::Value::List(items) => items.iter().for_each(|item| self.add_yaml(inner, "", item)),
+            yaml::Value::List(items) => {
+                items.iter().for_each(|item| self.add_yaml(inner, "", item))
+            }
             yaml::Value::Text { text, .. } => self.add_leaf(table, key, text.clone()),
             yaml::Value::Null => self.add_leaf(table, key, "null".into()),
         }

@@ -17,13 +17,13 @@ pub use variables::Variables;
 use super::PullLink;
 use crate::error::{Error, Result};
 use crate::model::text::{TextFile, nearest, quoted};
+use crate::model::yaml::{self, Node, Value};
 use crate::model::{
     CommitId, FileProblem, FormProblem, Location, Pin, PinName, PinSource, RefName, RepoName,
     Shallow,
 };
 use commands::CommandReader;
 use reader::Reader;
-use crate::model::yaml::{self, Node, Value};
 
 pub const FROZEN_NAME: &str = "frozen.yaml";
 const MAX_LISTS: usize = 300;

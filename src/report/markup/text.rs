@@ -4,7 +4,7 @@
 //! stop them; only code is left alone. Hence any word that is not plainly harmless becomes code.
 
 use anstyle::{AnsiColor, Style};
-use chrono::{DateTime, Utc};
+use jiff::Timestamp;
 
 use crate::report::wording::clip;
 
@@ -64,8 +64,8 @@ impl Text {
     }
 
     /// `Sun 27 Dec 20:13 UTC`.
-    pub fn time(time: DateTime<Utc>) -> Self {
-        let words = time.format("%a %-d %b %H:%M UTC").to_string();
+    pub fn time(time: Timestamp) -> Self {
+        let words = time.strftime("%a %-d %b %H:%M UTC").to_string();
         Self(vec![Span::Words(words)])
     }
 

@@ -4,8 +4,8 @@
 mod nights;
 mod view;
 
-use chrono::{DateTime, Utc};
 use indexmap::IndexSet;
+use jiff::Timestamp;
 use serde::Serialize;
 
 pub use nights::{Record, night_text};
@@ -34,8 +34,8 @@ pub struct Status {
     pub headline: String,
     /// Why the rest may be out of date.
     pub doubt: Option<String>,
-    pub checked_at: Option<DateTime<Utc>>,
-    pub starts_at: Option<DateTime<Utc>>,
+    pub checked_at: Option<Timestamp>,
+    pub starts_at: Option<Timestamp>,
     schedule: Schedule,
     pub lists: Vec<ListStatus>,
     /// The pins that upstream took and then backed out, so that merging them ships nothing.
@@ -58,13 +58,13 @@ pub struct Status {
     #[serde(skip)]
     is_disabled: bool,
     #[serde(skip)]
-    pub now: DateTime<Utc>,
+    pub now: Timestamp,
 }
 
 /// A nightly whose scheduled start has passed, and whose result is not known yet.
 #[derive(Serialize)]
 pub struct UnderWay {
-    pub start: DateTime<Utc>,
+    pub start: Timestamp,
     pub forecast: Forecast,
 }
 
@@ -123,7 +123,7 @@ pub struct ListStatus {
     pub name: Option<String>,
     pub forecast: Forecast,
     /// A tag that upstream publishes up to this time takes the forecast's place.
-    pub open_until: Option<DateTime<Utc>>,
+    pub open_until: Option<Timestamp>,
     /// The first later nightly that a known tag keeps from building.
     pub ahead: Option<Ahead>,
     /// How many units were compiled on that tag with no error. Null if that is not known.
@@ -143,7 +143,7 @@ pub struct ListStatus {
 pub struct Ahead {
     pub tag: TagName,
     /// Without a schedule, the time at which the tag is old enough.
-    pub starts_at: DateTime<Utc>,
+    pub starts_at: Timestamp,
 }
 
 #[derive(Serialize)]
@@ -152,8 +152,8 @@ pub struct PinStatus {
     pub sha: CommitId,
     /// On each of the list's `tags`.
     pub states: Vec<State>,
-    pub added_at: Option<DateTime<Utc>>,
-    pub pinned_at: Option<DateTime<Utc>>,
+    pub added_at: Option<Timestamp>,
+    pub pinned_at: Option<Timestamp>,
     /// Only the server counts them.
     pub breaks: Option<usize>,
     /// How many lines the pin is owed, and how many of those the newest tag has.
@@ -198,7 +198,7 @@ pub struct RunFacts<'a> {
 }
 
 impl Status {
-    pub fn new(nightly: &Nightly, run: Option<RunFacts>, now: DateTime<Utc>) -> Self {
+    pub fn new(nightly: &Nightly, run: Option<RunFacts>, now: Timestamp) -> Self {
         let about = run.map(|run| &run.report.about);
         let (mut lists, mut advice) = (Vec::new(), Vec::new());
         if let Some(run @ RunFacts { report, .. }) = run {
@@ -274,7 +274,7 @@ impl ListStatus {
         report: &Report,
         facts: RunFacts,
         schedule: &Schedule,
-        now: DateTime<Utc>,
+        now: Timestamp,
     ) -> Self {
         let outlook = facts.outlook.filter(|_| name.is_none());
         let start = schedule.next_after(now).unwrap_or(now);
@@ -331,7 +331,7 @@ impl ListStatus {
 }
 
 impl Ahead {
-    fn of(outlook: Outlook, schedule: &Schedule, start: DateTime<Utc>) -> Option<Self> {
+    fn of(outlook: Outlook, schedule: &Schedule, start: Timestamp) -> Option<Self> {
         let mut arrivals = outlook.arrivals().filter(|arrival| *arrival > start);
         arrivals.find_map(|arrival| {
             let starts_at = schedule.next_after(arrival).unwrap_or(arrival);

@@ -1,6 +1,6 @@
 //! The record of predictions against the real nightly.
 
-use chrono::{DateTime, Utc};
+use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::decide::{Forecast, Night, NightOutcome, RunEnding, Score};
@@ -23,7 +23,7 @@ pub struct Record {
 
 #[derive(Serialize)]
 pub struct ScoredNight {
-    pub start: DateTime<Utc>,
+    pub start: Timestamp,
     #[serde(flatten)]
     pub score: Score,
 }
@@ -164,7 +164,7 @@ impl Score {
 }
 
 /// What an alert says of a night that needs attention.
-pub fn night_text(start: DateTime<Utc>, score: &Score) -> Text {
+pub fn night_text(start: Timestamp, score: &Score) -> Text {
     let mut text = Text::new("The nightly of ")
         .and(Text::time(start))
         .then(" published ")

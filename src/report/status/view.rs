@@ -1,6 +1,6 @@
 //! The status in words.
 
-use chrono::{DateTime, TimeDelta, Utc};
+use jiff::{SignedDuration, Timestamp};
 
 use super::{ListStatus, NightlyState, PinStatus, PullVerdict, Status};
 use crate::decide::Forecast;
@@ -77,7 +77,9 @@ impl Status {
     /// What stands under the headline, each with its name.
     pub fn facts(&self) -> Vec<(&'static str, Text)> {
         let starts = match self.starts_at {
-            Some(start) => Text::time(start).then(format!(", in {}", span(start - self.now))),
+            Some(start) => {
+                Text::time(start).then(format!(", in {}", span(start.duration_since(self.now))))
+            }
             None if self.is_disabled => {
                 Text::new("Not until its workflow is enabled again, under Actions on GitHub")
             }
@@ -264,7 +266,7 @@ impl ListStatus {
         ]
     }
 
-    fn pin_table(&self, now: DateTime<Utc>) -> Option<Part> {
+    fn pin_table(&self, now: Timestamp) -> Option<Part> {
         let first = self.forecast.tag();
         let shown = self
             .tags
@@ -289,8 +291,12 @@ impl ListStatus {
 
 impl PinStatus {
     /// What is not known is empty.
-    pub fn cells(&self, now: DateTime<Utc>) -> [String; 4] {
-        let age = |since: Option<_>| since.map(|since| span(now - since)).unwrap_or_default();
+    pub fn cells(&self, now: Timestamp) -> [String; 4] {
+        let age = |since: Option<_>| {
+            since
+                .map(|since| span(now.duration_since(since)))
+                .unwrap_or_default()
+        };
         let breaks = self.breaks.map(|breaks| match breaks {
             0 => "never".into(),
             1 => "once".into(),
@@ -307,8 +313,8 @@ impl PinStatus {
 }
 
 /// `40 minutes`, `5 hours`, `12 days`.
-fn span(time: TimeDelta) -> String {
-    let minutes = usize::try_from(time.num_minutes()).unwrap_or(0);
+fn span(time: SignedDuration) -> String {
+    let minutes = usize::try_from(time.as_mins()).unwrap_or(0);
     match minutes {
         0 => "under a minute".into(),
         1..120 => count(minutes, "minute"),

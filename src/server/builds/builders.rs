@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use chrono::{DateTime, TimeDelta, Utc};
+use jiff::{SignedDuration, Timestamp};
 
 use crate::error::Result;
 use crate::store::{Records, Scope, Store};
@@ -13,10 +13,10 @@ pub const NOTED_EVERY: Duration = Duration::from_secs(600);
 /// Each line of progress that is shown costs a write to GitHub.
 pub const SHOWN_EVERY: Duration = Duration::from_secs(30);
 /// A builder that is only being restarted still counts.
-const GONE_AFTER: TimeDelta = TimeDelta::hours(2);
+const GONE_AFTER: SignedDuration = SignedDuration::from_hours(2);
 
 /// A process that takes builds calls this again and again.
-pub async fn note_alive(store: &Store, now: DateTime<Utc>) -> Result<()> {
+pub async fn note_alive(store: &Store, now: Timestamp) -> Result<()> {
     if last_seen(store)
         .await?
         .is_none_or(|seen| seen + NOTED_EVERY < now)
@@ -26,13 +26,13 @@ pub async fn note_alive(store: &Store, now: DateTime<Utc>) -> Result<()> {
     Ok(())
 }
 
-pub async fn any_alive(store: &Store, now: DateTime<Utc>) -> Result<bool> {
+pub async fn any_alive(store: &Store, now: Timestamp) -> Result<bool> {
     Ok(last_seen(store)
         .await?
-        .is_some_and(|seen| now - seen < GONE_AFTER))
+        .is_some_and(|seen| now.duration_since(seen) < GONE_AFTER))
 }
 
-async fn last_seen(store: &Store) -> Result<Option<DateTime<Utc>>> {
+async fn last_seen(store: &Store) -> Result<Option<Timestamp>> {
     store.records(Scope::APP).get(SEEN.0, SEEN.1).await
 }
 

@@ -1,6 +1,6 @@
 //! Finished builds and their logs, each under its request's key. A result is never replaced.
 
-use chrono::{DateTime, Utc};
+use jiff::Timestamp;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
@@ -34,7 +34,7 @@ pub struct Stored<T> {
     pub run: T,
     /// Stored format 1 has none.
     #[serde(default)]
-    pub ended_at: Option<DateTime<Utc>>,
+    pub ended_at: Option<Timestamp>,
 }
 
 impl BuildResult {

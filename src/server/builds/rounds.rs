@@ -4,7 +4,7 @@
 //! pass outlives new tags, and a merge group finds the pass of its pull request. Each target
 //! has a record of its own in a series, and each round has results of its own.
 
-use chrono::{DateTime, Utc};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
@@ -16,7 +16,7 @@ use crate::store::Records;
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Round {
     pub comment: CommentId,
-    pub asked_at: DateTime<Utc>,
+    pub asked_at: Timestamp,
     /// One for each tag that was aged or newest then; for a comparison, one.
     pub builds: Vec<PlannedBuild>,
 }

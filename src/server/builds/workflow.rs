@@ -1,6 +1,6 @@
 //! The records of a gate that is a workflow, each under its request's key.
 
-use chrono::{DateTime, Utc};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::request::BuildRequest;
@@ -30,7 +30,7 @@ pub async fn withdraw(records: &Records, key: &str) -> Result<()> {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Dispatch {
     pub file: String,
-    pub sent_at: DateTime<Utc>,
+    pub sent_at: Timestamp,
     /// `None` while GitHub has not said which run it started, if any.
     pub run: Option<WorkflowRunId>,
     pub so_far: Option<GateRun>,

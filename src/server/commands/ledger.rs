@@ -1,7 +1,7 @@
 //! Which comments have been dealt with: so that none is obeyed twice, none is missed, and nobody
 //! gives too many.
 
-use chrono::{DateTime, TimeDelta, Utc};
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::parse;
@@ -11,14 +11,14 @@ use crate::server::job::Task;
 use crate::server::job_context::JobContext;
 
 /// An older command is no longer wanted, so it need not be remembered for much longer either.
-const SHELF_LIFE: TimeDelta = TimeDelta::days(1);
+const SHELF_LIFE: SignedDuration = SignedDuration::from_hours(24);
 /// A listing may lag behind the comments in it, and clocks differ.
-const OVERLAP: TimeDelta = TimeDelta::minutes(10);
+const OVERLAP: SignedDuration = SignedDuration::from_mins(10);
 const CURSOR: (&str, &str) = ("cursor", "comments");
 
 #[derive(Serialize, Deserialize)]
 struct LedgerEntry {
-    at: DateTime<Utc>,
+    at: Timestamp,
     /// False if it was over the limit; counting it would keep its author locked out.
     counted: bool,
 }
@@ -59,7 +59,7 @@ impl<'a> Ledger<'a> {
         if self.entries.iter().any(|(key, _)| *key == id) {
             return Admission::Done;
         }
-        let hour_ago = self.job.now() - TimeDelta::hours(1);
+        let hour_ago = self.job.now() - SignedDuration::from_hours(1);
         let recent = self
             .entries
             .iter()
@@ -79,7 +79,7 @@ impl<'a> Ledger<'a> {
         };
         is_as_written
             && comment.person() == Some(self.author)
-            && self.job.now() - comment.created_at < SHELF_LIFE
+            && self.job.now().duration_since(comment.created_at) < SHELF_LIFE
     }
 
     pub async fn close(self, id: CommentId, admission: Admission) -> Result<()> {
@@ -90,7 +90,7 @@ impl<'a> Ledger<'a> {
         };
         records.put(&kind, &id.to_string(), &entry).await?;
         for (key, old) in &self.entries {
-            if entry.at - old.at > SHELF_LIFE * 2 {
+            if entry.at.duration_since(old.at) > SHELF_LIFE * 2 {
                 records.delete(&kind, key).await?;
             }
         }
@@ -101,7 +101,7 @@ impl<'a> Ledger<'a> {
 /// Queues the commands whose webhooks never came.
 pub async fn find_missed(job: &JobContext) -> Result<()> {
     let records = job.records();
-    let stored: Option<DateTime<Utc>> = records.get(CURSOR.0, CURSOR.1).await?;
+    let stored: Option<Timestamp> = records.get(CURSOR.0, CURSOR.1).await?;
     let since = stored.unwrap_or(job.now() - OVERLAP);
     let comments = job.github.comments_since(job.name(), since).await?;
 

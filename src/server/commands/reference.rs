@@ -1,6 +1,6 @@
 //! A command as it travels in jobs and records.
 
-use chrono::{DateTime, Utc};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::github::{CommentId, IssueNumber};
@@ -23,7 +23,7 @@ pub struct CommandRef {
     pub head: CommitId,
     /// When pinset read it. It is carried out on inputs that are no older.
     #[serde(default)]
-    pub at: DateTime<Utc>,
+    pub at: Timestamp,
 }
 
 impl CommandRef {

@@ -5,7 +5,7 @@ mod writer;
 
 use std::time::Duration;
 
-use chrono::TimeDelta;
+use jiff::SignedDuration;
 
 use crate::clock::if_slow;
 use crate::collect::{self, Collected, Options, Snapshot};
@@ -30,9 +30,9 @@ const LOCATING_PATIENCE: Duration = Duration::from_secs(2);
 /// A quicker answer needs no "queued" before it.
 const COLLECTING_PATIENCE: Duration = Duration::from_secs(1);
 /// A snapshot that is itself why it could not be evaluated is left alone this long, unless someone asks.
-const TROUBLE_PAUSE: TimeDelta = TimeDelta::hours(1);
+const TROUBLE_PAUSE: SignedDuration = SignedDuration::from_hours(1);
 /// After a simulation, a pinned pull request that was read this recently is not read again.
-const PULL_TOLERANCE: TimeDelta = TimeDelta::seconds(30);
+const PULL_TOLERANCE: SignedDuration = SignedDuration::from_secs(30);
 const MAX_OVERTAKEN: u32 = 5;
 
 pub async fn run(job: &JobContext, target: CheckTarget) -> Result<Ending> {
@@ -236,7 +236,7 @@ impl Evaluation<'_> {
             Some(Decision::Trouble(trouble)) => {
                 trouble.fingerprint.as_deref() == Some(current)
                     && matches!(trouble.error.kind, ErrorKind::Input | ErrorKind::TimedOut)
-                    && self.job.now() - trouble.at < TROUBLE_PAUSE
+                    && self.job.now().duration_since(trouble.at) < TROUBLE_PAUSE
             }
             _ => false,
         };
@@ -252,7 +252,8 @@ impl Evaluation<'_> {
             return Ok(Ending::Done);
         };
         self.job.expire_view().await?;
-        let waited = (self.job.now() - announced.at).to_std().unwrap_or_default();
+        let waited =
+            Duration::try_from(self.job.now().duration_since(announced.at)).unwrap_or_default();
         Ok(Ending::Repeat(waited.max(LOCATING_PATIENCE)))
     }
 }

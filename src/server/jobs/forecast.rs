@@ -3,7 +3,7 @@
 
 mod score;
 
-use chrono::{DateTime, Utc};
+use jiff::Timestamp;
 
 use crate::collect::{self, Snapshot};
 use crate::config::{BaseSource, CONFIG_PATH};
@@ -126,12 +126,7 @@ async fn read_branch(
     Ok(())
 }
 
-fn predict(
-    record: &mut NightlyRecord,
-    run: &StoredRun,
-    confirmed_at: DateTime<Utc>,
-    now: DateTime<Utc>,
-) {
+fn predict(record: &mut NightlyRecord, run: &StoredRun, confirmed_at: Timestamp, now: Timestamp) {
     let outlook = run
         .snapshot
         .as_ref()
@@ -139,7 +134,7 @@ fn predict(
     let schedule = &record.nightly.schedule;
     // GitHub starts a run hours late, and a failed one is tried again, until the next is due.
     let end = |start| schedule.next_after(start).unwrap_or(start);
-    let forecasts = |from: DateTime<Utc>, start: DateTime<Utc>| {
+    let forecasts = |from: Timestamp, start: Timestamp| {
         let Some(outlook) = outlook else {
             return vec![(from, run.report.forecast_as_it_stands())];
         };

@@ -3,7 +3,7 @@
 
 mod wording;
 
-use chrono::TimeDelta;
+use jiff::SignedDuration;
 
 use crate::builds::digest;
 use crate::error::Result;
@@ -24,7 +24,7 @@ use wording::Publication;
 
 const MARKER: &str = "<!-- pinset evidence -->";
 /// A head that was left gets a last look after this long, for writes that landed late.
-const LEFT_HEAD_GRACE: TimeDelta = TimeDelta::minutes(15);
+const LEFT_HEAD_GRACE: SignedDuration = SignedDuration::from_mins(15);
 
 pub async fn run(job: &JobContext, target: CheckTarget) -> Result<Ending> {
     let publish = async {
@@ -198,7 +198,9 @@ impl Publisher<'_> {
         let mut kept = Vec::new();
         for mut written in self.published.heads.clone() {
             let is_current = current.is_some_and(|head| head.shares_check_with(&written.head));
-            let is_last_look = written.left_at.is_some_and(|at| now - at > LEFT_HEAD_GRACE);
+            let is_last_look = written
+                .left_at
+                .is_some_and(|at| now.duration_since(at) > LEFT_HEAD_GRACE);
             if !is_current && (written.left_at.is_none() || in_doubt || is_last_look) {
                 self.cancel(&written.head).await?;
                 // A closed pull request's comment is not written again, which would remove copies.

@@ -2,7 +2,7 @@
 
 pub mod accept;
 
-use chrono::TimeDelta;
+use jiff::SignedDuration;
 
 use crate::collect::{self, Snapshot};
 use crate::decide::{RepinPlan, RollingPull};
@@ -19,7 +19,7 @@ use crate::server::target::CheckTarget;
 use crate::store::Ending;
 
 /// An automatic repin that has waited longer for its turn has the set evaluated again.
-const MAX_RUN_AGE: TimeDelta = TimeDelta::minutes(10);
+const MAX_RUN_AGE: SignedDuration = SignedDuration::from_mins(10);
 
 const LOCK: &str = "repin";
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use chrono::TimeDelta;
+use jiff::SignedDuration;
 
 use crate::error::{Error, Result};
 use crate::github::{InstallationId, Repository};
@@ -15,7 +15,7 @@ use crate::store::Scope;
 /// Runs and records that nothing has written for this long are pruned.
 const RETENTION: Duration = Duration::from_secs(90 * 24 * 3600);
 /// A repository with no set is polled this often, and after a push.
-const QUIET_POLL: TimeDelta = TimeDelta::days(1);
+const QUIET_POLL: SignedDuration = SignedDuration::from_hours(24);
 
 /// Returns the time until the next sweep. It never fails, since nothing else would ask for it again.
 pub async fn run(app: &Context) -> Duration {
@@ -92,7 +92,8 @@ async fn reconcile_unlisted(app: &Context, scopes: &[Scope]) -> Result<()> {
     for &scope in scopes {
         let polled = Polled::load(&app.store.records(scope)).await?;
         let is_due = |polled: &Polled| {
-            (app.clock.now() - polled.at).to_std().ok() >= Some(app.settings.reconcile_interval)
+            Duration::try_from(app.clock.now().duration_since(polled.at)).ok()
+                >= Some(app.settings.reconcile_interval)
         };
         if let Some(polled) = polled.filter(is_due)
             && !has_no_set(app, scope).await?
@@ -107,7 +108,7 @@ async fn reconcile_unlisted(app: &Context, scopes: &[Scope]) -> Result<()> {
 async fn is_quiet(app: &Context, scope: Scope, repo: &Repository) -> Result<bool> {
     let polled = Polled::load(&app.store.records(scope)).await?;
     let is_unchanged = polled.is_some_and(|polled| {
-        polled.pushed_at == repo.pushed_at && app.clock.now() - polled.at < QUIET_POLL
+        polled.pushed_at == repo.pushed_at && app.clock.now().duration_since(polled.at) < QUIET_POLL
     });
     Ok(is_unchanged && has_no_set(app, scope).await?)
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use chrono::TimeDelta;
+use jiff::SignedDuration;
 
 use crate::builds::{GateRun, WORKFLOW_INPUTS, check_workflow_file};
 use crate::config::DEFAULT_HOST;
@@ -18,7 +18,7 @@ use crate::store::Ending;
 
 const POLL: Duration = Duration::from_secs(60);
 /// A run that GitHub does not show this long after its dispatch was never started.
-const START_PATIENCE: TimeDelta = TimeDelta::minutes(10);
+const START_PATIENCE: SignedDuration = SignedDuration::from_mins(10);
 
 pub async fn run(job: &JobContext, key: &str) -> Result<Ending> {
     let records = job.records();
@@ -87,7 +87,7 @@ async fn advance(job: &JobContext, request: &BuildRequest) -> Result<Option<Gate
                 ..so_far
             })
         }
-        None if is_overdue || job.now() - dispatch.sent_at > START_PATIENCE => {
+        None if is_overdue || job.now().duration_since(dispatch.sent_at) > START_PATIENCE => {
             Some(request.deferred(match dispatch.run {
                 Some(_) => "its run was deleted; comment `/pinset verify` again",
                 None => "GitHub started no run; comment `/pinset verify` again",
@@ -166,7 +166,7 @@ async fn cancel(job: &JobContext, key: &str) -> Result<bool> {
                 return Ok(false);
             }
         }
-        None if job.now() - dispatch.sent_at < START_PATIENCE => return Ok(false),
+        None if job.now().duration_since(dispatch.sent_at) < START_PATIENCE => return Ok(false),
         None => {}
     }
     Dispatch::delete(&records, key).await.map(|()| true)

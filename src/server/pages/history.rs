@@ -1,6 +1,6 @@
 //! How each pin fared in the runs before this one.
 
-use chrono::{DateTime, Utc};
+use jiff::Timestamp;
 
 use super::frame::MINUTE;
 use crate::error::Result;
@@ -17,7 +17,7 @@ pub struct History(Vec<Run<Report>>);
 
 /// A pin's worst result in one run.
 pub struct Moment {
-    pub when: DateTime<Utc>,
+    pub when: Timestamp,
     pub subject: String,
     pub sha: CommitId,
     pub state: State,
@@ -27,7 +27,7 @@ pub struct Moment {
 
 impl Moment {
     pub fn description(&self) -> String {
-        let when = self.when.format(MINUTE);
+        let when = self.when.strftime(MINUTE);
         format!("{when}: {} on {}", self.state.word(), self.tags)
     }
 }

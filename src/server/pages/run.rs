@@ -6,7 +6,7 @@ use askama::Template;
 use axum::extract::{Extension, Path, State};
 use axum::http::header;
 use axum::response::IntoResponse;
-use chrono::{DateTime, Utc};
+use jiff::Timestamp;
 
 use super::access::Access;
 use super::currency::Currency;
@@ -29,7 +29,7 @@ struct Heading {
     subject: String,
     currency: Currency,
     footer: Text,
-    created: DateTime<Utc>,
+    created: Timestamp,
 }
 
 impl Heading {

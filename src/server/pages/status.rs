@@ -1,6 +1,6 @@
 //! Puts a repository's status together from its records and its latest runs.
 
-use chrono::TimeDelta;
+use jiff::SignedDuration;
 use serde::Deserialize;
 
 use crate::collect::Snapshot;
@@ -77,7 +77,7 @@ pub async fn gather(app: &Context, scope: Scope, name: &RepoName) -> Result<Gath
     status.pulls = Some(pulls(app, records, &checks).await?);
 
     let settings = &app.settings;
-    let max_age = TimeDelta::from_std(settings.verdict_max_age + settings.reconcile_interval);
+    let max_age = SignedDuration::try_from(settings.verdict_max_age + settings.reconcile_interval);
     let is_fresh = |check: &CheckRecord| check.outlasts_outage(now, max_age.unwrap_or_default());
     let earlier = if run.is_some() {
         " What follows is from the last run."

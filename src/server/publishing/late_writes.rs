@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use chrono::{DateTime, TimeDelta, Utc};
+use jiff::{SignedDuration, Timestamp};
 
 use crate::error::Result;
 use crate::server::job::Task;
@@ -14,7 +14,7 @@ use crate::store::Ending;
 /// The kind of the records that say when each job last lost track of a write.
 const KIND: &str = "late-write";
 /// After this long, only the timer's comparisons find a late write.
-const WINDOW: TimeDelta = TimeDelta::minutes(10);
+const WINDOW: SignedDuration = SignedDuration::from_mins(10);
 const FIRST_LOOK: Duration = Duration::from_secs(2);
 
 /// Whether a write by an earlier try or run of this job may have landed since.
@@ -42,9 +42,11 @@ pub async fn guard(
     written?;
     Ok(match lost_at(job).await? {
         None => Ending::Done,
-        Some(at) if now - at < WINDOW => {
-            Ending::Repeat((now - at).to_std().unwrap_or_default().max(FIRST_LOOK))
-        }
+        Some(at) if now.duration_since(at) < WINDOW => Ending::Repeat(
+            Duration::try_from(now.duration_since(at))
+                .unwrap_or_default()
+                .max(FIRST_LOOK),
+        ),
         Some(_) => {
             records.delete(KIND, key).await?;
             Ending::Done
@@ -52,6 +54,6 @@ pub async fn guard(
     })
 }
 
-async fn lost_at(job: &JobContext) -> Result<Option<DateTime<Utc>>> {
+async fn lost_at(job: &JobContext) -> Result<Option<Timestamp>> {
     job.records().get(KIND, &job.lease().key).await
 }

@@ -1,6 +1,6 @@
 //! What webhooks last said of each pull request, merge group and branch. `Announce` writes it.
 
-use chrono::{DateTime, TimeDelta, Utc};
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
@@ -9,18 +9,18 @@ use crate::store::Records;
 
 const KIND: &str = "announced";
 /// The API has caught up with a webhook long before this.
-const MAX_AGE: TimeDelta = TimeDelta::minutes(5);
+const MAX_AGE: SignedDuration = SignedDuration::from_mins(5);
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Announced {
     pub what: Announcement,
-    pub at: DateTime<Utc>,
+    pub at: Timestamp,
 }
 
 impl Announced {
-    pub async fn recent(records: &Records, key: &str, now: DateTime<Utc>) -> Result<Option<Self>> {
+    pub async fn recent(records: &Records, key: &str, now: Timestamp) -> Result<Option<Self>> {
         let announced = records.get::<Self>(KIND, key).await?;
-        Ok(announced.filter(|announced| now - announced.at < MAX_AGE))
+        Ok(announced.filter(|announced| now.duration_since(announced.at) < MAX_AGE))
     }
 
     pub async fn save(&self, records: &Records) -> Result<()> {

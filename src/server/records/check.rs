@@ -1,6 +1,6 @@
 //! Where each check stands, and what was decided. `Evaluate` writes it.
 
-use chrono::{DateTime, TimeDelta, Utc};
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
@@ -14,7 +14,7 @@ const KIND: &str = "check";
 pub struct CheckRecord {
     pub head: Head,
     /// When pinset first heard of this commit as the head.
-    pub head_since: DateTime<Utc>,
+    pub head_since: Timestamp,
     /// `None` while no verdict may count.
     #[serde(rename = "basis")]
     pub decision: Option<Decision>,
@@ -26,10 +26,10 @@ pub struct CheckRecord {
     pub provisional: Option<String>,
     /// Changes whenever GitHub must be told something new. Stored format 1 has none.
     #[serde(default)]
-    pub revision: Option<DateTime<Utc>>,
+    pub revision: Option<Timestamp>,
     /// The decision was right for the inputs as they were at this time.
     #[serde(default)]
-    pub confirmed_at: Option<DateTime<Utc>>,
+    pub confirmed_at: Option<Timestamp>,
     /// How many results in a row were dropped because an input moved meanwhile.
     #[serde(default)]
     pub overtaken: u32,
@@ -60,7 +60,7 @@ pub struct Trouble {
     /// Of the snapshot, if its evaluation is what failed.
     #[serde(rename = "inputs")]
     pub fingerprint: Option<String>,
-    pub at: DateTime<Utc>,
+    pub at: Timestamp,
     /// The id of the page that tells of it.
     #[serde(default)]
     pub page: Option<String>,
@@ -85,7 +85,7 @@ impl Decision {
 }
 
 impl CheckRecord {
-    pub fn new(head: Head, head_since: DateTime<Utc>, now: DateTime<Utc>) -> Self {
+    pub fn new(head: Head, head_since: Timestamp, now: Timestamp) -> Self {
         Self {
             head,
             head_since,
@@ -126,11 +126,11 @@ impl CheckRecord {
     }
 
     /// Whether the verdict may go on counting while its inputs cannot be read.
-    pub fn outlasts_outage(&self, now: DateTime<Utc>, max_age: TimeDelta) -> bool {
+    pub fn outlasts_outage(&self, now: Timestamp, max_age: SignedDuration) -> bool {
         match &self.decision {
             None => false,
             Some(Decision::Exempt(_)) => true,
-            Some(_) => now - self.confirmed_at.unwrap_or(self.head_since) < max_age,
+            Some(_) => now.duration_since(self.confirmed_at.unwrap_or(self.head_since)) < max_age,
         }
     }
 }

@@ -3,7 +3,7 @@
 //! Every job that reads the repository from GitHub notes it here before it stores anything, so
 //! nothing that was pushed to a private repository is ever shown as public.
 
-use chrono::{DateTime, TimeDelta, Utc};
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -19,16 +19,16 @@ const PRIVACY: &str = "privacy";
 const LINKED: &str = "linked";
 /// Among the App's own records: the scope that each name last belonged to.
 const ADDRESSES: &str = "address";
-const REWRITE_AFTER: TimeDelta = TimeDelta::hours(1);
+const REWRITE_AFTER: SignedDuration = SignedDuration::from_hours(1);
 /// A repository that GitHub has not called public for this long may have turned private.
-const MAX_AGE: TimeDelta = TimeDelta::days(2);
+const MAX_AGE: SignedDuration = SignedDuration::from_hours(24 * 2);
 /// The API has caught up with a webhook long before this.
-const API_LAG: TimeDelta = TimeDelta::minutes(5);
+const API_LAG: SignedDuration = SignedDuration::from_mins(5);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Listing {
     pub name: RepoName,
-    seen_at: DateTime<Utc>,
+    seen_at: Timestamp,
 }
 
 /// Who may see the page.
@@ -46,7 +46,7 @@ impl Listing {
         store: &Store,
         scope: Scope,
         repo: &Repository,
-        read_at: DateTime<Utc>,
+        read_at: Timestamp,
     ) -> Result<bool> {
         let records = &store.records(scope);
         let before = Self::load(records).await?;
@@ -56,7 +56,7 @@ impl Listing {
             .is_some_and(|before| before.name != repo.name);
         let is_due = before
             .as_ref()
-            .is_none_or(|listing| read_at - listing.seen_at > REWRITE_AFTER);
+            .is_none_or(|listing| read_at.duration_since(listing.seen_at) > REWRITE_AFTER);
         let has_turned = match (repo.private, privacy) {
             (true, None) => Self::hide(records, read_at).await.map(|()| true)?,
             // Written again, so that it is never pruned.
@@ -82,7 +82,7 @@ impl Listing {
 
     /// A `privatized` webhook hides the pages at once, even if the API still says public. A `public`
     /// webhook only clears `certain_until`.
-    pub async fn announce(records: &Records, is_private: bool, now: DateTime<Utc>) -> Result<()> {
+    pub async fn announce(records: &Records, is_private: bool, now: Timestamp) -> Result<()> {
         if is_private {
             Self::hide(records, now).await?;
         }
@@ -93,7 +93,7 @@ impl Listing {
         privacy.save(records).await
     }
 
-    async fn hide(records: &Records, certain_until: DateTime<Utc>) -> Result<()> {
+    async fn hide(records: &Records, certain_until: Timestamp) -> Result<()> {
         let key = random_id()?;
         records
             .put_if_absent(KIND, PRIVACY, &Privacy { key, certain_until })
@@ -110,16 +110,16 @@ impl Listing {
         addresses.get(ADDRESSES, &address(name)).await
     }
 
-    pub async fn audience(&self, records: &Records, now: DateTime<Utc>) -> Result<Audience> {
+    pub async fn audience(&self, records: &Records, now: Timestamp) -> Result<Audience> {
         Ok(match Privacy::load(records).await? {
             Some(privacy) => Audience::KeyHolders(privacy.key),
-            None if now - self.seen_at < MAX_AGE => Audience::Everyone,
+            None if now.duration_since(self.seen_at) < MAX_AGE => Audience::Everyone,
             None => Audience::Nobody,
         })
     }
 
     /// What a link to any of the repository's pages must end in.
-    pub async fn query(records: &Records, now: DateTime<Utc>) -> Result<String> {
+    pub async fn query(records: &Records, now: Timestamp) -> Result<String> {
         Ok(match Self::load(records).await? {
             Some(listing) => listing.audience(records, now).await?.query(),
             None => String::new(),
@@ -127,14 +127,14 @@ impl Listing {
     }
 
     /// The page's address below the server's root, with its key if it needs one.
-    pub async fn path(records: &Records, now: DateTime<Utc>) -> Result<Option<String>> {
+    pub async fn path(records: &Records, now: Timestamp) -> Result<Option<String>> {
         let query = Self::query(records, now).await?;
         let listing = Self::load(records).await?;
         Ok(listing.map(|listing| format!("repos/{}{query}", listing.name)))
     }
 
     /// The query that links need, while earlier checks may lack it.
-    pub async fn unlinked_query(records: &Records, now: DateTime<Utc>) -> Result<Option<String>> {
+    pub async fn unlinked_query(records: &Records, now: Timestamp) -> Result<Option<String>> {
         let query = Self::query(records, now).await?;
         let linked: Option<String> = records.get(KIND, LINKED).await?;
         Ok(Some(query).filter(|query| !query.is_empty() && linked.as_ref() != Some(query)))
@@ -145,7 +145,7 @@ impl Listing {
     }
 
     /// The repository's name, if its page is open to everyone.
-    pub async fn public_name(records: &Records, now: DateTime<Utc>) -> Result<Option<RepoName>> {
+    pub async fn public_name(records: &Records, now: Timestamp) -> Result<Option<RepoName>> {
         let Some(listing) = Self::load(records).await? else {
             return Ok(None);
         };
@@ -178,7 +178,7 @@ impl Audience {
 struct Privacy {
     key: String,
     /// An earlier answer that calls it public is out of date.
-    certain_until: DateTime<Utc>,
+    certain_until: Timestamp,
 }
 
 impl Privacy {

@@ -1,6 +1,6 @@
 //! What is known of the nightly, beyond the default branch's latest run. `Forecast` writes it.
 
-use chrono::{DateTime, TimeDelta, Utc};
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::decide::{Breaks, Night, PinAge, Score};
@@ -19,7 +19,7 @@ pub struct NightlyRecord {
     pub ages: Vec<PinAge>,
     pub breaks: Breaks,
     /// The time of the last run whose breaks are counted.
-    pub counted_until: DateTime<Utc>,
+    pub counted_until: Timestamp,
     /// `None` while no score is kept.
     pub scoring: Option<Scoring>,
     /// Oldest first. The last one has not started, unless pinset has been away.
@@ -34,8 +34,8 @@ pub struct Scoring {
 }
 
 impl Scoring {
-    pub fn deadline(&self, started: DateTime<Utc>) -> DateTime<Utc> {
-        started + TimeDelta::seconds(self.release_within_seconds.into())
+    pub fn deadline(&self, started: Timestamp) -> Timestamp {
+        started + SignedDuration::from_secs(self.release_within_seconds.into())
     }
 }
 
@@ -58,7 +58,7 @@ impl NightlyRecord {
     }
 
     /// The latest night that has a score, if that calls for an alert.
-    pub fn bad_night(&self) -> Option<(DateTime<Utc>, &Score)> {
+    pub fn bad_night(&self) -> Option<(Timestamp, &Score)> {
         self.scoring.as_ref()?;
         let mut nights = self.nights.iter().rev();
         let latest = nights.find_map(|night| Some((night.start, night.score.as_ref()?)));

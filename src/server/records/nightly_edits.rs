@@ -1,7 +1,7 @@
 //! Which edits people have been shown, of the nightly's files that pinset only models.
 //! `Evaluate` writes it.
 
-use chrono::{DateTime, TimeDelta, Utc};
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::builds::digest;
@@ -14,7 +14,7 @@ const KIND: &str = "nightly-edits";
 const BRANCH: &str = "branch";
 
 /// No later change mends such an edit, so its alert ends by the clock. This spans a weekend.
-const REPORTED_FOR: TimeDelta = TimeDelta::days(3);
+const REPORTED_FOR: SignedDuration = SignedDuration::from_hours(24 * 3);
 
 /// Notes that a pull request's report shows these.
 pub async fn note_shown(records: &Records, edits: &[ModelledEdit]) -> Result<()> {
@@ -30,7 +30,7 @@ pub struct DirectEdits {
     /// The last commit with nothing left to report.
     pub since: Option<CommitId>,
     edits: Vec<ModelledEdit>,
-    noticed_at: DateTime<Utc>,
+    noticed_at: Timestamp,
 }
 
 impl DirectEdits {
@@ -44,7 +44,7 @@ impl DirectEdits {
         records: &Records,
         head: CommitId,
         found: &[ModelledEdit],
-        now: DateTime<Utc>,
+        now: Timestamp,
     ) -> Result<Vec<ModelledEdit>> {
         let mut edits = Vec::new();
         for edit in found {
@@ -58,13 +58,13 @@ impl DirectEdits {
         Ok(next.edits)
     }
 
-    fn advanced(&self, head: CommitId, edits: Vec<ModelledEdit>, now: DateTime<Utc>) -> Self {
+    fn advanced(&self, head: CommitId, edits: Vec<ModelledEdit>, now: Timestamp) -> Self {
         let noticed_at = if edits == self.edits {
             self.noticed_at
         } else {
             now
         };
-        if edits.is_empty() || now - noticed_at > REPORTED_FOR {
+        if edits.is_empty() || now.duration_since(noticed_at) > REPORTED_FOR {
             return Self {
                 since: Some(head),
                 ..Self::default()
@@ -89,7 +89,11 @@ mod tests {
             path: "pick_base.py".into(),
             blob: None,
         }];
-        let day = |days| DateTime::UNIX_EPOCH + TimeDelta::days(100) + TimeDelta::days(days);
+        let day = |days: i64| {
+            Timestamp::UNIX_EPOCH
+                + SignedDuration::from_hours(24 * 100)
+                + SignedDuration::from_hours(24 * days)
+        };
         let quiet = DirectEdits::default().advanced(first, Vec::new(), day(0));
         let edited = quiet.advanced(second, edits.clone(), day(0));
         let later = edited.advanced(third, edits.clone(), day(3));

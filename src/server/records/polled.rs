@@ -1,6 +1,6 @@
 //! When a repository was last polled. `Reconcile` writes it.
 
-use chrono::{DateTime, Utc};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
@@ -13,9 +13,9 @@ const KEY: &str = "repository";
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Polled {
     pub name: RepoName,
-    pub at: DateTime<Utc>,
+    pub at: Timestamp,
     /// The repository's last push, as GitHub gave it before the poll.
-    pub pushed_at: Option<DateTime<Utc>>,
+    pub pushed_at: Option<Timestamp>,
 }
 
 impl Polled {

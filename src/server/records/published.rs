@@ -1,6 +1,6 @@
 //! What was last written to GitHub for each check. `Publish` writes it.
 
-use chrono::{DateTime, Utc};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::check::CheckRecord;
@@ -16,7 +16,7 @@ pub struct Published {
     /// A head is saved here before a check run is made on it, so that none is left behind unknown.
     pub heads: Vec<WrittenHead>,
     /// The revision of the check record that the required check shows.
-    pub revision: Option<DateTime<Utc>>,
+    pub revision: Option<Timestamp>,
     /// Digests of what `pinset verify` and `pinset watch` last said.
     pub verify: String,
     pub watch: String,
@@ -28,14 +28,14 @@ pub struct Published {
     pub page: Option<String>,
     pub comment: Option<Evidence>,
     /// When GitHub was last compared with the check record.
-    pub compared_at: Option<DateTime<Utc>>,
+    pub compared_at: Option<Timestamp>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct WrittenHead {
     pub head: Head,
     /// When its unfinished runs were cancelled, because the target had moved on.
-    pub left_at: Option<DateTime<Utc>>,
+    pub left_at: Option<Timestamp>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use chrono::{DateTime, TimeDelta, Utc};
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::offers::OffersRecord;
@@ -16,19 +16,19 @@ use crate::store::Records;
 
 const KIND: &str = "watch";
 /// A refused push may have been mended by a change that pinset cannot see, such as a permission.
-const TRY_AGAIN_AFTER: TimeDelta = TimeDelta::hours(1);
+const TRY_AGAIN_AFTER: SignedDuration = SignedDuration::from_hours(1);
 
 /// When a chore was last done, and for which snapshot.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Done {
     #[serde(rename = "inputs")]
     pub fingerprint: String,
-    pub at: DateTime<Utc>,
+    pub at: Timestamp,
 }
 
 impl Done {
     pub fn stands_for(&self, now: &Self) -> bool {
-        self.fingerprint == now.fingerprint && now.at - self.at < TRY_AGAIN_AFTER
+        self.fingerprint == now.fingerprint && now.at.duration_since(self.at) < TRY_AGAIN_AFTER
     }
 }
 

@@ -108,7 +108,7 @@ impl Fork {
 
     /// Runs a command on the day on which `aged` is the aged tag.
     fn run(&self, aged: usize, args: &[&str]) -> crate::support::Run {
-        let age = chrono::Utc::now().timestamp() - (FIRST_DAY + DAY * aged as i64 + DAY / 2);
+        let age = jiff::Timestamp::now().as_second() - (FIRST_DAY + DAY * aged as i64 + DAY / 2);
         let home = self.lab.pinset.home();
         let config = format!("preset = 'llama.cpp'\n[base]\nmin_age = '{age}s'\n");
         std::fs::write(home.join("pinset.toml"), config).unwrap();

@@ -32,7 +32,7 @@ fn set_on_master(world: &Fixture, pins: &[&Pr]) {
 /// Like `Lab::release`, for a tag that has not aged.
 fn young(lab: &Lab, tag: &str, subject: &str, edit: impl FnOnce(Change) -> Change) -> Oid {
     let minutes_in = 60 * tag[1..].parse::<i64>().unwrap();
-    let time = chrono::Utc::now().timestamp() - 3600 + minutes_in;
+    let time = jiff::Timestamp::now().as_second() - 3600 + minutes_in;
     lab.release(tag, subject, |change| edit(change).at(time))
 }
 

@@ -39,7 +39,7 @@ fn the_page_its_json_the_badge_the_alert_and_the_terminal_agree() {
     assert_eq!(world.github.count("/"), requests);
 
     let list = &json["lists"][0];
-    let tomorrow = start_time + chrono::TimeDelta::days(1);
+    let tomorrow = start_time + jiff::SignedDuration::from_hours(24);
     assert_eq!(json["state"], "builds");
     assert_eq!(json["starts_at"], json!(start_time));
     assert_eq!(list["ahead"], json!({"tag": "b3", "starts_at": tomorrow}));
@@ -61,7 +61,7 @@ fn the_page_its_json_the_badge_the_alert_and_the_terminal_agree() {
         list["forecast"],
         json!({"outcome": "builds", "tag": "b2", "release": release})
     );
-    let night = |time: chrono::DateTime<_>| time.format("%a %-d %b %H:%M UTC").to_string();
+    let night = |time: jiff::Timestamp| time.strftime("%a %-d %b %H:%M UTC").to_string();
     let answer = [
         "The next nightly merges on b2",
         &night(start_time),

@@ -1,6 +1,6 @@
 //! A fork with a scheduled nightly, a large set, and nights that pass at once.
 
-use chrono::{DateTime, TimeDelta, Utc};
+use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 use sqlx::{Connection, SqliteConnection};
 
@@ -11,9 +11,9 @@ pub const NIGHTLY: &str = "ship.yml";
 
 impl Fixture {
     /// Adds a workflow that starts daily, next in about this many minutes, and gives that start.
-    pub fn schedule_nightly(&self, minutes: i64) -> DateTime<Utc> {
-        let start = DateTime::from_timestamp((Utc::now().timestamp() / 60 + minutes) * 60, 0);
-        let cron = start.unwrap().format("%-M %-H * * *");
+    pub fn schedule_nightly(&self, minutes: i64) -> Timestamp {
+        let start = Timestamp::from_second((Timestamp::now().as_second() / 60 + minutes) * 60);
+        let cron = start.unwrap().strftime("%-M %-H * * *");
         let workflow = format!(
             "on:
   schedule:
@@ -92,8 +92,8 @@ impl Server {
 fn go_back(value: &mut Value, days: i64) {
     match value {
         Value::String(text) => {
-            if let Ok(time) = text.parse::<DateTime<Utc>>() {
-                *text = (time - TimeDelta::days(days)).to_rfc3339();
+            if let Ok(time) = text.parse::<Timestamp>() {
+                *text = (time - SignedDuration::from_hours(24 * days)).to_string();
             }
         }
         Value::Array(items) => items.iter_mut().for_each(|item| go_back(item, days)),

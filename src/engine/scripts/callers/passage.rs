@@ -48,7 +48,8 @@ impl Passage {
             for step in steps.filter(may_run) {
                 let step_alone = Self {
                     // A later step can ask for the outcome of one that has an id.
-                    is_tolerated: step["continue-on-error"].truth() == Some(true) && step["id"].is_null(),
+                    is_tolerated: step["continue-on-error"].truth() == Some(true)
+                        && step["id"].is_null(),
                     is_shell: step["continue-on-error"].is_null(),
                     condition: step["if"].text().unwrap_or_default().into(),
                     text: without_comments(step["run"].text().unwrap_or_default()),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use chrono::{DateTime, Utc};
+use jiff::Timestamp;
 
 use super::{BuildMatrix, Series};
 use crate::builds::{GateRun, Status, digest};
@@ -25,7 +25,7 @@ impl BuildMatrix {
         records: &Records,
         under_way: &BTreeSet<String>,
         has_builder: bool,
-        now: DateTime<Utc>,
+        now: Timestamp,
     ) -> Result<Vec<BuildRequest>> {
         let (Some(target), mut requests) = (self.target, Vec::new()) else {
             return Ok(Vec::new());
@@ -85,7 +85,7 @@ async fn still_counts(
     under_way: &BTreeSet<String>,
     series: &Series,
     build: &PlannedBuild,
-    now: DateTime<Utc>,
+    now: Timestamp,
 ) -> Result<bool> {
     Ok(match results::load::<GateRun>(records, &build.key).await? {
         Some(stored) if stored.run.status == Status::Failed => true,

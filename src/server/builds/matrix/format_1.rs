@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use chrono::Utc;
+use jiff::Timestamp;
 use serde::Serialize;
 
 use super::{BuildMatrix, Series};
@@ -49,7 +49,7 @@ impl BuildMatrix {
         }
         Ok(is_known.then(|| Round {
             comment: CommentId(0),
-            asked_at: Utc::now(),
+            asked_at: Timestamp::now(),
             builds,
         }))
     }

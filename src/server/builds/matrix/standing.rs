@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use chrono::{DateTime, Utc};
+use jiff::Timestamp;
 
 use super::{BuildMatrix, Series, WAITING};
 use crate::builds::{ComparisonResult, ComparisonRun, GateRun, Status, Verification};
@@ -26,7 +26,7 @@ struct RoundResult {
     /// For each build, its run if that has ended.
     runs: Vec<Option<GateRun>>,
     /// When the first of its results stops standing.
-    expires: DateTime<Utc>,
+    expires: Timestamp,
 }
 
 impl RoundResult {
@@ -64,7 +64,7 @@ impl RoundResult {
             .unwrap_or(Status::Deferred)
     }
 
-    fn is_standing_pass(&self, now: DateTime<Utc>) -> bool {
+    fn is_standing_pass(&self, now: Timestamp) -> bool {
         self.status() == Status::Passed && now < self.expires
     }
 
@@ -192,7 +192,7 @@ impl BuildMatrix {
         ledger: &Ledger,
         series: &Series,
     ) -> Result<Standing> {
-        let (gate, now) = (&series.gate, Utc::now());
+        let (gate, now) = (&series.gate, Timestamp::now());
         let queued = &ledger.progress.queued;
         let own = self.own_rounds(records, queued, series).await?;
         let own = self.until_verdict(records, series, own).await?;
@@ -253,7 +253,7 @@ impl BuildMatrix {
                 return self.show(records, ledger, gate, latest).await;
             }
             Some(expired) => {
-                let (tags, at) = (expired.tags(), expired.expires.format(MINUTE));
+                let (tags, at) = (expired.tags(), expired.expires.strftime(MINUTE));
                 (format!("{AWAITS}; its pass on {tags} ended at {at}"), true)
             }
             None if series.compiles() && !ledger.progress.awaits_approval => (waiting(gate), false),
@@ -335,7 +335,7 @@ impl BuildMatrix {
                 gate.name,
                 unbuilt.join(" or "),
                 pass.tags(),
-                pass.expires.format(MINUTE)
+                pass.expires.strftime(MINUTE)
             )
         })
     }

@@ -1,6 +1,6 @@
 //! What becomes of a verdict when its evaluation fails.
 
-use chrono::TimeDelta;
+use jiff::SignedDuration;
 
 use super::writer::RecordWriter;
 use crate::error::{Error, ErrorKind, Result};
@@ -26,7 +26,8 @@ pub async fn handle(
         return Err(error);
     };
 
-    let max_age = TimeDelta::from_std(job.app.settings.verdict_max_age).unwrap_or(TimeDelta::MAX);
+    let max_age =
+        SignedDuration::try_from(job.app.settings.verdict_max_age).unwrap_or(SignedDuration::MAX);
     let stands = error.kind != ErrorKind::Input
         && job.ensure_not_crashing().is_ok()
         && record.outlasts_outage(job.now(), max_age);

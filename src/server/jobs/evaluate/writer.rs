@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use chrono::{DateTime, Utc};
+use jiff::Timestamp;
 
 use crate::error::Result;
 use crate::model::PrNumber;
@@ -125,7 +125,7 @@ impl<'a> RecordWriter<'a> {
         head: &Head,
         decision: Decision,
         pinned: Option<Vec<PrNumber>>,
-        as_of: DateTime<Utc>,
+        as_of: Timestamp,
     ) -> Result<()> {
         let (is_news, now) = (self.is_news(&decision), self.job.now());
         self.change(|record| {

@@ -1,6 +1,6 @@
 //! Looks at what the nights that have started came to.
 
-use chrono::{DateTime, TimeDelta, Utc};
+use jiff::{SignedDuration, Timestamp};
 use regex::Regex;
 
 use crate::decide::{Night, NightOutcome, NightlyRun, RunEnding, Seen};
@@ -11,10 +11,10 @@ use crate::server::job_context::JobContext;
 use crate::server::records::nightly::NightlyRecord;
 
 /// For clocks that disagree.
-const EARLY_START: TimeDelta = TimeDelta::minutes(1);
+const EARLY_START: SignedDuration = SignedDuration::from_mins(1);
 
 /// GitHub starts a scheduled run up to this late.
-const LATEST_START: TimeDelta = TimeDelta::hours(6);
+const LATEST_START: SignedDuration = SignedDuration::from_hours(6);
 
 /// True if a score changed.
 pub async fn update(job: &JobContext, record: &mut NightlyRecord) -> Result<bool> {
@@ -29,7 +29,7 @@ pub async fn update(job: &JobContext, record: &mut NightlyRecord) -> Result<bool
     let lateness = if is_on_githubs_timer {
         LATEST_START
     } else {
-        TimeDelta::zero()
+        SignedDuration::ZERO
     };
     let next_start = |night: &Night| {
         let next = nightly.schedule.next_after(night.start);
@@ -99,10 +99,7 @@ pub async fn update(job: &JobContext, record: &mut NightlyRecord) -> Result<bool
 }
 
 /// Those that are named by a mix tag or, for an empty set, by a base tag.
-async fn nightly_releases(
-    job: &JobContext,
-    tag_pattern: &str,
-) -> Result<Vec<(String, DateTime<Utc>)>> {
+async fn nightly_releases(job: &JobContext, tag_pattern: &str) -> Result<Vec<(String, Timestamp)>> {
     let pattern = Regex::new(tag_pattern).map_err(Error::bug)?;
     let releases = job.github.releases(job.name(), 1).await?.releases;
     let named = releases
@@ -117,7 +114,7 @@ async fn nightly_releases(
 async fn runs_since(
     job: &JobContext,
     workflow: &Workflow,
-    since: DateTime<Utc>,
+    since: Timestamp,
 ) -> Result<Vec<WorkflowRun>> {
     // Without a schedule of its own, something else keeps its time.
     let event = if workflow.schedule.0.is_empty() {

@@ -12,7 +12,7 @@ mod replay;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use chrono::{DateTime, Utc};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -25,7 +25,7 @@ type Story<T> = fn(&Fixture, &mut dyn FnMut(Stage, Vec<u64>)) -> T;
 
 #[derive(Default, Serialize, Deserialize)]
 struct Recording {
-    at: DateTime<Utc>,
+    at: Timestamp,
     stages: Vec<RecordedStage>,
     /// The data folder's files but for the database, in base64.
     files: BTreeMap<String, String>,

@@ -5,7 +5,7 @@ use std::fs;
 use std::process::Command;
 
 use base64::prelude::*;
-use chrono::Utc;
+use jiff::Timestamp;
 
 use super::{RecordedStage, Recording, Stage, Story, Write, fixture_file, settings, settle};
 use crate::server::recovery::files;
@@ -65,7 +65,7 @@ pub fn record<T>(binary: &str, name: &str, story: Story<T>, postgres: Option<&Po
         });
     });
 
-    recording.at = Utc::now();
+    recording.at = Timestamp::now();
     let data = pinset.home().join("data");
     for path in files(&data.join("repos")) {
         let name = path.strip_prefix(&data).unwrap().to_str().unwrap();

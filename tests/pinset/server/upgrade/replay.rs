@@ -5,7 +5,7 @@ use std::fs;
 use std::io::Write;
 
 use base64::prelude::*;
-use chrono::{DateTime, SecondsFormat, TimeDelta, Utc};
+use jiff::{SignedDuration, Timestamp};
 use regex::{Captures, Regex};
 use sqlx::{AnyConnection, Connection, Executor};
 
@@ -16,7 +16,7 @@ use crate::support::{Fixture, Pinset};
 /// Turns the recording's ids and times into this run's.
 struct Translation {
     ids: HashMap<u64, u64>,
-    later_by: TimeDelta,
+    later_by: SignedDuration,
     id: Regex,
     milliseconds: Regex,
     time: Regex,
@@ -29,11 +29,11 @@ impl Translation {
             self.ids.get(&id).unwrap_or(&id).to_string()
         });
         let text = self.milliseconds.replace_all(&text, |found: &Captures| {
-            (found[0].parse::<i64>().unwrap() + self.later_by.num_milliseconds()).to_string()
+            (found[0].parse::<i64>().unwrap() + self.later_by.as_secs() * 1000).to_string()
         });
         let text = self.time.replace_all(&text, |found: &Captures| {
-            let time = found[0].parse::<DateTime<Utc>>().unwrap() + self.later_by;
-            time.to_rfc3339_opts(SecondsFormat::AutoSi, true)
+            let time = found[0].parse::<Timestamp>().unwrap() + self.later_by;
+            time.to_string()
         });
         text.into()
     }
@@ -50,7 +50,9 @@ pub fn replay<T>(
     let recording: Recording = serde_json::from_str(&read("json").unwrap()).unwrap();
     let mut translation = Translation {
         ids: HashMap::new(),
-        later_by: TimeDelta::seconds((Utc::now() - recording.at).num_seconds() - 60),
+        later_by: SignedDuration::from_secs(
+            Timestamp::now().duration_since(recording.at).as_secs() - 60,
+        ),
         id: Regex::new(r"(?-u)\b5000\d{6}\b").unwrap(),
         milliseconds: Regex::new(r"(?-u)\b1\d{12}\b").unwrap(),
         time: Regex::new(r"(?-u)\d{4}-\d\d-\d\dT[\d:.]+Z").unwrap(),

@@ -79,7 +79,7 @@ impl Hosted {
             branch: "master".into(),
             head: self.rev("master").to_string(),
             inputs: BTreeMap::new(),
-            created: super::state::now() - chrono::TimeDelta::hours(hours_ago),
+            created: super::state::now() - jiff::SignedDuration::from_hours(hours_ago),
             conclusion: Some(conclusion.into()),
             jobs,
         };

@@ -7,7 +7,7 @@ use aws_lc_rs::rsa::{KeyPair, KeySize};
 use aws_lc_rs::signature::{KeyPair as _, RSA_PKCS1_2048_8192_SHA256, UnparsedPublicKey};
 use axum::http::HeaderMap;
 use base64::prelude::*;
-use chrono::{TimeDelta, Utc};
+use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 use super::APP_ID;
@@ -49,7 +49,7 @@ fn verify_jwt(jwt: &str) -> Option<()> {
     public.verify(signed.as_bytes(), &decode(signature)?).ok()?;
     let claims: Value = serde_json::from_slice(&decode(signed.split_once('.')?.1)?).ok()?;
     let (issued, expires) = (claims["iat"].as_i64()?, claims["exp"].as_i64()?);
-    let now = Utc::now().timestamp();
+    let now = Timestamp::now().as_second();
     (claims["iss"] == APP_ID && issued <= now && now < expires && expires <= now + 600)
         .then_some(())
 }
@@ -61,7 +61,12 @@ pub fn allows(permissions: &Permissions, name: &str, level: &str) -> bool {
 }
 
 impl State {
-    pub fn issue_token(&mut self, prefix: &str, caller: Caller, life: TimeDelta) -> (String, Time) {
+    pub fn issue_token(
+        &mut self,
+        prefix: &str,
+        caller: Caller,
+        life: SignedDuration,
+    ) -> (String, Time) {
         // Installation tokens now hold a JWT, and are about this long.
         let part = || {
             (0..170)
@@ -93,7 +98,7 @@ impl State {
             }
             _ => true,
         };
-        (installed && Utc::now() < *expires).then(|| caller.clone())
+        (installed && Timestamp::now() < *expires).then(|| caller.clone())
     }
 
     /// Lets `caller` use `permission` at `level` (`read` or `write`), or refuses as GitHub would.

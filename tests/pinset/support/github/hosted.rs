@@ -6,7 +6,7 @@ use std::ops::Deref;
 use std::os::unix::fs::PermissionsExt;
 use std::sync::Arc;
 
-use chrono::TimeDelta;
+use jiff::SignedDuration;
 use serde_json::json;
 
 use super::super::repo::{Oid, Repo};
@@ -135,7 +135,7 @@ impl Hosted {
     /// Lists a release without making its tag. One with no time is a draft.
     pub fn list_release(&self, tag: &str, hours_ago: Option<i64>) {
         let id = self.shared.lock().next_id();
-        let published = hours_ago.map(|hours| now() - TimeDelta::hours(hours));
+        let published = hours_ago.map(|hours| now() - SignedDuration::from_hours(hours));
         self.with(|repo| {
             repo.releases.push(Release {
                 id,
@@ -159,10 +159,10 @@ impl Hosted {
                 .iter_mut()
                 .filter_map(|r| r.published.as_mut())
             {
-                *published -= TimeDelta::hours(hours);
+                *published -= SignedDuration::from_hours(hours);
             }
             for run in &mut repo.workflow_runs {
-                run.created -= TimeDelta::hours(hours);
+                run.created -= SignedDuration::from_hours(hours);
             }
         });
     }
@@ -282,7 +282,7 @@ impl Hosted {
         self.comment(on, author, body);
         self.with(|repo| {
             let comment = repo.comments.last_mut().unwrap();
-            comment.created += chrono::TimeDelta::seconds(seconds);
+            comment.created += jiff::SignedDuration::from_secs(seconds);
             comment.updated = comment.created;
         });
     }

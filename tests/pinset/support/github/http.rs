@@ -6,9 +6,9 @@ use std::sync::atomic::Ordering;
 use axum::body::{Body, Bytes};
 use axum::extract::{self, Request};
 use axum::response::Response;
-use chrono::Utc;
 use flate2::Compression;
 use flate2::write::GzEncoder;
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::faults::Fault;
@@ -159,10 +159,10 @@ pub(super) async fn handle(
     if compresses && !reply.body.is_empty() {
         reply = reply.compressed();
     }
-    let date = Utc::now() + shared.lock().clock_lead;
+    let date = Timestamp::now() + shared.lock().clock_lead;
     let response = Response::builder()
         .status(reply.status)
-        .header("date", date.to_rfc2822());
+        .header("date", date.strftime("%a, %d %b %Y %T GMT").to_string());
     let response = reply
         .headers
         .into_iter()
@@ -203,7 +203,8 @@ impl State {
         if !request.headers.contains_key("user-agent") {
             return Reply::error(403, "Please make sure your request has a User-Agent header");
         }
-        self.rate_limit.take_if(|(_, reset)| *reset <= Utc::now());
+        self.rate_limit
+            .take_if(|(_, reset)| *reset <= Timestamp::now());
         let is_metered = request.caller != Caller::App;
         let mut reply = if is_metered && matches!(self.rate_limit, Some((0, _))) {
             Reply::error(403, "API rate limit exceeded")
@@ -219,7 +220,7 @@ impl State {
             *remaining -= u64::from(request.charged);
             reply = reply
                 .header("x-ratelimit-remaining", remaining)
-                .header("x-ratelimit-reset", reset.timestamp() + 1);
+                .header("x-ratelimit-reset", reset.as_second() + 1);
         }
         reply
     }

@@ -22,7 +22,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use chrono::{TimeDelta, Utc};
+use jiff::{SignedDuration, Timestamp};
 use tempfile::TempDir;
 use tokio::runtime::Runtime;
 
@@ -127,7 +127,11 @@ impl GitHub {
     pub fn token_for(&self, login: &str) -> String {
         self.shared
             .lock()
-            .issue_token("ghp", Caller::Person(login.into()), TimeDelta::days(1))
+            .issue_token(
+                "ghp",
+                Caller::Person(login.into()),
+                SignedDuration::from_hours(24),
+            )
             .0
     }
 
@@ -138,19 +142,19 @@ impl GitHub {
 
     /// Withdraws the installations' tokens before their time.
     pub fn set_clock_lead(&self, seconds: i64) {
-        self.shared.lock().clock_lead = chrono::TimeDelta::seconds(seconds);
+        self.shared.lock().clock_lead = jiff::SignedDuration::from_secs(seconds);
     }
 
     pub fn expire_tokens(&self) {
         for (caller, expires) in self.shared.lock().tokens.values_mut() {
             if matches!(caller, Caller::Installation { .. }) {
-                *expires = Utc::now();
+                *expires = Timestamp::now();
             }
         }
     }
 
     pub fn set_token_lifetime(&self, lifetime: Duration) {
-        self.shared.lock().token_lifetime = TimeDelta::from_std(lifetime).unwrap();
+        self.shared.lock().token_lifetime = SignedDuration::try_from(lifetime).unwrap();
     }
 
     /// Changes what the App asks for, and has every installation approve it. `none` removes it.
@@ -195,7 +199,7 @@ impl GitHub {
 
     /// Leaves everyone `remaining` requests until `reset_in` has passed. Otherwise there is no limit.
     pub fn set_rate_limit(&self, remaining: u64, reset_in: Duration) {
-        self.shared.lock().rate_limit = Some((remaining, Utc::now() + reset_in));
+        self.shared.lock().rate_limit = Some((remaining, Timestamp::now() + reset_in));
     }
 
     /// The requests since the last `take_requests`, oldest first.

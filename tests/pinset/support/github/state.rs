@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
-use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
+use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -14,10 +14,10 @@ use super::faults::Faults;
 use super::webhooks::Event;
 
 pub type Permissions = BTreeMap<String, String>;
-pub type Time = DateTime<Utc>;
+pub type Time = Timestamp;
 
 pub fn now() -> Time {
-    Utc::now().trunc_subsecs(0)
+    Timestamp::from_second(Timestamp::now().as_second()).unwrap()
 }
 
 #[derive(Default)]
@@ -31,13 +31,13 @@ pub struct State {
     pub app: Registration,
     pub installations: BTreeMap<u64, Installation>,
     pub tokens: HashMap<String, (Caller, Time)>,
-    pub token_lifetime: TimeDelta,
+    pub token_lifetime: SignedDuration,
     pub rate_limit: Option<(u64, Time)>,
     pub faults: Faults,
     pub log: Vec<Logged>,
     pub keep_answers: bool,
     /// How far the dates of answers and comments are ahead of this machine's clock.
-    pub clock_lead: chrono::TimeDelta,
+    pub clock_lead: jiff::SignedDuration,
     pub webhook_url: Option<String>,
     pub outbox: Vec<Event>,
     /// Each attempt, with the status that it got; 0 for none.
@@ -248,7 +248,7 @@ impl State {
             site,
             git_root,
             app: serde_yaml_ng::from_str(manifest).unwrap(),
-            token_lifetime: TimeDelta::hours(1),
+            token_lifetime: SignedDuration::from_hours(1),
             // GitHub's ids no longer fit in 32 bits.
             last_id: 5_000_000_000,
             ..Self::default()
@@ -336,7 +336,7 @@ impl Repository {
 
     /// GitHub counts whole seconds. Tests push faster than that, so each push gets its own.
     pub fn note_push(&mut self) {
-        self.pushed_at = now().max(self.pushed_at + TimeDelta::seconds(1));
+        self.pushed_at = now().max(self.pushed_at + SignedDuration::from_secs(1));
     }
 
     pub fn shown_branches(&self) -> &BTreeMap<String, Oid> {

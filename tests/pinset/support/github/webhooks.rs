@@ -184,7 +184,7 @@ impl State {
         self.announce(repo, "push", "maintainer", |state| {
             // In this event alone, the repository's time is a number.
             let mut repository = state.repo_json(repo);
-            repository["pushed_at"] = state.repo(repo).pushed_at.timestamp().into();
+            repository["pushed_at"] = state.repo(repo).pushed_at.as_second().into();
             json!({
                 "repository": repository,
                 "ref": format!("refs/heads/{branch}"), "before": id(before), "after": id(after),

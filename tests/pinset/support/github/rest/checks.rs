@@ -52,7 +52,7 @@ pub fn create(state: &mut State, call: &Call) -> Outcome {
         name: required(call.body, "name", 255)?.into(),
         head: head.into(),
         status: "queued".into(),
-        started_at: Some(now().to_rfc3339()),
+        started_at: Some(now().to_string()),
         ..CheckRun::default()
     };
     let run = changed(blank, call.body)?;
@@ -80,7 +80,7 @@ fn changed(mut run: CheckRun, body: &Value) -> Result<CheckRun, Reply> {
     match (field("conclusion")?, field("status")?.as_deref()) {
         (Some(conclusion), _) if CONCLUSIONS.split(' ').any(|known| known == conclusion) => {
             (run.status, run.conclusion) = ("completed".into(), Some(conclusion));
-            run.completed_at = field("completed_at")?.or(Some(now().to_rfc3339()));
+            run.completed_at = field("completed_at")?.or(Some(now().to_string()));
         }
         // A completed run is not reopened.
         (None, Some("queued" | "in_progress")) if run.conclusion.is_some() => {}
