@@ -227,22 +227,15 @@ fn copy_regular_files(from: &Path, to: &Path) -> io::Result<()> {
 
 fn digest_of_folder(root: &Path) -> io::Result<String> {
     let mut whole = Sha256::new();
-    let mut pending = vec![PathBuf::new()];
-    while let Some(name) = pending.pop() {
-        let path = root.join(&name);
-        let about = path.symlink_metadata()?;
+    for entry in walkdir::WalkDir::new(root).sort_by_file_name() {
+        let entry = entry?;
+        let (path, about) = (entry.path(), entry.metadata()?);
+        let name = path.strip_prefix(root).unwrap_or(path);
         let mut content = Sha256::new();
-        if about.is_dir() {
-            let inside = path
-                .read_dir()?
-                .map(|entry| Ok(name.join(entry?.file_name())));
-            let mut inside = inside.collect::<io::Result<Vec<_>>>()?;
-            inside.sort();
-            pending.extend(inside);
-        } else if about.is_symlink() {
-            content.update(fs::read_link(&path)?.as_os_str().as_bytes());
-        } else {
-            io::copy(&mut fs::File::open(&path)?, &mut content)?;
+        if about.is_symlink() {
+            content.update(fs::read_link(path)?.as_os_str().as_bytes());
+        } else if !about.is_dir() {
+            io::copy(&mut fs::File::open(path)?, &mut content)?;
         }
         whole.update(Sha256::digest(name.as_os_str().as_bytes()));
         whole.update(about.permissions().mode().to_le_bytes());

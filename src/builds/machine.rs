@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use procfs_core::{CpuInfo, FromRead};
+
 use crate::config::gates::Gate;
 use crate::sandbox::{self, BuildSandbox};
 
@@ -103,20 +105,21 @@ impl Machine {
         if let Some(name) = &self.device {
             return name.clone();
         }
-        let named = |file: &Path, key: &str| {
+        let model = |file: &Path| {
             let table = std::fs::read_to_string(file).ok()?;
-            let line = table.lines().find(|line| line.starts_with(key))?;
-            Some(line.split_once(':')?.1.trim().to_owned())
+            let name = table.lines().find_map(|line| line.strip_prefix("Model:"))?;
+            Some(name.trim().to_owned())
         };
         let cards = std::fs::read_dir("/proc/driver/nvidia/gpus").into_iter();
         let cards = cards.flatten().flatten().filter(|_| sandbox.gpu);
         let mut names: Vec<_> = cards
-            .filter_map(|card| named(&card.path().join("information"), "Model"))
+            .filter_map(|card| model(&card.path().join("information")))
             .collect();
         names.sort();
         names.dedup();
-        let processor = named("/proc/cpuinfo".as_ref(), "model name");
-        names.push(processor.unwrap_or(std::env::consts::ARCH.into()));
+        let processors = CpuInfo::from_file("/proc/cpuinfo").ok();
+        let processor = processors.as_ref().and_then(|all| all.model_name(0));
+        names.push(processor.unwrap_or(std::env::consts::ARCH).into());
         names.join(", ")
     }
 

@@ -246,8 +246,9 @@ impl Pins<'_> {
                 }));
             }
             for pin in own.iter().filter(|pin| absent.contains(&pin.commit)) {
-                if let Some(fork) = self.fork
-                    && mirror.fetch_archived(&remote, fork, pin.commit).await?
+                if mirror
+                    .fetch_archived(&remote, self.fork, pin.commit)
+                    .await?
                 {
                     continue;
                 }

@@ -98,10 +98,9 @@ pub async fn fetch_again(source: &Source, snapshot: &Snapshot) -> Result<()> {
     // A pin whose repository no longer serves it may still be in the fork's archive.
     let commits: Vec<_> = pins.map(|pin| pin.commit).collect();
     for commit in mirror.lacking(&commits).await? {
-        let archived = match &meta.repo {
-            Some(fork) => mirror.fetch_archived(&remote, fork, commit).await?,
-            None => false,
-        };
+        let archived = mirror
+            .fetch_archived(&remote, meta.repo.as_ref(), commit)
+            .await?;
         if let Some(failure) = failure.clone().filter(|_| !archived) {
             return Err(failure);
         }

@@ -3,6 +3,7 @@
 //! Commits are fetched by id, each under a ref named after it. So two processes never disagree
 //! about a ref, and a fetch that was killed leaves nothing that the next one trips over.
 
+mod archive;
 mod contents;
 mod follow;
 mod tidy;
@@ -186,29 +187,6 @@ impl Mirror {
                 "it may have just been pushed or force-pushed away; try again",
             )),
         }
-    }
-
-    /// Fetches a pin from the copy that `repo` keeps under `refs/pins/`. False if there is no such
-    /// ref, or if it does not lead to `commit`.
-    pub async fn fetch_archived(
-        &self,
-        remote: &Remote,
-        repo: &RepoName,
-        commit: CommitId,
-    ) -> Result<bool> {
-        let name = format!("refs/pins/{commit}");
-        self.create()?;
-        let output = self
-            .fetch_refspecs(remote, repo, &format!("+{name}:refs/kept/{commit}\n"))
-            .await?;
-        if !output.status.success()
-            && !String::from_utf8_lossy(&output.stderr).contains("couldn't find remote ref")
-        {
-            return Err(self
-                .failure(&format!("fetch {name} from {repo}"), &output)
-                .await);
-        }
-        Ok(self.lacking(&[commit]).await?.is_empty())
     }
 
     async fn fetch_refspecs(

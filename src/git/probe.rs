@@ -38,16 +38,4 @@ impl Mirror {
             Err(command::failure(&format!("fetch from {repo}"), &output))
         }
     }
-
-    /// Whether `repo` keeps `commit` under `refs/pins/`.
-    pub async fn is_archived(
-        &self,
-        remote: &Remote,
-        repo: &RepoName,
-        commit: CommitId,
-    ) -> Result<bool> {
-        let name = format!("refs/pins/{commit}");
-        let refs = self.remote_refs(remote, repo, &[&name]).await?;
-        Ok(refs.get(&name) == Some(&commit))
-    }
 }

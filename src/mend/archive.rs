@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::collect::{Snapshot, Source};
 use crate::error::Result;
-use crate::git::{Push, PushOutcome};
+use crate::git::{Mirror, Push, PushOutcome};
 use crate::github::redact;
 use crate::model::{CommitId, PinName};
 
@@ -35,7 +35,7 @@ pub async fn archive(source: &Source, snapshot: &Snapshot) -> Result<Archived> {
     let pins: Vec<_> = shipped.map(|entry| &entry.pin).collect();
     let missing: BTreeMap<_, _> = pins
         .iter()
-        .map(|pin| (ref_name(pin.commit), pin.commit))
+        .map(|pin| (Mirror::archive_ref(pin.commit), pin.commit))
         .filter(|(name, _)| !refs.contains_key(name))
         .collect();
     let pushes: Vec<_> = missing
@@ -62,7 +62,7 @@ pub async fn archive(source: &Source, snapshot: &Snapshot) -> Result<Archived> {
     }
     let mut failed = Vec::new();
     for pin in pins {
-        let name = ref_name(pin.commit);
+        let name = Mirror::archive_ref(pin.commit);
         let reason = match (refs.get(&name), refusals.get(&pin.commit)) {
             (Some(held), _) if *held == pin.commit => continue,
             // No ruleset can protect these refs, so any writer could have done this.
@@ -80,11 +80,7 @@ pub async fn archive(source: &Source, snapshot: &Snapshot) -> Result<Archived> {
         .entries
         .iter()
         .map(|entry| entry.pin.commit)
-        .filter(|commit| refs.get(&ref_name(*commit)) == Some(commit))
+        .filter(|commit| refs.get(&Mirror::archive_ref(*commit)) == Some(commit))
         .collect();
     Ok(Archived { kept, failed })
-}
-
-fn ref_name(commit: CommitId) -> String {
-    format!("refs/pins/{commit}")
 }

@@ -226,16 +226,9 @@ fn read_at_most(stream: Option<impl Read>, most: usize, flooded: &AtomicBool) ->
 
 /// Each entry counts as a block at least, so that empty files add up too.
 fn size_of_folders(roots: &[PathBuf]) -> u64 {
-    let (mut size, mut folders) = (0u64, roots.to_vec());
-    while let Some(folder) = folders.pop() {
-        for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
-            if let Ok(file) = entry.metadata() {
-                size = size.saturating_add(file.len().max(4096));
-                folders.extend(file.is_dir().then(|| entry.path()));
-            }
-        }
-    }
-    size
+    let entries = roots.iter().flat_map(walkdir::WalkDir::new).flatten();
+    let sizes = entries.filter_map(|entry| Some(entry.metadata().ok()?.len().max(4096)));
+    sizes.fold(0, u64::saturating_add)
 }
 
 /// The system call filter lets no process leave the group.

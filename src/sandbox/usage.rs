@@ -8,6 +8,9 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use procfs_core::process::{MMPermissions, MMapPath, MemoryMap, MemoryMaps, Stat, Status};
+use procfs_core::{FromRead, Meminfo, ProcessCGroup, ProcessCGroups};
+
 const MEMFD: &str = "/memfd:";
 
 pub struct Usage {
@@ -66,31 +69,27 @@ impl Usage {
     }
 
     fn share_of(&self, process: &Process) -> u64 {
-        let Ok(rollup) = fs::read_to_string(process.thread.join("smaps_rollup")) else {
+        let Some(rollup) = read::<MemoryMaps>(&process.thread.join("smaps_rollup")) else {
             return Process::at(process.thread.clone()).map_or(0, |now| now.resident_bytes);
         };
-        let share = kib_fields(&rollup, &["Pss_Anon:", "Pss_Shmem:", "SwapPss:"]);
+        let share = total_of(rollup.iter(), &["Pss_Anon", "Pss_Shmem", "SwapPss"]);
         if self.memory_files.is_empty() {
             return share;
         }
         // An open memory file is already counted whole.
-        let (mut is_counted, mut counted) = (false, 0);
-        for line in text(&process.thread.join("smaps")).lines() {
-            let words: Vec<_> = line.split_whitespace().collect();
-            match words[..] {
-                ["Pss:", ..] if is_counted => counted += kib_fields(line, &["Pss:"]),
-                [range, mode, _, _, inode, ref name @ ..] if range.contains('-') => {
-                    is_counted = mode.ends_with('s')
-                        && name.first().is_some_and(|name| name.starts_with(MEMFD))
-                        && inode
-                            .parse()
-                            .is_ok_and(|inode| self.memory_files.contains_key(&inode));
-                }
-                _ => {}
-            }
-        }
-        share.saturating_sub(counted)
+        let maps = read::<MemoryMaps>(&process.thread.join("smaps"));
+        let counted = maps.iter().flatten().filter(|map| {
+            map.perms.contains(MMPermissions::SHARED)
+                && self.memory_files.contains_key(&map.inode)
+                && matches!(&map.pathname, MMapPath::Path(name) if name.to_string_lossy().starts_with(MEMFD))
+        });
+        share.saturating_sub(total_of(counted, &["Pss"]))
     }
+}
+
+fn total_of<'a>(maps: impl Iterator<Item = &'a MemoryMap>, keys: &[&str]) -> u64 {
+    maps.flat_map(|map| keys.iter().filter_map(|key| map.extension.map.get(*key)))
+        .sum()
 }
 
 impl Process {
@@ -105,24 +104,23 @@ impl Process {
     }
 
     fn at(thread: PathBuf) -> Option<Self> {
-        let status = text(&thread.join("status"));
-        field(&status, "RssAnon:").map(|_| Self {
-            resident_bytes: kib_fields(&status, &["RssAnon:", "RssShmem:", "VmSwap:"]),
+        let status: Status = read(&thread.join("status"))?;
+        let kib = status.rssanon? + status.rssshmem.unwrap_or(0) + status.vmswap.unwrap_or(0);
+        Some(Self {
+            resident_bytes: kib * 1024,
             thread,
         })
     }
 }
 
 fn descendants(root: u32) -> Vec<PathBuf> {
-    let mut children: HashMap<u64, Vec<(u64, PathBuf)>> = HashMap::new();
-    for folder in entries("/proc".as_ref()) {
-        if let Some(id) = folder.file_name().and_then(|id| id.to_str()?.parse().ok())
-            && let Some(parent) = field(&text(&folder.join("status")), "PPid:")
-        {
-            children.entry(parent).or_default().push((id, folder));
+    let mut children: HashMap<i32, Vec<(i32, PathBuf)>> = HashMap::new();
+    for folder in entries("/proc".as_ref()).filter(|folder| !folder.is_symlink()) {
+        if let Ok(Stat { pid, ppid, .. }) = Stat::from_file(folder.join("stat")) {
+            children.entry(ppid).or_default().push((pid, folder));
         }
     }
-    let (mut found, mut parents) = (Vec::new(), vec![u64::from(root)]);
+    let (mut found, mut parents) = (Vec::new(), vec![root.cast_signed()]);
     while let Some(parent) = parents.pop() {
         for (id, folder) in children.remove(&parent).unwrap_or_default() {
             found.push(folder);
@@ -134,26 +132,28 @@ fn descendants(root: u32) -> Vec<PathBuf> {
 
 /// The most memory that this process and its children can have: the machine's, or their cgroup's.
 pub fn machine_memory() -> Option<u64> {
-    let installed = field(&text("/proc/meminfo".as_ref()), "MemTotal:").map(|kib| kib * 1024);
-    let groups = text("/proc/self/cgroup".as_ref());
-    let allowed = cgroup_memory(&groups, "/sys/fs/cgroup".as_ref());
+    let installed = read::<Meminfo>("/proc/meminfo".as_ref()).map(|memory| memory.mem_total);
+    let groups = read::<ProcessCGroups>("/proc/self/cgroup".as_ref());
+    let allowed = groups.and_then(|groups| cgroup_memory(&groups, "/sys/fs/cgroup".as_ref()));
     installed.into_iter().chain(allowed).min()
 }
 
 /// The lowest limit on the way from each of `groups` up to `root`, in either version's layout.
-fn cgroup_memory(groups: &str, root: &Path) -> Option<u64> {
-    let lowest = |line: &str| {
-        let (controllers, group) = line.split_once(':')?.1.split_once(':')?;
-        let (root, file) = match controllers {
-            "" => (root.to_owned(), "memory.max"),
-            "memory" => (root.join("memory"), "memory.limit_in_bytes"),
+fn cgroup_memory(groups: &ProcessCGroups, root: &Path) -> Option<u64> {
+    let lowest = |group: &ProcessCGroup| {
+        let (root, file) = match &group.controllers[..] {
+            [] => (root.to_owned(), "memory.max"),
+            [only] if only == "memory" => (root.join("memory"), "memory.limit_in_bytes"),
             _ => return None,
         };
-        let limit = |group: &Path| text(&root.join(group).join(file)).trim().parse().ok();
-        let groups = Path::new(group.trim_start_matches('/')).ancestors();
+        let limit = |group: &Path| {
+            let text = fs::read_to_string(root.join(group).join(file)).ok()?;
+            text.trim().parse().ok()
+        };
+        let groups = Path::new(group.pathname.trim_start_matches('/')).ancestors();
         groups.filter_map(limit).min()
     };
-    groups.lines().filter_map(lowest).min()
+    groups.0.iter().filter_map(lowest).min()
 }
 
 fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
@@ -161,18 +161,9 @@ fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     entries.map(|entry| entry.path())
 }
 
-/// Empty if the process has gone. A process chooses its own name, which need not be UTF-8.
-fn text(file: &Path) -> String {
-    String::from_utf8_lossy(&fs::read(file).unwrap_or_default()).into()
-}
-
-fn kib_fields(table: &str, keys: &[&str]) -> u64 {
-    keys.iter().filter_map(|key| field(table, key)).sum::<u64>() * 1024
-}
-
-fn field(table: &str, key: &str) -> Option<u64> {
-    let value = table.lines().find_map(|line| line.strip_prefix(key))?;
-    value.split_whitespace().next()?.parse().ok()
+/// `None` if the process has gone. A process chooses its own name, which need not be UTF-8.
+fn read<T: FromRead>(file: &Path) -> Option<T> {
+    T::from_read(String::from_utf8_lossy(&fs::read(file).ok()?).as_bytes()).ok()
 }
 
 #[cfg(test)]
@@ -192,7 +183,12 @@ mod tests {
             fs::create_dir_all(file.parent().unwrap()).unwrap();
             fs::write(file, limit).unwrap();
         }
-        let limit = |groups| cgroup_memory(groups, root.path());
+        let limit = |groups: &str| {
+            cgroup_memory(
+                &ProcessCGroups::from_read(groups.as_bytes()).unwrap(),
+                root.path(),
+            )
+        };
         assert_eq!(limit("0::/slice/unit\n"), Some(4096));
         assert_eq!(limit("0::/slice/tight\n"), Some(1024));
         assert_eq!(limit("0::/\n"), None);

@@ -75,7 +75,9 @@ impl BuildRunner<'_> {
                 continue;
             };
             if error.kind == ErrorKind::Damaged
-                || !mirror.fetch_archived(remote, fork, pin.commit).await?
+                || !mirror
+                    .fetch_archived(remote, Some(fork), pin.commit)
+                    .await?
             {
                 return Err(error);
             }
