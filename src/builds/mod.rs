@@ -16,12 +16,14 @@ mod matrix_script;
 mod outcome;
 mod plan;
 mod probe;
+mod stage;
 mod start;
 mod trees;
 mod workflow;
 
 pub use builder::{Builder, Reuse, digest};
-pub use compile::{CompileScope, FOUND as FOUND_AN_ERROR};
+pub use compile::CompileScope;
+pub use compile::FOUND as FOUND_AN_ERROR;
 pub use folders::remove as remove_folder;
 pub use fork::Fork;
 pub use log::Log;

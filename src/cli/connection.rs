@@ -13,7 +13,8 @@ use crate::engine::{Confinement, DEFAULT_CACHE_BYTES, EngineRunner};
 use crate::error::{Error, Result};
 use crate::git::{Mirror, Remote, UserClone};
 use crate::github::{Api, Client};
-use crate::model::RepoName;
+use crate::model::{CommitId, RepoName};
+use crate::pinfile::PullLink;
 
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "GitHub and the cache")]
@@ -153,4 +154,31 @@ impl ConnectionArgs {
             .find_map(|name| std::env::var(name).ok().filter(|token| !token.is_empty()));
         given.or_else(of_gh).map(|token| token.trim().into())
     }
+}
+
+/// The commit that `link` names, or its pull request's head if it names none. Only a whole id
+/// needs no call to GitHub.
+pub fn commit_of(link: &PullLink, connection: &ConnectionArgs) -> Result<CommitId> {
+    if let Some(commit) = link.commit.as_ref().and_then(|id| id.parse().ok()) {
+        return Ok(commit);
+    }
+    let PullLink { repo, number, .. } = link;
+    super::block_on(async {
+        let github = connection.client();
+        let pull = github.pull(repo, *number).await?.ok_or_else(|| {
+            Error::input(
+                format!("{repo} has no pull request {number}"),
+                "check the URL; for a private repository, set GH_TOKEN or log in with gh",
+            )
+        })?;
+        match &link.commit {
+            Some(id) if !link.is_at(pull.head.sha) => {
+                github.commit_id(repo, id).await?.ok_or_else(|| {
+                    let cause = format!("{id} names no commit of {repo}, or several");
+                    Error::input(cause, "give all 40 digits")
+                })
+            }
+            _ => Ok(pull.head.sha),
+        }
+    })
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::Exit;
-use super::working_set::read;
+use super::files::read;
 use crate::collect::ListOptions;
 use crate::error::Result;
 use crate::pinfile::aggregator::Variables;

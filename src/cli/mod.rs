@@ -2,6 +2,7 @@
 
 mod commands;
 mod connection;
+mod files;
 mod format;
 mod help;
 mod list_args;

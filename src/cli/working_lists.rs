@@ -4,9 +4,9 @@ use std::fs::File;
 use std::path::Path;
 
 use super::block_on;
-use super::connection::ConnectionArgs;
+use super::connection::{ConnectionArgs, commit_of};
+use super::files::{Replacement, changed_meanwhile, lock_folder_of, read};
 use super::list_args::ListArgs;
-use super::working_set::{Replacement, changed_meanwhile, commit_of, lock_folder_of, read};
 use crate::config::Config;
 use crate::engine::SetFiles;
 use crate::error::{Error, Result};

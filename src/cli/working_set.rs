@@ -1,19 +1,17 @@
 //! The pin file and the manifest in a work tree, as the commands that edit them see them.
 
-use std::fs::{self, File};
-use std::io::Write;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use tempfile::NamedTempFile;
-
-use super::connection::ConnectionArgs;
+use super::connection::{ConnectionArgs, commit_of};
+use super::files::{Replacement, changed_meanwhile, lock_folder_of, read};
 use super::list_args::ListArgs;
 use super::local;
 use super::working_lists::WorkingLists;
 use crate::collect::Options;
 use crate::config::Config;
 use crate::engine::{Document, SetFiles};
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, Result};
 use crate::git::UserClone;
 use crate::model::text::quoted;
 use crate::model::{CommitId, RepoName};
@@ -236,83 +234,4 @@ impl WorkingSet {
         }
         Ok(())
     }
-}
-
-pub fn lock_folder_of(file: &Path) -> Result<File> {
-    File::open(folder_of(file))
-        .and_then(|lock| lock.lock().map(|()| lock))
-        .doing(format_args!("lock the folder of {}", file.display()))
-}
-
-pub fn changed_meanwhile(path: &Path) -> Error {
-    Error::trouble(
-        format!("{} changed while pinset was editing it", path.display()),
-        "nothing was written; run the command again",
-    )
-}
-
-pub fn read(path: &Path) -> Result<Vec<u8>> {
-    Ok(Document::load(path, &path.to_string_lossy())?.bytes)
-}
-
-fn folder_of(path: &Path) -> &Path {
-    let parent = path.parent().filter(|parent| *parent != Path::new(""));
-    parent.unwrap_or(Path::new("."))
-}
-
-/// A file's next content, whole and on the disk beside it.
-pub struct Replacement {
-    content: NamedTempFile,
-    target: PathBuf,
-}
-
-impl Replacement {
-    /// `path` must exist. It keeps its permissions, and a link to it stays a link.
-    pub fn of(path: &Path, bytes: &[u8]) -> Result<Self> {
-        let prepare = || {
-            let target = path.canonicalize()?;
-            let mut content = NamedTempFile::with_prefix_in(".pinset-", folder_of(&target))?;
-            content.write_all(bytes)?;
-            let file = content.as_file();
-            file.set_permissions(fs::metadata(&target)?.permissions())?;
-            file.sync_all()?;
-            Ok(Self { content, target })
-        };
-        prepare().doing(format_args!("write {}", path.display()))
-    }
-
-    pub fn put_in_place(self) -> Result<()> {
-        self.content
-            .persist(&self.target)
-            .map(drop)
-            .map_err(|failure| failure.error)
-            .doing(format_args!("replace {}", self.target.display()))
-    }
-}
-
-/// The commit that `link` names, or its pull request's head if it names none. Only a whole id
-/// needs no call to GitHub.
-pub fn commit_of(link: &PullLink, connection: &ConnectionArgs) -> Result<CommitId> {
-    if let Some(commit) = link.commit.as_ref().and_then(|id| id.parse().ok()) {
-        return Ok(commit);
-    }
-    let PullLink { repo, number, .. } = link;
-    super::block_on(async {
-        let github = connection.client();
-        let pull = github.pull(repo, *number).await?.ok_or_else(|| {
-            Error::input(
-                format!("{repo} has no pull request {number}"),
-                "check the URL; for a private repository, set GH_TOKEN or log in with gh",
-            )
-        })?;
-        match &link.commit {
-            Some(id) if !link.is_at(pull.head.sha) => {
-                github.commit_id(repo, id).await?.ok_or_else(|| {
-                    let cause = format!("{id} names no commit of {repo}, or several");
-                    Error::input(cause, "give all 40 digits")
-                })
-            }
-            _ => Ok(pull.head.sha),
-        }
-    })
 }

@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{ListOptions, ScriptUse, TagWord};
+use super::TagWord;
 use crate::engine::{Document, SetFiles};
 use crate::error::Result;
 use crate::model::{CommitId, PrNumber, RepoName};
+use crate::pinfile::aggregator::Variables;
 use crate::report::ReportMeta;
 
 /// Whose set is under test.
@@ -141,4 +142,25 @@ impl SetLocation {
             },
         }
     }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ScriptUse {
+    #[default]
+    Confined,
+    /// Only for the scripts of the user's own work tree.
+    Unconfined,
+    /// The built-in rules stand in.
+    None,
+}
+
+/// How to read a file of lists.
+#[derive(Debug, Clone, Default)]
+pub struct ListOptions {
+    /// Otherwise all lists, or those that a change touches.
+    pub only: Option<String>,
+    /// The caller can work on only one list.
+    pub needs_one: bool,
+    /// These outrank the configuration's. The server has none.
+    pub variables: Variables,
 }

@@ -1,21 +1,10 @@
 //! Settles which of the fork's scripts a run uses, given what this machine can run.
 
-use serde::{Deserialize, Serialize};
-
+use super::location::ScriptUse;
 use super::{Options, Source};
 use crate::engine::calls::{Found, Sides};
 use crate::engine::{Confinement, ForkScripts};
 use crate::error::{Error, Result};
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum ScriptUse {
-    #[default]
-    Confined,
-    /// Only for the scripts of the user's own work tree.
-    Unconfined,
-    /// The built-in rules stand in.
-    None,
-}
 
 pub(super) fn prepare(source: &Source, options: &Options, sides: &mut Sides) -> Result<Found<()>> {
     if let Some(folder) = &options.set_folder {

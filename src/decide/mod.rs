@@ -6,6 +6,7 @@ mod failures;
 mod forecast;
 mod judgement;
 mod mends;
+mod obstacle;
 mod pin_history;
 mod plan;
 mod planner;
@@ -18,9 +19,10 @@ pub use failures::{Failure, Fault, Weight};
 pub use forecast::{Forecast, Outlook};
 pub use judgement::{Effects, Judgement, first_failure, first_regression, why_still_failing};
 pub use mends::{
-    BaseMove, Branch, ChangedPin, Obstacle, Offer, Offers, Repin, RepinAction, RepinItem,
-    RepinPlan, RollingPull,
+    BaseMove, Branch, ChangedPin, Offer, Offers, Repin, RepinAction, RepinItem, RepinPlan,
+    RollingPull,
 };
+pub use obstacle::Obstacle;
 pub use pin_history::{Breaks, PinAge};
 pub use plan::{Action, DropReason, Due, Plan, Step};
 pub use planner::{PinRelations, plan};

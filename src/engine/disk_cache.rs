@@ -10,8 +10,6 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::memo::Key;
-
 /// The least that a file takes on most file systems.
 const BLOCK: u64 = 4096;
 
@@ -149,3 +147,6 @@ fn checksum(key: &Key, content: &[u8]) -> Checksum {
     sum.update(content);
     sum.finalize().to_le_bytes()
 }
+
+/// A question, hashed together with the versions of pinset and git that answer it.
+pub type Key = [u8; 32];

@@ -9,12 +9,9 @@ use foldhash::HashMap;
 use serde::{Serialize, de::DeserializeOwned};
 use sha2::{Digest, Sha256};
 
-use super::disk_cache::DiskCache;
+use super::disk_cache::{DiskCache, Key};
 use crate::build_id::SOURCE_ID;
 use crate::error::{Error, Result};
-
-/// A question, hashed together with the versions of pinset and git that answer it.
-pub type Key = [u8; 32];
 
 /// Locked while its answer is worked out, so that other threads wait for it and don't repeat it.
 type Slot = Arc<Mutex<Option<Arc<dyn Any + Send + Sync>>>>;

@@ -2,62 +2,15 @@
 //!
 //! Until the set names that pull request, it counts as the home of the original pin.
 
-use super::fork_state::PinnedPull;
 use super::transport::write_ref;
 use super::{ForkState, Landing, Mend, Pushed};
 use crate::collect::Source;
-use crate::decide::{Branch, Obstacle};
+use crate::decide::Obstacle;
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::PushOutcome;
 use crate::github::NewPull;
-use crate::model::{CarryBranch, Pin, PinSource, RepoName};
+use crate::model::{CarryBranch, Pin, PinSource};
 use crate::report::carry_text;
-
-/// Makes each open carry of one of `pins` the home of that pin's entry in `pulls`.
-pub(super) async fn follow_carries(
-    source: &Source,
-    fork: &RepoName,
-    pins: &[Pin],
-    pulls: &mut [PinnedPull],
-) -> Result<()> {
-    let (mirror, remote) = (&source.mirror, source.fresh_remote().await?);
-    let pattern = format!("refs/heads/{}*", CarryBranch::PREFIX);
-    for (name, head) in mirror.remote_refs(&remote, fork, &[&pattern]).await? {
-        let name = name.trim_start_matches("refs/heads/");
-        let Some(carry) = CarryBranch::parse(name) else {
-            continue;
-        };
-        let is_original = |pin: &Pin| pin.is_of(&carry.repo, carry.number);
-        let Some(home) = pulls
-            .iter_mut()
-            .find(|pull| is_original(&pull.pin) && pull.carry.is_none())
-        else {
-            continue;
-        };
-        mirror.fetch_all(&remote, fork, &[head]).await?;
-        let mut is_of_this_commit = false;
-        for pin in pins.iter().filter(|pin| is_original(pin)) {
-            is_of_this_commit |=
-                carry.took(pin.commit) || source.contains(pin.commit, head).await?;
-        }
-        let github = &source.online("pushing")?.github;
-        if is_of_this_commit && let Some(pull) = github.pull_between(fork, name, fork).await? {
-            *home = PinnedPull {
-                pin: home.pin.clone(),
-                carry: Some(pull.number),
-                pull,
-                head,
-                is_own: true,
-                branch: Ok(Branch {
-                    repo: fork.clone(),
-                    name: name.into(),
-                    head,
-                }),
-            };
-        }
-    }
-    Ok(())
-}
 
 impl ForkState {
     /// Each step may be made twice, so a second call finishes what an interrupted one left.

@@ -1,10 +1,11 @@
 //! What mending must know of GitHub: the pins that the default branch lists, upstream's tags, the
 //! pins' branches, and the repins that wait on them.
 
+mod carries;
+
 use std::collections::{BTreeMap, HashMap};
 
 use super::acceptances;
-use super::carry::follow_carries;
 use crate::collect::{DefaultBranch, EditedSet, PublishedTags, Snapshot, Source};
 use crate::decide::{Action, Branch, Due, Obstacle, Step};
 use crate::engine::Rules;
@@ -13,6 +14,7 @@ use crate::engine::draft::{BranchAdvance, ForkPoint, MergesOnBranches, Proof, Pr
 use crate::error::{ErrorKind, Result};
 use crate::github::Pull;
 use crate::model::{CommitId, Pin, PinSource, PrNumber, RepoName, TagName};
+use carries::follow_carries;
 
 #[derive(Clone)]
 pub struct ForkState {

@@ -3,8 +3,6 @@
 use crate::model::FileProblem;
 use crate::model::text::TextFile;
 
-use super::PIN_FILE_NAME;
-
 /// Where git-aggregator's files usually are. The first that a repository has is its file.
 /// A folder, whose path ends in a slash, has a file for each repository.
 pub const AGGREGATOR_PATHS: [&str; 10] = [
@@ -113,3 +111,5 @@ fn problem(path: &str, cause: String, fix: &str) -> FileProblem {
 fn has_merges(text: &str) -> bool {
     text.contains("remotes") && text.contains("merge")
 }
+
+pub const PIN_FILE_NAME: &str = "pr-set.json";

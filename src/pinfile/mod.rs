@@ -17,13 +17,14 @@ mod tests;
 
 pub use diff::{PinDiff, diff};
 pub use edit::{EditableSet, ManifestFile};
+pub use format::PIN_FILE_NAME;
 pub use format::{AGGREGATOR_PATHS, FOREIGN_FILES, Format};
 pub use link::{PullLink, commit_digits, entry_url};
 pub use lookup::PinLookup;
 pub use manifest::{MANIFEST_NAME, Manifest, Probe, Unchecked};
 pub use merge::{merge, merge_in_order};
 pub use merge_files::{mark_conflict, merge_files};
-pub use pin_file::{PIN_FILE_NAME, PinFile};
+pub use pin_file::PinFile;
 pub use set_edit::SetEdit;
 
 /// The path of the file called `name` in the same folder of the repository as `pin_file`.

@@ -12,7 +12,6 @@ use crate::model::{
     CommitId, FileProblem, FormProblem, Pin, PinSet, PinSource, PrNumber, RepoName,
 };
 
-pub const PIN_FILE_NAME: &str = "pr-set.json";
 pub const MAX_PINS: usize = 500;
 
 const EXAMPLE: &str = r#"{"prs": []}"#;

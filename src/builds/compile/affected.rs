@@ -4,9 +4,10 @@ use std::collections::{BTreeSet, HashSet};
 
 use globset::{Glob, GlobSet};
 
-use super::database::{Unit, is_source};
+use super::database::is_source;
 use super::sources::{Reach, is_header};
 use super::tree::ConfiguredTree;
+use super::unit::Unit;
 use crate::config::gates::Gate;
 use crate::engine::calls::PinFiles;
 use crate::error::{Error, Result};

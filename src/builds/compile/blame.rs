@@ -5,10 +5,10 @@ use std::rc::Rc;
 
 use super::Compiler;
 use super::affected::may_reconfigure;
-use super::database::Unit;
 use super::diagnostics::Diagnostic;
 use super::sources::Reach;
 use super::tree::{ConfiguredTree, UnitOutcome};
+use super::unit::Unit;
 use crate::builds::CompileError;
 use crate::engine::calls::{PinFiles, Suspect, SuspectQuery, Suspects};
 use crate::engine::{BlamedCommit, Cause, CauseKind, NextStep, Recipe, Standing};

@@ -2,15 +2,15 @@
 
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
-use super::sources::{Sources, in_checkout};
+use super::sources::Sources;
+use super::unit::{Unit, in_checkout};
 
 const SOURCE_ENDINGS: [&str; 9] = ["c", "cc", "cpp", "cxx", "c++", "C", "cu", "m", "mm"];
 const LAUNCHERS: [&str; 3] = ["ccache", "sccache", "distcc"];
 const OUTPUT_OPTIONS: [&str; 5] = ["-o", "-MF", "-MT", "-MQ", "--output-file"];
 const OUTPUT_SWITCHES: [&str; 4] = ["-c", "-MD", "-MMD", "-MP"];
-const INCLUDE_OPTIONS: [&str; 4] = ["-I", "-isystem", "-iquote", "-idirafter"];
 
 #[derive(Deserialize)]
 struct DatabaseEntry {
@@ -18,16 +18,6 @@ struct DatabaseEntry {
     file: String,
     command: Option<String>,
     arguments: Option<Vec<String>>,
-}
-
-/// A translation unit, with paths as the sandbox has them.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize)]
-pub struct Unit {
-    /// From the root of the tree.
-    pub file: String,
-    pub directory: String,
-    /// The compiler, and its arguments without any that name an output.
-    pub words: Vec<String>,
 }
 
 /// The units of the tree, or what is wrong with the file at `path`.
@@ -83,56 +73,4 @@ fn checking_words(sources: &Sources, directory: &str, words: Vec<String>) -> Vec
         }
     }
     kept
-}
-
-impl Unit {
-    pub fn compiler(&self) -> &str {
-        self.words.first().map_or("", String::as_str)
-    }
-
-    /// Checks the unit, prints its errors, and then lists on standard output all that it read.
-    pub fn command(&self) -> Vec<&str> {
-        const SCRIPT: &str = r#"cd "$0" || exit 126
-"$@" -MD -MF /tmp/unit.d >&2
-status=$?
-cat /tmp/unit.d 2>/dev/null
-exit $status"#;
-        let only_checks: &[&str] = if Path::new(self.compiler()).ends_with("nvcc") {
-            &["-fdevice-syntax-only", "-c", "-o", "/tmp/unit.o"]
-        } else {
-            &["-fsyntax-only", "-fdiagnostics-color=never"]
-        };
-        let words = self.words.iter().map(String::as_str);
-        let start = ["/bin/sh", "-c", SCRIPT, &self.directory];
-        start
-            .into_iter()
-            .chain(words)
-            .chain(only_checks.iter().copied())
-            .collect()
-    }
-
-    /// The folders of the tree in which its headers are looked for.
-    pub fn include_folders(&self) -> Vec<String> {
-        let values = INCLUDE_OPTIONS
-            .iter()
-            .flat_map(|option| self.values_of(option));
-        values.collect()
-    }
-
-    /// The unit's own file, and those that its command includes before it.
-    pub fn roots(&self) -> impl Iterator<Item = String> {
-        self.values_of("-include").chain([self.file.clone()])
-    }
-
-    /// The paths in the tree that follow `option`, attached or as the next word.
-    fn values_of(&self, option: &str) -> impl Iterator<Item = String> {
-        let places = self.words.iter().enumerate();
-        places.filter_map(move |(place, word)| {
-            let value = match word.strip_prefix(option)?.trim_start_matches('=') {
-                "" => self.words.get(place + 1)?,
-                attached => attached,
-            };
-            in_checkout(&self.directory, value)
-        })
-    }
 }

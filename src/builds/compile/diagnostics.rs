@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use super::database::Unit;
-use super::sources::{Sources, in_checkout};
+use super::sources::Sources;
+use super::unit::{Unit, in_checkout};
 
 /// Later errors of one unit mostly follow from the first ones.
 const MAX_ERRORS: usize = 20;

@@ -6,8 +6,12 @@ mod blame;
 mod database;
 mod diagnostics;
 mod remembered;
+mod scope;
 mod sources;
 mod tree;
+mod unit;
+
+pub use scope::CompileScope;
 
 use super::fork::Stage;
 use super::{BuildPlan, Builder, Compilation, CompileError, GateRun, Status};
@@ -15,22 +19,13 @@ use crate::config::gates::Gate;
 use crate::engine::calls::PinFiles;
 use crate::engine::{Recipe, Standing};
 use crate::error::Result;
-use crate::model::{Pin, PinName, SelectedBase};
+use crate::model::{Pin, SelectedBase};
 use affected::{GROUPS, Reconfiguration, gate_units, groups, may_reconfigure};
 use blame::Blame;
-use database::Unit;
 use diagnostics::Diagnostic;
 use remembered::UnitResults;
 use tree::{ConfiguredTree, UnitOutcome};
-
-/// How much of a set is compiled.
-#[derive(Debug, Clone, Default)]
-pub struct CompileScope {
-    /// Only the units that these pins affect. `None` is all pins.
-    pub pins: Option<Vec<PinName>>,
-    /// Leaves out the last group.
-    pub is_quick: bool,
-}
+use unit::Unit;
 
 /// One gate's work on one tag.
 struct Compiler<'a> {

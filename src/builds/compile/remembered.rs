@@ -5,9 +5,9 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::database::Unit;
 use super::diagnostics::Diagnostic;
-use super::sources::{Sources, in_checkout};
+use super::sources::Sources;
+use super::unit::{Unit, in_checkout};
 use crate::builds::BuildPlan;
 use crate::engine::Memo;
 use crate::error::{Error, Result};

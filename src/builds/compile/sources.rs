@@ -9,9 +9,8 @@ use memchr::memmem;
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
-use super::database::Unit;
+use super::unit::{Unit, in_checkout, normal};
 use crate::error::{IoContext, Result};
-use crate::sandbox::BuildSandbox;
 
 const MAX_FILE_BYTES: u64 = 256 << 20;
 
@@ -231,26 +230,4 @@ pub fn is_header(path: &str) -> bool {
 
 fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
-}
-
-/// `path`, as a command in `directory` of the sandbox names it, from the root of the tree.
-pub fn in_checkout(directory: &str, path: &str) -> Option<String> {
-    let whole = normal(Path::new(directory).join(path).to_str()?)?;
-    let inside = Path::new(&whole)
-        .strip_prefix(&BuildSandbox::CHECKOUT[1..])
-        .ok()?;
-    inside.to_str().map(String::from)
-}
-
-/// Without `.`, `..` or a slash at its start. `None` if it leads above its root.
-fn normal(path: &str) -> Option<String> {
-    let mut parts = Vec::new();
-    for part in path.split('/') {
-        match part {
-            "" | "." => {}
-            ".." => drop(parts.pop()?),
-            name => parts.push(name),
-        }
-    }
-    Some(parts.join("/"))
 }

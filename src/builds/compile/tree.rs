@@ -5,10 +5,11 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc;
 
 use super::Compiler;
-use super::database::{self, Unit};
+use super::database;
 use super::diagnostics::{self, Diagnostic};
 use super::remembered::Question;
 use super::sources::Sources;
+use super::unit::Unit;
 use crate::builds::builder::Build;
 use crate::builds::evidence::Transcript;
 use crate::builds::{Reuse, StepRun};

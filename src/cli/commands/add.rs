@@ -1,8 +1,8 @@
 //! `pinset add`
 
-use crate::cli::connection::ConnectionArgs;
+use crate::cli::connection::{ConnectionArgs, commit_of};
 use crate::cli::list_args::ListArgs;
-use crate::cli::working_set::{CloneArgs, commit_of};
+use crate::cli::working_set::CloneArgs;
 use crate::cli::{Exit, terminal};
 use crate::error::{Error, Result};
 use crate::model::PinName;

@@ -1,8 +1,8 @@
 //! `pinset bump`
 
-use crate::cli::connection::ConnectionArgs;
+use crate::cli::connection::{ConnectionArgs, commit_of};
 use crate::cli::list_args::ListArgs;
-use crate::cli::working_set::{CloneArgs, WorkingSet, commit_of};
+use crate::cli::working_set::{CloneArgs, WorkingSet};
 use crate::cli::{Exit, block_on, terminal};
 use crate::error::{Error, Result};
 use crate::model::CommitId;

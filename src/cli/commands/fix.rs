@@ -5,6 +5,7 @@ mod flow;
 mod next;
 mod review;
 mod session;
+mod target;
 mod tool;
 mod unpushed;
 mod work_tree;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::cli::working_set::{Replacement, read};
+use crate::cli::files::{Replacement, read};
 use crate::cli::{Exit, terminal};
 use crate::config::DEFAULT_HOST;
 use crate::error::{ErrorKind, Result};

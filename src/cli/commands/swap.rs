@@ -1,7 +1,7 @@
 //! `pinset swap`
 
-use crate::cli::connection::ConnectionArgs;
-use crate::cli::working_set::{CloneArgs, commit_of};
+use crate::cli::connection::{ConnectionArgs, commit_of};
+use crate::cli::working_set::CloneArgs;
 use crate::cli::{Exit, terminal};
 use crate::error::{Error, Result};
 

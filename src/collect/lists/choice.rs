@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::name_one;
-use super::recipe::patch_files;
 use crate::collect::{Options, SetLocation, TagWord};
 use crate::config::CONFIG_PATH;
-use crate::engine::calls::{Found, SetFiles, Sides, no_baseline};
+use crate::engine::calls::{Document, Found, SetFiles, Sides, glob_matches, no_baseline};
 use crate::error::{Error, Result};
 use crate::model::{Location, RefName, RepoName};
 use crate::pinfile::aggregator::{Content, List, ListEntry, ListFile, find_list, lists_of};
@@ -326,4 +325,11 @@ fn naming<'a>(what: &str, lists: impl Iterator<Item = &'a List>) -> Option<Strin
         more => format!(" and {more} more"),
     };
     (!names.is_empty()).then(|| format!("{what}: {}{more}.", names.join(", ")))
+}
+
+pub fn patch_files<'a>(set: &'a SetFiles, pattern: &str) -> Vec<&'a Document> {
+    let files = set.companions.iter();
+    files
+        .filter(|file| glob_matches(pattern, &file.path))
+        .collect()
 }

@@ -19,23 +19,12 @@ use crate::error::{Error, Result};
 use crate::git::{RefQuery, Tips};
 use crate::model::text::quoted;
 use crate::model::{FileProblem, Shallow, TreeId};
-use crate::pinfile::aggregator::{Variables, is_named};
+use crate::pinfile::aggregator::is_named;
 use crate::report::ReportMeta;
 use choice::Choice;
 pub(super) use evaluate::evaluate;
 use fetched::Fetched;
 use one_list::ListReader;
-
-/// How to read a file of lists.
-#[derive(Debug, Clone, Default)]
-pub struct ListOptions {
-    /// Otherwise all lists, or those that a change touches.
-    pub only: Option<String>,
-    /// The caller can work on only one list.
-    pub needs_one: bool,
-    /// These outrank the configuration's. The server has none.
-    pub variables: Variables,
-}
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Lists {

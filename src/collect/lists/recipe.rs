@@ -1,20 +1,14 @@
 //! What git-aggregator does with a list besides its merges: how deeply it fetches, and what its
 //! commands apply.
 
+use super::choice::patch_files;
 use super::fetched::{Fetched, cloned_branches, query_for};
 use crate::collect::Source;
 use crate::engine::audit::{FetchDepths, ListPatch, ListRecipe, PatchBody, UnrunCommand};
-use crate::engine::calls::{ContentNeed, Document, SetFiles, glob_matches};
+use crate::engine::calls::{ContentNeed, SetFiles};
 use crate::error::{Error, Result};
 use crate::model::{CommitId, Location, PinName, PinSource, RefName, Shallow};
 use crate::pinfile::aggregator::{CommandStep, Content, ListEntry, ShellCommand};
-
-pub fn patch_files<'a>(set: &'a SetFiles, pattern: &str) -> Vec<&'a Document> {
-    let files = set.companions.iter();
-    files
-        .filter(|file| glob_matches(pattern, &file.path))
-        .collect()
-}
 
 pub struct RecipeReader<'a> {
     pub source: &'a Source,

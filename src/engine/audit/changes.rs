@@ -1,13 +1,14 @@
 //! What a change does to each pin: its own diff before and after, and work lost inside a repin.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use super::history::History;
+use super::lost_lines::OwnDiff;
 use super::stack_graph::Stacked;
 use super::{ChangeKind, DiffSize, Facts, PinChange, PinVersion, lost_lines, reasons};
 use crate::engine::Engine;
 use crate::error::Result;
-use crate::git::{FileChange, LineDiff, TreePath};
+use crate::git::{LineDiff, TreePath};
 use crate::model::{CommitId, Pin, PinName};
 use crate::pinfile::{self, PinDiff};
 
@@ -135,8 +136,6 @@ fn kinds(diff: &PinDiff) -> Vec<ChangeKind> {
     let holding = kinds.into_iter().filter(|(holds, _)| *holds);
     holding.map(|(_, kind)| kind).collect()
 }
-
-pub(super) type OwnDiff = BTreeMap<TreePath, (FileChange, LineDiff)>;
 
 struct Version {
     pin: Pin,

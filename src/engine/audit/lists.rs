@@ -1,37 +1,15 @@
 //! The audit of a git-aggregator list. An error is what stops git-aggregator, or a new command that
 //! nobody has checked.
 
-use serde::{Deserialize, Serialize};
-
 use super::history::History;
+use super::list_recipe::ListRecipe;
 use super::rule::{CLOSED, HEAD_MOVED, OTHER_SERIES, RETIRE, UNRUN_COMMAND};
 use super::work::Work;
-use super::{
-    Audit, AuditRow, Entries, Facts, FetchDepths, Level, ListPatch, PullState, Retirement,
-    RetirementOf,
-};
+use super::{Audit, AuditRow, Entries, Facts, Level, PullState, Retirement, RetirementOf};
 use super::{depth, entries, finish};
 use crate::engine::Engine;
 use crate::error::Result;
-use crate::model::{Pin, PinName};
-
-/// What git-aggregator does with a list, besides merging its entries.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct ListRecipe {
-    pub depths: FetchDepths,
-    pub patches: Vec<ListPatch>,
-    pub unrun: Vec<UnrunCommand>,
-    /// Each pull request that is for another series than the base, with that series.
-    pub other_series: Vec<(PinName, String)>,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct UnrunCommand {
-    pub text: String,
-    pub line: u32,
-    /// A change brings it, and the configuration does not accept it.
-    pub is_unaccepted: bool,
-}
+use crate::model::Pin;
 
 /// `facts.aged` is the list's base. Each side, the list and then its baseline, has its recipe and
 /// the rows about its patches.

@@ -1,13 +1,12 @@
 //! Work that a repin lost. The contract holds a pin only to its present commit, and cannot see it.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
-use super::changes::OwnDiff;
 use super::history::History;
 use super::{LostLines, RewrittenLine};
 use crate::engine::lines::Successors;
 use crate::error::Result;
-use crate::git::TreePath;
+use crate::git::{FileChange, LineDiff, TreePath};
 use crate::model::CommitId;
 
 /// The most pairs of lines compared for one file. What is left over counts as lost.
@@ -86,3 +85,5 @@ fn fresh_lines<'a>(old: &OwnDiff, new: &'a OwnDiff, path: &TreePath) -> Successo
         .map(String::as_str)
         .collect()
 }
+
+pub(super) type OwnDiff = BTreeMap<TreePath, (FileChange, LineDiff)>;

@@ -3,34 +3,13 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::list_recipe::{ListPatch, PatchBody};
 use super::rule::PATCH;
 use super::{AuditRow, Level, ListRecipe};
 use crate::engine::{Engine, TagOutcome};
 use crate::error::Result;
 use crate::git::{Applied, Objects};
 use crate::model::{CommitId, PatchOptions, PinName, TreeId};
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct ListPatch {
-    pub name: PinName,
-    pub command: String,
-    pub line: u32,
-    pub body: PatchBody,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub enum PatchBody {
-    File(Vec<u8>, PatchOptions),
-    /// The commits of `head` that `base` lacks or, with no base, `head` alone.
-    Commits {
-        head: CommitId,
-        base: Option<CommitId>,
-        options: PatchOptions,
-    },
-    CherryPick(CommitId),
-    /// Why git would not find it.
-    Missing(String),
-}
 
 /// A command of `shell_command_after`, or one patch that it applies.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -50,11 +29,6 @@ pub enum CommandResult {
     /// A merge before it is refused.
     NotReached,
     NotRun,
-}
-
-impl ListPatch {
-    /// How many commits of the base are searched for the one that broke a patch.
-    pub const BLAME_COMMITS: usize = 100;
 }
 
 /// Gives `tag` the patched tree. As with a merge, a patch that fails is left out and the rest go on.

@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use super::set_files::{Document, Found, problem};
+use super::document::{Document, Found, problem};
 use crate::config::DEFAULT_HOST;
 use crate::error::Result;
 use crate::git::{Node, Objects};

@@ -6,7 +6,8 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::set_files::{Document, Found, SetFiles, pin_files, problem};
+use super::document::{Document, Found, problem};
+use super::set_files::{SetFiles, pin_files};
 use super::{EngineCall, ForkIds};
 use crate::config::{CONFIG_PATH, Config};
 use crate::engine::scripts::{Origin, Side};

@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::EngineCall;
-use super::set_files::Document;
+use super::document::Document;
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::git::{Node, Objects};

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 
-use super::tree_query::{Recipe, line};
+use super::recipe::{Recipe, line};
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::git::FileChange;

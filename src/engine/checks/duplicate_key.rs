@@ -6,7 +6,8 @@ use std::collections::hash_map::Entry;
 use tree_sitter::Node;
 
 use super::Spot;
-use super::python::{self, Python};
+use super::python::Python;
+use super::python_nodes::line;
 use super::syntax::{parts, text, without_parentheses};
 use crate::error::Result;
 
@@ -23,7 +24,7 @@ pub fn find(source: &[u8]) -> Result<Vec<Spot>> {
             let Some(key) = pair.child_by_field_name("key") else {
                 continue;
             };
-            let line = python::line(key);
+            let line = line(key);
             match meaning(key, &file.text).map(|meaning| seen.entry(meaning)) {
                 Some(Entry::Vacant(first)) => drop(first.insert(line)),
                 Some(Entry::Occupied(first)) => {

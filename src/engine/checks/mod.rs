@@ -9,6 +9,7 @@ mod duplicate_key;
 mod enum_count;
 mod paths;
 mod python;
+mod python_nodes;
 mod python_order;
 pub(super) mod syntax;
 
@@ -19,7 +20,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::Memo;
-use super::memo::Key;
+use super::disk_cache::Key;
 use crate::config::CheckRules;
 use crate::error::Result;
 use crate::git::{Node, Objects, TreePath};

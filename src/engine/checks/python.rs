@@ -9,6 +9,7 @@ use std::ops::Range;
 use foldhash::HashMap;
 use tree_sitter::{Node, Tree};
 
+use super::python_nodes::{Kinded, line};
 use super::syntax::{descendants, parse_python};
 use super::{Spot, python_order};
 use crate::error::Result;
@@ -18,9 +19,6 @@ pub struct Python {
     /// What was parsed: the source, with each line still at its number.
     pub text: Vec<u8>,
 }
-
-/// A node with its kind, which is empty for punctuation and keywords.
-pub type Kinded<'t> = (&'t str, Node<'t>);
 
 /// A word, a sign or a whole string.
 struct Token {
@@ -238,10 +236,6 @@ const STATEMENT_ENDINGS: [&str; 3] = ["_statement", "_definition", "_clause"];
 
 /// Python allows 100 levels; the limit keeps a hostile file from growing by its square.
 const MAX_INDENT: usize = 800;
-
-pub fn line(node: Node<'_>) -> u32 {
-    u32::try_from(node.start_position().row + 1).unwrap_or(u32::MAX)
-}
 
 /// `gap` lies between two tokens, so a `#` in it can only start a comment.
 fn without_comments(gap: &[u8]) -> impl Iterator<Item = u8> {

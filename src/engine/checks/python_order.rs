@@ -3,7 +3,7 @@
 
 use tree_sitter::Node;
 
-use super::python::{Kinded, line};
+use super::python_nodes::{Kinded, line};
 use super::syntax::parts;
 
 pub fn first_error(nodes: &[Kinded<'_>]) -> Option<(u32, &'static str)> {

@@ -2,54 +2,13 @@
 
 use std::sync::Arc;
 
-use super::claim::{Claim, OwedLine, Presence};
+use super::claim::Presence;
+use super::notices::are_gone;
+use super::owed::Owed;
 use crate::engine::{ContractOutcome, ContractProblem, Engine, Notice, ProblemKind};
 use crate::error::Result;
 use crate::git::{File, FileChange};
 use crate::model::{CommitId, TreeId};
-
-/// One changed file, and what the bare tag has of it.
-pub(super) struct Owed<'a> {
-    pub change: &'a FileChange,
-    pub claim: Arc<Claim>,
-    pub in_base: Arc<Presence>,
-    owes_lines: bool,
-}
-
-impl Owed<'_> {
-    pub fn lines(&self) -> &[OwedLine] {
-        if self.owes_lines {
-            &self.claim.lines
-        } else {
-            &[]
-        }
-    }
-
-    /// Names are owed only where the tag lacks them. Gives those that `presence` lacks too.
-    fn names_missing_from<'a>(
-        &'a self,
-        presence: &'a Presence,
-    ) -> impl Iterator<Item = &'a String> {
-        let found = self.in_base.names.iter().zip(&presence.names);
-        self.claim
-            .names
-            .iter()
-            .zip(found)
-            .filter(|(_, (in_base, there))| !**in_base && !**there)
-            .map(|(name, _)| name)
-    }
-
-    pub fn lines_missing_from<'a>(
-        &'a self,
-        presence: &'a Presence,
-    ) -> impl Iterator<Item = &'a OwedLine> {
-        self.lines()
-            .iter()
-            .zip(&presence.lines)
-            .filter(|(_, count)| count.is_none())
-            .map(|(line, _)| line)
-    }
-}
 
 impl Engine {
     /// What `pin` is owed, and how much of it `base` already has. `intact` is left null.
@@ -176,11 +135,4 @@ fn problems(owed: &Owed<'_>, in_final: &Presence, exists: bool) -> Vec<ContractP
         problems.push(problem(ProblemKind::Symbol, names, message));
     }
     problems
-}
-
-pub(super) fn are_gone(count: usize, thing: &str) -> String {
-    match count {
-        1 => format!("1 {thing} that it adds is gone"),
-        _ => format!("{count} {thing}s that it adds are gone"),
-    }
 }

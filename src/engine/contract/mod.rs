@@ -6,6 +6,7 @@ mod judge;
 mod landed;
 mod lost_to;
 mod notices;
+mod owed;
 mod search;
 mod text;
 

@@ -1,7 +1,7 @@
 //! What the nightly's contract overlooks. None of it changes a verdict.
 
 use super::claim::Presence;
-use super::judge::{Owed, are_gone};
+use super::owed::Owed;
 use crate::engine::{ContractOutcome, Engine, Notice, NoticeKind};
 use crate::error::Result;
 use crate::model::TreeId;
@@ -85,5 +85,12 @@ impl Engine {
                 are_gone(lost, "line")
             ),
         }))
+    }
+}
+
+pub(super) fn are_gone(count: usize, thing: &str) -> String {
+    match count {
+        1 => format!("1 {thing} that it adds is gone"),
+        _ => format!("{count} {thing}s that it adds are gone"),
     }
 }

@@ -2,13 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::merge::DraftMerge;
+use super::merge::{ConflictStages, DraftMerge};
 use super::recut::Recut;
 use super::review::Review;
 use crate::engine::repair::Repairs;
 use crate::engine::{Engine, EngineCall};
 use crate::error::Result;
-use crate::git::{File, Node, TreePath};
+use crate::git::{Node, TreePath};
 use crate::model::{Base, CommitId, Pin, TreeId};
 
 /// What is merged into a pin.
@@ -98,9 +98,6 @@ pub struct HandEdits {
     /// The files that the tool changed.
     pub by_tool: Vec<String>,
 }
-
-/// A conflicted file, with its versions in the base, the pin and the source.
-pub type ConflictStages = (TreePath, [Option<File>; 3]);
 
 #[derive(Serialize, Deserialize)]
 pub struct Draft {

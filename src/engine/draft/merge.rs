@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use super::ConflictStages;
 use crate::engine::Engine;
 use crate::engine::EngineCall;
 use crate::engine::lines::line_counts;
@@ -128,3 +127,6 @@ pub(super) fn content(engine: &Engine, file: Option<File>) -> Result<Vec<u8>> {
         None => Ok(Vec::new()),
     }
 }
+
+/// A conflicted file, with its versions in the base, the pin and the source.
+pub type ConflictStages = (TreePath, [Option<File>; 3]);

@@ -12,8 +12,9 @@ mod review;
 
 pub use commit_files::{CommitFiles, IsPinsetsCommit};
 pub use diff_base::{ChoosingBase, ForkPoint};
-pub use drafting::{ConflictStages, Draft, Drafting, HandEdits, MergeSource};
+pub use drafting::{Draft, Drafting, HandEdits, MergeSource};
 pub use losses::{Loss, LossKind, MergeSide};
+pub use merge::ConflictStages;
 pub use proof::{
     ACCEPTANCE_FILE, Acceptance, BranchAdvance, Flaw, MergesOnBranches, Proof, Proving, Resolution,
 };

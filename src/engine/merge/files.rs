@@ -6,8 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use serde::{Deserialize, Serialize};
 
 use super::resolve;
-use crate::engine::disk_cache::{Checksum, DiskCache};
-use crate::engine::memo::Key;
+use crate::engine::disk_cache::{Checksum, DiskCache, Key};
 use crate::engine::{Conflict, Engine};
 use crate::error::{Error, Result};
 use crate::git::FileVersions;

@@ -1,9 +1,8 @@
 //! A merge that was taken apart into files, put back into the state in which `git merge` stops.
 
-use super::shortcut::Contested;
 use crate::engine::Engine;
 use crate::error::Result;
-use crate::git::{File, Node};
+use crate::git::{File, FileVersions, Mode, Node, TreePath};
 use crate::model::{CommitId, TreeId};
 
 pub struct ByFile {
@@ -71,4 +70,12 @@ fn relabel(file: &[u8], markers: [&str; 3]) -> Option<Vec<u8>> {
         next = (next + 1) % markers.len();
     }
     Some(relabelled)
+}
+
+/// A file that both sides changed.
+#[derive(Clone)]
+pub struct Contested {
+    pub path: TreePath,
+    pub mode: Mode,
+    pub versions: FileVersions,
 }

@@ -6,10 +6,10 @@
 //! modes or any attribute, leave the step to git whole.
 
 use super::Merged;
-use super::open::ByFile;
+use super::open::{ByFile, Contested};
 use crate::engine::{Conflict, Engine};
 use crate::error::Result;
-use crate::git::{Conversion, File, FileVersions, Mode, Node, Objects, TreePath};
+use crate::git::{Conversion, File, FileVersions, Node, Objects, TreePath};
 use crate::model::{CommitId, TreeId};
 
 /// How to get from our tree to the merged one.
@@ -18,14 +18,6 @@ struct TreeEdits {
     /// What only they changed.
     taken: Vec<(TreePath, Option<Node>)>,
     contested: Vec<Contested>,
-}
-
-/// A file that both sides changed.
-#[derive(Clone)]
-pub struct Contested {
-    pub path: TreePath,
-    pub mode: Mode,
-    pub versions: FileVersions,
 }
 
 impl TreeEdits {

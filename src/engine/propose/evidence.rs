@@ -8,8 +8,9 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::time::Instant;
 
-use super::hunk::{ChangedFile, Evidence, Side};
+use super::hunk::{ChangedFile, Evidence};
 use super::language::Language;
+use super::versions::Side;
 use crate::git::{File, Objects, TreePath};
 use crate::model::{CommitId, TreeId};
 

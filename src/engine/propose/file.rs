@@ -3,50 +3,14 @@
 use std::ops::Range;
 
 use super::Rule;
-use super::hunk::{Candidate, Context, Hunk, Replacement, Versions};
+use super::hunk::{Candidate, Context, Decision, Hunk, Replacement};
 use super::review::defined_twice;
 use super::rules::settle;
 use super::sureness::withdraw_unproved;
 use super::syntax::{is_parsed, lost_key, syntax_problems};
 use super::text::words;
-use crate::engine::merge::markers::{self, Piece};
+use super::versions::Versions;
 use crate::error::Result;
-
-/// One of git's hunks, and what became of it.
-pub struct Decision<'a> {
-    /// Its bytes in the file as git merged it, markers included.
-    pub range: Range<usize>,
-    pub text: Versions<'a>,
-    /// The proposal, or why there is none.
-    pub outcome: Result<Candidate, String>,
-}
-
-/// Each hunk's bytes in a file as git merged it, and its sides.
-pub fn hunks(merged: &[u8]) -> Vec<(Range<usize>, Versions<'_>)> {
-    let (mut hunks, mut at) = (Vec::new(), 0);
-    for piece in markers::split(merged).unwrap_or_default() {
-        let sides = match piece {
-            Piece::Settled(text) => {
-                at += text.len();
-                continue;
-            }
-            Piece::Hunk(sides) => sides,
-        };
-        let start = at;
-        for section in [sides.ours, sides.base, sides.theirs, b""] {
-            let rest = &merged[at..];
-            let marker = memchr::memchr(b'\n', rest).map_or(rest.len(), |end| end + 1);
-            at += marker + section.len();
-        }
-        let text = Versions {
-            upstream: sides.ours,
-            base: sides.base,
-            pin: sides.theirs,
-        };
-        hunks.push((start..at, text));
-    }
-    hunks
-}
 
 pub fn decide<'a>(
     file: &Context<'_>,

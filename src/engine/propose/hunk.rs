@@ -1,63 +1,16 @@
 //! What a rule is given, and what it answers.
 
-use std::ops::{Index, Range};
+use std::ops::Range;
 use std::rc::Rc;
 use std::time::Instant;
 
 use super::Rule;
 use super::language::Language;
 use super::names::Names;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Side {
-    Upstream,
-    Pin,
-}
-
-impl Side {
-    pub const BOTH: [Self; 2] = [Self::Upstream, Self::Pin];
-
-    pub fn other(self) -> Self {
-        match self {
-            Self::Upstream => Self::Pin,
-            Self::Pin => Self::Upstream,
-        }
-    }
-}
-
-/// The three versions of a file, or of a part of one.
-#[derive(Debug, Clone, Copy)]
-pub struct Versions<'a> {
-    pub upstream: &'a [u8],
-    pub base: &'a [u8],
-    pub pin: &'a [u8],
-}
-
-impl<'a> Versions<'a> {
-    /// With `text` as the version of `side`, and `other` as the other side's.
-    pub fn from_side(side: Side, text: &'a [u8], base: &'a [u8], other: &'a [u8]) -> Self {
-        let (upstream, pin) = match side {
-            Side::Upstream => (text, other),
-            Side::Pin => (other, text),
-        };
-        Self {
-            upstream,
-            base,
-            pin,
-        }
-    }
-}
-
-impl Index<Side> for Versions<'_> {
-    type Output = [u8];
-
-    fn index(&self, side: Side) -> &[u8] {
-        match side {
-            Side::Upstream => self.upstream,
-            Side::Pin => self.pin,
-        }
-    }
-}
+use super::versions::{Side, Versions};
+use crate::engine::merge::markers;
+use crate::engine::merge::markers::Piece;
+use crate::error::Result;
 
 /// What the repository knows beyond the three versions of a file.
 pub trait Evidence {
@@ -178,4 +131,40 @@ impl Candidate {
         self.text.extend(part.text);
         self.elsewhere.extend(part.elsewhere);
     }
+}
+
+/// Each hunk's bytes in a file as git merged it, and its sides.
+pub fn hunks(merged: &[u8]) -> Vec<(Range<usize>, Versions<'_>)> {
+    let (mut hunks, mut at) = (Vec::new(), 0);
+    for piece in markers::split(merged).unwrap_or_default() {
+        let sides = match piece {
+            Piece::Settled(text) => {
+                at += text.len();
+                continue;
+            }
+            Piece::Hunk(sides) => sides,
+        };
+        let start = at;
+        for section in [sides.ours, sides.base, sides.theirs, b""] {
+            let rest = &merged[at..];
+            let marker = memchr::memchr(b'\n', rest).map_or(rest.len(), |end| end + 1);
+            at += marker + section.len();
+        }
+        let text = Versions {
+            upstream: sides.ours,
+            base: sides.base,
+            pin: sides.theirs,
+        };
+        hunks.push((start..at, text));
+    }
+    hunks
+}
+
+/// One of git's hunks, and what became of it.
+pub struct Decision<'a> {
+    /// Its bytes in the file as git merged it, markers included.
+    pub range: Range<usize>,
+    pub text: Versions<'a>,
+    /// The proposal, or why there is none.
+    pub outcome: Result<Candidate, String>,
 }

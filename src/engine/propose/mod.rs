@@ -9,14 +9,17 @@ mod file;
 mod grammars;
 mod hunk;
 mod language;
+mod loaded;
 mod merge;
 mod names;
 mod outcome;
 mod review;
+mod rule;
 mod rules;
 mod sureness;
 mod syntax;
 mod text;
+mod versions;
 mod write;
 
 use std::time::Duration;
@@ -27,7 +30,7 @@ pub(super) use align::{Edit, diff, line_edits};
 pub(super) use language::{Language, is_c};
 pub use outcome::{HunkOutcome, ProposedFile, ProposedHunk, ProposedMerge};
 pub use review::{STALE_NAME, doubled_lines, repeated_definitions};
-pub use rules::Rule;
+pub use rule::Rule;
 pub use syntax::syntax_problems;
 pub(super) use text::tokens;
 

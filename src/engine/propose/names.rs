@@ -4,9 +4,9 @@ use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 
 use super::align::{Edit, diff, line_edits};
-use super::hunk::{Side, Versions};
 use super::language::Language;
 use super::text::{is_word_byte, line_set, lines, token_texts, tokens, words};
+use super::versions::{Side, Versions};
 
 /// Shorter words come and go as local variables.
 const SHORTEST_NAME: usize = 4;

@@ -6,11 +6,11 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use super::Rule;
-use super::file::Decision;
-use super::hunk::{Context, Versions};
+use super::hunk::{Context, Decision};
 use super::language::Language;
 use super::names::is_keyword;
 use super::text::{filled_lines, line_set, outermost_lines, squeeze, words};
+use super::versions::Versions;
 
 /// `is_parsed` says whether a parser passed the file with all proposals in place.
 pub fn withdraw_unproved(file: &Context<'_>, decisions: &mut [Decision<'_>], is_parsed: bool) {

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use super::data::{DataFile, DataFormat};
 use super::grammars::{self, grammar_of};
-use super::hunk::Versions;
 use super::language::Language;
 use super::review::{NESTING_KINDS, Nesting};
 use super::text::{is_blank, is_word_byte, lines, squeeze};
+use super::versions::Versions;
 use crate::engine::checks::syntax::{descendants, parse_cpp, parse_python};
 use crate::error::Result;
 

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::file::{Decision, splice};
-use super::hunk::Replacement;
-use super::merge::Loaded;
+use super::file::splice;
+use super::hunk::{Decision, Replacement};
+use super::loaded::Loaded;
 use super::{HunkOutcome, ProposedFile, ProposedHunk, Rule};
 use crate::engine::resolve;
 use crate::error::Result;

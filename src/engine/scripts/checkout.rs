@@ -3,6 +3,7 @@
 //! A script can leave anything here, a hostile git configuration included. So even pinset's own
 //! git commands run confined, and each use starts from a new `.git`.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io::Read;
 use std::os::unix::fs::OpenOptionsExt;
@@ -14,12 +15,13 @@ use serde_json::Value;
 
 use super::ScriptFolder;
 use super::output::Ran;
-use super::pool::{Resources, is_installed_program};
 use crate::config::{SCRIPTS_FOLDER, ScriptCommand};
 use crate::error::{Error, IoContext, Result};
 use crate::git::{Attributes, Objects};
 use crate::model::{CommitId, TreeId};
-use crate::sandbox::{Ending, Finished, Invocation, ScriptSandbox, Supervisor, run_unconfined};
+use crate::sandbox::{
+    Ending, Finished, Invocation, Program, ScriptSandbox, Supervisor, run_unconfined,
+};
 
 const MAX_SCRIPT_OUTPUT: usize = 4 << 20;
 const MAX_SCRIPT_WRITES: u64 = 1 << 30;
@@ -337,4 +339,19 @@ fn remove(path: &Path) -> std::io::Result<()> {
         Ok(_) => std::fs::remove_file(path),
         Err(_) => Ok(()),
     }
+}
+
+/// What every checkout is given.
+pub(super) struct Resources {
+    /// By the name that a command uses.
+    pub programs: BTreeMap<String, Program>,
+    /// The engine's own objects.
+    pub object_dir: PathBuf,
+    pub readable: Vec<PathBuf>,
+    pub unconfined: bool,
+}
+
+/// As opposed to a file of `{scripts}` or of the checkout.
+pub(super) fn is_installed_program(name: &str) -> bool {
+    name.starts_with('/') || !name.contains('/')
 }

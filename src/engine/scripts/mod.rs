@@ -29,7 +29,7 @@ pub(super) use pool::Checkouts;
 
 use self::checkout::Checkout;
 use super::Engine;
-use super::memo::Key;
+use super::disk_cache::Key;
 use crate::config::{NightlyRule, NightlyRules, ScriptCommand};
 use crate::error::{Error, Result};
 use crate::model::CommitId;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
 use super::ForkScripts;
-use super::checkout::Checkout;
+use super::checkout::{Checkout, Resources, is_installed_program};
 use crate::config::ScriptCommand;
 use crate::error::Result;
 use crate::model::CommitId;
@@ -16,16 +16,6 @@ const MAX_CHECKOUTS: usize = 4;
 
 /// As deep as git follows borrowed object folders.
 const MAX_ALTERNATES_DEPTH: usize = 6;
-
-/// What every checkout is given.
-pub(super) struct Resources {
-    /// By the name that a command uses.
-    pub programs: BTreeMap<String, Program>,
-    /// The engine's own objects.
-    pub object_dir: PathBuf,
-    pub readable: Vec<PathBuf>,
-    pub unconfined: bool,
-}
 
 pub(in crate::engine) struct Checkouts {
     resources: Arc<Resources>,
@@ -141,11 +131,6 @@ impl Checkouts {
         self.returned.notify_all();
         result
     }
-}
-
-/// As opposed to a file of `{scripts}` or of the checkout.
-pub(super) fn is_installed_program(name: &str) -> bool {
-    name.starts_with('/') || !name.contains('/')
 }
 
 /// `dirs`, and every object folder that they borrow from.

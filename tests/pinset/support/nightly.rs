@@ -12,8 +12,9 @@ pub const NIGHTLY: &str = "ship.yml";
 impl Fixture {
     /// Adds a workflow that starts daily, next in about this many minutes, and gives that start.
     pub fn schedule_nightly(&self, minutes: i64) -> Timestamp {
-        let start = Timestamp::from_second((Timestamp::now().as_second() / 60 + minutes) * 60);
-        let cron = start.unwrap().strftime("%-M %-H * * *");
+        let start =
+            Timestamp::from_second((Timestamp::now().as_second() / 60 + minutes) * 60).unwrap();
+        let cron = start.strftime("%-M %-H * * *");
         let workflow = format!(
             "on:
   schedule:
@@ -33,7 +34,7 @@ jobs:
         let path = format!(".github/workflows/{NIGHTLY}");
         self.fork
             .commit("master", "Build every night", &[(&path, &workflow)]);
-        start.unwrap()
+        start
     }
 }
 

@@ -4,7 +4,7 @@ use super::session::{Session, SessionFile, branch_ref};
 use super::unpushed::Unpushed;
 use super::{say, work_tree};
 use crate::cli::Exit;
-use crate::cli::working_set::Replacement;
+use crate::cli::files::Replacement;
 use crate::error::Result;
 use crate::git::UserClone;
 use crate::report::{Part, Text};

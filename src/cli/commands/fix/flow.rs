@@ -1,7 +1,7 @@
 //! A fix from one merge to the next: open, show, check, commit, push, bump.
 
-use super::next::{Next, Onto};
 use super::session::{Committed, Session, SessionFile, branch_of, branch_ref};
+use super::target::{Next, Onto};
 use super::unpushed::{Unpushed, approval_of};
 use super::{Args, say, work_tree};
 use crate::cli::Exit;

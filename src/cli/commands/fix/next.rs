@@ -3,6 +3,7 @@
 use super::flow::{Fix, Situation};
 use super::say;
 use super::session::{DraftedMerge, OpenMerge};
+use super::target::{Next, Onto};
 use crate::collect::{self, EditedSet, NextMerge, Snapshot, TagWord};
 use crate::decide::{Action, Compiled, Step};
 use crate::engine::PinOutcome;
@@ -11,23 +12,6 @@ use crate::error::{Error, Result};
 use crate::model::{Base, Pin, PinName};
 use crate::pinfile::SetEdit;
 use crate::report::Part;
-
-/// What `--onto` names.
-pub enum Onto<'a> {
-    Tag(TagWord),
-    Pin(&'a str),
-}
-
-pub enum Next {
-    Opened {
-        is_routine: bool,
-    },
-    /// The set has changed, so the plan must be made again.
-    Edited,
-    /// The plan has an edit that no earlier plan had. It was shown, and waits for the next command.
-    Unshown,
-    Nothing,
-}
 
 impl Fix {
     pub fn onto(&self) -> Result<Option<Onto<'_>>> {

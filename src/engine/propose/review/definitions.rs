@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use crate::engine::propose::hunk::Versions;
 use crate::engine::propose::language::Language;
 use crate::engine::propose::text::{filled_lines, indent, is_word_byte, token_texts, words};
+use crate::engine::propose::versions::Versions;
 
 /// A statement that starts with one of these declares nothing.
 const NOT_TYPES: [&[u8]; 14] = [

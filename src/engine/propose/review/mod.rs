@@ -9,9 +9,9 @@ pub use nesting::{KINDS as NESTING_KINDS, Nesting};
 use std::collections::HashSet;
 
 use super::Rule;
-use super::file::hunks;
-use super::hunk::{Candidate, Hunk, Side, Versions};
+use super::hunk::{Candidate, Hunk, hunks};
 use super::text::{filled_lines, is_blank, line_set, weight};
+use super::versions::{Side, Versions};
 
 pub const STALE_NAME: &str = "which the other removed from this file";
 

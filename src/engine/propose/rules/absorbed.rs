@@ -3,10 +3,11 @@
 
 use memchr::memmem;
 
-use super::Rule;
 use crate::engine::propose::align::added_lines;
-use crate::engine::propose::hunk::{Candidate, Hunk, Side};
+use crate::engine::propose::hunk::{Candidate, Hunk};
+use crate::engine::propose::rule::Rule;
 use crate::engine::propose::text::{line_set, weight};
+use crate::engine::propose::versions::Side;
 
 /// How much the lines must say that are new to the file.
 const LEAST_WEIGHT: usize = 40;

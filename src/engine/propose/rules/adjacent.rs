@@ -4,13 +4,15 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::{Rule, settle, tokens};
+use super::{settle, tokens};
 use crate::engine::propose::align::{Edit, Region, diff, kept, line_edits, regions};
-use crate::engine::propose::hunk::{Candidate, Hunk, Side, Versions};
+use crate::engine::propose::hunk::{Candidate, Hunk};
+use crate::engine::propose::rule::Rule;
 use crate::engine::propose::text::{
     filled_lines, has_word, indent, is_blank, is_subsequence, likeness, lines, reindent, squeeze,
     token_texts, weight,
 };
+use crate::engine::propose::versions::{Side, Versions};
 
 /// A line that says less than this is repeated by chance.
 const LEAST_COPY_WEIGHT: usize = 16;

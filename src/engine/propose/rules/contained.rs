@@ -1,9 +1,10 @@
 //! One side made every change that the other made, and more.
 
-use super::Rule;
 use crate::engine::propose::align::{Edit, diff};
-use crate::engine::propose::hunk::{Candidate, Hunk, Side};
+use crate::engine::propose::hunk::{Candidate, Hunk};
+use crate::engine::propose::rule::Rule;
 use crate::engine::propose::text::{filled_lines, has_word, is_subsequence, weight};
+use crate::engine::propose::versions::Side;
 
 /// Added lines that say less than this can be part of the other side's change by chance.
 const LEAST_WEIGHT: usize = 12;

@@ -2,11 +2,13 @@
 //! a part that the pin borrowed from another pull request. Upstream's is kept.
 
 use super::history::earlier_texts;
-use super::{Rule, settle};
+use super::settle;
 use crate::engine::propose::align::{added_lines, diff};
-use crate::engine::propose::hunk::{Candidate, Hunk, Side, Versions};
+use crate::engine::propose::hunk::{Candidate, Hunk};
 use crate::engine::propose::review::defined_names;
+use crate::engine::propose::rule::Rule;
 use crate::engine::propose::text::{likeness, token_texts, weight};
+use crate::engine::propose::versions::{Side, Versions};
 
 /// Of 100.
 const LEAST_LIKENESS: usize = 75;

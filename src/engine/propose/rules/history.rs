@@ -4,9 +4,11 @@
 
 use memchr::memmem;
 
-use super::{Rule, settle};
-use crate::engine::propose::hunk::{Candidate, Hunk, Side, Versions};
+use super::settle;
+use crate::engine::propose::hunk::{Candidate, Hunk};
+use crate::engine::propose::rule::Rule;
 use crate::engine::propose::text::{is_blank, lines, weight};
+use crate::engine::propose::versions::{Side, Versions};
 
 /// Text that says this much is not written twice by chance, so it needs no context to be known.
 const DISTINCT_WEIGHT: usize = 60;

@@ -1,10 +1,10 @@
 //! Both sides added something at one place, and removed nothing.
 
-use super::Rule;
 use crate::engine::propose::align::real_edits;
 use crate::engine::propose::hunk::{Candidate, Hunk};
 use crate::engine::propose::language::Language;
 use crate::engine::propose::review::{Nesting, defined_names};
+use crate::engine::propose::rule::Rule;
 use crate::engine::propose::text::{
     filled_lines, indent, is_blank, line_set, lines, outermost_lines, weight, words,
 };

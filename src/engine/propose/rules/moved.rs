@@ -9,12 +9,14 @@ use std::rc::Rc;
 
 use memchr::memmem;
 
-use super::{Rule, settle};
+use super::settle;
 use crate::engine::propose::align::{Edit, diff, kept, real_edits};
-use crate::engine::propose::hunk::{Candidate, ChangedFile, Hunk, Replacement, Side, Versions};
+use crate::engine::propose::hunk::{Candidate, ChangedFile, Hunk, Replacement};
+use crate::engine::propose::rule::Rule;
 use crate::engine::propose::text::{
     has_word, indent, lines, reindent, squeeze, weight, worded_lines,
 };
+use crate::engine::propose::versions::{Side, Versions};
 
 /// How many lines on each side of an edit are looked for at the destination.
 const CONTEXT: usize = 8;

@@ -3,10 +3,12 @@
 
 use memchr::memmem;
 
-use super::{Rule, is_landmark};
+use super::is_landmark;
 use crate::engine::propose::align::{Edit, real_edits};
-use crate::engine::propose::hunk::{Candidate, Hunk, Side};
+use crate::engine::propose::hunk::{Candidate, Hunk};
+use crate::engine::propose::rule::Rule;
 use crate::engine::propose::text::{has_word, indent, is_blank, likeness, line_set, lines, weight};
+use crate::engine::propose::versions::Side;
 
 /// A lone line is as likely replaced by something nearby as given up.
 const LEAST_LINES: usize = 3;

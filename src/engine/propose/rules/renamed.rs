@@ -1,7 +1,8 @@
 //! One side renamed something throughout the file, and the other side's lines use the old name.
 
-use super::Rule;
-use crate::engine::propose::hunk::{Candidate, Hunk, Side};
+use crate::engine::propose::hunk::{Candidate, Hunk};
+use crate::engine::propose::rule::Rule;
+use crate::engine::propose::versions::Side;
 
 /// One side did nothing here but rename.
 pub fn propose(hunk: &Hunk<'_>) -> Option<Candidate> {

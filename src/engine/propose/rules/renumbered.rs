@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::Rule;
 use crate::engine::propose::hunk::{Candidate, Hunk};
+use crate::engine::propose::rule::Rule;
 use crate::engine::propose::text::{filled_lines, is_blank, lines, words};
 
 pub fn propose(hunk: &Hunk<'_>) -> Option<Candidate> {

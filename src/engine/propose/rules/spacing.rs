@@ -1,7 +1,9 @@
 //! One side changed only white space, or both made the same change but for white space.
 
-use super::{Rule, tokens};
-use crate::engine::propose::hunk::{Candidate, Hunk, Side};
+use super::tokens;
+use crate::engine::propose::hunk::{Candidate, Hunk};
+use crate::engine::propose::rule::Rule;
+use crate::engine::propose::versions::Side;
 
 pub fn propose(hunk: &Hunk<'_>) -> Option<Candidate> {
     let meaning = |text| hunk.file.language.meaning(text);

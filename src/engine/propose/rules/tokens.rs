@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
-use super::Rule;
 use crate::engine::propose::align::{Edit, Region, diff, kept, regions};
-use crate::engine::propose::hunk::{Candidate, Hunk, Versions};
+use crate::engine::propose::hunk::{Candidate, Hunk};
 use crate::engine::propose::language::Language;
+use crate::engine::propose::rule::Rule;
 use crate::engine::propose::text::{Token, filled_lines, has_word, likeness, tokens};
+use crate::engine::propose::versions::Versions;
 
 /// In a longer text, tokens line up by chance too often.
 const MAX_TOKENS: usize = 600;

@@ -1,7 +1,8 @@
 //! One side raised a version number, and the other gave it a suffix, as forks do.
 
-use super::Rule;
-use crate::engine::propose::hunk::{Candidate, Hunk, Side};
+use crate::engine::propose::hunk::{Candidate, Hunk};
+use crate::engine::propose::rule::Rule;
+use crate::engine::propose::versions::Side;
 
 pub fn propose(hunk: &Hunk<'_>) -> Option<Candidate> {
     let (before, old, after) = split(hunk.text.base)?;
