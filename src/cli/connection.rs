@@ -31,7 +31,7 @@ pub struct ConnectionArgs {
     )]
     pub github_git: String,
 
-    /// Holds fetched commits and remembered results [default: the platform's cache folder]
+    /// Holds fetched commits, remembered results and the scripts' checkouts [default: the platform's cache folder]
     #[arg(long, env = "PINSET_CACHE_DIR", value_name = "DIR")]
     pub cache_dir: Option<PathBuf>,
 

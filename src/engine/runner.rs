@@ -28,7 +28,7 @@ pub const DEFAULT_CACHE_BYTES: u64 = 512 << 20;
 pub struct EngineRunner {
     /// The object folders that the engine reads.
     pub object_dirs: Vec<PathBuf>,
-    /// Holds remembered results and scratch folders. The server has one for each repository.
+    /// Holds remembered results, checkouts and scratch folders. The server has one for each repository.
     pub cache: PathBuf,
     /// The most that remembered results may take. `None` turns every shortcut off.
     pub cache_bytes: Option<u64>,
@@ -76,8 +76,8 @@ struct EngineSetup {
 }
 
 impl EngineSetup {
-    fn checkouts(&self) -> Checkouts {
-        Checkouts::new(&self.rules.scripts, &self.scratch, &self.borrowed)
+    fn checkouts(&self, kept: Option<&Path>) -> Checkouts {
+        Checkouts::new(&self.rules.scripts, &self.scratch, kept, &self.borrowed)
     }
 
     fn engine(&self, checkouts: Checkouts) -> Result<Engine> {
@@ -105,7 +105,9 @@ pub struct ChildInput {
 impl ChildInput {
     /// Confines this process, and then answers the request.
     pub fn answer(self) -> Result<Value> {
-        let mut checkouts = self.setup.checkouts();
+        // A child keeps no checkout: a compromised one could leave a link in its place, which the
+        // next would follow before it is confined.
+        let mut checkouts = self.setup.checkouts(None);
         if let Some(sandbox) = &self.sandbox {
             checkouts.start_supervisors()?;
             sandbox::confine_self(sandbox)?;
@@ -138,8 +140,9 @@ impl EngineRunner {
         };
         let reply = match self.confinement {
             Confinement::InProcess => {
+                let kept = self.cache_bytes.map(|_| cache.join("checkouts"));
                 let work = move || {
-                    let engine = setup.engine(setup.checkouts())?;
+                    let engine = setup.engine(setup.checkouts(kept.as_deref()))?;
                     let reply = calls::perform(call, &engine);
                     engine.memo.disk().inspect(|disk| disk.keep_in_bounds());
                     // Nobody need wait while what was read is freed.

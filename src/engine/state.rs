@@ -44,7 +44,7 @@ impl Engine {
     /// One with the default rules, which remembers nothing and runs no script.
     pub fn plain(objects: Objects) -> Result<Self> {
         let rules = Rules::default();
-        let checkouts = Checkouts::new(&rules.scripts, "".as_ref(), &[]);
+        let checkouts = Checkouts::new(&rules.scripts, "".as_ref(), None, &[]);
         Self::new(objects, Memo::off(), rules, checkouts)
     }
 

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::fs::File;
 use std::io::Read;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
@@ -14,10 +15,11 @@ use std::time::{Duration, Instant, UNIX_EPOCH};
 use serde_json::Value;
 
 use super::ScriptFolder;
+use super::leftovers::{empty, make_removable, remove, remove_untracked};
 use super::output::Ran;
 use crate::config::{SCRIPTS_FOLDER, ScriptCommand};
 use crate::error::{Error, IoContext, Result};
-use crate::git::{Attributes, Objects};
+use crate::git::Objects;
 use crate::model::{CommitId, TreeId};
 use crate::sandbox::{
     Ending, Finished, Invocation, Program, ScriptSandbox, Supervisor, run_unconfined,
@@ -40,8 +42,8 @@ pub struct Checkout {
     resources: Arc<Resources>,
     supervisor: Option<Supervisor>,
     installed: Option<ScriptFolder>,
-    /// Those under which the files were written.
-    attributes: Attributes,
+    /// Held while `dir` is one that outlives the run.
+    _lock: Option<File>,
 }
 
 impl Checkout {
@@ -51,8 +53,19 @@ impl Checkout {
             resources,
             supervisor: None,
             installed: None,
-            attributes: Attributes::default(),
+            _lock: None,
         }
+    }
+
+    /// Takes up what an earlier run left in `dir`. `None` if another run is using it.
+    pub(super) fn kept_in(dir: PathBuf, resources: Arc<Resources>) -> Option<Self> {
+        std::fs::create_dir_all(&dir).ok()?;
+        let lock = File::create(dir.join("lock")).ok()?;
+        lock.try_lock().ok()?;
+        Some(Self {
+            _lock: Some(lock),
+            ..Self::new(dir, resources)
+        })
     }
 
     fn tree(&self) -> PathBuf {
@@ -116,13 +129,33 @@ impl Checkout {
 
     /// Leaves `HEAD` at `head`, and exactly `tree` in the index and the files.
     pub fn reset(&mut self, objects: &Objects, head: CommitId, tree: TreeId) -> Result<()> {
-        let attributes = objects.attributes(tree)?;
-        let reuse = self.kept_index().exists() && attributes == self.attributes;
-        self.attributes = attributes;
+        self.fill(objects, head, tree).or_else(|_| {
+            // A script or a crash may have left what git cannot use, so start from nothing.
+            self.discard()?;
+            self.fill(objects, head, tree)
+        })
+    }
+
+    /// Removes the files, so that the next use writes them all.
+    pub fn discard(&self) -> Result<()> {
+        make_removable(&self.dir);
+        remove(&self.kept_index())
+            .and_then(|()| empty(&self.tree()))
+            .and_then(|()| empty(&self.home()))
+            .doing("empty the scripts' checkout")
+    }
+
+    fn fill(&mut self, objects: &Objects, head: CommitId, tree: TreeId) -> Result<()> {
+        // Files that were written under other attributes may have other line endings.
+        let attributes = postcard::to_stdvec(&objects.attributes(tree)?).map_err(Error::bug)?;
+        let record = self.dir.join("attributes");
+        let reuse = self.kept_index().exists()
+            && std::fs::read(&record).is_ok_and(|recorded| recorded == attributes);
         self.lay_out(head, reuse)
+            .and_then(|()| std::fs::write(&record, attributes))
             .doing("reset the scripts' checkout")?;
         if reuse {
-            self.git(&["clean", "-ffdxq"], Vec::new())?;
+            remove_untracked(objects, tree, &self.tree())?;
         }
         let start = Instant::now();
         self.git(
@@ -324,20 +357,6 @@ impl Checkout {
             stdout: text(finished.stdout),
             stderr: text(finished.stderr),
         }
-    }
-}
-
-/// The sandbox's rules hold the folder itself, so it must stay.
-fn empty(dir: &Path) -> std::io::Result<()> {
-    std::fs::read_dir(dir)?.try_for_each(|entry| remove(&entry?.path()))
-}
-
-/// Follows no link.
-fn remove(path: &Path) -> std::io::Result<()> {
-    match path.symlink_metadata() {
-        Ok(found) if found.is_dir() => std::fs::remove_dir_all(path),
-        Ok(_) => std::fs::remove_file(path),
-        Err(_) => Ok(()),
     }
 }
 

@@ -10,6 +10,7 @@ mod findings;
 mod folder;
 mod fork_files;
 mod index;
+mod leftovers;
 mod output;
 mod pool;
 mod resolver;
@@ -111,7 +112,11 @@ impl Engine {
             checkout
                 .install(&self.objects, &scripts.nightly.folder)
                 .and_then(|()| work(checkout))
-                .inspect_err(|error| drop(scripts.failure.set(error.clone())))
+                .inspect_err(|error| {
+                    let _ = scripts.failure.set(error.clone());
+                    // A script that was stopped may have filled the disk. The first error counts.
+                    let _ = checkout.discard();
+                })
         })
     }
 }

@@ -52,8 +52,13 @@ impl Shelf {
 }
 
 impl Checkouts {
-    /// Starts nothing, and writes nothing.
-    pub fn new(scripts: &ForkScripts, scratch: &Path, borrowed: &[PathBuf]) -> Self {
+    /// Starts nothing. The checkouts under `kept` are left there for the next run.
+    pub fn new(
+        scripts: &ForkScripts,
+        scratch: &Path,
+        kept: Option<&Path>,
+        borrowed: &[PathBuf],
+    ) -> Self {
         let mut names: Vec<_> = scripts.commands().map(ScriptCommand::program).collect();
         let (mut count, mut readable) = (0, Vec::new());
         if !names.is_empty() {
@@ -77,10 +82,9 @@ impl Checkouts {
             unconfined: scripts.nightly.unconfined,
         });
         let checkout = |number| {
-            Checkout::new(
-                scratch.join(format!("checkout-{number}")),
-                resources.clone(),
-            )
+            let name = format!("checkout-{number}");
+            kept.and_then(|kept| Checkout::kept_in(kept.join(&name), resources.clone()))
+                .unwrap_or_else(|| Checkout::new(scratch.join(name), resources.clone()))
         };
         Self {
             shelf: Mutex::new(Shelf {

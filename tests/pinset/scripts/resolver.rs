@@ -106,6 +106,29 @@ fn nothing_that_one_run_leaves_reaches_the_next() {
 }
 
 #[test]
+fn a_checkout_is_kept_for_the_next_command_with_nothing_of_the_last() {
+    let guard = "if test -e pipe || test -e nested || grep -q left c.c; then exit 1; fi";
+    let litter = "mkfifo pipe; git init -q nested; echo left >>c.c";
+    let script = |version| format!("{guard}\n{TAKES_THE_PIN}\n{litter}\n# {version}");
+    let fork = Fork::with_script("resolver", r#". "$(dirname "$0")/sibling.sh""#);
+    let checkouts = fork.pinset.cache().join("checkouts");
+    let kept = |name: &str| {
+        let folders = std::fs::read_dir(&checkouts).unwrap();
+        let files = folders.map(|folder| folder.unwrap().path().join(name));
+        files.filter(|file| file.exists()).collect::<Vec<_>>()
+    };
+    for version in 0..3 {
+        fork.put("sibling.sh", &script(version));
+        fork.command("sim", &[fork.edits], &["--tags", "b2"])
+            .expect(0);
+        assert_eq!(kept("tree/nested").len(), 1);
+        if version == 1 {
+            std::fs::write(&kept("index")[0], "not an index").unwrap();
+        }
+    }
+}
+
+#[test]
 fn a_result_is_remembered_until_a_script_or_its_sibling_changes() {
     let fork = Fork::with_script("resolver", r#". "$(dirname "$0")/sibling.sh""#);
     let tree = || {
