@@ -170,6 +170,16 @@ fn code_added_beside_deleted_code_is_left() {
 }
 
 #[test]
+fn a_new_comment_does_not_go_above_a_statement_that_the_other_side_changed() {
+    let (old, new) = ("    read(key, size);\n", "    read(key, size, OPTIONAL);\n");
+    for written in [old, "    read(key,   size);\n"] {
+        let commented = format!("    // required: no default will do\n{written}");
+        in_function([old, new, &commented]).leaves("wrote a comment on a statement");
+        in_function([old, &commented, new]).leaves("wrote a comment on a statement");
+    }
+}
+
+#[test]
 fn a_function_added_beside_a_deleted_one_stays() {
     let function = |name: &str| format!("void {name}(void) {{\n    {name}_work();\n}}\n");
     let versions = [

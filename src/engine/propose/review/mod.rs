@@ -10,7 +10,7 @@ use std::collections::HashSet;
 
 use super::Rule;
 use super::hunk::{Candidate, Hunk, hunks};
-use super::text::{filled_lines, is_blank, line_set, weight};
+use super::text::{filled_lines, has_word, indent, is_blank, line_set, lines, squeeze, weight};
 use super::versions::{Side, Versions};
 
 pub const STALE_NAME: &str = "which the other removed from this file";
@@ -61,10 +61,36 @@ pub fn objection(hunk: &Hunk<'_>, candidate: &Candidate) -> Option<String> {
     if !(0..merged.len()).all(fits) {
         return Some("merging both edits would unbalance brackets or #if".into());
     }
+    let outdates = |side| outdates_comment(hunk, side, &candidate.text);
+    if hunk.is_whole() && Side::BOTH.into_iter().any(outdates) {
+        return Some("one side wrote a comment on a statement that the other changed".into());
+    }
     if !hunk.is_whole() || hunk.file.keeps_old_names {
         return None;
     }
     let stale = |side| hunk.file.names.stale(side, &candidate.text);
     let name = String::from_utf8_lossy(Side::BOTH.into_iter().find_map(stale)?);
     Some(format!("one side uses {name}, {STALE_NAME}"))
+}
+
+/// Whether `side` explained a statement as the base has it, and `merged` has the explanation but not
+/// that statement. The comment may say why it must stay as it was, and no compiler would tell.
+fn outdates_comment(hunk: &Hunk<'_>, side: Side, merged: &[u8]) -> bool {
+    let has = |text, line: &[u8]| filled_lines(text).any(|other| squeeze(other) == squeeze(line));
+    let (base, written) = (hunk.text.base, &hunk.text[side]);
+    let code = hunk.file.language.without_comments(written);
+    let mut offset = 0;
+    let lines = lines(written).into_iter().map(|line| {
+        offset += line.len();
+        let code = code.get(offset - line.len()..offset).unwrap_or(line);
+        (line, has_word(line) && is_blank(code))
+    });
+    lines.collect::<Vec<_>>().windows(2).any(|pair| {
+        let [(comment, true), (statement, false)] = *pair else {
+            return false;
+        };
+        let is_new_comment = !has(base, comment) && has(merged, comment);
+        let is_in_body = !indent(statement).is_empty() && has_word(statement);
+        is_new_comment && is_in_body && has(base, statement) && !has(merged, statement)
+    })
 }
