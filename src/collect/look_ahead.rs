@@ -5,7 +5,8 @@
 
 use super::{EditedSet, Snapshot, Source};
 use crate::decide::{Action, Due, Plan, Step};
-use crate::error::{ErrorKind, Result};
+use crate::engine::calls::{Recall, Remember};
+use crate::error::{Error, ErrorKind, Result};
 use crate::report::Report;
 
 const MAX_ROUNDS: usize = 4;
@@ -23,12 +24,27 @@ pub async fn extend_plan(source: &Source, snapshot: &Snapshot, report: &mut Repo
     if !snapshot.options.sim || !snapshot.options.blame || !report.plan.now().any(can_be_tried) {
         return Ok(());
     }
+    let (engine, rules) = (&source.engine, snapshot.rules());
+    let question = (snapshot.fingerprint()?, &report.plan);
+    let question = serde_json::to_string(&question).map_err(Error::bug)?;
+    let recall = Recall {
+        question: question.clone(),
+    };
+    let (known, _) = engine.perform(&rules, recall).await?;
+    if let Some(plan) = known.and_then(|json| serde_json::from_str(&json).ok()) {
+        report.plan = plan;
+        return Ok(());
+    }
+
     let mut set = EditedSet::with_report(source, snapshot.only_on(&tag), report.clone());
     match extend(&mut set, &mut report.plan).await {
         // The verdict does not rest on this, so a script that fails on a draft only ends it.
-        Err(error) if matches!(error.kind, ErrorKind::Input | ErrorKind::TimedOut) => Ok(()),
-        result => result,
+        Err(error) if matches!(error.kind, ErrorKind::Input | ErrorKind::TimedOut) => return Ok(()),
+        result => result?,
     }
+    let answer = serde_json::to_string(&report.plan).map_err(Error::bug)?;
+    let remember = Remember { question, answer };
+    engine.perform(&rules, remember).await.map(drop)
 }
 
 async fn extend(set: &mut EditedSet, plan: &mut Plan) -> Result<()> {

@@ -14,6 +14,7 @@ mod locate;
 mod mixing;
 mod nightly;
 mod read_edit;
+mod recall;
 mod recipe;
 mod set_files;
 mod suspects;
@@ -37,6 +38,7 @@ pub use locate::{ConfigChoice, Locate, Located, Sides, no_baseline};
 pub use mixing::{Mixing, Settled};
 pub use nightly::{FindWorkflow, HeldSince, WORKFLOWS, workflow_names};
 pub use read_edit::ReadEdit;
+pub use recall::{Recall, Remember};
 pub use recipe::{FoundFile, Mixed};
 pub use recipe::{Recipe, UpstreamCommit};
 pub use set_files::{ReadSet, SetFiles};
@@ -117,6 +119,8 @@ engine_requests! {
     Proving,
     ReadEdit,
     ReadSet,
+    Recall,
+    Remember,
     TreeQuery,
     Trial,
 }
