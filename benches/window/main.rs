@@ -20,6 +20,10 @@ use tempfile::TempDir;
 
 const RUNS: usize = 3;
 const CONFIG: &str = "preset = 'llama.cpp'\n[base]\nrepo = 'upstream/engine'\n";
+/// Keeps both sides of a file that both added.
+const RESOLVER: &str = "for file in $(git diff --name-only --diff-filter=U); do
+    { git show :3:$file; git show :2:$file; } >$file && git add $file
+done";
 
 struct Bench {
     binary: String,
@@ -62,12 +66,15 @@ fn main() {
         ]
     });
     println!("40 pins on 10 tags: the bare loop takes {bare:.2} s");
-    for (name, seconds) in [("cold", cold), ("next tag", next_tag), ("warm", warm)] {
-        println!(
-            "  {name:<9} {seconds:.3} s, {:.3} of the loop",
-            seconds / bare
-        );
-    }
+    let show = |times: [f64; 3]| {
+        for (name, seconds) in ["cold", "next tag", "warm"].into_iter().zip(times) {
+            let share = seconds / bare;
+            println!("  {name:<9} {seconds:.3} s, {share:.3} of the loop");
+        }
+    };
+    show([cold, next_tag, warm]);
+    println!("with a resolver script that settles one conflict on each tag:");
+    show(bench.with_resolver());
     for (name, seconds) in [
         ("400 pins on 10 tags", more_pins),
         ("40 pins on 100 tags", more_tags),
@@ -122,17 +129,46 @@ impl Bench {
     }
 
     fn sim(&self, pins: usize, tags: RangeInclusive<usize>, cache: &Path) -> (f64, Vec<String>) {
+        self.sim_with(CONFIG, &self.pins[..pins], tags, cache)
+    }
+
+    /// Cold, next tag and warm, for forty pins of which the last two conflict on every tag.
+    fn with_resolver(&self) -> [f64; 3] {
+        let mut pins = self.pins[..38].to_vec();
+        pins.extend(["pin-399", "pin-400"].map(|branch| {
+            self.upstream
+                .commit(branch, "Add the news", &[("NEWS", &format!("{branch}\n"))])
+        }));
+        let config = format!("{CONFIG}[nightly]\nresolver = ['sh', '{{scripts}}/resolver.sh']\n");
+        medians(|| {
+            let caches = [(); 2].map(|()| TempDir::new().unwrap());
+            let [cold, kept] = caches.each_ref().map(TempDir::path);
+            let sim = |tags, cache: &Path| {
+                std::fs::write(cache.join("resolver.sh"), RESOLVER).unwrap();
+                self.sim_with(&config, &pins, tags, cache).0
+            };
+            sim(1..=9, kept);
+            [sim(1..=10, cold), sim(2..=10, kept), sim(2..=10, kept)]
+        })
+    }
+
+    fn sim_with(
+        &self,
+        config: &str,
+        pins: &[Oid],
+        tags: RangeInclusive<usize>,
+        cache: &Path,
+    ) -> (f64, Vec<String>) {
         let url = |(number, pin)| {
             format!("https://github.com/upstream/engine/pull/{number}/commits/{pin}")
         };
-        let urls: Vec<_> = (1..).zip(&self.pins[..pins]).map(url).collect();
+        let urls: Vec<_> = (1..).zip(pins).map(url).collect();
         let set = cache.join("pr-set.json");
         std::fs::write(&set, serde_json::json!({ "prs": urls }).to_string()).unwrap();
+        std::fs::write(cache.join("pinset.toml"), config).unwrap();
         let mut sim = Command::new(&self.binary);
         sim.args([
             "sim",
-            "--preset",
-            "llama.cpp",
             "--offline",
             "--format",
             "json",
@@ -141,7 +177,9 @@ impl Bench {
         ]);
         sim.args(["--tags", &format!("b{}..b{}", tags.start(), tags.end())])
             .arg("--set")
-            .arg(set);
+            .arg(set)
+            .arg("--config")
+            .arg(cache.join("pinset.toml"));
 
         let start = Instant::now();
         let output = sim.env("PINSET_CACHE_DIR", cache).output().unwrap();
