@@ -31,6 +31,7 @@ pub fn changes(engine: &Engine, facts: &Facts) -> Result<Vec<PinChange>> {
         let new = version(&diff.after, &stacks_after)?;
         pairs.push((kinds(&diff), old, new));
     }
+    // What no added pin takes the place of stays in here.
     let mut dropped: Vec<_> = pairs
         .iter()
         .filter_map(|(_, old, new)| old.as_ref().filter(|_| new.is_none()))
@@ -68,7 +69,41 @@ pub fn changes(engine: &Engine, facts: &Facts) -> Result<Vec<PinChange>> {
         }
         changes.push(change);
     }
+    let staying = Vec::from_iter(pairs.iter().filter_map(|(_, _, new)| new.as_ref()));
+    for old in dropped {
+        if let Some(change) = changes
+            .iter_mut()
+            .find(|change| change.pin == old.pin.name())
+        {
+            compare_with_heir(&history, old, &staying, change)?;
+        }
+    }
     Ok(changes)
+}
+
+/// A dropped pin's commits still ship in a pin that is stacked on it. That one may lack some of its
+/// lines, and once the entry is gone no contract would tell.
+fn compare_with_heir(
+    history: &History,
+    old: &Version,
+    staying: &[&Version],
+    change: &mut PinChange,
+) -> Result<()> {
+    let Some(old_diff) = &old.own else {
+        return Ok(());
+    };
+    for heir in staying.iter().rev() {
+        if let Some(new_diff) = &heir.own
+            && history
+                .beyond_upstream(heir.pin.commit)?
+                .has(old.pin.commit)
+        {
+            (change.lost_lines, change.rewritten_lines) =
+                lost_lines::find(history, old_diff, new_diff, heir.pin.commit)?;
+            break;
+        }
+    }
+    Ok(())
 }
 
 /// Fills in how `new` differs from the version that it succeeds.

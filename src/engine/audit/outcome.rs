@@ -109,7 +109,8 @@ pub struct PinChange {
     pub after: Option<PinVersion>,
     pub files_joined: Vec<String>,
     pub files_left: Vec<String>,
-    /// Lines of the old pin that neither the new pin nor the base has in any form.
+    /// Lines of the old pin that neither the new pin nor the aged tag has in any form. For a dropped
+    /// pin, the new one is the pin that was stacked on it.
     pub lost_lines: Vec<LostLines>,
     #[serde(default)]
     pub rewritten_lines: Vec<RewrittenLine>,

@@ -11,7 +11,7 @@ pub use next::MendingProgress;
 pub use obstacles::{pushed_text, unmirrored_text};
 pub use recut::carry_text;
 
-use super::{Part, Report, Text};
+use super::{Block, Part, Report, Text};
 use crate::decide::{Due, Step};
 
 /// Keeps a list or a table well within a body's size limit.
@@ -22,6 +22,30 @@ fn files(paths: &[String]) -> Text {
 }
 
 impl Report {
+    /// For each of `steps` that drops a pin in favour of another, the lines that then go unchecked.
+    pub fn lines_given_up<'a>(&self, steps: impl IntoIterator<Item = &'a Step>) -> Vec<Part> {
+        let tonight = self
+            .tags
+            .iter()
+            .filter(|tag| Some(&tag.tag) == self.plan.tag.as_ref());
+        let mut parts = Vec::new();
+        for step in steps.into_iter().filter(|step| step.drops()) {
+            let outcomes = tonight.clone().flat_map(|tag| &tag.pins);
+            for outcome in outcomes.filter(|outcome| step.is_about(&outcome.pin)) {
+                for problem in &outcome.contract.problems {
+                    if let Some(heir) = &problem.rewritten_by {
+                        let lacks = format!("{heir} lacks these of {}, in ", outcome.pin);
+                        parts.extend([
+                            Part::Line(Text::new(lacks).and(Text::code(&problem.path)).then(":")),
+                            Part::Block(Block::new("", problem.missing.join("\n"))),
+                        ]);
+                    }
+                }
+            }
+        }
+        parts
+    }
+
     /// Steps of its plan, one on each line.
     pub fn steps_list<'a>(&self, steps: impl IntoIterator<Item = &'a Step>) -> Part {
         let line = |step: &Step| {

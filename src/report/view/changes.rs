@@ -78,9 +78,12 @@ impl Viewer<'_> {
         let lost: usize = change.lost_lines.iter().map(|file| file.lines.len()).sum();
         let lost = (lost > 0).then(|| {
             let lines = count(lost, "line");
-            Text::toned(Tone::Bad, "loses").then(format!(
-                " {lines} that neither the new pin nor the base has"
-            ))
+            let heir = match change.after {
+                Some(_) => "the new pin",
+                None => "the pin stacked on it",
+            };
+            Text::toned(Tone::Bad, "loses")
+                .then(format!(" {lines} that neither {heir} nor the aged tag has"))
         });
         let rewritten = match change.rewritten_lines.len() {
             0 => None,
@@ -118,9 +121,10 @@ impl Viewer<'_> {
             ([], _) => "rewritten",
             _ => "lost or rewritten",
         };
+        let edit = change.after.as_ref().map_or("drop", |_| "repin");
         let summary = self
             .pin(&change.pin)
-            .then(format!(": lines {what} in the repin"));
+            .then(format!(": lines {what} in the {edit}"));
         Part::Fold(summary, parts)
     }
 }

@@ -144,3 +144,25 @@ fn recutting_a_fork_based_pin_does_not_lose_the_forks_own_files() {
     assert_eq!(changes[0]["files_left"], json!([SET]));
     assert_eq!(changes[0]["lost_lines"], json!([]));
 }
+
+#[test]
+fn a_pin_dropped_in_favour_of_one_stacked_on_it_shows_what_that_one_lacks() {
+    let world = Fixture::new();
+    let pull = |branch: &str, start: &str, text: &str| {
+        let edit = world.contributor.branch_off(branch, start);
+        edit.write("src/work.c", text).commit("Work");
+        open(&world, branch)
+    };
+    let parent = pull("parent", "b1", "int stays_in_place;\nint is_forgotten;\n");
+    let child = pull("child", "parent", "int stays_in_place;\n");
+    let pins = pin_file(&[&parent, &child]);
+    world.fork.commit("master", "Pin both", &[(SET, &pins)]);
+    let [change] = &changes(Audit::of_set(&world, &[&child]))[..] else {
+        panic!("expected one change");
+    };
+    assert_eq!(change["kinds"], json!(["dropped"]));
+    assert_eq!(
+        change["lost_lines"],
+        json!([{"path": "src/work.c", "lines": ["int is_forgotten;"]}])
+    );
+}

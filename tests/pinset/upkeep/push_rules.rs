@@ -429,7 +429,9 @@ fn a_drop_that_no_plan_foresaw_waits_for_another_command() {
     morning
         .fix(&["--continue", "--push"])
         .expect(0)
-        .says("drop it");
+        .says("drop it")
+        .says("lacks these of downstream#1, in src/more.c")
+        .says("int a_line_of_the_parent;");
     assert!(morning.clone.file(SET).contains("/pull/1/"));
     morning
         .fix(&["--continue", "--push"])

@@ -165,6 +165,7 @@ impl Fix {
                 Part::line("The plan:"),
                 report.steps_list(report.plan.now()),
             ])?;
+            say(&report.lines_given_up(report.plan.now()))?;
         }
         let edits = report.plan.now().filter(|step| step.edits_the_set());
         self.session.shown_edits = Some(edits.cloned().collect());
@@ -275,10 +276,11 @@ impl Fix {
             say(&[
                 Part::line("The plan has changed, and now edits the pin file:"),
                 set.report.steps_list(plan.now()),
-                Part::line(
-                    "`pinset fix --continue` goes on with it, and `pinset fix --abort` undoes the fix.",
-                ),
             ])?;
+            say(&set.report.lines_given_up(plan.now()))?;
+            say(&[Part::line(
+                "`pinset fix --continue` goes on with it, and `pinset fix --abort` undoes the fix.",
+            )])?;
             return self.file.save(&self.session).map(|()| Next::Unshown);
         }
         self.edits.push(step.clone());
@@ -286,8 +288,8 @@ impl Fix {
         say(&[
             Part::line("Edited the pin file:"),
             set.report.steps_list([step]),
-        ])
-        .map(|()| Next::Edited)
+        ])?;
+        say(&set.report.lines_given_up([step])).map(|()| Next::Edited)
     }
 
     /// Opens the merge of tonight's tag into the first pin that does not compile and lacks that tag.
