@@ -222,7 +222,7 @@ impl Step {
         }
     }
 
-    pub(super) fn drops(&self) -> bool {
+    pub fn drops(&self) -> bool {
         matches!(self.action, Action::Drop { .. })
     }
 }

@@ -105,7 +105,7 @@ impl Report {
                 }
                 DropReason::Superseded { by } => {
                     format!(
-                        "drop it in favour of {}, which contains it",
+                        "drop it in favour of {}, which contains its commits but changed its lines; if that was a mistake, restore them there",
                         self.pin_list(by)
                     )
                 }
@@ -161,7 +161,9 @@ impl Report {
         }
         let pin = step.pin.as_ref()?;
         Some(match &step.action {
-            Action::Merge { .. } | Action::Recut { .. } => format!("pinset fix '{pin}'"),
+            Action::Merge { .. } | Action::Recut { .. } => {
+                format!("pinset fix '{pin}'{}", self.flags_for_fix())
+            }
             Action::Mend { rule, .. } if rule == COMPILE_RULE => match step.waits_for() {
                 Some(tag) => format!("pinset fix '{pin}' --onto {tag} --unaged"),
                 None => format!("pinset fix '{pin}'"),
@@ -175,6 +177,15 @@ impl Report {
             }
             _ => return None,
         })
+    }
+
+    /// Without them, `fix` would follow the plan for the aged tag and not this one.
+    fn flags_for_fix(&self) -> String {
+        let tag = self.plan.tag.as_ref();
+        let other = tag.filter(|tag| self.about.base(tag).is_some_and(|base| !base.aged));
+        other
+            .map(|tag| format!(" --tags {tag}"))
+            .unwrap_or_default()
     }
 
     /// A pin as the steps before `step` leave it.

@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use indexmap::IndexSet;
+
 use super::Planner;
 use crate::decide::{Action, DropReason, Due, Step};
 use crate::engine::audit::Retirement;
@@ -226,6 +228,8 @@ impl<'a> Planner<'a> {
         let mut pins: Vec<_> = repinned
             .iter()
             .filter_map(|step| step.pin.clone())
+            .collect::<IndexSet<_>>()
+            .into_iter()
             .collect();
         // Such a parent already holds the resolution that its child would otherwise need again.
         let mut of_parents = tag.pins.iter().filter(|other| parents.contains(&other.pin));

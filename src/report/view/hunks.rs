@@ -1,5 +1,7 @@
 //! The text behind a result: conflicts, lost lines and additive resolutions.
 
+use indexmap::IndexSet;
+
 use super::{Viewer, place};
 use crate::engine::{Conflict, Decision, Hunk, PinOutcome, ProblemKind};
 use crate::report::markup::{Block, Part, Text, sides};
@@ -48,7 +50,9 @@ impl Viewer<'_> {
                 parts.push(self.lost(&problem.missing));
             }
         }
-        parts.extend(also(problems.map(|problem| &problem.path).collect()));
+        let shown = outcome.contract.problems.iter().take(self.detail.files);
+        let others = problems.filter(|other| shown.clone().all(|shown| shown.path != other.path));
+        parts.extend(also(others.map(|problem| &problem.path).collect()));
         parts
     }
 
@@ -147,7 +151,7 @@ pub(super) fn in_file(path: Option<&str>, message: &str) -> Text {
 }
 
 /// Names the files whose text is not shown.
-pub(super) fn also(paths: Vec<&String>) -> Option<Part> {
+pub(super) fn also(paths: IndexSet<&String>) -> Option<Part> {
     let files = Text::list(paths.iter().map(Text::code), 5);
     (!paths.is_empty()).then(|| Part::Line(Text::new("Also in ").and(files).then(".")))
 }

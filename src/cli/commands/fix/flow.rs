@@ -432,7 +432,7 @@ impl Fix {
         if !branches.is_empty() && !self.args.push {
             let branches = Text::list(branches.iter().map(Text::code), 10);
             let line = Text::new("Not pushed yet: ").and(branches);
-            parts.push(Part::Line(line.then(". `pinset fix --push` pushes them.")));
+            parts.push(Part::Line(line.then(". `pinset fix --push` pushes them, or says first which it must carry in a new pull request.")));
         }
         if !self.session.versions.is_empty() && !self.args.pull_request {
             let edited = Text::new("Edited ").and(Text::code(&snapshot.meta.set_path));
