@@ -4,8 +4,6 @@ use serde::{Deserialize, Serialize};
 
 use super::registration::Permissions;
 use crate::error::{Error, Result};
-use crate::model::text::TextFile;
-use crate::model::yaml;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct AppManifest {
@@ -20,8 +18,7 @@ pub struct AppManifest {
 
 impl AppManifest {
     pub fn built_in() -> Result<Self> {
-        let file = TextFile::of_text("app-manifest.yml", include_str!("../../app-manifest.yml"));
-        serde_json::from_value(yaml::parse(&file)?.to_json())
+        serde_yaml_ng::from_str(include_str!("../../app-manifest.yml"))
             .map_err(|error| Error::bug(format!("app-manifest.yml is unreadable: {error}")))
     }
 }

@@ -7,7 +7,6 @@ mod names;
 mod nightly;
 mod pin;
 pub mod text;
-pub mod yaml;
 
 pub use base::{Base, Candidate, SelectedBase};
 pub use carry::CarryBranch;

@@ -40,10 +40,6 @@ impl TextFile {
         Ok(file)
     }
 
-    pub fn of_text(path: &str, text: &str) -> Self {
-        Self::new(path, text.trim_start_matches('\u{feff}').into(), None)
-    }
-
     fn new(path: &str, text: String, marked_as: Option<&'static Encoding>) -> Self {
         let after_newlines = text.match_indices('\n').map(|(offset, _)| offset + 1);
         Self {

@@ -2,6 +2,7 @@
 //! been in the set.
 
 use serde::{Deserialize, Serialize};
+use serde_yaml_ng::Value;
 
 use super::EngineCall;
 use super::document::Document;
@@ -9,7 +10,6 @@ use crate::engine::Engine;
 use crate::error::Result;
 use crate::git::{Node, Objects};
 use crate::model::text::TextFile;
-use crate::model::yaml;
 use crate::model::{CommitId, Cron, MergingJob, Schedule, Timer, TreeId, Workflow};
 
 pub const WORKFLOWS: &str = ".github/workflows";
@@ -110,58 +110,60 @@ impl FindWorkflow {
 
     /// The workflow, and how strong its signs of being the nightly are.
     fn read(&self, file: &str, text: &str) -> Result<(u8, Workflow), String> {
-        let unusable = |cause: String| format!("{WORKFLOWS}/{file} cannot be read: {cause}");
-        let workflow = yaml::parse(&TextFile::of_text(file, text))
-            .map_err(|problem| unusable(format!("line {}: {}", problem.line, problem.cause)))?;
-        let timers = workflow["on"].get("schedule").into_iter();
-        let timers = timers
-            .flat_map(yaml::Node::items)
-            .filter(|timer| !timer["cron"].text().is_some_and(Cron::never_fires))
-            .map(|timer| serde_json::from_value(timer.to_json()))
-            .collect::<Result<Vec<Timer>, _>>()
-            .map_err(|error| unusable(error.to_string()))?;
+        let unusable = |error| format!("{WORKFLOWS}/{file} cannot be read: {error}");
+        let workflow: Value = serde_yaml_ng::from_str(text).map_err(unusable)?;
+        let mut timers = workflow["on"]["schedule"].clone();
+        if let Some(timers) = timers.as_sequence_mut() {
+            timers.retain(|timer| !timer["cron"].as_str().is_some_and(Cron::never_fires));
+        }
+        let timers: Option<Vec<Timer>> = serde_yaml_ng::from_value(timers).map_err(unusable)?;
         let jobs = &workflow["jobs"];
         let makes_releases = RELEASING.iter().any(|words| mentions(jobs, words));
-        let title = format!("{file} {}", workflow["name"].text().unwrap_or_default());
+        let title = format!("{file} {}", workflow["name"].as_str().unwrap_or_default());
         let signs = 2 * u8::from(makes_releases)
             + 2 * u8::from(mentions(jobs, &self.pin_file))
             + u8::from(title.to_lowercase().contains("nightly"));
         let workflow = Workflow {
             file: file.into(),
-            schedule: Schedule(timers),
+            schedule: Schedule(timers.unwrap_or_default()),
             makes_releases,
             merging: self.merging_job(jobs),
         };
         Ok((signs, workflow))
     }
 
-    fn merging_job(&self, jobs: &yaml::Node) -> Option<MergingJob> {
-        let mut jobs = jobs.pairs().iter();
+    fn merging_job(&self, jobs: &Value) -> Option<MergingJob> {
+        let mut jobs = jobs.as_mapping()?.iter();
         let (id, job) = jobs.find(|(_, job)| mentions(job, &self.pin_file))?;
-        let merges = |step: &&yaml::Node| {
+        let merges = |step: &&Value| {
             self.scripts
                 .iter()
                 .chain([&self.pin_file])
                 .any(|name| mentions(step, name))
         };
-        let mut steps = job["steps"].items().iter();
+        let mut steps = job["steps"].as_sequence().into_iter().flatten();
         Some(MergingJob {
-            name: job["name"].text().or(id.text())?.into(),
+            name: job["name"].as_str().or(id.as_str())?.into(),
             last_step: steps.rfind(merges).and_then(step_name),
         })
     }
 }
 
 /// GitHub calls a step that has no name by the first line of its script, or by its action.
-fn step_name(step: &yaml::Node) -> Option<String> {
-    let script = step["run"].text().or(step["uses"].text());
+fn step_name(step: &Value) -> Option<String> {
+    let script = step["run"].as_str().or(step["uses"].as_str());
     let default =
         script.and_then(|script| Some(format!("Run {}", script.trim_start().lines().next()?)));
-    step["name"].text().map(String::from).or(default)
+    step["name"].as_str().map(String::from).or(default)
 }
 
-fn mentions(value: &yaml::Node, words: &str) -> bool {
-    value.has_text(|text| text.contains(words))
+fn mentions(value: &Value, words: &str) -> bool {
+    match value {
+        Value::String(text) => text.contains(words),
+        Value::Sequence(items) => items.iter().any(|item| mentions(item, words)),
+        Value::Mapping(fields) => fields.values().any(|field| mentions(field, words)),
+        _ => false,
+    }
 }
 
 /// For each text, since when the file at `path` has held it without a break, by the dates of the

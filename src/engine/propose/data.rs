@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 
 use jsonc_parser::ast;
 use quick_xml::events::{BytesStart, Event};
-
-use crate::model::text::TextFile;
-use crate::model::yaml;
+use serde::Deserialize;
+use serde_yaml_ng::Value;
 
 /// The attributes by which XML tells sibling elements apart.
 const XML_KEYS: [&str; 3] = ["id", "name", "key"];
@@ -62,12 +61,15 @@ impl DataFormat {
             }
             Self::Toml => {
                 let value = toml::from_str(text).map_err(|error| error.message().to_owned())?;
-                file.add_toml("", "", &value);
+                file.add("", "", &value);
             }
             Self::Yaml => {
-                let documents = yaml::parse_documents(&TextFile::of_text("", text));
-                for document in documents.map_err(|problem| problem.cause)? {
-                    file.add_yaml("", "", &document);
+                for document in serde_yaml_ng::Deserializer::from_str(text) {
+                    file.add(
+                        "",
+                        "",
+                        &Value::deserialize(document).map_err(|error| error.to_string())?,
+                    );
                 }
             }
             Self::Xml => file.add_xml(text).map_err(|error| error.to_string())?,
@@ -90,30 +92,20 @@ impl DataFile {
         *self.leaves.entry(Leaf { table, key, value }).or_default() += 1;
     }
 
-    fn add_toml(&mut self, table: &str, key: &str, value: &toml::Value) {
+    fn add(&mut self, table: &str, key: &str, value: &Value) {
         let inner = &below(table, key);
         match value {
-            toml::Value::Table(entries) => entries
-                .iter()
-                .for_each(|(key, value)| self.add_toml(inner, key, value)),
-            toml::Value::Array(items) => {
-                items.iter().for_each(|item| self.add_toml(inner, "", item))
+            Value::Mapping(entries) => {
+                for (key, value) in entries {
+                    self.add(
+                        inner,
+                        &key.as_str().map_or_else(|| format!("{key:?}"), Into::into),
+                        value,
+                    );
+                }
             }
-            scalar => self.add_leaf(table, key, scalar.to_string()),
-        }
-    }
-
-    fn add_yaml(&mut self, table: &str, key: &str, node: &yaml::Node) {
-        let inner = &below(table, key);
-        match &*node.value {
-            yaml::Value::Map(pairs) => pairs
-                .iter()
-                .for_each(|(key, value)| self.add_yaml(inner, key.to_string().trim_end(), value)),
-            yaml::Value::List(items) => {
-                items.iter().for_each(|item| self.add_yaml(inner, "", item))
-            }
-            yaml::Value::Text { text, .. } => self.add_leaf(table, key, text.clone()),
-            yaml::Value::Null => self.add_leaf(table, key, "null".into()),
+            Value::Sequence(items) => items.iter().for_each(|item| self.add(inner, "", item)),
+            scalar => self.add_leaf(table, key, format!("{scalar:?}")),
         }
     }
 

@@ -4,9 +4,9 @@
 use std::ops::Range;
 
 use super::reader::ORIGIN_COMMENT;
+use super::yaml::Node;
 use super::{List, ListEntry, ListFile};
 use crate::error::{Error, Result};
-use crate::model::yaml::Node;
 use crate::model::{CommitId, Location, RefName};
 
 impl ListFile {

@@ -6,6 +6,7 @@ mod reader;
 #[cfg(test)]
 mod tests;
 mod variables;
+mod yaml;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -17,13 +18,13 @@ pub use variables::Variables;
 use super::PullLink;
 use crate::error::{Error, Result};
 use crate::model::text::{TextFile, nearest, quoted};
-use crate::model::yaml::{self, Node, Value};
 use crate::model::{
     CommitId, FileProblem, FormProblem, Location, Pin, PinName, PinSource, RefName, RepoName,
     Shallow,
 };
 use commands::CommandReader;
 use reader::Reader;
+use yaml::{Node, Value};
 
 pub const FROZEN_NAME: &str = "frozen.yaml";
 const MAX_LISTS: usize = 300;
@@ -117,11 +118,11 @@ impl ListFile {
     ) -> Result<Self, FileProblem> {
         let frozen = surroundings.frozen.as_ref().map(|bytes| {
             let file = TextFile::decode(&super::beside(path, FROZEN_NAME), bytes)?;
-            yaml::parse_like_python(&file, &file.text)
+            yaml::parse(&file, &file.text)
         });
         let frozen = frozen.transpose()?.flatten();
         let source = TextFile::decode(path, bytes)?;
-        let root = yaml::parse_like_python(&source, &variables::mask(&source.text))?;
+        let root = yaml::parse(&source, &variables::mask(&source.text))?;
         if let Some(root) = root
             .as_ref()
             .filter(|root| !matches!(*root.value, Value::Map(_)))

@@ -6,9 +6,9 @@ use std::path::Path;
 
 use super::commands::{CommandReader, ShellCommand, normalized};
 use super::variables::{self, Variables};
+use super::yaml::{Node, Value};
 use super::{Content, ListEntry, Target};
 use crate::model::text::{TextFile, quoted};
-use crate::model::yaml::{Node, Value};
 use crate::model::{FileProblem, FormProblem, Location, RefName, Shallow};
 
 /// At the end of a commit's line, before the ref that the commit was taken from.

@@ -1,8 +1,8 @@
 //! What one step of a workflow, or one file that it runs, does with a script.
 
+use serde_yaml_ng::Value;
+
 use super::Call;
-use crate::model::text::TextFile;
-use crate::model::yaml::{self, Node};
 
 /// A passage that has one of these may well do without the file that follows.
 const FILE_TESTS: [&str; 5] = ["[ -", "[ ! -", "test -", "hashFiles", "exists"];
@@ -30,29 +30,30 @@ pub struct Passage {
 impl Passage {
     /// The steps of a workflow or a composite action, and the settings around them.
     pub fn of_workflow(path: &str, text: &str) -> Option<Vec<Self>> {
-        let file = yaml::parse(&TextFile::of_text(path, text)).ok();
-        let file = file.filter(Node::is_map)?;
-        let jobs = file["jobs"].pairs().iter().map(|(_, job)| job);
-        let may_run = |part: &&Node| part["if"].truth() != Some(false);
+        let mut file: Value = serde_yaml_ng::from_str(text).ok()?;
+        file.as_mapping_mut()?.remove("on");
+        let jobs = file["jobs"]
+            .as_mapping()
+            .into_iter()
+            .flat_map(|jobs| jobs.values());
         let whole = Self {
             path: path.into(),
             ..Self::default()
         };
         let mut passages = vec![whole.settings(&file)];
-        for job in jobs.chain([&file["runs"]]).filter(may_run) {
+        for job in jobs.chain([&file["runs"]]).filter(|job| job["if"] != false) {
             passages.push(Self {
-                is_elsewhere: job["uses"].text().is_some_and(|to| to.contains('@')),
+                is_elsewhere: job["uses"].as_str().is_some_and(|to| to.contains('@')),
                 ..whole.settings(job)
             });
-            let steps = job.get("steps").into_iter().flat_map(Node::items);
-            for step in steps.filter(may_run) {
+            let steps = job["steps"].as_sequence().into_iter().flatten();
+            for step in steps.filter(|step| step["if"] != false) {
                 let step_alone = Self {
                     // A later step can ask for the outcome of one that has an id.
-                    is_tolerated: step["continue-on-error"].truth() == Some(true)
-                        && step["id"].is_null(),
+                    is_tolerated: step["continue-on-error"] == true && step["id"].is_null(),
                     is_shell: step["continue-on-error"].is_null(),
-                    condition: step["if"].text().unwrap_or_default().into(),
-                    text: without_comments(step["run"].text().unwrap_or_default()),
+                    condition: step["if"].as_str().unwrap_or_default().into(),
+                    text: without_comments(step["run"].as_str().unwrap_or_default()),
                     ..whole.clone()
                 };
                 passages.extend([step_alone.settings(step), step_alone]);
@@ -62,7 +63,7 @@ impl Passage {
     }
 
     /// All of a workflow, a job or a step that can name a file, other than its commands.
-    fn settings(&self, table: &Node) -> Self {
+    fn settings(&self, table: &Value) -> Self {
         let keys = [
             "defaults",
             "working-directory",
@@ -72,9 +73,11 @@ impl Passage {
             "uses",
             "with",
         ];
-        let lines = keys
-            .into_iter()
-            .filter_map(|key| Some(format!("{key} {}", table.get(key)?)));
+        let set = keys.into_iter().filter(|key| !table[key].is_null());
+        let lines = set.map(|key| {
+            let value = serde_yaml_ng::to_string(&table[key]).unwrap_or_default();
+            format!("{key} {value}")
+        });
         Self {
             text: lines.collect(),
             is_shell: false,

@@ -1,16 +1,15 @@
 //! YAML as a tree whose nodes know their place in the text. Every scalar stays text, so `16.0` is
 //! a name.
 
-use std::collections::{HashMap, HashSet};
-use std::fmt;
-use std::ops::{Index, Range};
+use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 use saphyr_parser::{Event, Parser, ScalarStyle};
 
-use super::FileProblem;
-use super::text::{TextFile, quoted};
+use crate::model::FileProblem;
+use crate::model::text::TextFile;
 
 /// Both limits count each alias as what it stands for.
 const MAX_EXPANDED_BYTES: usize = 4 << 20;
@@ -43,69 +42,7 @@ impl PartialEq for Node {
     }
 }
 
-static NULL: LazyLock<Node> = LazyLock::new(|| scalar("", ScalarStyle::Plain, 0..0));
-
-/// Null for a key that is not there.
-impl Index<&str> for Node {
-    type Output = Self;
-
-    fn index(&self, key: &str) -> &Self {
-        self.get(key).unwrap_or(&NULL)
-    }
-}
-
-/// A line for each text, after the keys that lead to it.
-impl fmt::Display for Node {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match &*self.value {
-            Value::Null => writeln!(f),
-            Value::Text { text, .. } => writeln!(f, "{text}"),
-            Value::List(items) => items.iter().try_for_each(|item| write!(f, "{item}")),
-            Value::Map(pairs) => pairs.iter().try_for_each(|(key, value)| {
-                write!(f, "{}: {value}", key.text().unwrap_or_default())
-            }),
-        }
-    }
-}
-
 impl Node {
-    /// `None` unless it is `true` or `false`, without quotation marks.
-    pub fn truth(&self) -> Option<bool> {
-        match &*self.value {
-            Value::Text { text, is_quoted } if !is_quoted => text.to_lowercase().parse().ok(),
-            _ => None,
-        }
-    }
-
-    pub fn is_map(&self) -> bool {
-        matches!(*self.value, Value::Map(_))
-    }
-
-    /// Whether the map has the key, even with no value.
-    pub fn has(&self, key: &str) -> bool {
-        self.pairs()
-            .iter()
-            .any(|(name, _)| name.text() == Some(key))
-    }
-
-    /// Whether one of its `texts` fits.
-    pub fn has_text(&self, fits: impl Fn(&str) -> bool) -> bool {
-        self.texts().into_iter().filter_map(Self::text).any(fits)
-    }
-
-    /// For a type that reads itself with serde. Numbers are strings.
-    pub fn to_json(&self) -> serde_json::Value {
-        match &*self.value {
-            Value::Null => serde_json::Value::Null,
-            Value::Text { text, .. } => self.truth().map_or(text.as_str().into(), Into::into),
-            Value::List(items) => items.iter().map(Self::to_json).collect(),
-            Value::Map(pairs) => pairs
-                .iter()
-                .filter_map(|(key, value)| Some((key.text()?, value.to_json())))
-                .collect(),
-        }
-    }
-
     pub fn text(&self) -> Option<&str> {
         match &*self.value {
             Value::Text { text, .. } => Some(text),
@@ -169,47 +106,14 @@ struct Open {
     children: Vec<Node>,
 }
 
-struct Parsed {
-    documents: Vec<Node>,
-    /// The first key that a map has twice.
-    repeated_key: Option<Node>,
-}
-
-/// As git-aggregator reads it: a repeated key is no fault. `text` is the file's own, or a copy with
-/// every character in the same place. `None` if the file holds only comments.
-pub fn parse_like_python(file: &TextFile, text: &str) -> Result<Option<Node>, FileProblem> {
-    let root = only_document(file, read_events(file, text)?.documents)?;
-    Ok(Some(root).filter(|root| !root.is_null()))
-}
-
-/// A file of one document, such as a workflow.
-pub fn parse(file: &TextFile) -> Result<Node, FileProblem> {
-    only_document(file, parse_documents(file)?)
-}
-
-pub fn parse_documents(file: &TextFile) -> Result<Vec<Node>, FileProblem> {
-    let parsed = read_events(file, &file.text)?;
-    let Some(key) = parsed.repeated_key else {
-        return Ok(parsed.documents);
-    };
-    let cause = format!("duplicate key {}", quoted(key.text().unwrap_or_default()));
-    Err(file.problem(key.span.start, cause, "keep one of them"))
-}
-
-fn only_document(file: &TextFile, mut documents: Vec<Node>) -> Result<Node, FileProblem> {
-    if let Some(second) = documents.get(1) {
-        let cause = "a second YAML document begins here, and only one is read";
-        return Err(file.problem(second.span.start, cause, "delete the `---` above it"));
-    }
-    Ok(documents.pop().unwrap_or_else(|| NULL.clone()))
-}
-
-fn read_events(file: &TextFile, text: &str) -> Result<Parsed, FileProblem> {
+/// `text` is the file's own, or a copy with every character in the same place. `None` if the file
+/// holds only comments.
+pub fn parse(file: &TextFile, text: &str) -> Result<Option<Node>, FileProblem> {
     // The parser counts characters.
     let offsets: Vec<_> = text.char_indices().map(|(offset, _)| offset).collect();
     let offset = |index: usize| offsets.get(index).copied().unwrap_or(text.len());
     let (mut open, mut anchors) = (Vec::<Open>::new(), HashMap::<usize, Node>::new());
-    let (mut documents, mut repeated_key, mut total_bytes) = (Vec::new(), None, 0);
+    let (mut root, mut total_bytes) = (None, 0);
     for event in Parser::new_from_iter(text.chars()) {
         let (event, span) = event.map_err(|error| {
             let cause = format!("this is not valid YAML: {}", error.info());
@@ -251,11 +155,8 @@ fn read_events(file: &TextFile, text: &str) -> Result<Parsed, FileProblem> {
             }
             Event::SequenceEnd | Event::MappingEnd => {
                 let Some(done) = open.pop() else { continue };
-                let (anchor, is_map) = (done.anchor, event == Event::MappingEnd);
-                if is_map && repeated_key.is_none() {
-                    repeated_key = done.repeated_key().cloned();
-                }
-                (done.close(is_map, &span, text), anchor)
+                let anchor = done.anchor;
+                (done.close(event == Event::MappingEnd, &span, text), anchor)
             }
             _ => continue,
         };
@@ -271,13 +172,14 @@ fn read_events(file: &TextFile, text: &str) -> Result<Parsed, FileProblem> {
         }
         match open.last_mut() {
             Some(parent) => parent.children.push(node),
-            None => documents.push(node),
+            None if root.is_some() => {
+                let cause = "a second YAML document begins here; git-aggregator reads only one";
+                return Err(file.problem(node.span.start, cause, "delete the `---` above it"));
+            }
+            None => root = Some(node),
         }
     }
-    Ok(Parsed {
-        documents,
-        repeated_key,
-    })
+    Ok(root.filter(|root| !root.is_null()))
 }
 
 /// The parser's span of a quoted scalar runs on over a comment after it.
@@ -306,11 +208,6 @@ fn scalar(text: &str, style: ScalarStyle, span: Range<usize>) -> Node {
 }
 
 impl Open {
-    fn repeated_key(&self) -> Option<&Node> {
-        let (mut keys, mut seen) = (self.children.iter().step_by(2), HashSet::new());
-        keys.find(|key| key.text().is_some_and(|text| !seen.insert(text)))
-    }
-
     fn close(self, is_map: bool, end: &Range<usize>, text: &str) -> Node {
         let children = self.children;
         // An indented block ends only where the next thing begins, past any comments.
