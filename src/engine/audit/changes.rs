@@ -69,13 +69,12 @@ pub fn changes(engine: &Engine, facts: &Facts) -> Result<Vec<PinChange>> {
         }
         changes.push(change);
     }
-    let staying = Vec::from_iter(pairs.iter().filter_map(|(_, _, new)| new.as_ref()));
     for old in dropped {
         if let Some(change) = changes
             .iter_mut()
             .find(|change| change.pin == old.pin.name())
         {
-            compare_with_heir(&history, old, &staying, change)?;
+            compare_with_heir(&history, old, &stacks_after, change)?;
         }
     }
     Ok(changes)
@@ -86,20 +85,18 @@ pub fn changes(engine: &Engine, facts: &Facts) -> Result<Vec<PinChange>> {
 fn compare_with_heir(
     history: &History,
     old: &Version,
-    staying: &[&Version],
+    stacks: &[Stacked],
     change: &mut PinChange,
 ) -> Result<()> {
     let Some(old_diff) = &old.own else {
         return Ok(());
     };
-    for heir in staying.iter().rev() {
-        if let Some(new_diff) = &heir.own
-            && history
-                .beyond_upstream(heir.pin.commit)?
-                .has(old.pin.commit)
+    for Stacked { pin, .. } in stacks.iter().rev() {
+        if history.beyond_upstream(pin.commit)?.has(old.pin.commit)
+            && let Some(new_diff) = Version::of(history, pin, stacks)?.own
         {
             (change.lost_lines, change.rewritten_lines) =
-                lost_lines::find(history, old_diff, new_diff, heir.pin.commit)?;
+                lost_lines::find(history, old_diff, &new_diff, pin.commit)?;
             break;
         }
     }
