@@ -59,7 +59,8 @@ fn main() {
     let compare = |run| {
         let (theirs, ours) = (oracle(), sim());
         assert_same_trees(&report, folder.path());
-        assert!(run == "first run" || ours.fetches == REPOSITORIES);
+        let for_each = if run == "first run" { 3 } else { 1 };
+        assert_eq!(ours.fetches, for_each * REPOSITORIES);
         for (name, cost) in [("git-aggregator", &theirs), ("pinset", &ours)] {
             println!(
                 "{run:<12} {name:<15} {:6.2} s, {:6.2} s of CPU, {:3} MB, {:3} fetches",
