@@ -13,8 +13,7 @@ pub use validate::validate;
 /// In a probe's or a matrix script's words, these stand for folders and not for keys of the check.
 pub const FOLDER_KEYS: [&str; 3] = ["bin", "fork", "scripts"];
 
-// A worker of an earlier release refuses a key that it does not know, so a key that was added since
-// is written only if it is set.
+// Stored builds are named by a digest of their gate, so a new key is written only if it is set.
 /// One way to build and test the merged tree.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -20,7 +20,6 @@ pub async fn run(job: &JobContext, task: Task) -> Result<Ending> {
     let done = |()| Ending::Done;
     match task {
         Task::Announce(announcement) => announce::run(job, announcement).await.map(done),
-        Task::BranchMoved(branch) => announce::branch_moved(job, &branch).await.map(done),
         Task::Visibility { is_private } => visibility::run(job, is_private).await.map(done),
         Task::Reconcile => reconcile::run(job).await.map(done),
         Task::Relink => relink::run(job).await.map(done),

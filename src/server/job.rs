@@ -31,8 +31,6 @@ pub enum Job {
 pub enum Task {
     /// Notes what a webhook said, and has what it concerns evaluated.
     Announce(Announcement),
-    /// As stored format 1 queued a push: evaluates what targets this branch.
-    BranchMoved(String),
     /// Notes what a webhook said of who can see the repository.
     Visibility {
         is_private: bool,
@@ -175,7 +173,6 @@ impl Task {
     fn key(&self) -> String {
         match self {
             Self::Announce(announcement) => format!("announce/{}", announcement.key()),
-            Self::BranchMoved(branch) => format!("moved/{}", branch.escape_debug()),
             Self::Visibility { .. } => "visibility".into(),
             Self::Reconcile => "reconcile".into(),
             Self::Relink => "relink".into(),
@@ -220,7 +217,6 @@ impl Task {
             Self::Evaluate(_) => "check",
             Self::Publish(_) => "publish",
             Self::Announce(_)
-            | Self::BranchMoved(_)
             | Self::Visibility { .. }
             | Self::Rerun(_)
             | Self::Relink

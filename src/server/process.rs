@@ -12,6 +12,7 @@ use super::builds::builders;
 use super::context::Context;
 use super::job::{Job, PUBLISH, QUICK, SIM};
 use super::lifecycle::{HALT_GRACE, StopSignals, check_simulation_sandbox, listen};
+use super::migration;
 use super::permits::Permits;
 use super::settings::{Settings, missing};
 use super::worker::{self, Lane};
@@ -53,6 +54,7 @@ pub async fn run(role: Role, api: Api) -> Result<()> {
     let mut signals = StopSignals::listen()?;
 
     let app = Arc::new(Context::open(settings, api, role.machine).await?);
+    migration::run(&app.store, app.clock.now()).await?;
     let drained = CancellationToken::new();
     let lanes = if role.works {
         lanes(&app, &drained)?

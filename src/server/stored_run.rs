@@ -91,7 +91,7 @@ impl StoredRun {
         Ok(id)
     }
 
-    /// `None` once the run is pruned, and for a run of stored format 1, which kept no snapshot.
+    /// `None` unless both the run and its snapshot are kept.
     pub async fn load(job: &JobContext, id: &str, fingerprint: &str) -> Result<Option<Self>> {
         let Some(run) = job.app.store.run::<Report>(id).await? else {
             return Ok(None);

@@ -98,6 +98,15 @@ fn to_json(value: &impl Serialize) -> Result<String> {
     serde_json::to_string(value).map_err(|error| Error::bug(format!("cannot store: {error}")))
 }
 
+/// A damaged row is left for its reader to report.
+fn upgraded<T: Serialize>(
+    old: &str,
+    upgrade: impl Fn(&serde_json::Value) -> Option<T>,
+) -> Result<Option<String>> {
+    let new = serde_json::from_str(old).ok().and_then(|old| upgrade(&old));
+    new.as_ref().map(to_json).transpose()
+}
+
 /// `what` names the data, for the person who must find it. Taking it for absent could repeat a
 /// command or hide an alert.
 fn from_json<T: DeserializeOwned>(text: &str, what: impl fmt::Display) -> Result<T> {

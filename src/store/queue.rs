@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use serde::Serialize;
+use serde_json::Value;
 use sqlx::Row;
 use tokio::sync::{broadcast, mpsc, oneshot};
 
 use super::database::Database;
-use super::{Scope, Store};
+use super::{Scope, Store, upgraded};
 use crate::error::{Error, Result};
 
 /// The most callers whose requests share one commit.
@@ -118,6 +120,19 @@ async fn insert(db: &Database, mut requests: Vec<&Request>) -> Result<()> {
 }
 
 impl Store {
+    /// Replaces each payload for which `upgrade` gives a new one.
+    pub async fn rewrite_jobs<T: Serialize>(&self, upgrade: fn(&Value) -> Option<T>) -> Result<()> {
+        let payloads = sqlx::query("SELECT DISTINCT payload FROM jobs");
+        for row in payloads.fetch_all(&self.db.reader).await? {
+            let old: String = row.try_get(0)?;
+            if let Some(new) = upgraded(&old, upgrade)? {
+                let update = sqlx::query("UPDATE jobs SET payload = $2 WHERE payload = $1");
+                self.db.write(update.bind(old).bind(new)).await?;
+            }
+        }
+        Ok(())
+    }
+
     /// Returns once the requests are on disk.
     pub async fn request(&self, requests: Vec<Request>) -> Result<()> {
         if requests.is_empty() {

@@ -2,10 +2,11 @@
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 use sqlx::Row;
 
 use super::database::Query;
-use super::{Scope, Store, from_json, to_json};
+use super::{Scope, Store, from_json, to_json, upgraded};
 use crate::error::Result;
 
 /// One repository's records, each named by a kind and a key. A record that nothing has written
@@ -104,6 +105,30 @@ impl Records {
         );
         let query = self.query(&sql, kind).bind(key).bind(json).bind(bulk);
         db.write(query).await.map(drop)
+    }
+
+    /// Replaces each record of a kind for which `upgrade` gives a new value. Its age stays, and one
+    /// that another process writes meanwhile is left alone.
+    pub async fn rewrite<T: Serialize>(
+        &self,
+        kind: &str,
+        upgrade: impl Fn(&Value) -> Option<T>,
+    ) -> Result<()> {
+        let list = format!("SELECT key, value FROM records WHERE {OF_KIND}");
+        let update =
+            format!("UPDATE records SET value = $6 WHERE {OF_KIND} AND key = $4 AND value = $5");
+        for row in self
+            .query(&list, kind)
+            .fetch_all(&self.store.db.reader)
+            .await?
+        {
+            let (key, old): (String, String) = (row.try_get(0)?, row.try_get(1)?);
+            if let Some(new) = upgraded(&old, &upgrade)? {
+                let query = self.query(&update, kind).bind(key).bind(old).bind(new);
+                self.store.db.write(query).await?;
+            }
+        }
+        Ok(())
     }
 
     pub async fn delete(&self, kind: &str, key: &str) -> Result<()> {

@@ -1,7 +1,6 @@
 //! The builds that a head calls for.
 
 mod automatic;
-mod format_1;
 mod standing;
 
 use std::collections::BTreeSet;
@@ -28,27 +27,27 @@ pub struct BuildMatrix {
     pub whole: Result<()>,
     target: Option<CommandTarget>,
     head: Option<CommitId>,
-    plan: BuildPlan,
+    pub plan: BuildPlan,
     host: String,
     upstream: Option<RepoName>,
     /// On the aged and the newest tag. For the default branch's compile gates, on those between too.
     mixes: Vec<Mix>,
     /// On every tag that was simulated.
     trees: Vec<(TagName, TreeId)>,
-    series: Vec<Series>,
+    pub series: Vec<Series>,
 }
 
-struct Mix {
+pub struct Mix {
     base: SelectedBase,
-    tree: TreeId,
+    pub tree: TreeId,
     refusal: Option<String>,
 }
 
 /// A gate or a comparison, for these pins.
-struct Series {
-    key: String,
-    gate: Gate,
-    comparison: Option<Comparison>,
+pub struct Series {
+    pub key: String,
+    pub gate: Gate,
+    pub comparison: Option<Comparison>,
 }
 
 impl Series {
@@ -63,7 +62,7 @@ impl Series {
     }
 
     /// A comparison runs even where the set does not merge: its arms say so.
-    fn planned(&self, mix: &Mix, key: String) -> PlannedBuild {
+    pub fn planned(&self, mix: &Mix, key: String) -> PlannedBuild {
         PlannedBuild {
             key,
             base: mix.base.clone(),
@@ -155,7 +154,7 @@ impl BuildMatrix {
     }
 
     /// A comparison needs only the aged tag.
-    fn mixes_of(&self, series: &Series) -> impl Iterator<Item = &Mix> + use<'_> {
+    pub fn mixes_of(&self, series: &Series) -> impl Iterator<Item = &Mix> + use<'_> {
         let on_every_tag = series.compiles();
         let mixes = self
             .mixes
@@ -182,7 +181,7 @@ impl BuildMatrix {
             .series_of(command)
             .filter(|series| has_builder || !series.gate.optional)
         {
-            let mut earlier = self.rounds_in_force(records, under_way, series).await?;
+            let mut earlier = self.rounds_in_force(records, series).await?;
             earlier.retain(|round| round.comment != asked.comment);
             let is_gate = series.comparison.is_none();
             let mut builds = Vec::new();
@@ -213,17 +212,10 @@ impl BuildMatrix {
     }
 
     /// The keys of the builds whose results could still count.
-    pub async fn wanted(
-        &self,
-        records: &Records,
-        under_way: &BTreeSet<String>,
-    ) -> Result<BTreeSet<String>> {
+    pub async fn wanted(&self, records: &Records) -> Result<BTreeSet<String>> {
         let mut keys = BTreeSet::new();
         for series in &self.series {
-            let rounds = self
-                .rounds_in_force(records, under_way, series)
-                .await?
-                .into_iter();
+            let rounds = self.rounds_in_force(records, series).await?.into_iter();
             keys.extend(rounds.flat_map(|round| round.builds).map(|build| build.key));
         }
         Ok(keys)

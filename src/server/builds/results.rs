@@ -16,7 +16,7 @@ use crate::server::records::offers::OffersRecord;
 use crate::server::target::{CheckTarget, CommandTarget};
 use crate::store::Records;
 
-const RESULTS: &str = "build-result";
+pub const RESULTS: &str = "build-result";
 const LOGS: &str = "log";
 /// For each tree of a series, the key of the latest log that shows no failed gate.
 const GOOD_LOGS: &str = "good-log";
@@ -32,9 +32,7 @@ pub enum BuildResult {
 pub struct Stored<T> {
     #[serde(flatten)]
     pub run: T,
-    /// Stored format 1 has none.
-    #[serde(default)]
-    pub ended_at: Option<Timestamp>,
+    pub ended_at: Timestamp,
 }
 
 impl BuildResult {
@@ -102,7 +100,7 @@ impl BuildResult {
         *log = log_key;
         let stored = Stored {
             run: self,
-            ended_at: Some(job.now()),
+            ended_at: job.now(),
         };
         records.put(RESULTS, &request.key, &stored).await?;
         announce(job, request).await.map(drop)
@@ -126,10 +124,8 @@ pub async fn announce(job: &JobContext, request: &BuildRequest) -> Result<bool> 
     let Some(stored) = load::<Outline>(&job.records(), &request.key).await? else {
         return Ok(false);
     };
-    let passed_at = stored
-        .ended_at
-        .filter(|_| stored.run.status == Some(Status::Passed));
-    let expiry = passed_at.map(|at| BuildTask::Expire(at + request.gate.pass_lasts));
+    let has_passed = stored.run.status == Some(Status::Passed);
+    let expiry = has_passed.then(|| BuildTask::Expire(stored.ended_at + request.gate.pass_lasts));
     let tasks = [BuildTask::Plan(request.target)].into_iter().chain(expiry);
     let is_watched = request.target == CommandTarget::DefaultBranch && request.gate.compiles();
     if request.gate.compiles() && stored.run.status == Some(Status::Failed) {

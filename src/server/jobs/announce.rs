@@ -45,7 +45,7 @@ async fn evaluate(job: &JobContext, target: CheckTarget, head: Option<CommitId>)
     job.app.store.request(vec![request]).await
 }
 
-pub async fn branch_moved(job: &JobContext, branch: &str) -> Result<()> {
+async fn branch_moved(job: &JobContext, branch: &str) -> Result<()> {
     job.expire_view().await?;
     let mut requests = Vec::new();
     for record in CheckRecord::all(&job.records()).await? {

@@ -11,9 +11,9 @@ use crate::server::commands::CommandRef;
 use crate::server::concerns;
 use crate::server::job::{QUICK, SIM, Task};
 use crate::server::job_context::JobContext;
+use crate::server::migration;
 use crate::server::records::check::CheckRecord;
 use crate::server::records::offers::{self, OffersRecord};
-use crate::server::stored_acceptances;
 use crate::server::stored_run::Outcome;
 use crate::server::target::{CheckTarget, CommandTarget};
 use crate::server::trust::may_run_pins;
@@ -81,7 +81,7 @@ async fn make(job: &JobContext, snapshot: &Snapshot, report: &Report) -> Result<
         }
     }
     collect::fetch_again(&source, snapshot).await?;
-    stored_acceptances::try_moving_to_fork(job).await;
+    migration::acceptances::try_moving_to_fork(job).await;
     let made = mend::make_offers(&source, snapshot, &report.plan.steps).await?;
     offers::remember(&records, &made).await.map(|()| made)
 }

@@ -16,7 +16,7 @@ use crate::server::records::check::CheckRecord;
 use crate::server::records::nightly::NightlyRecord;
 use crate::server::stored_run::Outcome;
 use crate::server::target::{CommandTarget, Head};
-use crate::server::trust;
+use crate::server::{migration, trust};
 
 pub async fn run(job: &JobContext, target: CommandTarget) -> Result<()> {
     let records = job.records();
@@ -36,6 +36,13 @@ pub async fn run(job: &JobContext, target: CommandTarget) -> Result<()> {
             .map(|(run, snapshot)| BuildMatrix::of(snapshot, &run.report))
             .transpose()?,
     };
+
+    let queued = &ledger.progress.queued;
+    if let Some(matrix) = &matrix
+        && migration::builds::adopt(&records, target, matrix, queued, job.now()).await?
+    {
+        job.queue([Task::showing(target)]).await?;
+    }
 
     let compiling = matrix
         .as_ref()
@@ -100,7 +107,7 @@ pub async fn run(job: &JobContext, target: CommandTarget) -> Result<()> {
         }
     }
     let wanted = match &matrix {
-        Some(matrix) => matrix.wanted(&records, &progress.queued).await?,
+        Some(matrix) => matrix.wanted(&records).await?,
         None if matches!(outcome, Some(Outcome::Trouble(_))) => progress.queued.clone(),
         None => BTreeSet::new(),
     };

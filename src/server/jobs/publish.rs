@@ -110,7 +110,7 @@ impl Publisher<'_> {
                     CheckState::Queued
                 };
                 runs.open(REQUIRED, state).await?;
-                self.published.revision = record.revision;
+                self.published.revision = Some(record.revision);
             }
             return Ok(None);
         };
@@ -132,14 +132,14 @@ impl Publisher<'_> {
             runs.conclude(VERIFY, verify, is_new).await?;
             self.published.verify = said;
         }
-        let is_new = record.revision.is_some() && !self.published.shows(record);
+        let is_new = !self.published.shows(record);
         let (conclusion, title) = (publication.required.0, publication.required.1.title.clone());
         let has_moved = self.published.page.is_some() && self.published.page != publication.page;
         runs.conclude(REQUIRED, publication.required, is_new || has_moved)
             .await?;
         self.published.page = publication.page;
         if is_new {
-            self.published.revision = record.revision;
+            self.published.revision = Some(record.revision);
             self.save().await?;
             let conclusion = label(conclusion);
             tracing::info!(repo = %job.name(), head = %head.commit, conclusion, title, "concluded");

@@ -12,8 +12,8 @@ use crate::server::commands::CommandRef;
 use crate::server::concerns;
 use crate::server::job::{QUICK, SIM, Task, WatchTask};
 use crate::server::job_context::JobContext;
+use crate::server::migration;
 use crate::server::records::watch::{Done, LastRepin};
-use crate::server::stored_acceptances;
 use crate::server::stored_run::{Outcome, StoredRun};
 use crate::server::target::CheckTarget;
 use crate::store::Ending;
@@ -48,7 +48,7 @@ async fn attempt(job: &JobContext, asked: Option<&CommandRef>) -> Result<Ending>
     let target = &CheckTarget::DefaultBranch;
     note_closed_pull(job).await?;
     if asked.is_none() {
-        stored_acceptances::try_moving_to_fork(job).await;
+        migration::acceptances::try_moving_to_fork(job).await;
         let latest = Outcome::latest(job, target).await?;
         match &latest {
             Some((_, outcome)) if is_due(job, outcome).await? => {}
@@ -173,7 +173,7 @@ async fn carry_out(
     last: Option<&LastRepin>,
 ) -> Result<(RepinPlan, RollingPull)> {
     job.ensure_not_crashing()?;
-    stored_acceptances::move_to_fork(job).await?;
+    migration::acceptances::move_to_fork(job).await?;
     let source = &job.compiling_source().await?.afresh()?;
     collect::fetch_again(source, snapshot).await?;
     let request = RepinRequest {

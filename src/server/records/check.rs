@@ -8,7 +8,7 @@ use crate::model::{Exemption, PrNumber};
 use crate::server::target::{CheckTarget, Head};
 use crate::store::Records;
 
-const KIND: &str = "check";
+pub const KIND: &str = "check";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct CheckRecord {
@@ -24,9 +24,8 @@ pub struct CheckRecord {
     /// The built-in rules' title for a simulation whose scripts are still running.
     #[serde(default)]
     pub provisional: Option<String>,
-    /// Changes whenever GitHub must be told something new. Stored format 1 has none.
-    #[serde(default)]
-    pub revision: Option<Timestamp>,
+    /// Changes whenever GitHub must be told something new.
+    pub revision: Timestamp,
     /// The decision was right for the inputs as they were at this time.
     #[serde(default)]
     pub confirmed_at: Option<Timestamp>,
@@ -92,7 +91,7 @@ impl CheckRecord {
             decision: None,
             simulating: false,
             provisional: None,
-            revision: Some(now),
+            revision: now,
             confirmed_at: None,
             overtaken: 0,
             pinned: Vec::new(),

@@ -76,16 +76,6 @@ impl Published {
         }
     }
 
-    /// In stored format 1, only the check record tells which head may have an unfinished run.
-    pub async fn upgrade(records: &Records, check: &CheckRecord) -> Result<()> {
-        let mut published = Self::load(records, &check.head.of).await?;
-        if published.heads.is_empty() {
-            published.write_on(&check.head);
-            published.save(records).await?;
-        }
-        Ok(())
-    }
-
     pub fn write_on(&mut self, head: &Head) {
         self.heads
             .retain(|written| !written.head.shares_check_with(head));
@@ -96,6 +86,6 @@ impl Published {
     }
 
     pub fn shows(&self, check: &CheckRecord) -> bool {
-        check.revision.is_some() && self.revision == check.revision
+        self.revision == Some(check.revision)
     }
 }

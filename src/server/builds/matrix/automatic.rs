@@ -32,7 +32,7 @@ impl BuildMatrix {
         };
         let wanted = |series: &&Series| series.compiles() && (has_builder || !series.gate.optional);
         for series in self.series.iter().filter(wanted) {
-            let mut earlier = self.rounds_in_force(records, under_way, series).await?;
+            let mut earlier = self.rounds_in_force(records, series).await?;
             let mut builds = Vec::new();
             for mix in self.mixes_of(series) {
                 let planned = earlier.iter().flat_map(|round| &round.builds);
@@ -89,9 +89,7 @@ async fn still_counts(
 ) -> Result<bool> {
     Ok(match results::load::<GateRun>(records, &build.key).await? {
         Some(stored) if stored.run.status == Status::Failed => true,
-        Some(stored) => stored
-            .ended_at
-            .is_some_and(|at| now < at + series.gate.pass_lasts / 2),
+        Some(stored) => now < stored.ended_at + series.gate.pass_lasts / 2,
         None => under_way.contains(&build.key),
     })
 }

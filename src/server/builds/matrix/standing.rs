@@ -1,7 +1,5 @@
 //! Which round speaks for each gate and comparison, and what it says.
 
-use std::collections::BTreeSet;
-
 use jiff::Timestamp;
 
 use super::{BuildMatrix, Series, WAITING};
@@ -34,7 +32,7 @@ impl RoundResult {
         let (mut runs, mut ends) = (Vec::new(), Vec::new());
         for build in &round.builds {
             let stored = results::load::<GateRun>(records, &build.key).await?;
-            ends.extend(stored.as_ref().and_then(|stored| stored.ended_at));
+            ends.extend(stored.as_ref().map(|stored| stored.ended_at));
             let refused =
                 |why| GateRun::not_run(gate, &build.base, build.tree, Status::Failed, why);
             runs.push(
@@ -131,27 +129,13 @@ impl BuildMatrix {
         Ok(verification)
     }
 
-    async fn own_rounds(
-        &self,
-        records: &Records,
-        under_way: &BTreeSet<String>,
-        series: &Series,
-    ) -> Result<Vec<Round>> {
-        let mut own = rounds::of(records, &series.key, self.target).await?;
-        if own.is_empty() {
-            own.extend(self.format_1_round(records, series, under_way).await?);
-        }
-        Ok(own)
-    }
-
     /// This pull request's rounds that no later one has superseded.
     pub(super) async fn rounds_in_force(
         &self,
         records: &Records,
-        under_way: &BTreeSet<String>,
         series: &Series,
     ) -> Result<Vec<Round>> {
-        let own = self.own_rounds(records, under_way, series).await?;
+        let own = rounds::of(records, &series.key, self.target).await?;
         if series.comparison.is_some() {
             return Ok(own.into_iter().take(1).collect());
         }
@@ -194,7 +178,7 @@ impl BuildMatrix {
     ) -> Result<Standing> {
         let (gate, now) = (&series.gate, Timestamp::now());
         let queued = &ledger.progress.queued;
-        let own = self.own_rounds(records, queued, series).await?;
+        let own = rounds::of(records, &series.key, self.target).await?;
         let own = self.until_verdict(records, series, own).await?;
         let is_asked = ledger.is_asked(BuildCommand::Verify, self.head);
 
@@ -357,7 +341,7 @@ impl BuildMatrix {
             return Ok(Some(waits()));
         }
         let queued = &ledger.progress.queued;
-        let own = self.own_rounds(records, queued, series).await?;
+        let own = rounds::of(records, &series.key, self.target).await?;
         let others = rounds::of_others(records, &series.key, self.target).await?;
         for round in own.iter().chain(others.iter().flatten()) {
             for build in &round.builds {

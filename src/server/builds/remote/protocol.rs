@@ -49,13 +49,13 @@ pub struct Renewal {
 #[derive(Serialize, Deserialize)]
 pub struct Report {
     pub ticket: String,
-    pub end: End,
+    pub end: WorkEnd,
     pub log: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum End {
+pub enum WorkEnd {
     Built(Box<BuildResult>),
     Trouble(Error),
     /// The worker is stopping.

@@ -11,7 +11,7 @@ use axum::routing::post;
 use axum::{Json, Router};
 use secrecy::ExposeSecret;
 
-use super::protocol::{self, Assignment, Claim, End, Renewal, Report, VERSION};
+use super::protocol::{self, Assignment, Claim, Renewal, Report, VERSION, WorkEnd};
 use crate::builds::digest;
 use crate::error::{Error, Result};
 use crate::github::InstallationId;
@@ -176,18 +176,20 @@ async fn report(
     match report.end {
         // An earlier report was stored, and its answer lost.
         _ if results::announce(&job, &request).await? => lease.end(Ending::Done).await?,
-        End::Built(result) => {
+        WorkEnd::Built(result) => {
             result.answers(&request).map_err(Refusal::Unfit)?;
             result.save(&job, &request, report.log).await?;
             lease.end(Ending::Done).await?;
         }
-        End::Trouble(error) if job.is_last_try(&error) => give_up(&job, &request, &error).await?,
-        End::Trouble(error) => {
+        WorkEnd::Trouble(error) if job.is_last_try(&error) => {
+            give_up(&job, &request, &error).await?
+        }
+        WorkEnd::Trouble(error) => {
             tracing::warn!(job = lease.key, cause = error.cause, "a worker failed");
             let (_, ending) = after_failure(&error, lease.tries, app.settings.retry_delay);
             lease.end(ending).await?;
         }
-        End::GivenBack => lease.end(Ending::Postpone(Duration::ZERO)).await?,
+        WorkEnd::GivenBack => lease.end(Ending::Postpone(Duration::ZERO)).await?,
     }
     Ok(Json(()))
 }

@@ -12,7 +12,7 @@ use tracing::Instrument;
 use url::Url;
 
 use super::client::{ServerClient, ServerReply};
-use super::protocol::{self, Assignment, Claim, End, Renewal, Report};
+use super::protocol::{self, Assignment, Claim, Renewal, Report, WorkEnd};
 use crate::builds::Machine;
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::Remote;
@@ -126,12 +126,12 @@ impl Worker {
         let work = async {
             let build = self.build(assignment, progress);
             let (end, log) = match self.halting.run_until_cancelled(build).await {
-                Some(Ok((result, log))) => (End::Built(Box::new(result)), log),
+                Some(Ok((result, log))) => (WorkEnd::Built(Box::new(result)), log),
                 Some(Err(error)) => {
                     tracing::warn!(cause = error.cause, hint = error.hint, "the job failed");
-                    (End::Trouble(error), None)
+                    (WorkEnd::Trouble(error), None)
                 }
-                None => (End::GivenBack, None),
+                None => (WorkEnd::GivenBack, None),
             };
             let ticket = assignment.ticket.clone();
             self.report(Report { ticket, end, log }, assignment.renew_every)

@@ -37,15 +37,9 @@ impl<'a> RecordWriter<'a> {
             located: None,
             has_queued_publish: false,
         };
-        match &writer.record {
-            Some(record) if record.revision.is_none() => {
-                Published::upgrade(&job.records(), record).await?;
-            }
-            // Otherwise a job that fails again and again could erase each report of that unseen.
-            Some(record) if matches!(record.decision, Some(Decision::Trouble(_))) => {
-                writer.wait_until_shown().await?;
-            }
-            _ => {}
+        // Otherwise a job that fails again and again could erase each report of that unseen.
+        if matches!(writer.decision(), Some(Decision::Trouble(_))) {
+            writer.wait_until_shown().await?;
         }
         Ok(writer)
     }
@@ -106,7 +100,7 @@ impl<'a> RecordWriter<'a> {
         self.change(|record| {
             if record.decision.is_some() || (simulating && !record.simulating) {
                 (record.decision, record.simulating) = (None, simulating);
-                (record.revision, record.provisional) = (Some(now), None);
+                (record.revision, record.provisional) = (now, None);
             }
         })
         .await?;
@@ -129,8 +123,8 @@ impl<'a> RecordWriter<'a> {
     ) -> Result<()> {
         let (is_news, now) = (self.is_news(&decision), self.job.now());
         self.change(|record| {
-            if is_news || record.revision.is_none() {
-                record.revision = Some(now);
+            if is_news {
+                record.revision = now;
             }
             match (pinned, &decision) {
                 (Some(pinned), _) => record.pinned = pinned,

@@ -13,7 +13,7 @@ use crate::server::job_context::JobContext;
 use crate::server::records::offers::{self, OffersRecord};
 use crate::server::stored_run::Outcome;
 use crate::server::target::{CheckTarget, CommandTarget};
-use crate::server::{concerns, stored_acceptances};
+use crate::server::{concerns, migration};
 use crate::store::Ending;
 
 const ASK_AGAIN: &str = "comment `/pinset fix` for the current proposals";
@@ -101,7 +101,7 @@ async fn attempt(job: &JobContext, asked: &CommandRef, id: CommitId) -> Result<E
 
 async fn push(job: &JobContext, snapshot: &Snapshot, offer: &Offer, by: &str) -> Result<Landing> {
     job.ensure_not_crashing()?;
-    stored_acceptances::move_to_fork(job).await?;
+    migration::acceptances::move_to_fork(job).await?;
     let source = job.compiling_source().await?.afresh()?;
     collect::fetch_again(&source, snapshot).await?;
     let _guard = job.publishing().await?;

@@ -1,10 +1,9 @@
-//! Migrates the acceptances of stored formats 1 and 2, which kept them in the database, to the
-//! fork's refs. That takes a push, so it cannot be done when the database is opened.
+//! Formats 1 and 2 kept the acceptances in the database. They belong in the fork's refs.
 
-use super::job_context::JobContext;
 use crate::engine::draft::Acceptance;
 use crate::error::{Error, ErrorKind, Result};
 use crate::mend;
+use crate::server::job_context::JobContext;
 
 const KIND: &str = "watch";
 const KEY: &str = "accepted";
