@@ -20,6 +20,7 @@ mod decide;
 mod engine;
 mod environment;
 mod error;
+mod folder;
 mod git;
 mod github;
 mod mend;

@@ -16,7 +16,7 @@ use crate::config::gates::{Gate, GateStep};
 use crate::engine::{Memo, Recipe};
 use crate::error::{Error, IoContext, Result};
 use crate::model::Pin;
-use crate::sandbox::{BuildSandbox, End};
+use crate::sandbox::{BuildEnd, BuildSandbox, Limit};
 
 const HANDED: &str = "/pinset/input";
 const MAX_RESULT_BYTES: u64 = 64 << 20;
@@ -209,12 +209,12 @@ impl Build<'_> {
         deadline: Instant,
     ) -> Result<Transcript> {
         let ran = sandbox.run(words, deadline, &self.builder.stop)?;
-        if let (End::TooMuchDisk, Some(cache)) = (ran.end, &sandbox.cache) {
+        if let (BuildEnd::Over(Limit::Disk), Some(cache)) = (ran.end, &sandbox.cache) {
             // Otherwise a full cache would fail every later build too.
-            folders::remove(cache);
+            crate::folder::remove(cache);
         }
         const KILLED: i32 = 128 + 9;
-        self.met_a_limit |= !matches!(ran.end, End::Exited(code) if code != KILLED);
+        self.met_a_limit |= !matches!(ran.end, BuildEnd::Exited(code) if code != KILLED);
         let transcript = Transcript::from(ran);
         self.met_a_limit |= transcript.text.contains("No space left on device");
         self.builder.log.add(&transcript.text);

@@ -4,18 +4,18 @@ use regex::{Regex, RegexBuilder};
 
 use super::{Count, Failure, first_error};
 use crate::error::{Error, Result};
-use crate::sandbox::{BuildSandbox, End, Ran};
+use crate::sandbox::{BuildEnd, BuildOutput, BuildSandbox, Limit};
 
 /// A finished command, with its output as plain text.
 pub struct Transcript {
     /// Standard output, then standard error. Mixed in time they could split each other's lines.
     pub text: String,
     pub stdout: Vec<u8>,
-    pub end: End,
+    pub end: BuildEnd,
 }
 
-impl From<Ran> for Transcript {
-    fn from(ran: Ran) -> Self {
+impl From<BuildOutput> for Transcript {
+    fn from(ran: BuildOutput) -> Self {
         let plain = |bytes: &[u8]| {
             anstream::adapter::strip_str(&String::from_utf8_lossy(bytes)).to_string()
         };
@@ -35,16 +35,16 @@ impl Transcript {
     /// The failure that its end shows, whatever it printed.
     pub fn bad_end(&self) -> Option<Failure> {
         Some(match self.end {
-            End::Exited(0) => return None,
-            End::Exited(code) => self.fail(format!("exited with {code}")),
-            End::TimedOut => self.fail("ran out of time"),
-            End::TooMuchMemory => self.fail("used too much memory"),
-            End::TooMuchDisk => self.fail("used too much disk space"),
-            End::TooMuchOutput => self.fail(format!(
+            BuildEnd::Exited(0) => return None,
+            BuildEnd::Exited(code) => self.fail(format!("exited with {code}")),
+            BuildEnd::Over(Limit::Time) => self.fail("ran out of time"),
+            BuildEnd::Over(Limit::Memory) => self.fail("used too much memory"),
+            BuildEnd::Over(Limit::Disk) => self.fail("used too much disk space"),
+            BuildEnd::Over(Limit::Output) => self.fail(format!(
                 "wrote more than {} MiB",
                 BuildSandbox::MAX_OUTPUT >> 20
             )),
-            End::TooManyProcesses => self.fail("started too many processes"),
+            BuildEnd::Over(Limit::Processes) => self.fail("started too many processes"),
         })
     }
 

@@ -2,12 +2,10 @@
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 use std::time::SystemTime;
 
-use walkdir::WalkDir;
-
 use crate::error::{IoContext, Result};
+use crate::folder::{self, remove};
 
 /// A folder in use. The build sees only `files`, so it cannot touch the lock beside it.
 pub struct Held {
@@ -56,25 +54,20 @@ pub fn cache(parent: &Path, name: &str, seed: Option<&str>, most_bytes: u64) -> 
     if let Some(seed) = seed
         .map(|seed| parent.join(seed))
         .filter(|seed| is_new && seed.exists() && *seed != held.dir)
+        && !folder::copy_contents(&seed.join("files"), &held.files())
     {
-        let copied = quietly(
-            Command::new("cp")
-                .arg("-a")
-                .arg(seed.join("files/."))
-                .arg(held.files()),
-        );
-        if !copied {
-            // Half a cache could hold half a file.
-            remove(&held.files());
-            fs::create_dir_all(held.files()).doing("create a build cache")?;
-        }
+        // Half a cache could hold half a file.
+        remove(&held.files());
+        fs::create_dir_all(held.files()).doing("create a build cache")?;
     }
     let mut others: Vec<_> = unused(parent).collect();
     others.sort_by_key(|(_, used)| std::cmp::Reverse(*used));
     let mut kept = 0u64;
     for (dir, _) in others {
-        kept = kept.saturating_add(size(&dir));
-        if kept > most_bytes {
+        let size = folder::size(&dir);
+        kept = kept.saturating_add(size.bytes);
+        // A folder that cannot be read could hold anything.
+        if kept > most_bytes || size.is_partial {
             remove(&dir);
         }
     }
@@ -123,35 +116,4 @@ fn unused(parent: &Path) -> impl Iterator<Item = (PathBuf, SystemTime)> {
         lock.try_lock().ok()?;
         Some((dir, lock.metadata().ok()?.modified().ok()?))
     })
-}
-
-/// A folder that cannot be read could hold anything, so it counts as endless.
-fn size(dir: &Path) -> u64 {
-    const BLOCK: u64 = 4096;
-    let sizes = WalkDir::new(dir).into_iter().map(|entry| match entry {
-        Ok(entry) => entry.metadata().map_or(0, |about| about.len().max(BLOCK)),
-        Err(_) => u64::MAX,
-    });
-    sizes.fold(0, u64::saturating_add)
-}
-
-/// A build may leave folders that are read-only, or nested deeper than a recursive walk survives.
-/// Neither command follows a link. What stays is tried again by the next build.
-pub fn remove(dir: &Path) {
-    let rm = || quietly(Command::new("rm").arg("-rf").arg(dir));
-    if !rm() {
-        quietly(Command::new("chmod").args(["-R", "u+rwx"]).arg(dir));
-        rm();
-    }
-}
-
-fn quietly(command: &mut Command) -> bool {
-    let status = command
-        .env_clear()
-        .envs(std::env::var_os("PATH").map(|path| ("PATH", path)))
-        .stdin(Stdio::null())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .status();
-    status.is_ok_and(|status| status.success())
 }

@@ -24,7 +24,6 @@ mod workflow;
 pub use builder::{Builder, Reuse, digest};
 pub use compile::CompileScope;
 pub use compile::FOUND as FOUND_AN_ERROR;
-pub use folders::remove as remove_folder;
 pub use fork::Fork;
 pub use log::Log;
 pub use machine::{BuildSite, Machine};

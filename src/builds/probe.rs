@@ -11,7 +11,7 @@ use super::{Failure, FeatureRun, ProbeRun, Status, StepRun};
 use crate::config::gates::{Gate, ProbeKind, fill};
 use crate::error::Result;
 use crate::pinfile::Probe;
-use crate::sandbox::{BuildSandbox, End};
+use crate::sandbox::{BuildEnd, BuildSandbox};
 
 const BIN: &str = "{bin}/";
 const LONGEST_VALUE: usize = 1024;
@@ -186,7 +186,7 @@ impl<'a, 'b> Matrix<'a, 'b> {
         for name in programs {
             // Asked inside the sandbox, where a link means what it means to the probe.
             let path = format!("./{}/{name}", gate.bin);
-            if self.build.run(&["test", "-x", &path])?.end == End::Exited(1) {
+            if self.build.run(&["test", "-x", &path])?.end == BuildEnd::Exited(1) {
                 missing.push(name);
             }
         }

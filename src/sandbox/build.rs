@@ -3,17 +3,16 @@
 mod bubblewrap;
 
 use std::collections::BTreeMap;
-use std::io::Read;
 use std::path::PathBuf;
-use std::process::Child;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use tokio_util::sync::CancellationToken;
 
 use self::bubblewrap::unavailable;
 use super::usage::Usage;
+use super::watch::{Limit, Watch};
 use crate::error::{Error, IoContext, Result};
 
 const MAX_PROCESSES: usize = 4096;
@@ -47,26 +46,17 @@ pub struct BuildSandbox {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum End {
+pub enum BuildEnd {
     /// As in a shell, death by a signal is 128 plus its number.
     Exited(i32),
-    TimedOut,
-    TooMuchMemory,
-    TooMuchDisk,
-    TooMuchOutput,
-    TooManyProcesses,
+    Over(Limit),
 }
 
 #[derive(Debug)]
-pub struct Ran {
-    pub end: End,
+pub struct BuildOutput {
+    pub end: BuildEnd,
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
-}
-
-enum Chunk {
-    Out(Vec<u8>),
-    Err(Vec<u8>),
 }
 
 impl BuildSandbox {
@@ -85,7 +75,7 @@ impl BuildSandbox {
             self.empty_layer = empty_layer;
             let deadline = Instant::now() + Duration::from_secs(60);
             let ran = self.run(&["/bin/sh", "-c", ":"], deadline, &CancellationToken::new())?;
-            if matches!(ran.end, End::Exited(0) | End::TooMuchDisk) {
+            if matches!(ran.end, BuildEnd::Exited(0) | BuildEnd::Over(Limit::Disk)) {
                 return Ok(self);
             }
             said = ran.stderr;
@@ -99,10 +89,10 @@ impl BuildSandbox {
         words: &[impl AsRef<str>],
         deadline: Instant,
         stop: &CancellationToken,
-    ) -> Result<Ran> {
+    ) -> Result<BuildOutput> {
         if Instant::now() >= deadline {
-            return Ok(Ran {
-                end: End::TimedOut,
+            return Ok(BuildOutput {
+                end: BuildEnd::Over(Limit::Time),
                 stdout: Vec::new(),
                 stderr: Vec::new(),
             });
@@ -110,20 +100,36 @@ impl BuildSandbox {
         let mut command = self.command()?;
         command.arg("--").args(words.iter().map(AsRef::as_ref));
         // bubblewrap dies with the thread that starts it, which is why this function blocks.
-        let mut running = Running(command.spawn().doing("start bubblewrap")?);
-        let (sender, chunks) = mpsc::sync_channel(16);
-        forward(running.0.stdout.take(), Chunk::Out, sender.clone())?;
-        forward(running.0.stderr.take(), Chunk::Err, sender)?;
-        let on_disk = AtomicU64::new(0);
-        let mut ran = std::thread::scope(|scope| {
+        let child = command.spawn().doing("start bubblewrap")?;
+        let watch = Watch {
+            time: deadline.saturating_duration_since(Instant::now()),
+            max_output: Self::MAX_OUTPUT,
+            look_every: LOOK_EVERY,
+        };
+        let (id, on_disk) = (child.id(), AtomicU64::new(0));
+        // Killing bubblewrap kills the first process of its namespace, and with that all the others.
+        let watched = std::thread::scope(|scope| {
             let (_is_running, has_ended) = mpsc::channel();
             scope.spawn(|| self.measure_disk(&on_disk, has_ended));
-            self.watch(running, &chunks, &on_disk, deadline, stop)
+            watch.run(child, Vec::new(), || {
+                if stop.is_cancelled() {
+                    return Err(killed());
+                }
+                Ok(self.limit_met(id, on_disk.load(Relaxed)))
+            })
         })?;
-        if let End::Exited(code) = ran.end
+        let mut ran = BuildOutput {
+            end: match watched.end {
+                Ok(status) => BuildEnd::Exited(status.code().ok_or_else(killed)?),
+                Err(limit) => BuildEnd::Over(limit),
+            },
+            stdout: watched.stdout,
+            stderr: watched.stderr,
+        };
+        if let BuildEnd::Exited(code) = ran.end
             && (code == 128 + libc::SIGXFSZ || self.disk_use()? > self.disk_bytes)
         {
-            ran.end = End::TooMuchDisk;
+            ran.end = BuildEnd::Over(Limit::Disk);
         }
         Ok(ran)
     }
@@ -139,54 +145,15 @@ impl BuildSandbox {
         }
     }
 
-    fn watch(
-        &self,
-        mut running: Running,
-        chunks: &Receiver<Chunk>,
-        on_disk: &AtomicU64,
-        deadline: Instant,
-        stop: &CancellationToken,
-    ) -> Result<Ran> {
-        let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
-        let mut looked = Instant::now();
-        let end = loop {
-            match chunks.recv_timeout(LOOK_EVERY) {
-                Ok(Chunk::Out(bytes)) => stdout.extend(bytes),
-                Ok(Chunk::Err(bytes)) => stderr.extend(bytes),
-                Err(RecvTimeoutError::Timeout) => {}
-                Err(RecvTimeoutError::Disconnected) => {
-                    match running.0.try_wait().doing("wait for bubblewrap")? {
-                        Some(status) => break End::Exited(status.code().ok_or_else(killed)?),
-                        None => std::thread::sleep(Duration::from_millis(1)),
-                    }
-                }
-            }
-            if stdout.len() + stderr.len() > Self::MAX_OUTPUT {
-                break End::TooMuchOutput;
-            }
-            if looked.elapsed() < LOOK_EVERY {
-                continue;
-            }
-            if stop.is_cancelled() {
-                return Err(killed());
-            }
-            let usage = Usage::of_tree(running.0.id(), Self::ROOT);
-            looked = Instant::now();
-            if looked >= deadline {
-                break End::TimedOut;
-            } else if usage.exceeds_memory(self.memory_bytes) {
-                break End::TooMuchMemory;
-            } else if on_disk.load(Relaxed) + usage.deleted_file_bytes() > self.disk_bytes {
-                break End::TooMuchDisk;
-            } else if usage.processes() > MAX_PROCESSES {
-                break End::TooManyProcesses;
-            }
-        };
-        Ok(Ran {
-            end,
-            stdout,
-            stderr,
-        })
+    fn limit_met(&self, bubblewrap: u32, on_disk: u64) -> Option<Limit> {
+        let usage = Usage::of_tree(bubblewrap, Self::ROOT);
+        if usage.exceeds_memory(self.memory_bytes) {
+            Some(Limit::Memory)
+        } else if on_disk + usage.deleted_file_bytes() > self.disk_bytes {
+            Some(Limit::Disk)
+        } else {
+            (usage.processes() > MAX_PROCESSES).then_some(Limit::Processes)
+        }
     }
 }
 
@@ -200,37 +167,6 @@ pub fn check_builds() -> Result<()> {
         ..BuildSandbox::default()
     };
     sandbox.checked(folder.path().into()).map(drop)
-}
-
-fn forward(
-    stream: Option<impl Read + Send + 'static>,
-    wrap: fn(Vec<u8>) -> Chunk,
-    sender: SyncSender<Chunk>,
-) -> Result<()> {
-    let mut stream = stream.ok_or_else(|| Error::bug("bubblewrap's output is not piped"))?;
-    let pump = move || {
-        let mut buffer = vec![0; 64 << 10];
-        while let Ok(length @ 1..) = stream.read(&mut buffer) {
-            if sender.send(wrap(buffer[..length].to_vec())).is_err() {
-                break;
-            }
-        }
-    };
-    std::thread::Builder::new()
-        .spawn(pump)
-        .map(drop)
-        .doing("start a thread")
-}
-
-/// Killing bubblewrap kills the first process of its namespace, and with that all of the others.
-struct Running(Child);
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        // Both fail only if it has already ended.
-        let _ = self.0.kill();
-        let _ = self.0.wait();
-    }
 }
 
 fn killed() -> Error {

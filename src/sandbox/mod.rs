@@ -2,7 +2,8 @@
 //!
 //! A simulation parses strangers' data but runs none of their code, so it confines itself with
 //! what the kernel offers (`engine`). The fork's scripts get the same means, which work in an
-//! ordinary container, under a supervisor (`script`). A build gets namespaces (`build`).
+//! ordinary container, under a supervisor (`script`). A build gets namespaces (`build`). Each is
+//! held to its limits by `watch`.
 
 mod build;
 mod child;
@@ -16,8 +17,8 @@ mod supervisor;
 mod syscalls;
 #[cfg(all(test, target_os = "linux"))]
 mod tests;
-mod unconfined;
 mod usage;
+mod watch;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -26,16 +27,16 @@ use serde::{Deserialize, Serialize};
 
 use crate::process::find_program;
 
-pub use build::{BuildSandbox, End, Ran, check_builds};
+pub use build::{BuildEnd, BuildOutput, BuildSandbox, check_builds};
 pub use child::run_child;
 #[cfg(target_os = "linux")]
 pub use engine::{check_simulation, confine_self};
 pub use programs::Program;
-pub use script::{Ending, Finished, Invocation, ScriptSandbox, Supervisor};
+pub use script::{Finished, Invocation, ScriptEnd, ScriptSandbox, Supervisor};
 #[cfg(target_os = "linux")]
 pub use supervisor::supervise;
-pub use unconfined::run_unconfined;
 pub use usage::machine_memory;
+pub use watch::{Limit, Watch};
 
 /// All that a confined process may use, besides the system's programs and libraries.
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -6,7 +6,7 @@
 
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
@@ -14,8 +14,13 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::watch::{Limit, Watch, Watched};
 use crate::build_id::own_binary;
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, ErrorKind, IoContext, Result};
+
+/// For all of a confined script's processes together.
+pub(super) const MAX_MEMORY: u64 = 1 << 30;
+pub(super) const MAX_PROCESSES: usize = 128;
 
 /// All that a script may read and run, besides the system's programs and libraries.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -36,14 +41,14 @@ pub struct Invocation {
     pub environment: Vec<(String, OsString)>,
     pub input: Vec<u8>,
     pub time: Duration,
-    /// For each of the two streams.
+    /// For both streams together.
     pub max_output: usize,
     /// How much the writable folders may grow. `None` for pinset's own commands.
     pub max_written: Option<u64>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Ending {
+pub enum ScriptEnd {
     Exit(i32),
     Signal(i32),
 }
@@ -51,9 +56,67 @@ pub enum Ending {
 /// A program that ended within its limits. Nothing that it started is left.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Finished {
-    pub ending: Ending,
+    pub ending: ScriptEnd,
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
+}
+
+impl Invocation {
+    /// With limits only on its time and its output, for a user who asks for that by name.
+    pub fn run_unconfined(&self) -> Result<Finished> {
+        let child = self.command().spawn();
+        let child = child.doing(format_args!("run {}", self.name))?;
+        let watch = Watch::only(self.time, self.max_output);
+        self.finished(watch.run(child, self.input.clone(), || Ok(None))?)
+    }
+
+    pub(super) fn command(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        command
+            .args(&self.arguments)
+            .current_dir(&self.dir)
+            .env_clear()
+            .envs(self.environment.iter().cloned())
+            .process_group(0)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        command
+    }
+
+    pub(super) fn finished(&self, watched: Watched) -> Result<Finished> {
+        let status = watched.end.map_err(|limit| self.over(limit))?;
+        let signal = ScriptEnd::Signal(status.signal().unwrap_or_default());
+        Ok(Finished {
+            ending: status.code().map_or(signal, ScriptEnd::Exit),
+            stdout: watched.stdout,
+            stderr: watched.stderr,
+        })
+    }
+
+    fn over(&self, limit: Limit) -> Error {
+        let what = match limit {
+            Limit::Time => {
+                let time = humantime::format_duration(self.time);
+                return Error::new(
+                    ErrorKind::TimedOut,
+                    format!("{} was stopped after {time}", self.name),
+                    "if it needs longer, raise `resolver_timeout` or `check_timeout` under [nightly]",
+                );
+            }
+            Limit::Output => format!("printed more than {} MiB", self.max_output >> 20),
+            Limit::Memory => format!("used more than {} MiB of memory", MAX_MEMORY >> 20),
+            Limit::Processes => format!("had more than {MAX_PROCESSES} processes"),
+            Limit::Disk => {
+                let mib = self.max_written.unwrap_or_default() >> 20;
+                format!("wrote more than {mib} MiB of files")
+            }
+        };
+        Error::input(
+            format!("{} {what}, and was stopped", self.name),
+            "mend the script, or set its rule to \"built-in\" under [nightly]",
+        )
+    }
 }
 
 /// The supervisor kills the running script and exits when its input closes, as it does however

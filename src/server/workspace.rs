@@ -10,11 +10,10 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use walkdir::WalkDir;
-
 use super::settings::Settings;
 use crate::engine::{DEFAULT_CACHE_BYTES, EngineRunner};
 use crate::error::{IoContext, Result};
+use crate::folder;
 use crate::git::Mirror;
 use crate::store::Scope;
 
@@ -125,7 +124,7 @@ pub fn prune(homes: &[PathBuf], wanted: &[Scope], max_bytes: u64) -> u64 {
     }
 
     kept.sort_by_cached_key(|dir| fs::metadata(dir.join(LOCK)).and_then(|m| m.modified()).ok());
-    let mut total: u64 = kept.iter().map(|dir| size(dir)).sum();
+    let mut total: u64 = kept.iter().map(|dir| folder::size(dir).bytes).sum();
     let caches = kept
         .iter()
         .flat_map(|dir| ["builds", "cache"].map(|part| (dir, dir.join(part))));
@@ -133,7 +132,7 @@ pub fn prune(homes: &[PathBuf], wanted: &[Scope], max_bytes: u64) -> u64 {
         if total <= max_bytes {
             break;
         }
-        let freed = size(&part);
+        let freed = folder::size(&part).bytes;
         if delete_unless_in_use(edition, &part) {
             total = total.saturating_sub(freed);
         }
@@ -170,7 +169,7 @@ fn delete_unless_in_use(edition: &Path, part: &Path) -> bool {
 
 /// A build can leave folders that `remove_dir_all` cannot take.
 fn remove(dir: &Path) -> io::Result<()> {
-    crate::builds::remove_folder(dir);
+    folder::remove(dir);
     if dir.try_exists()? {
         Err(io::ErrorKind::DirectoryNotEmpty.into())
     } else {
@@ -186,14 +185,4 @@ fn editions(home: &Path) -> Vec<u64> {
 fn children(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let entries = fs::read_dir(dir).into_iter().flatten().flatten();
     entries.map(|entry| entry.path())
-}
-
-/// Follows no links: a build's cache holds whatever the build left there.
-fn size(root: &Path) -> u64 {
-    let entries = WalkDir::new(root).follow_root_links(false).into_iter();
-    let files = entries
-        .flatten()
-        .filter(|entry| !entry.file_type().is_dir());
-    let sizes = files.filter_map(|file| Some(file.metadata().ok()?.len()));
-    sizes.fold(0, u64::saturating_add)
 }

@@ -15,7 +15,7 @@ use crate::builds::evidence::Transcript;
 use crate::builds::{Reuse, StepRun};
 use crate::engine::Recipe;
 use crate::error::Result;
-use crate::sandbox::{BuildSandbox, End, Ran};
+use crate::sandbox::{BuildEnd, BuildOutput, BuildSandbox};
 
 /// The largest real units take about this much.
 const BYTES_FOR_A_COMPILER: u64 = 1400 << 20;
@@ -112,7 +112,7 @@ impl<'a> Compiler<'a> {
         &self,
         tree: &ConfiguredTree,
         units: &[&Unit],
-        mut take: impl FnMut(usize, Ran) -> Result<()>,
+        mut take: impl FnMut(usize, BuildOutput) -> Result<()>,
     ) -> Result<()> {
         let mut sandbox = tree.read_only();
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
@@ -141,12 +141,12 @@ impl<'a> Compiler<'a> {
         })
     }
 
-    fn outcome(&self, tree: &ConfiguredTree, unit: &Unit, ran: Ran) -> UnitOutcome {
-        if ran.end == End::Exited(0) {
+    fn outcome(&self, tree: &ConfiguredTree, unit: &Unit, ran: BuildOutput) -> UnitOutcome {
+        if ran.end == BuildEnd::Exited(0) {
             return UnitOutcome::Checked(Vec::new());
         }
-        let is_a_refusal = matches!(ran.end, End::Exited(..126));
-        let transcript = Transcript::from(Ran {
+        let is_a_refusal = matches!(ran.end, BuildEnd::Exited(..126));
+        let transcript = Transcript::from(BuildOutput {
             stdout: Vec::new(),
             ..ran
         });

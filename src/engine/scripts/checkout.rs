@@ -15,15 +15,13 @@ use std::time::{Duration, Instant, UNIX_EPOCH};
 use serde_json::Value;
 
 use super::ScriptFolder;
-use super::leftovers::{empty, make_removable, remove, remove_untracked};
-use super::output::Ran;
+use super::leftovers::{empty, remove, remove_untracked};
+use super::output::ScriptOutput;
 use crate::config::{SCRIPTS_FOLDER, ScriptCommand};
 use crate::error::{Error, IoContext, Result};
 use crate::git::Objects;
 use crate::model::{CommitId, TreeId};
-use crate::sandbox::{
-    Ending, Finished, Invocation, Program, ScriptSandbox, Supervisor, run_unconfined,
-};
+use crate::sandbox::{Finished, Invocation, Program, ScriptEnd, ScriptSandbox, Supervisor};
 
 const MAX_SCRIPT_OUTPUT: usize = 4 << 20;
 const MAX_SCRIPT_WRITES: u64 = 1 << 30;
@@ -112,7 +110,7 @@ impl Checkout {
 
     fn start(&mut self, invocation: &Invocation) -> Result<Finished> {
         if self.resources.unconfined {
-            return run_unconfined(invocation);
+            return invocation.run_unconfined();
         }
         self.supervisor()?.run(invocation)
     }
@@ -138,7 +136,7 @@ impl Checkout {
 
     /// Removes the files, so that the next use writes them all.
     pub fn discard(&self) -> Result<()> {
-        make_removable(&self.dir);
+        crate::folder::make_removable(&self.dir);
         remove(&self.kept_index())
             .and_then(|()| empty(&self.tree()))
             .and_then(|()| empty(&self.home()))
@@ -215,7 +213,7 @@ impl Checkout {
     pub fn git(&mut self, arguments: &[&str], input: Vec<u8>) -> Result<Vec<u8>> {
         let finished = self.try_git(arguments, input)?;
         match finished.ending {
-            Ending::Exit(0) => Ok(finished.stdout),
+            ScriptEnd::Exit(0) => Ok(finished.stdout),
             _ => Err(self.git_failure(finished)),
         }
     }
@@ -244,7 +242,7 @@ impl Checkout {
         tag: Option<&str>,
         more: &[&str],
         time: Duration,
-    ) -> Result<Ran> {
+    ) -> Result<ScriptOutput> {
         let (scripts, report) = (self.scripts(), self.home().join("report.json"));
         let expand = |word: &str| {
             let word = tag.map_or(word.into(), |tag| word.replace("{tag}", tag));
@@ -342,7 +340,7 @@ impl Checkout {
     }
 
     /// Output is remembered and published, so it names no folder of this machine.
-    fn ran(&self, name: &str, finished: Finished) -> Ran {
+    fn ran(&self, name: &str, finished: Finished) -> ScriptOutput {
         let text = |bytes: Vec<u8>| {
             let dir = self.dir.to_string_lossy();
             String::from_utf8_lossy(&bytes)
@@ -351,7 +349,7 @@ impl Checkout {
                 .replace(&format!("{dir}/tree"), ".")
                 .replace(&format!("{dir}/home"), "~")
         };
-        Ran {
+        ScriptOutput {
             name: name.into(),
             ending: finished.ending,
             stdout: text(finished.stdout),

@@ -6,7 +6,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::output::{Ran, clipped};
+use super::output::{ScriptOutput, clipped};
 use crate::engine::{ContractProblem, Effect, Finding, PinOutcome, ProblemKind, TagOutcome};
 
 /// Beyond these, findings are counted in one more.
@@ -14,7 +14,7 @@ const MAX_FINDINGS: usize = 200;
 
 #[derive(Serialize, Deserialize)]
 pub struct Checked {
-    pub ran: Ran,
+    pub ran: ScriptOutput,
     pub problems: Vec<PinProblems>,
 }
 
@@ -106,7 +106,7 @@ pub fn adopt_contract(tag: &mut TagOutcome, checked: &Checked, script: &str) -> 
 pub fn adopt_findings(
     tag: &mut TagOutcome,
     mut modelled: Vec<Finding>,
-    ran: &Ran,
+    ran: &ScriptOutput,
     rule: &str,
     script: &str,
 ) -> Vec<String> {
@@ -162,7 +162,7 @@ fn parse_finding(line: &str, rule: &str) -> Option<Finding> {
 }
 
 /// For a script that failed without saying where.
-fn whole_failure(ran: &Ran, rule: &str, script: &str) -> Finding {
+fn whole_failure(ran: &ScriptOutput, rule: &str, script: &str) -> Finding {
     let output: Vec<_> = ran.lines().map(without_line_numbers).collect();
     let mut failure = finding(rule, script, 1, &ran.failure());
     // It excuses another set's failure only if the script said the same of both.

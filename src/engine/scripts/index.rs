@@ -6,7 +6,7 @@ use super::checkout::Checkout;
 use crate::error::{Error, Result};
 use crate::git::{File, Mode, Node, Objects, TreePath};
 use crate::model::TreeId;
-use crate::sandbox::Ending;
+use crate::sandbox::ScriptEnd;
 
 /// Deeper paths would overflow the stack when the tree is written.
 const MAX_DEPTH: usize = 256;
@@ -38,7 +38,7 @@ pub fn read_index(checkout: &mut Checkout, against: TreeId) -> Result<Option<Ind
     ];
     let arguments = [&diff[..], &["--ignore-submodules=none", &against, "--"]].concat();
     let finished = checkout.try_git(&arguments, Vec::new())?;
-    if finished.ending != Ending::Exit(0) {
+    if finished.ending != ScriptEnd::Exit(0) {
         return Ok(None);
     }
     let fields: Vec<_> = finished.stdout.split(|&byte| byte == 0).collect();

@@ -2,7 +2,6 @@
 
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
-use std::process::{Command, Stdio};
 
 use walkdir::WalkDir;
 
@@ -36,13 +35,6 @@ pub fn remove_untracked(objects: &Objects, tree: TreeId, root: &Path) -> Result<
         }
     }
     Ok(())
-}
-
-/// A script can make a folder that its owner may not enter. What stays so fails to be removed.
-pub fn make_removable(dir: &Path) {
-    let mut chmod = Command::new("chmod");
-    chmod.args(["-R", "u+rwX"]).arg(dir);
-    let _ = chmod.stderr(Stdio::null()).status();
 }
 
 /// The sandbox's rules hold the folder itself, so it must stay.

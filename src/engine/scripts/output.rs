@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::engine::ScriptNote;
-use crate::sandbox::Ending;
+use crate::sandbox::ScriptEnd;
 
 const MAX_LINES_SHOWN: usize = 20;
 const MAX_CHARS_SHOWN: usize = 300;
@@ -32,16 +32,16 @@ const WITHHELD: [&str; 19] = [
 ];
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Ran {
+pub struct ScriptOutput {
     pub name: String,
-    pub ending: Ending,
+    pub ending: ScriptEnd,
     pub stdout: String,
     pub stderr: String,
 }
 
-impl Ran {
+impl ScriptOutput {
     pub fn passed(&self) -> bool {
-        self.ending == Ending::Exit(0)
+        self.ending == ScriptEnd::Exit(0)
     }
 
     /// Python exits with 1 for a crash as for a refusal, so only its traceback tells them apart.
@@ -49,8 +49,8 @@ impl Ran {
         let is_frame = |line: &str| line.starts_with("  File \"") && line.contains("\", line ");
         match self.ending {
             // A shell exits so when it cannot start a program.
-            Ending::Signal(_) | Ending::Exit(126 | 127) => true,
-            Ending::Exit(code) => code != 0 && self.stderr.lines().any(is_frame),
+            ScriptEnd::Signal(_) | ScriptEnd::Exit(126 | 127) => true,
+            ScriptEnd::Exit(code) => code != 0 && self.stderr.lines().any(is_frame),
         }
     }
 
@@ -84,9 +84,9 @@ impl Ran {
     /// How it failed, in one clause.
     pub fn failure(&self) -> String {
         let how = match self.ending {
-            Ending::Signal(signal) => format!("crashed with signal {signal}"),
-            Ending::Exit(_) if self.crashed() => "crashed".into(),
-            Ending::Exit(code) => format!("exited with status {code}"),
+            ScriptEnd::Signal(signal) => format!("crashed with signal {signal}"),
+            ScriptEnd::Exit(_) if self.crashed() => "crashed".into(),
+            ScriptEnd::Exit(code) => format!("exited with status {code}"),
         };
         match self.last_line() {
             "" => format!("{} {how}", self.name),

@@ -4,18 +4,18 @@ use serde::{Deserialize, Serialize};
 
 use super::checkout::{Checkout, REPORT_FILE};
 use super::index::{Staged, read_index, read_staged, write_staged};
-use super::output::{Ran, clipped};
+use super::output::{ScriptOutput, clipped};
 use crate::config::{NightlyRule, ScriptCommand};
 use crate::engine::Engine;
 use crate::engine::merge::{Merged, OpenMerge};
 use crate::error::Result;
 use crate::git::Mode;
 use crate::model::{CommitId, TreeId};
-use crate::sandbox::Ending;
+use crate::sandbox::ScriptEnd;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Resolution {
-    ran: Ran,
+    ran: ScriptOutput,
     /// What is staged, against the tree that the model got to. `None` if the pin is refused.
     pub staged: Option<Vec<Staged>>,
     /// Paths, each with the script's reason if it gave one.
@@ -101,7 +101,7 @@ impl Engine {
                 &pin,
             ];
             let finished = checkout.try_git(&merge, Vec::new())?;
-            if finished.ending != Ending::Exit(1) || !checkout.git_file("MERGE_HEAD").exists() {
+            if finished.ending != ScriptEnd::Exit(1) || !checkout.git_file("MERGE_HEAD").exists() {
                 return Err(checkout.git_failure(finished));
             }
             return checkout.keep_index();

@@ -11,7 +11,7 @@ use crate::config::gates::Gate;
 use crate::error::{IoContext, Result};
 use crate::github::Client;
 use crate::model::RepoName;
-use crate::sandbox::{self, BuildSandbox, End};
+use crate::sandbox::{self, BuildEnd, BuildSandbox};
 
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 /// Each compiler among the arguments checks a unit that needs its standard library.
@@ -60,5 +60,6 @@ fn why_it_cannot_run(machine: &Machine, gate: &Gate) -> Result<Option<String>> {
         .run(&words, deadline, &stop)?;
     let said = String::from_utf8_lossy(&ran.stderr);
     let said = said.lines().next().unwrap_or("it printed nothing");
-    Ok((ran.end != End::Exited(0)).then(|| format!("a trial unit fails in the sandbox ({said})")))
+    Ok((ran.end != BuildEnd::Exited(0))
+        .then(|| format!("a trial unit fails in the sandbox ({said})")))
 }

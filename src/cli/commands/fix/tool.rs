@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io::{IsTerminal, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitStatus};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use askama::Template;
 
@@ -17,6 +17,7 @@ use crate::engine::draft::FileReview;
 use crate::error::{Error, IoContext, Result};
 use crate::git::WorkTree;
 use crate::report::{Block, Part, fill};
+use crate::sandbox::Watch;
 
 /// How often the tool is called for one merge in one command.
 const MAX_ROUNDS: usize = 3;
@@ -175,7 +176,7 @@ fn hand_over(
         },
     })?;
 
-    let run = || {
+    let start = || {
         let mut file = tempfile::NamedTempFile::with_suffix(".md")?;
         file.write_all(brief.as_bytes())?;
         let mut shell = Command::new("sh");
@@ -184,30 +185,16 @@ fn hand_over(
         shell.args(["-c", tool, "pinset-tool"]).args(files);
         shell.current_dir(root).env("PINSET_BRIEF", file.path());
         shell.env_remove("GH_TOKEN").env_remove("GITHUB_TOKEN");
-        run_within(shell.stdin(file.reopen()?), limit)
-    };
-    run().doing("run the tool")
-}
-
-/// In a terminal the tool stays in pinset's process group, where it can ask and be interrupted.
-fn run_within(command: &mut Command, limit: Duration) -> std::io::Result<Option<ExitStatus>> {
-    let has_own_group = !std::io::stderr().is_terminal();
-    if has_own_group {
-        command.process_group(0);
-    }
-    let (mut child, start) = (command.spawn()?, Instant::now());
-    while start.elapsed() < limit {
-        if let Some(status) = child.try_wait()? {
-            return Ok(Some(status));
+        // In a terminal the tool stays in pinset's process group, where it can ask and be interrupted.
+        if !std::io::stderr().is_terminal() {
+            shell.process_group(0);
         }
-        std::thread::sleep(Duration::from_millis(20));
-    }
-    if has_own_group {
-        // SAFETY: the call takes no pointer, and the unreaped child still owns its group's id.
-        unsafe { libc::killpg(child.id().cast_signed(), libc::SIGKILL) };
-    }
-    child.kill()?;
-    child.wait().map(|_| None)
+        let child = shell.stdin(file.reopen()?).spawn();
+        child.map(|child| (child, file))
+    };
+    let (child, _brief) = start().doing("run the tool")?;
+    let watched = Watch::only(limit, 0).run(child, Vec::new(), || Ok(None))?;
+    Ok(watched.end.ok())
 }
 
 /// Each conflict of `text` with the lines around it, numbered.
