@@ -177,3 +177,17 @@ pub struct Offers {
     #[serde(default)]
     pub outgrown: Vec<(PinName, TagName)>,
 }
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Archived {
+    pub kept: Vec<CommitId>,
+    pub failed: Vec<Unarchived>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Unarchived {
+    pub pin: PinName,
+    pub commit: CommitId,
+    /// For a refused push, GitHub's own words.
+    pub reason: String,
+}

@@ -19,8 +19,8 @@ pub use failures::{Failure, Fault, Weight};
 pub use forecast::{Forecast, Outlook};
 pub use judgement::{Effects, Judgement, first_failure, first_regression, why_still_failing};
 pub use mends::{
-    BaseMove, Branch, ChangedPin, Offer, Offers, Repin, RepinAction, RepinItem, RepinPlan,
-    RollingPull,
+    Archived, BaseMove, Branch, ChangedPin, Offer, Offers, Repin, RepinAction, RepinItem,
+    RepinPlan, RollingPull, Unarchived,
 };
 pub use obstacle::Obstacle;
 pub use pin_history::{Breaks, PinAge};

@@ -2,27 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-
 use crate::collect::{Snapshot, Source};
+use crate::decide::{Archived, Unarchived};
 use crate::error::Result;
 use crate::git::{Mirror, Push, PushOutcome};
 use crate::github::redact;
-use crate::model::{CommitId, PinName};
-
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Archived {
-    pub kept: Vec<CommitId>,
-    pub failed: Vec<Unarchived>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Unarchived {
-    pub pin: PinName,
-    pub commit: CommitId,
-    /// For a refused push, GitHub's own words.
-    pub reason: String,
-}
 
 /// Mirrors the pins that ship. No ref is ever moved or deleted.
 pub async fn archive(source: &Source, snapshot: &Snapshot) -> Result<Archived> {

@@ -17,7 +17,7 @@ mod set_pull;
 mod transport;
 
 pub use acceptances::record_acceptances;
-pub use archive::{Archived, archive};
+pub use archive::archive;
 pub use compile::compile;
 pub use fork_state::ForkState;
 pub use offers::{accept, make_offers};

@@ -1,7 +1,9 @@
 //! The report, and its rendering through `templates/`. Nothing here does I/O.
 
+pub mod alert;
 mod annotations;
 mod builds;
+pub mod checks;
 mod compiling;
 mod lists;
 mod markup;
@@ -29,7 +31,9 @@ pub use builds::Builds;
 pub use compiling::NOT_COMPILED;
 pub use lists::Advice;
 pub use markup::{Block, Part, Table, Text, fill};
-pub use mending::{MendingProgress, carry_text, pushed_text, unmirrored_text};
+pub use mending::{
+    FixFault, FixMessage, MendingProgress, carry_text, how_to_pin, pushed_text, unmirrored_text,
+};
 pub use meta::{ReportMeta, ReportedPin};
 pub use notes::Note;
 pub use pull_request::PullRequestText;

@@ -1,9 +1,13 @@
-//! What the App says when there is no report to show.
+//! Makes what `report` has written fit to be sent to GitHub.
+
+use sha2::{Digest, Sha256};
 
 use crate::error::{Error, Result};
 use crate::github::{Button, CheckOutput, MAX_BODY_BYTES, redact};
-use crate::report::Note;
+use crate::report::checks::CheckNote;
+use crate::report::{Note, Part};
 
+pub const ALERT_MARKER: &str = "<!-- pinset alert -->";
 /// What a report may take of a comment, leaving some for the marker and a closing line.
 pub const ROOM: usize = MAX_BODY_BYTES - 512;
 
@@ -28,23 +32,21 @@ pub fn markdown(note: Note) -> Result<String> {
     Ok(redact(&note.markdown()?).into_owned())
 }
 
-pub fn superseded() -> CheckOutput {
+pub fn plain(note: CheckNote) -> CheckOutput {
     CheckOutput {
-        title: "Superseded".into(),
-        summary: "This commit was replaced, retargeted, closed or dequeued before the check ended."
-            .into(),
+        title: note.title(),
+        summary: note.summary(),
         ..CheckOutput::default()
     }
 }
 
-pub fn provisional(title: &str) -> CheckOutput {
-    CheckOutput {
-        title: format!("Provisional: {title}"),
-        summary: "This is what pinset's built-in rules say. The fork's own scripts are still \
-                  running, and they decide."
-            .into(),
-        ..CheckOutput::default()
-    }
+/// The same care, for a reply or a part of a comment.
+pub fn of_parts(parts: &[Part]) -> Result<String> {
+    Ok(redact(&Part::all_as_markdown(parts)?).into_owned())
+}
+
+pub fn digest(text: &str) -> String {
+    hex::encode(Sha256::digest(text))
 }
 
 pub fn closed() -> Error {

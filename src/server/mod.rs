@@ -6,7 +6,6 @@
 mod bodies;
 mod builds;
 mod commands;
-mod concerns;
 mod context;
 mod dispatch;
 mod job;

@@ -21,7 +21,7 @@ use crate::cli::{Exit, block_on, terminal};
 use crate::collect::TagWord;
 use crate::error::{Error, IoContext, Result};
 use crate::git::UserClone;
-use crate::report::Part;
+use crate::report::{FixMessage, Part};
 use flow::Fix;
 use session::{Session, SessionFile};
 
@@ -130,7 +130,7 @@ pub fn run(mut args: Args) -> Result<Exit> {
             block_on(Fix::new(args, clone, file, session)?.run())
         }
         None if args.push => block_on(Fix::new(args, clone, file, Session::default())?.run()),
-        None if args.abort => say(&[Part::line("No fix is in progress. To undo one that has ended, restore the pin file with git, and delete the branches under `pinset/fix/`.")]).map(|()| Exit::Passed),
+        None if args.abort => tell(FixMessage::NoFixInProgress).map(|()| Exit::Passed),
         None if args.proceed => Err(Error::input(
             "no fix is in progress in this clone",
             "begin one with `pinset fix`",
@@ -266,4 +266,8 @@ fn say(parts: &[Part]) -> Result<()> {
         terminal::print(&part.terminal(terminal::columns()).map_err(Error::bug)?)?;
     }
     Ok(())
+}
+
+fn tell(message: FixMessage) -> Result<()> {
+    say(&message.parts())
 }

@@ -4,7 +4,8 @@ use askama::Template;
 
 use super::hunk::Side;
 use super::text::Span;
-use super::{Block, Table, Text};
+use super::{Block, Table, Text, fill};
+use crate::error::Result;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Section {
@@ -50,7 +51,17 @@ struct HtmlText<'a> {
     spans: &'a [Span],
 }
 
+#[derive(Template)]
+#[template(path = "report/parts.md")]
+struct MarkdownParts<'a> {
+    parts: &'a [Part],
+}
+
 impl Part {
+    pub fn all_as_markdown(parts: &[Self]) -> Result<String> {
+        fill(&MarkdownParts { parts })
+    }
+
     pub fn line(prose: impl AsRef<str>) -> Self {
         Self::Line(Text::new(prose))
     }

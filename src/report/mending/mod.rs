@@ -1,5 +1,6 @@
 //! How mends read, in a terminal and on GitHub.
 
+mod fix;
 mod next;
 mod obstacles;
 mod offers;
@@ -7,8 +8,10 @@ mod recut;
 mod repin;
 mod review;
 
+pub use fix::{FixFault, FixMessage};
 pub use next::MendingProgress;
 pub use obstacles::{pushed_text, unmirrored_text};
+pub use offers::how_to_pin;
 pub use recut::carry_text;
 
 use super::{Block, Part, Report, Text};
@@ -23,7 +26,10 @@ fn files(paths: &[String]) -> Text {
 
 impl Report {
     /// For each of `steps` that drops a pin in favour of another, the lines that then go unchecked.
-    pub fn lines_given_up<'a>(&self, steps: impl IntoIterator<Item = &'a Step>) -> Vec<Part> {
+    pub(super) fn lines_given_up<'a>(
+        &self,
+        steps: impl IntoIterator<Item = &'a Step>,
+    ) -> Vec<Part> {
         let tonight = self
             .tags
             .iter()

@@ -1,7 +1,7 @@
 //! The one thing that a maintainer should do next about the default branch.
 
 use crate::decide::{ChangedPin, Offers, RepinPlan, RollingPull};
-use crate::report::{Report, Text};
+use crate::report::{Part, Report, Text};
 
 /// What the App has made of the plan so far.
 #[derive(Clone, Copy, Default)]
@@ -12,6 +12,16 @@ pub struct MendingProgress<'a> {
 }
 
 impl MendingProgress<'_> {
+    pub fn found_nothing(self) -> bool {
+        self.plan.is_some_and(|plan| plan.items.is_empty())
+    }
+
+    /// What the last repin did, and what became of its pull request.
+    pub fn repin_parts(self) -> Vec<Part> {
+        let plan = self.plan.into_iter().flat_map(RepinPlan::parts);
+        plan.chain(self.pull.and_then(RollingPull::part)).collect()
+    }
+
     /// The pins that the open pull request sees to.
     fn proposed(self) -> Vec<ChangedPin> {
         let plan = self

@@ -2,8 +2,8 @@
 
 use crate::decide::{Effects, Obstacle, Offer, Offers};
 use crate::error::{Error, Result};
-use crate::model::CommitId;
-use crate::report::{Block, Part, Text};
+use crate::model::{CommitId, PinName, TagName};
+use crate::report::{Block, Part, Report, Text};
 
 /// Kept for the line about each proposal that is too long to show.
 const BYTES_PER_MENTION: usize = 400;
@@ -116,4 +116,43 @@ fn invitation(offer: &Offer, commit: CommitId) -> [Part; 2] {
         )),
         Part::Block(Block::new("sh", format!("/pinset fix --{flag} {commit}"))),
     ]
+}
+
+impl Report {
+    /// The reply to `/pinset fix`, around the proposals.
+    pub fn answer_to_fix(&self, mut parts: Vec<Part>) -> Vec<Part> {
+        if parts.is_empty() {
+            parts.push(Part::line(
+                "pinset has no merge to propose now. It proposes none that waits for another pin's, \
+                 or that is pushed already.",
+            ));
+        }
+        if !self.plan.steps.is_empty() {
+            parts.push(Part::line("The whole plan:"));
+            parts.push(self.steps_list(&self.plan.steps));
+        }
+        parts
+    }
+}
+
+/// For an accepted mend that no pull request of pinset's has put into the set.
+pub fn how_to_pin(
+    pin: &PinName,
+    commit: CommitId,
+    waits_for: Option<&TagName>,
+    carry: Option<PinName>,
+) -> Part {
+    Part::line(match (waits_for, carry) {
+        (Some(tag), _) => format!(
+            "pinset proposes the change to the set once {tag} has aged, or once no other is due."
+        ),
+        (None, Some(carry)) => {
+            format!(
+                "To pin it, run `pinset swap '{pin}' '{carry}' {commit}` and commit the pin file."
+            )
+        }
+        (None, None) => {
+            format!("To pin it, run `pinset bump '{pin}' {commit}` and commit the pin file.")
+        }
+    })
 }

@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 
 use crate::collect::Snapshot;
 use crate::error::{ErrorKind, Result};
-use crate::github::Edit;
+use crate::github::{Edit, redact};
 use crate::model::CommitId;
-use crate::report::Part;
+use crate::report::alert::{self, Alert, AlertFacts, PASSES_AGAIN, UNWATCHED};
+use crate::server::bodies::{self, ALERT_MARKER};
 use crate::server::builds::matrix::BuildMatrix;
-use crate::server::concerns::{self, ALERT_MARKER, Alert, Nights};
 use crate::server::job::{Task, WatchTask};
 use crate::server::job_context::JobContext;
 use crate::server::publishing::late_writes;
@@ -19,8 +19,6 @@ use crate::server::records::watch::{AlertRecord, LastArchive, LastRepin, Raised,
 use crate::server::stored_run::{Outcome, StoredRun};
 use crate::server::target::{CheckTarget, CommandTarget};
 use crate::store::Ending;
-
-const UNWATCHED: &str = "The set is no longer watched.";
 
 pub async fn run(job: &JobContext) -> Result<Ending> {
     late_writes::guard(job, Task::Watch(WatchTask::Alert), keep(job)).await
@@ -58,7 +56,7 @@ async fn keep(job: &JobContext) -> Result<()> {
         _ if keeper.record.unwatched => keeper.clear(UNWATCHED).await?,
         Some(alert) => keeper.raise(alert).await?,
         None if matches!(outcome, Outcome::Exempt(_)) => keeper.clear(UNWATCHED).await?,
-        None => keeper.clear("The set passes again.").await?,
+        None => keeper.clear(PASSES_AGAIN).await?,
     }
     if saved.as_ref() != Some(&keeper.record) {
         keeper.record.save(&job.records()).await?;
@@ -89,21 +87,21 @@ async fn alert_for(
     let offers = OffersRecord::load(&records, target, &run.fingerprint).await?;
     let mut report = run.report.clone();
     BuildMatrix::attach_to(&records, snapshot, &mut report).await?;
-    let nights = Nights {
-        record: &NightlyRecord::load(&records).await?.unwrap_or_default(),
-        now: job.now(),
+    let nights = NightlyRecord::load(&records).await?.unwrap_or_default();
+    let now = job.now();
+    report.plan.set_next_nightly(nights.nightly.next_start(now));
+    let facts = AlertFacts {
+        outlook: snapshot.outlook(&report),
+        scripts_changed: &snapshot.scripts_changed,
+        archived: &archived,
+        repins_by_itself: snapshot.config.repin.auto,
+        progress: LastRepin::progress(repin.as_ref(), offers.as_ref()),
+        has_offers: offers.is_some(),
+        nightly: &nights.nightly,
+        bad_night: nights.bad_night(),
+        now,
     };
-    report
-        .plan
-        .set_next_nightly(nights.record.nightly.next_start(nights.now));
-    Alert::of_report(
-        snapshot,
-        &report,
-        &archived,
-        repin.as_ref(),
-        offers.as_ref(),
-        nights,
-    )
+    Alert::of_report(&report, &facts, bodies::ROOM)
 }
 
 struct Keeper<'a> {
@@ -116,10 +114,11 @@ struct Keeper<'a> {
 }
 
 impl Keeper<'_> {
-    async fn raise(&mut self, alert: Alert) -> Result<()> {
+    async fn raise(&mut self, mut alert: Alert) -> Result<()> {
+        alert.body = redact(&alert.body).into_owned();
+        let digest = bodies::digest(&format!("{}{}", alert.title, alert.body));
         let is_shown = |raised: &Raised| {
-            raised.digest == alert.digest
-                && raised.check_on.is_none_or(|commit| commit == self.commit)
+            raised.digest == digest && raised.check_on.is_none_or(|commit| commit == self.commit)
         };
         if self.record.raised.as_ref().is_some_and(is_shown) && !self.must_look {
             return Ok(());
@@ -143,7 +142,7 @@ impl Keeper<'_> {
         });
         let hidden = earlier.filter(|_| alert.hides_others).into_iter().flatten();
         self.record.raised = Some(Raised {
-            digest: alert.digest,
+            digest,
             told: alert.concerns.into_keys().chain(hidden).collect(),
             check_on: (!in_issue).then_some(self.commit),
         });
@@ -205,7 +204,7 @@ impl Keeper<'_> {
             return Ok(Some(issue.html_url));
         };
         if issues.next().is_some() {
-            let why = format!("This is a copy of #{}.", issue.number);
+            let why = alert::copy_of(issue.number);
             self.close_issues(&why, 1).await?;
         }
         let body = format!("{ALERT_MARKER}\n{}", alert.body);
@@ -220,9 +219,8 @@ impl Keeper<'_> {
         // An edit notifies nobody; a comment does.
         if !news.is_empty() {
             let keys: Vec<_> = news.iter().map(|(key, _)| key).collect();
-            let occasion = concerns::digest(&format!("{keys:?}{told:?}"));
-            let lines = concerns::list(news.iter().map(|(_, line)| *line));
-            let body = concerns::markdown(&[Part::line("New:"), lines])?;
+            let occasion = bodies::digest(&format!("{keys:?}{told:?}"));
+            let body = bodies::of_parts(&alert::news(news.iter().map(|(_, line)| *line)))?;
             let marker = format!("<!-- pinset news {occasion:.16} -->");
             github
                 .put_comment(name, issue.number, &marker, &body)
@@ -241,8 +239,7 @@ impl Keeper<'_> {
             .skip(kept)
         {
             let said = issue.body.unwrap_or_default();
-            let preface =
-                format!("{ALERT_MARKER}\n**{why}** What follows is the last alert.\n\n---\n");
+            let preface = format!("{ALERT_MARKER}\n{}", alert::closing_preface(why));
             let edit = Edit {
                 body: Some(&said.replacen(ALERT_MARKER, &preface, 1)),
                 close: true,

@@ -4,11 +4,11 @@ use crate::collect::{self, Snapshot};
 use crate::decide::Offers;
 use crate::error::{Error, Result};
 use crate::mend;
-use crate::report::{Part, Report};
+use crate::report::Report;
+use crate::server::bodies;
 use crate::server::bodies::ROOM;
 use crate::server::builds::matrix::BuildMatrix;
 use crate::server::commands::CommandRef;
-use crate::server::concerns;
 use crate::server::job::{QUICK, SIM, Task};
 use crate::server::job_context::JobContext;
 use crate::server::migration;
@@ -132,16 +132,7 @@ async fn work_out(job: &JobContext, asked: &CommandRef, pin: Option<&str>) -> Re
             .retain(|(offer, _)| pin.as_ref().is_none_or(|pin| *pin == offer.pin.name()));
         parts = made.parts(ROOM * 3 / 4)?;
     }
-    if parts.is_empty() {
-        parts.push(Part::line(
-            "pinset has no merge to propose now. It proposes none that waits for another pin's, or that \
-             is pushed already.",
-        ));
-    }
-    if !report.plan.steps.is_empty() {
-        parts.push(Part::line("The whole plan:"));
-        parts.push(report.steps_list(&report.plan.steps));
-    }
-    job.reply(asked, concerns::markdown(&parts)?).await?;
+    let parts = report.answer_to_fix(parts);
+    job.reply(asked, bodies::of_parts(&parts)?).await?;
     Ok(Ending::Done)
 }

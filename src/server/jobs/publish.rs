@@ -1,7 +1,7 @@
 //! The only writer of the checks and the evidence comment. It compares what is stored with what
 //! GitHub shows, and writes the difference. It uses no git, and asks nothing of upstream.
 
-mod wording;
+mod publication;
 
 use jiff::SignedDuration;
 
@@ -9,6 +9,7 @@ use crate::builds::digest;
 use crate::error::Result;
 use crate::github::{CheckOutput, CheckState, Conclusion};
 use crate::model::PrNumber;
+use crate::report::checks::CheckNote;
 use crate::server::bodies;
 use crate::server::job::Task;
 use crate::server::job_context::JobContext;
@@ -20,7 +21,7 @@ use crate::server::records::watch::AlertRecord;
 use crate::server::stored_run::Outcome;
 use crate::server::target::{CheckTarget, Head, REQUIRED, VERIFY, WATCH};
 use crate::store::Ending;
-use wording::Publication;
+use publication::Publication;
 
 const MARKER: &str = "<!-- pinset evidence -->";
 /// A head that was left gets a last look after this long, for writes that landed late.
@@ -89,14 +90,14 @@ impl Publisher<'_> {
             tracing::warn!(cause = error.cause, hint = error.hint, "cannot publish");
             let runs = CheckRuns::read(job, head).await?;
             return runs
-                .conclude(REQUIRED, wording::trouble(&error)?, false)
+                .conclude(REQUIRED, publication::trouble(&error)?, false)
                 .await;
         }
         Err(error)
     }
 
     /// Gives what the comment should say, once there is a decision.
-    async fn show_checks(&mut self, record: &CheckRecord) -> Result<Option<wording::Comment>> {
+    async fn show_checks(&mut self, record: &CheckRecord) -> Result<Option<publication::Comment>> {
         let (job, head) = (self.job, &record.head);
         job.ensure_not_crashing()?;
         let outcome = Outcome::of(job, record).await?;
@@ -104,8 +105,8 @@ impl Publisher<'_> {
         let Some(publication) = Publication::of(job, record, &outcome).await? else {
             if record.decision.is_none() {
                 let state = if record.simulating {
-                    let so_far = record.provisional.as_deref().map(bodies::provisional);
-                    CheckState::InProgress(so_far)
+                    let so_far = record.provisional.as_deref().map(CheckNote::Provisional);
+                    CheckState::InProgress(so_far.map(bodies::plain))
                 } else {
                     CheckState::Queued
                 };
@@ -156,7 +157,7 @@ impl Publisher<'_> {
         let alert = AlertRecord::load(&self.job.records()).await?;
         let check = alert.and_then(|alert| alert.check);
         if let Some(check) = check.filter(|check| check.commit == head.commit) {
-            let watch = wording::watch(check);
+            let watch = publication::watch(check);
             let said = digest_of(&watch)?;
             runs.conclude(WATCH, watch, self.published.watch != said)
                 .await?;
@@ -168,7 +169,7 @@ impl Publisher<'_> {
     async fn show_comment(
         &mut self,
         pr: Option<PrNumber>,
-        comment: Option<wording::Comment>,
+        comment: Option<publication::Comment>,
     ) -> Result<()> {
         let (Some(pr), Some(comment)) = (pr, comment) else {
             return Ok(());
@@ -220,8 +221,10 @@ impl Publisher<'_> {
     async fn cancel(&self, head: &Head) -> Result<()> {
         self.lock(head).await?;
         let runs = CheckRuns::read(self.job, head).await?;
-        runs.cancel(REQUIRED, bodies::superseded()).await?;
-        runs.cancel(VERIFY, bodies::superseded()).await?;
+        runs.cancel(REQUIRED, bodies::plain(CheckNote::Superseded))
+            .await?;
+        runs.cancel(VERIFY, bodies::plain(CheckNote::Superseded))
+            .await?;
         // The run that counts on that commit may now be this target's, and not theirs.
         let others = CheckRecord::all(&self.job.records()).await?.into_iter();
         let sharing =

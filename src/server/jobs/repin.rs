@@ -8,8 +8,8 @@ use crate::collect::{self, Snapshot};
 use crate::decide::{RepinPlan, RollingPull};
 use crate::error::{Error, Result};
 use crate::mend::{self, EarlierPull, PreparedRepin, RepinRequest};
+use crate::server::bodies;
 use crate::server::commands::CommandRef;
-use crate::server::concerns;
 use crate::server::job::{QUICK, SIM, Task, WatchTask};
 use crate::server::job_context::JobContext;
 use crate::server::migration;
@@ -82,7 +82,7 @@ async fn attempt(job: &JobContext, asked: Option<&CommandRef>) -> Result<Ending>
     };
     let last = repin(job, run, snapshot, occasion).await?;
     if let Some(asked) = asked {
-        job.reply(asked, concerns::markdown(&last.parts())?).await?;
+        job.reply(asked, bodies::of_parts(&last.parts())?).await?;
     }
     Ok(Ending::Done)
 }

@@ -7,9 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::offers::OffersRecord;
 use crate::collect::Snapshot;
-use crate::decide::{ChangedPin, RepinPlan, RollingPull};
+use crate::decide::{Archived, ChangedPin, RepinPlan, RollingPull};
 use crate::error::Result;
-use crate::mend::Archived;
 use crate::model::CommitId;
 use crate::report::{MendingProgress, Part};
 use crate::store::Records;
@@ -127,11 +126,10 @@ impl LastRepin {
     }
 
     pub fn found_nothing(&self) -> bool {
-        self.plan.as_ref().is_some_and(|plan| plan.items.is_empty())
+        Self::progress(Some(self), None).found_nothing()
     }
 
     pub fn parts(&self) -> Vec<Part> {
-        let plan = self.plan.iter().flat_map(RepinPlan::parts);
-        plan.chain(self.pull.part()).collect()
+        Self::progress(Some(self), None).repin_parts()
     }
 }

@@ -3,7 +3,7 @@
 use super::session::{Committed, Session, SessionFile, branch_of, branch_ref};
 use super::target::{Next, Onto};
 use super::unpushed::{Unpushed, approval_of};
-use super::{Args, say, work_tree};
+use super::{Args, say, tell, work_tree};
 use crate::cli::Exit;
 use crate::collect::{self, EditedSet, Options, Snapshot, Source};
 use crate::decide::{Compiled, Due, Judgement, Step};
@@ -13,7 +13,7 @@ use crate::git::UserClone;
 use crate::mend::{self, Approval, ForkState, Mend, Route};
 use crate::model::PinName;
 use crate::pinfile::SetEdit;
-use crate::report::{Part, Text};
+use crate::report::FixMessage;
 
 pub struct Fix {
     pub args: Args,
@@ -64,7 +64,7 @@ impl Fix {
         if self.args.push && !self.args.proceed {
             self.record_commits()?;
             if !self.settle().await? && !self.args.pull_request {
-                say(&[Part::line("No mended pin is left to push.")])?;
+                tell(FixMessage::NothingToPush)?;
             }
             self.open_pull_request().await?;
             return Ok(Exit::passed_if(!self.has_failed));
@@ -184,41 +184,33 @@ impl Fix {
         }
         if !checked.passes(self.args.no_verify) {
             say(&checked.verdict())?;
-            return say(&[Part::line("Nothing was committed or changed.")]).map(|()| false);
+            return tell(FixMessage::NotCommitted).map(|()| false);
         }
-        say(&checked.loss_parts(&source))?;
+        let losses = checked.losses();
+        if !losses.iter().all(|loss| open.shown_losses.contains(loss)) {
+            say(&checked.loss_parts(&source))?;
+        }
         if checked.has_unshown_losses(&open) {
-            open.shown_losses = checked.losses();
+            open.shown_losses = losses;
             self.session.open = Some(open);
             self.file.save(&self.session)?;
-            let line = "Nothing was committed, as this loses work that was not shown before. If that is meant, run the command again.";
-            return say(&[Part::line(line)]).map(|()| false);
+            return tell(FixMessage::UnshownLosses).map(|()| false);
         }
         let parents = [open.merge.start, source.commit()];
         if checked.review.leaves_nothing() {
             self.edit_set(&self.collect().await?.1, &[SetEdit::Drop(pin.clone())])?;
             (self.session.open, self.session.committed_files) = (None, Some(checked.files));
             self.file.save(&self.session)?;
-            return say(&[Part::line(format!(
-                "Dropped {}, as {source} has all of it.",
-                pin.name()
-            ))])
-            .map(|()| true);
+            return tell(FixMessage::Dropped(&pin.name(), &source)).map(|()| true);
         }
-        let (commit, what) = if source.is_recut() {
-            (
-                checked.commit,
-                format!("the recut of {} on {source}", pin.name()),
-            )
-        } else {
+        let commit = if source.is_recut() {
+            checked.commit
+        } else if checked.review.files.iter().any(|file| file.by_tool) {
             // A commit that the tool made would not say that a tool edited the files.
-            let commit = if checked.review.files.iter().any(|file| file.by_tool) {
-                let files = format!("{}^{{tree}}", checked.commit);
-                tree.commit(&files, &parents, &checked.message())?
-            } else {
-                tree.commit_merge(checked.commit, parents, &checked.message())?
-            };
-            (commit, format!("the merge of {source} into {}", pin.name()))
+            let files = format!("{}^{{tree}}", checked.commit);
+            tree.commit(&files, &parents, &checked.message())?
+        } else {
+            tree.commit_merge(checked.commit, parents, &checked.message())?
         };
         self.session.commits.push(Committed {
             replaces: self.clone.resolve(&branch_ref(&pin))?,
@@ -231,7 +223,7 @@ impl Fix {
         });
         (self.session.open, self.session.committed_files) = (None, Some(checked.files));
         self.file.save(&self.session)?;
-        say(&[Part::line(format!("Committed {what} as `{commit:.7}`."))])?;
+        tell(FixMessage::Committed(&pin.name(), &source, commit))?;
         say(&checked.verdict()).map(|()| true)
     }
 
@@ -302,17 +294,10 @@ impl Fix {
         }
         set_args.offline = false;
         let (source, snapshot) = set_args.collect(Options::default()).await?;
-        say(&[
-            match mend::open_set_pull(&source, &self.clone, &snapshot).await? {
-                Some(pull) => Part::line(format!(
-                    "The set is proposed in {}. The clone keeps its edit of the pin file until you restore that.",
-                    pull.html_url
-                )),
-                None => {
-                    Part::line("The default branch has this set, so there is nothing to propose.")
-                }
-            },
-        ])
+        let pull = mend::open_set_pull(&source, &self.clone, &snapshot).await?;
+        tell(FixMessage::Proposed(
+            pull.as_ref().map(|pull| &*pull.html_url),
+        ))
     }
 
     /// A pin that a person stacks on another goes after it.
@@ -385,7 +370,7 @@ impl Fix {
             snapshot, report, ..
         } = set;
         work_tree::close(&self.clone, &self.file, &self.session)?;
-        let (steps, mut parts) = (&report.plan.steps, Vec::new());
+        let steps = &report.plan.steps;
         let tonights: Vec<_> = steps
             .iter()
             .filter(|step| {
@@ -394,7 +379,7 @@ impl Fix {
             .collect();
         let has_worked = !self.session.versions.is_empty() || !self.session.commits.is_empty();
         if !has_worked && tonights.is_empty() {
-            parts.push(Part::line("There is nothing to merge."));
+            tell(FixMessage::NothingToMerge)?;
         }
         let tonight = report
             .tags
@@ -404,25 +389,11 @@ impl Fix {
         let mut uncompilable = Vec::new();
         if let Some((tag, compiled)) = tonight.zip(compiled) {
             passes &= compiled.passes();
-            let outcome = match compiled.units {
-                _ if !compiled.passes() => "merges, but does not compile",
-                Some(_) => "passes",
-                None => "merges",
-            };
-            parts.push(Part::line(format!("The set {outcome} on {}.", tag.tag)));
-            parts.extend(compiled.parts());
+            tell(FixMessage::Outcome(&tag.tag, &compiled))?;
             uncompilable.extend(compiled.errors.into_iter().filter_map(|error| error.pin));
-            parts.extend(uncompilable.first().map(|pin| {
-                Part::line(format!(
-                    "Mend {pin} on its branch, and run `pinset bump '{pin}'`."
-                ))
-            }));
         }
         if !steps.is_empty() {
-            parts.extend([
-                Part::line("What is left of the plan:"),
-                report.steps_list(steps),
-            ]);
+            tell(FixMessage::StepsLeft(report))?;
         }
         let pins = self
             .unpushed
@@ -430,17 +401,11 @@ impl Fix {
             .filter(|pin| !self.refused.contains(&pin.name()));
         let branches: std::collections::BTreeSet<_> = pins.map(|pin| branch_of(&pin)).collect();
         if !branches.is_empty() && !self.args.push {
-            let branches = Text::list(branches.iter().map(Text::code), 10);
-            let line = Text::new("Not pushed yet: ").and(branches);
-            parts.push(Part::Line(line.then(". `pinset fix --push` pushes them, or says first which it must carry in a new pull request.")));
+            tell(FixMessage::UnpushedBranches(Vec::from_iter(branches)))?;
         }
         if !self.session.versions.is_empty() && !self.args.pull_request {
-            let edited = Text::new("Edited ").and(Text::code(&snapshot.meta.set_path));
-            parts.push(Part::Line(edited.then(
-                ". Commit it and open a pull request, or have `pinset fix --pull-request` do that.",
-            )));
+            tell(FixMessage::PinFileEdited(&snapshot.meta.set_path))?;
         }
-        say(&parts)?;
         let named = self.named_pins(snapshot)?;
         let is_named = |step: &&Step| named.iter().any(|pin| step.is_about(pin));
         let is_left =

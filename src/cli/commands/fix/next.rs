@@ -1,9 +1,9 @@
 //! Choosing what a fix does next, from the plan and the pins that were named.
 
 use super::flow::{Fix, Situation};
-use super::say;
 use super::session::{DraftedMerge, OpenMerge};
 use super::target::{Next, Onto};
+use super::tell;
 use crate::collect::{self, EditedSet, NextMerge, Snapshot, TagWord};
 use crate::decide::{Action, Compiled, Step};
 use crate::engine::PinOutcome;
@@ -11,7 +11,7 @@ use crate::engine::draft::{Drafting, MergeSource};
 use crate::error::{Error, Result};
 use crate::model::{Base, Pin, PinName};
 use crate::pinfile::SetEdit;
-use crate::report::Part;
+use crate::report::FixMessage;
 
 impl Fix {
     pub fn onto(&self) -> Result<Option<Onto<'_>>> {
@@ -133,23 +133,13 @@ impl Fix {
             {
                 let (name, to, carry) = (pin.name(), pending.to, state.carry_of(&pin));
                 self.edit_set(&set.snapshot, &[SetEdit::repin(&pin, to, carry.as_ref())])?;
-                let said = match carry {
-                    Some(carry) => {
-                        format!("Put {} in place of {name}, which it carries.", carry.name())
-                    }
-                    None => {
-                        format!("Repinned {name} to `{to:.7}`, a merge that waited on its branch.")
-                    }
-                };
-                return say(&[Part::line(said)]).map(|()| Next::Edited);
+                let carry = carry.map(|carry| carry.name());
+                return tell(FixMessage::TookPending(&name, to, carry)).map(|()| Next::Edited);
             }
             let mut tag = tag;
             if step.waits() && onto.is_none() {
                 tag = set.tag_for(&step)?;
-                say(&[
-                    Part::line("Ahead of its tag:"),
-                    set.report.steps_list([&step]),
-                ])?;
+                tell(FixMessage::AheadOfItsTag(&set.report, &step))?;
             }
             return self.open(now, pin, source, tag).await;
         }
@@ -161,11 +151,7 @@ impl Fix {
         let mut report = set.report.clone();
         collect::extend_plan(&set.source, &set.snapshot, &mut report).await?;
         if report.plan.now().any(Step::edits_the_set) {
-            say(&[
-                Part::line("The plan:"),
-                report.steps_list(report.plan.now()),
-            ])?;
-            say(&report.lines_given_up(report.plan.now()))?;
+            tell(FixMessage::Plan(&report))?;
         }
         let edits = report.plan.now().filter(|step| step.edits_the_set());
         self.session.shown_edits = Some(edits.cloned().collect());
@@ -273,23 +259,12 @@ impl Fix {
         if !shown.iter().any(|shown| shown.does_as(step)) {
             let plan = &set.report.plan;
             shown.extend(plan.now().filter(|step| step.edits_the_set()).cloned());
-            say(&[
-                Part::line("The plan has changed, and now edits the pin file:"),
-                set.report.steps_list(plan.now()),
-            ])?;
-            say(&set.report.lines_given_up(plan.now()))?;
-            say(&[Part::line(
-                "`pinset fix --continue` goes on with it, and `pinset fix --abort` undoes the fix.",
-            )])?;
+            tell(FixMessage::PlanChanged(&set.report))?;
             return self.file.save(&self.session).map(|()| Next::Unshown);
         }
         self.edits.push(step.clone());
         self.edit_set(&set.snapshot, &[edit])?;
-        say(&[
-            Part::line("Edited the pin file:"),
-            set.report.steps_list([step]),
-        ])?;
-        say(&set.report.lines_given_up([step])).map(|()| Next::Edited)
+        tell(FixMessage::Edited(&set.report, step)).map(|()| Next::Edited)
     }
 
     /// Opens the merge of tonight's tag into the first pin that does not compile and lacks that tag.
@@ -312,11 +287,7 @@ impl Fix {
         for pin in pins {
             let tag = now.set.tonight()?;
             if !now.set.source.contains(pin.commit, tag.commit).await? {
-                say(&[Part::line(format!(
-                    "The set merges on {}, but {} does not compile there.",
-                    tag.tag,
-                    pin.name()
-                ))])?;
+                tell(FixMessage::DoesNotCompile(&pin.name(), &tag.tag))?;
                 return self
                     .open(now, pin, MergeSource::Tag(tag.clone()), tag)
                     .await

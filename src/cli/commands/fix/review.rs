@@ -2,7 +2,7 @@
 
 use super::flow::Fix;
 use super::session::{DraftedMerge, OpenMerge};
-use super::{say, work_tree};
+use super::{say, tell, work_tree};
 use crate::builds::{CompileError, Status};
 use crate::cli::commands::verify;
 use crate::cli::progress::Progress;
@@ -15,7 +15,7 @@ use crate::error::{Error, IoContext, Result};
 use crate::git::WorkTree;
 use crate::mend::{self, Mend, Route};
 use crate::model::{Base, CommitId, PinName, SelectedBase, TreeId};
-use crate::report::{Block, Part, Text};
+use crate::report::{FixFault, FixMessage, Part, Text};
 
 /// The work tree's merge after every check.
 pub struct Checked {
@@ -44,14 +44,11 @@ impl Checked {
 
     pub fn verdict(&self) -> Vec<Part> {
         let mut parts = Vec::from_iter(self.simulation.clone().map(Part::Line));
-        if !self.faults.is_empty() {
-            parts.push(Part::line(if self.is_unfinished {
-                "Left to do:"
-            } else {
-                "Failed checks (`--no-verify` overrides them):"
-            }));
-            parts.push(Part::List(self.faults.clone()));
-        }
+        let faults = FixMessage::Faults {
+            faults: &self.faults,
+            is_unfinished: self.is_unfinished,
+        };
+        parts.extend(faults.parts());
         parts
     }
 
@@ -127,8 +124,8 @@ impl Fix {
         }
 
         let (mut faults, untracked) = (draft.review.faults(), tree.untracked()?);
-        let new_file = |path| Text::code(path).then(": a new file; `git add` it, or delete it");
-        faults.extend(untracked.iter().take(20).map(new_file));
+        let new_files = untracked.iter().take(20);
+        faults.extend(new_files.map(|path| FixFault::NewFile(path).text()));
         faults.extend(effects.iter().flat_map(Effects::faults));
         if let Some(effects) = &effects
             && !self.args.gate.is_empty()
@@ -241,13 +238,11 @@ impl Fix {
         let gates = verify::Args::of_gates(&args.gate, &args.set_args, &args.machine);
         let (builds, log) = gates.verify(source, snapshot).await?;
         terminal::print(&builds.text(terminal::columns())?)?;
-        let log = log.map(|path| format!("; the output is in `{path}`"));
         Ok(match builds.verify.as_ref().map(|verify| verify.status()) {
             Some(Status::Passed) => None,
-            Some(Status::Failed) => Some(format!("a gate failed{}", log.unwrap_or_default())),
-            _ => Some("a gate is deferred, as this machine lacks what it needs".into()),
-        }
-        .map(Text::new))
+            Some(Status::Failed) => Some(FixFault::GateFailed(log.as_deref()).text()),
+            _ => Some(FixFault::GateDeferred.text()),
+        })
     }
 
     /// Shows the open merge for review, after the user's tool has had what is left. Gives whether
@@ -255,79 +250,46 @@ impl Fix {
     pub async fn show(&mut self) -> Result<bool> {
         let (mut open, tree) = work_tree::open(&self.clone, &self.file, &mut self.session)?;
         let DraftedMerge { pin, source, .. } = &open.merge.clone();
-        let dir = Text::code(self.session.work_tree.display());
-        let heading = Text::new(if source.is_recut() {
-            format!("Cutting {} again on {source}, in ", pin.name())
-        } else {
-            format!("Merging {source} into {}, in ", pin.name())
-        });
-        say(&[Part::Line(heading.and(dir))])?;
+        if self.args.proceed && !self.session.commits.is_empty() {
+            // Sets this merge apart from the one that was just committed.
+            terminal::print("\n")?;
+        }
+        tell(FixMessage::Opened(
+            &pin.name(),
+            source,
+            &self.session.work_tree,
+        ))?;
         let checked = self.check(&open, &tree).await?;
         let checked = self.repair_once(&mut open, &tree, checked).await?;
         let checked = self.let_the_tool_try(&mut open, &tree, checked).await?;
-        if !open.blamed.is_empty() {
-            let commits = open
-                .blamed
-                .iter()
-                .map(|commit| format!("{:.7} {}\n", commit.sha, commit.subject));
-            let commits = Block::new("text", commits.collect::<String>());
-            say(&[Part::line("Upstream broke it with:"), Part::Block(commits)])?;
-        }
-        let (mut review, is_all) = if self.args.all {
+        tell(FixMessage::Blamed(&open.blamed))?;
+        let (review, is_all) = if self.args.all {
             (checked.review.parts(source), true)
         } else {
             checked.review.brief_parts(source)
         };
-        review.extend(
-            (!is_all).then(|| Part::line("`pinset fix --all` shows the rest, and each conflict.")),
-        );
-        review.extend(
-            checked
-                .review
-                .leaves_nothing()
-                .then(|| Part::line("`--continue` will drop the pin.")),
-        );
         say(&review)?;
+        if !is_all {
+            tell(FixMessage::ReviewIsCut)?;
+        }
+        if checked.review.leaves_nothing() {
+            tell(FixMessage::WillDrop)?;
+        }
         say(&checked.verdict())?;
         let route = self.route(&open, &checked).await?;
-        say(route_part(&route, &open.tag).as_slice())?;
-        let passes = checked.passes(false);
-        let push = if self.args.set_args.offline {
-            ""
-        } else {
-            " --push"
-        };
-        say(&[Part::line(if passes {
-            format!("Review this, then run `pinset fix --continue{push}`.")
-        } else {
-            format!(
-                "Edit the files there. `pinset fix` then shows the result, and \
-                 `pinset fix --continue{push}` commits it."
-            )
-        })])?;
+        // Said before anyone works on the merge.
+        match &route {
+            Route::Branch => {}
+            Route::Carry(reason) => tell(FixMessage::WillBeCarried(reason))?,
+            Route::Refused(why) => tell(FixMessage::WillNotBePushed(why, &open.tag.tag))?,
+        }
+        let (passes, is_offline) = (checked.passes(false), self.args.set_args.offline);
+        tell(FixMessage::WhatNext { passes, is_offline })?;
         (open.shown, open.shown_losses) = (true, checked.losses());
         open.may_carry = matches!(route, Route::Carry(_));
         self.session.open = Some(open);
         self.file.save(&self.session).map(|()| passes)
     }
-}
-
-/// Says before anyone works on the merge that it will not go to the pin's branch.
-fn route_part(route: &Route, tag: &Base) -> Option<Part> {
-    Some(match route {
-        Route::Branch => return None,
-        Route::Carry(reason) => Part::line(format!(
-            "It will be carried in a new pull request of the fork, which takes the pin's place, as {}.",
-            reason.reason_to_carry()
-        )),
-        Route::Refused(obstacle) => Part::Line(
-            Text::new("pinset will not push this: ")
-                .and(obstacle.text(&tag.tag))
-                .then(
-                    ". It would go to a local branch only, and the pin file would stay as it is.",
-                ),
-        ),
-    })
 }
 
 /// The set on the open merge's tag, without the pins that are still

@@ -10,13 +10,13 @@ use askama::Template;
 
 use super::flow::Fix;
 use super::review::Checked;
-use super::say;
 use super::session::OpenMerge;
+use super::tell;
 use super::work_tree::rescue;
 use crate::engine::draft::FileReview;
 use crate::error::{Error, IoContext, Result};
 use crate::git::WorkTree;
-use crate::report::{Block, Part, fill};
+use crate::report::{Block, FixMessage, fill};
 use crate::sandbox::Watch;
 
 /// How often the tool is called for one merge in one command.
@@ -74,14 +74,13 @@ impl Fix {
             if round == 1 && open.shown {
                 rescue(&self.clone, &self.session, tree)?;
             }
-            say(&[Part::line(format!(
-                "Running the tool, round {round} of at most {MAX_ROUNDS}."
-            ))])?;
+            let most = MAX_ROUNDS;
+            tell(FixMessage::ToolRuns { round, most })?;
             let ended = hand_over(&tool, open, &checked, tree, self.args.tool_timeout)?;
             match ended {
                 Some(status) if status.success() => {}
-                Some(status) => say(&[Part::line(format!("The tool failed ({status})."))])?,
-                None => say(&[Part::line("The tool was stopped at `--tool-timeout`.")])?,
+                Some(status) => tell(FixMessage::ToolFailed(status))?,
+                None => tell(FixMessage::ToolStopped)?,
             }
             let [before, after] =
                 [checked.files, tree.tracked_files()?].map(|files| files.to_string());

@@ -8,8 +8,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::say;
 use super::session::{branch_of, branch_ref, load_json, save_json};
+use super::{say, tell};
 use crate::collect::{Snapshot, Source};
 use crate::decide::BaseMove;
 use crate::error::Result;
@@ -17,7 +17,7 @@ use crate::git::UserClone;
 use crate::mend::{self, Approval, ForkState, Landing, Mend, Pushed, Route};
 use crate::model::{Pin, PinName};
 use crate::pinfile::SetEdit;
-use crate::report::{Part, Text, pushed_text};
+use crate::report::{FixMessage, Part, pushed_text};
 
 const FILE_NAME: &str = "pinset-unpushed.json";
 
@@ -166,18 +166,16 @@ impl Unpushed {
                         }
                         _ => Route::Branch,
                     };
-                    let (why, then) = match &route {
-                        Route::Carry(reason) => (
-                            Text::new(reason.reason_to_carry()),
-                            "carries it in a new pull request of the fork",
-                        ),
-                        _ => (obstacle.text(&tag), "tries again"),
-                    };
-                    let line = Text::new(format!("{name} is not pushed: ")).and(why).then(format!(
-                        ". Its commit is on the branch `{}`, and not in the pin file. `pinset fix --push` {then}.",
-                        branch_of(&mend.pin)
-                    ));
-                    say(&[Part::Line(line)])?;
+                    tell(FixMessage::NotPushed {
+                        pin: &name,
+                        branch: &branch_of(&mend.pin),
+                        obstacle: match &route {
+                            Route::Carry(reason) => reason,
+                            _ => &obstacle,
+                        },
+                        tag: &tag,
+                        will_be_carried: matches!(route, Route::Carry(_)),
+                    })?;
                     unpushed.mend.may_carry |= matches!(route, Route::Carry(_));
                     settlement.refused.push(name.clone());
                     settlement.has_failed = true;
@@ -221,9 +219,7 @@ impl Unpushed {
             match self.clone.resolve(&branch_ref(pin))? {
                 // A branch that someone has checked out is theirs now, and git refuses to delete it.
                 Some(tip) if tip == *commit => drop(self.clone.run(&["branch", "-D", &branch], "")),
-                Some(_) => say(&[Part::line(format!(
-                    "The branch `{branch}` has other commits, which were not pushed."
-                ))])?,
+                Some(_) => tell(FixMessage::BranchHasOtherCommits(&branch))?,
                 None => {}
             }
         }

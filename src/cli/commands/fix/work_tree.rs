@@ -3,12 +3,12 @@
 
 use tempfile::TempDir;
 
-use super::say;
 use super::session::{OpenMerge, PROPOSED_REF, Session, SessionFile};
+use super::tell;
 use crate::error::{Error, IoContext, Result};
 use crate::git::{UserClone, WorkTree};
 use crate::model::CommitId;
-use crate::report::{Part, Text};
+use crate::report::FixMessage;
 
 /// The open merge and its work tree, which is filled first if need be.
 pub fn open(
@@ -48,10 +48,7 @@ pub fn close(clone: &UserClone, file: &SessionFile, session: &Session) -> Result
         set_ignored_files_aside(clone, session, tree)?;
     }
     if tree.is_some_and(|tree| tree.holds_a_repository()) {
-        let line = Text::code(session.work_tree.display()).then(
-            " holds a submodule or another repository, so it is kept. `git worktree remove --force` removes it.",
-        );
-        say(&[Part::Line(line)])?;
+        tell(FixMessage::WorkTreeKept(&session.work_tree))?;
     } else {
         WorkTree::remove(clone, &session.work_tree)?;
     }
@@ -77,8 +74,7 @@ fn set_ignored_files_aside(clone: &UserClone, session: &Session, tree: &WorkTree
         std::fs::create_dir_all(copy.parent().unwrap_or(&folder)).doing(action)?;
         std::fs::copy(session.work_tree.join(file), copy).doing(action)?;
     }
-    let line = Text::new("The work tree's ignored files are now in ");
-    say(&[Part::Line(line.and(Text::code(folder.display())).then("."))])
+    tell(FixMessage::IgnoredFilesMoved(&folder))
 }
 
 /// Puts on branches the commits and the files that are there and nowhere else.
@@ -152,7 +148,5 @@ pub fn keep(clone: &UserClone, commit: CommitId, known: &[CommitId]) -> Result<(
     }
     let branch = format!("pinset/rescued/{commit:.7}");
     clone.set_ref(&format!("refs/heads/{branch}"), Some(commit))?;
-    say(&[Part::line(format!(
-        "Work that would have been lost is on the branch `{branch}`."
-    ))])
+    tell(FixMessage::Rescued(&branch))
 }

@@ -6,14 +6,14 @@ use crate::decide::Offer;
 use crate::error::{Error, Result};
 use crate::mend::{self, Landing, Pushed};
 use crate::model::CommitId;
-use crate::report::{Part, pushed_text};
+use crate::report::{Part, how_to_pin, pushed_text};
 use crate::server::commands::CommandRef;
 use crate::server::job::{QUICK, SIM, Task};
 use crate::server::job_context::JobContext;
 use crate::server::records::offers::{self, OffersRecord};
 use crate::server::stored_run::Outcome;
 use crate::server::target::{CheckTarget, CommandTarget};
-use crate::server::{concerns, migration};
+use crate::server::{bodies, migration};
 use crate::store::Ending;
 
 const ASK_AGAIN: &str = "comment `/pinset fix` for the current proposals";
@@ -78,15 +78,11 @@ async fn attempt(job: &JobContext, asked: &CommandRef, id: CommitId) -> Result<E
         parts.extend(last.parts());
     }
     if !is_bumped {
-        parts.push(Part::line(match (&offer.ahead, carry) {
-            (Some(tag), _) if is_on_default_branch => {
-                format!("pinset proposes the change to the set once {tag} has aged, or once no other is due.")
-            }
-            (_, Some(carry)) => format!("To pin it, run `pinset swap '{name}' '{}' {id}` and commit the pin file.", carry.name()),
-            (_, None) => format!("To pin it, run `pinset bump '{name}' {id}` and commit the pin file."),
-        }));
+        let waits_for = offer.ahead.as_ref().filter(|_| is_on_default_branch);
+        let carry = carry.map(|carry| carry.name());
+        parts.push(how_to_pin(&name, id, waits_for, carry));
     }
-    job.reply(asked, concerns::markdown(&parts)?).await?;
+    job.reply(asked, bodies::of_parts(&parts)?).await?;
     // The pins that are stacked on it can have their proposals now, and no webhook tells of a push
     // to a branch whose pull request is upstream's.
     job.expire_view().await?;

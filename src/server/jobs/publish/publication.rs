@@ -1,17 +1,16 @@
-//! A check's outcome as conclusions and words for GitHub.
+//! A check's outcome as the conclusions and texts that GitHub is to show.
 
 use crate::builds::{GateRun, Status, Verification};
-use crate::config::CONFIG_PATH;
 use crate::engine::Standing;
 use crate::engine::audit::{AuditRow, Level, UNAGED_COMMITS};
 use crate::error::{Error, ErrorKind, Result};
 use crate::github::{Annotation, AnnotationLevel, CheckOutput, Conclusion, redact};
 use crate::model::Exemption;
-use crate::report::{self, Builds, Note, ReportMeta, Text};
+use crate::report::checks::{self, CheckNote};
+use crate::report::{self, Builds, Note, ReportMeta};
 use crate::server::bodies;
 use crate::server::builds::ledger::{BuildCommand, Ledger};
 use crate::server::builds::matrix::{BuildMatrix, WAITING};
-use crate::server::concerns;
 use crate::server::job_context::JobContext;
 use crate::server::records::check::{CheckRecord, Decision};
 use crate::server::records::listing::Listing;
@@ -102,8 +101,7 @@ impl Publication {
         let path = Listing::path(&job.records(), job.now()).await?;
         self.page = path.and_then(|path| settings.url(&path));
         if let Some(url) = &self.page {
-            let link = Text::link("Will the next nightly build?", url);
-            output.summary += &format!("\n{}\n", link.markdown());
+            output.summary += &checks::page_link(url);
         }
         Ok(())
     }
@@ -123,17 +121,15 @@ impl Publication {
                 if matrix.has(BuildCommand::Verify) {
                     judge(verification, &run.report.about)?
                 } else {
-                    no_gate()
+                    (Conclusion::Neutral, bodies::plain(CheckNote::NoGate))
                 }
             }
         };
         let verdict = run.report.verdict();
-        let wait = match verdict.conclusion {
-            report::Conclusion::Failure => None,
-            _ => wait_for_ageing(job, head, run).await?,
-        };
+        let waits = verdict.conclusion != report::Conclusion::Failure
+            && waits_for_ageing(job, head, run).await?;
         let conclusion = match verdict.conclusion {
-            _ if wait.is_some() => Conclusion::ActionRequired,
+            _ if waits => Conclusion::ActionRequired,
             report::Conclusion::Success => Conclusion::Success,
             report::Conclusion::Neutral => Conclusion::Neutral,
             report::Conclusion::Failure => Conclusion::Failure,
@@ -145,24 +141,25 @@ impl Publication {
         let offers = offers
             .as_ref()
             .map_or(Ok(Vec::new()), OffersRecord::parts)?;
-        let offers = concerns::markdown(&offers)?;
+        let offers = bodies::of_parts(&offers)?;
         let mut evidence = Evidence {
             // The comment's link stops working when the key changes.
             digest: with_builds.digest()? + &Listing::query(&records, job.now()).await?,
             markdown: with_builds.markdown(bodies::ROOM - offers.len(), url.as_deref())?,
         };
         if !offers.trim().is_empty() {
-            evidence.digest += &concerns::digest(&offers);
-            evidence.markdown += &format!("\n\n#### Proposed fixes\n\n{offers}");
+            evidence.digest += &bodies::digest(&offers);
+            evidence.markdown += &checks::offers_section(&offers);
         }
-        let preface = wait.iter().map(|wait| {
-            Text::new(format!("{wait}. This check then turns green by itself.")).markdown() + "\n\n"
-        });
-        let preface: String = preface.collect();
+        let (title, preface) = if waits {
+            (run.report.ageing_title(), run.report.ageing_preface())
+        } else {
+            (verdict.title.clone(), String::new())
+        };
         evidence.digest += &preface;
         evidence.markdown.insert_str(0, &preface);
         let output = CheckOutput {
-            title: wait.unwrap_or_else(|| verdict.title.clone()),
+            title,
             summary: preface + &run.report.markdown(bodies::ROOM, url.as_deref())?,
             annotations: run
                 .report
@@ -186,36 +183,23 @@ impl Publication {
     }
 }
 
-/// What pinset's own pull request waits for, if it would ship commits that have not aged. Nobody may
+/// pinset's own pull request waits if it would ship commits that have not aged. Nobody may
 /// be watching it, whereas a person's own only gets the audit's warning.
-async fn wait_for_ageing(job: &JobContext, head: &Head, run: &StoredRun) -> Result<Option<String>> {
+async fn waits_for_ageing(job: &JobContext, head: &Head, run: &StoredRun) -> Result<bool> {
     let report = &run.report;
     let is_early =
         |row: &AuditRow| row.rule == UNAGED_COMMITS && row.standing != Some(Standing::Inherited);
     let (Some(pr), Some(snapshot), true) =
         (head.pr(), &run.snapshot, report.audit.iter().any(is_early))
     else {
-        return Ok(None);
+        return Ok(false);
     };
     // A pull request that the API does not show yet may be pinset's.
     let pull = job.online().await?.pull(job.name(), pr).await?;
     let is_pinsets = |branch: &str| {
         branch == snapshot.config.repin.branch || branch.starts_with(crate::mend::SET_BRANCH_PREFIX)
     };
-    if pull.is_some_and(|pull| !is_pinsets(&pull.head.branch)) {
-        return Ok(None);
-    }
-    let merged = report
-        .changes
-        .iter()
-        .filter_map(|change| change.merged_tag.as_ref());
-    let youngest = merged
-        .filter(|tag| report.plan.aged_at(tag).is_some())
-        .max_by_key(|tag| report.plan.aged_at(tag));
-    Ok(Some(match youngest {
-        Some(tag) => format!("Waits until {tag} has aged{}", report.at_its_age(tag)),
-        None => "Waits until the commits that it brings have aged".into(),
-    }))
+    Ok(pull.is_none_or(|pull| is_pinsets(&pull.head.branch)))
 }
 
 impl Comment {
@@ -273,25 +257,15 @@ fn compiling(verification: &Verification) -> Option<String> {
         let reason = run.reason.as_ref().filter(|_| run.is_compile_gate)?;
         reason
             .starts_with(WAITING)
-            .then(|| format!("Compiling on {}: {reason}", run.tag))
+            .then(|| checks::compiling_title(&run.tag, reason))
     };
     let all: Option<Vec<_>> = unsettled.by_ref().map(doing).collect();
     all?.into_iter().max_by_key(String::len)
 }
 
-fn no_gate() -> Check {
-    let summary =
-        format!("Nothing was built. Add a `[[gate]]` to `{CONFIG_PATH}` on the target branch.");
-    plain(Conclusion::Neutral, "No gate is configured", &summary)
-}
-
 fn nothing_to_build() -> Check {
-    let summary = "The merged trees are not known. The check `pinset` says why.";
-    plain(
-        Conclusion::ActionRequired,
-        "Nothing can be built yet",
-        summary,
-    )
+    let output = bodies::plain(CheckNote::NothingToBuild);
+    (Conclusion::ActionRequired, output)
 }
 
 fn plain(conclusion: Conclusion, title: &str, summary: &str) -> Check {
