@@ -177,6 +177,22 @@ fn a_new_comment_does_not_go_above_a_statement_that_the_other_side_changed() {
         in_function([old, new, &commented]).leaves("wrote a comment on a statement");
         in_function([old, &commented, new]).leaves("wrote a comment on a statement");
     }
+    let block = format!("    /*\n     * required\n     */\n{old}");
+    in_function([old, new, &block]).leaves("wrote a comment on a statement");
+    let also_edited = "    // required\n    read(other_key, size);\n";
+    in_function([old, new, also_edited]).leaves("wrote a comment on a statement");
+    let at_top = ["int a = 10;\n", "int a = 99;\n", "// ten\nint a = 10;\n"];
+    Sides::of("a.c", at_top).leaves("wrote a comment on a statement");
+}
+
+#[test]
+fn a_new_comment_stays_with_its_statement() {
+    let (old, comment, new) = ("    wait(10);\n", "    // ten seconds\n", "    flush();\n");
+    let [commented, longer] = [comment, new].map(|added| format!("{added}{old}"));
+    let merged = body(&format!("{new}{comment}{old}"));
+    for [upstream, pin] in [[&commented, &longer], [&longer, &commented]] {
+        in_function([old, upstream, pin]).proposes("insertions (sure)", "a.c", &merged);
+    }
 }
 
 #[test]

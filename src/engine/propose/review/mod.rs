@@ -10,7 +10,7 @@ use std::collections::HashSet;
 
 use super::Rule;
 use super::hunk::{Candidate, Hunk, hunks};
-use super::text::{filled_lines, has_word, indent, is_blank, line_set, lines, squeeze, weight};
+use super::text::{filled_lines, has_word, is_blank, line_set, lines, squeeze, weight};
 use super::versions::{Side, Versions};
 
 pub const STALE_NAME: &str = "which the other removed from this file";
@@ -61,7 +61,7 @@ pub fn objection(hunk: &Hunk<'_>, candidate: &Candidate) -> Option<String> {
     if !(0..merged.len()).all(fits) {
         return Some("merging both edits would unbalance brackets or #if".into());
     }
-    let outdates = |side| outdates_comment(hunk, side, &candidate.text);
+    let outdates = |side| outdates_comment(hunk, side, candidate);
     if hunk.is_whole() && Side::BOTH.into_iter().any(outdates) {
         return Some("one side wrote a comment on a statement that the other changed".into());
     }
@@ -73,24 +73,22 @@ pub fn objection(hunk: &Hunk<'_>, candidate: &Candidate) -> Option<String> {
     Some(format!("one side uses {name}, {STALE_NAME}"))
 }
 
-/// Whether `side` explained a statement as the base has it, and `merged` has the explanation but not
-/// that statement. The comment may say why it must stay as it was, and no compiler would tell.
-fn outdates_comment(hunk: &Hunk<'_>, side: Side, merged: &[u8]) -> bool {
+/// Whether `side` explained a statement, and the candidate has the explanation above another version
+/// of it. The comment may say why it must stay as it was, and no compiler would tell.
+fn outdates_comment(hunk: &Hunk<'_>, side: Side, candidate: &Candidate) -> bool {
     let has = |text, line: &[u8]| filled_lines(text).any(|other| squeeze(other) == squeeze(line));
-    let (base, written) = (hunk.text.base, &hunk.text[side]);
+    let (base, written, merged) = (hunk.text.base, &hunk.text[side], &candidate.text[..]);
     let code = hunk.file.language.without_comments(written);
-    let mut offset = 0;
-    let lines = lines(written).into_iter().map(|line| {
+    let (mut offset, mut is_explained) = (0, false);
+    lines(written).into_iter().any(|line| {
         offset += line.len();
         let code = code.get(offset - line.len()..offset).unwrap_or(line);
-        (line, has_word(line) && is_blank(code))
-    });
-    lines.collect::<Vec<_>>().windows(2).any(|pair| {
-        let [(comment, true), (statement, false)] = *pair else {
+        if is_blank(code) && !is_blank(line) {
+            is_explained |= has_word(line) && !has(base, line) && has(merged, line);
             return false;
-        };
-        let is_new_comment = !has(base, comment) && has(merged, comment);
-        let is_in_body = !indent(statement).is_empty() && has_word(statement);
-        is_new_comment && is_in_body && has(base, statement) && !has(merged, statement)
+        }
+        // Other rules change a new statement only as the other side changed all that are like it.
+        let is_shared = has(base, line) || candidate.rule == Rule::Tokens;
+        std::mem::take(&mut is_explained) && has_word(line) && is_shared && !has(merged, line)
     })
 }

@@ -27,7 +27,8 @@ pub fn propose(hunk: &Hunk<'_>) -> Option<Candidate> {
     if define_one_name || lacks_separator(hunk, first) {
         return None;
     }
-    let sure = !sides.iter().all(|text| has_control_flow(language, text));
+    let sure = !sides.iter().all(|text| has_control_flow(language, text))
+        && !ends_with_comment(language, first);
     Some(Candidate::new(
         Rule::Insertions,
         sure,
@@ -93,7 +94,8 @@ fn has_control_flow(language: Language, text: &[u8]) -> bool {
     first_words.any(|word| KEYWORDS.contains(&word))
 }
 
-/// The pin's first, as the nightly has it, unless upstream's continues the scope that the pin's ends.
+/// The pin's first, as the nightly has it, unless upstream's continues the scope that the pin's ends,
+/// or the pin's ends with a comment on what follows.
 fn in_order<'a>(hunk: &Hunk<'a>) -> Option<[&'a [u8]; 2]> {
     let (upstream, pin) = (hunk.text.upstream, hunk.text.pin);
     let language = hunk.file.language;
@@ -102,13 +104,24 @@ fn in_order<'a>(hunk: &Hunk<'a>) -> Option<[&'a [u8]; 2]> {
     if level == [false; 2] || (level != [true; 2] && !hunk.is_whole()) {
         return None;
     }
-    Some(
-        if scopes_left(language, upstream) < scopes_left(language, pin) {
-            [upstream, pin]
-        } else {
-            [pin, upstream]
-        },
-    )
+    let lateness = |text| {
+        (
+            scopes_left(language, text),
+            ends_with_comment(language, text),
+        )
+    };
+    Some(if lateness(upstream) < lateness(pin) {
+        [upstream, pin]
+    } else {
+        [pin, upstream]
+    })
+}
+
+fn ends_with_comment(language: Language, text: &[u8]) -> bool {
+    let last_line = lines(text).last().map_or(0, |line| line.len());
+    let start = text.len() - last_line;
+    let code = language.without_comments(text);
+    !is_blank(&text[start..]) && code.get(start..).is_some_and(is_blank)
 }
 
 /// Greater for a text that goes further out of the scope that it starts in.
