@@ -26,6 +26,14 @@ pub fn size(root: &Path) -> Size {
     size
 }
 
+/// Whether its name begins with 16 hexadecimal digits. Only such entries of a cache are pruned,
+/// since the cache may be a folder that holds a user's files too.
+pub fn is_named_by_pinset(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+    name.get(..16)
+        .is_some_and(|start| start.iter().all(u8::is_ascii_hexdigit))
+}
+
 /// Copes with folders that are read-only, or nested deeper than a recursive walk survives.
 pub fn remove(dir: &Path) {
     let rm = || quietly(Command::new("rm").arg("-rf").arg(dir));

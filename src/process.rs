@@ -1,4 +1,4 @@
-//! Finding a program, and ending it along with all that it started.
+//! Finding a program, ending it along with all that it started, and waiting on another thread.
 
 use std::path::PathBuf;
 use std::process::Stdio;
@@ -47,3 +47,16 @@ impl Group {
         Ok(Self { _leader: None })
     }
 }
+
+/// Where no thread can be had, `spawn_blocking` panics, or waits for ever.
+pub async fn on_own_thread<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T> {
+    let (sender, answer) = tokio::sync::oneshot::channel();
+    let work: Box<dyn FnOnce() + Send> = Box::new(move || drop(sender.send(work())));
+    let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
+    thread.spawn(work).doing("start a thread")?;
+    answer.await.map_err(Error::bug)
+}
+
+const STACK_BYTES: usize = 16 << 20;

@@ -109,11 +109,12 @@ fn unused(parent: &Path) -> impl Iterator<Item = (PathBuf, SystemTime)> {
         .flatten()
         .flatten()
         .map(|entry| entry.path());
-    dirs.filter(|dir| dir.is_dir()).filter_map(|dir| {
-        let Ok(lock) = File::open(dir.join("lock")) else {
-            return Some((dir, SystemTime::UNIX_EPOCH));
-        };
-        lock.try_lock().ok()?;
-        Some((dir, lock.metadata().ok()?.modified().ok()?))
-    })
+    dirs.filter(|dir| dir.is_dir() && folder::is_named_by_pinset(dir))
+        .filter_map(|dir| {
+            let Ok(lock) = File::open(dir.join("lock")) else {
+                return Some((dir, SystemTime::UNIX_EPOCH));
+            };
+            lock.try_lock().ok()?;
+            Some((dir, lock.metadata().ok()?.modified().ok()?))
+        })
 }

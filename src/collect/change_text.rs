@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::evaluate::evaluate_once;
+use super::simulate::evaluate_once;
 use super::{Snapshot, Source};
 use crate::error::Result;
 use crate::model::{Pin, PinName};

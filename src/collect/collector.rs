@@ -5,8 +5,7 @@ use jiff::Timestamp;
 use super::bases::Bases;
 use super::lists;
 use super::pins::Pins;
-use super::scripts;
-use super::{Access, Against, Options, PinnedPulls, SetLocation, Snapshot, Source};
+use super::{Access, Against, Options, PinnedPulls, SetLocation, Snapshot, Source, scripts};
 use crate::config::Config;
 use crate::engine::ForkScripts;
 use crate::engine::calls::{

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use super::evaluate::evaluate_once;
+use super::simulate::evaluate_once;
 use super::{PinnedPulls, Snapshot, Source};
 use crate::decide::{self, Action, Effects, Step};
 use crate::engine::draft::{Cutting, Draft, Drafting, MergeSource};

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Compiled, Obstacle};
 use crate::engine::draft::Review;
-use crate::engine::{Finding, TagOutcome};
+use crate::engine::{Finding, Merge, PinOutcome, TagOutcome};
 use crate::model::{PinName, TagName};
 
 /// Whether a push would be harmful is for `mend::push` to say, from fresh state.
@@ -46,21 +46,56 @@ pub struct Effects {
     pub failing: Vec<PinName>,
     /// The other pins that fail, and did not before.
     pub newly_failing: Vec<PinName>,
+    /// How each of those fails.
+    #[serde(default)]
+    pub new_failures: Vec<NewFailure>,
     pub set_passes: bool,
     /// `None` until it has been tried.
     #[serde(default)]
     pub compiled: Option<Compiled>,
 }
 
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct NewFailure {
+    pub pin: PinName,
+    /// Otherwise it merges, and loses work.
+    pub is_refused: bool,
+    pub paths: Vec<String>,
+}
+
+impl NewFailure {
+    fn of(outcome: &PinOutcome) -> Self {
+        let is_refused = outcome.merge == Merge::Refused;
+        let mut paths: Vec<_> = if is_refused {
+            let conflicts = outcome
+                .conflicts
+                .iter()
+                .filter(|conflict| !conflict.resolved);
+            conflicts.map(|conflict| conflict.path.clone()).collect()
+        } else {
+            let problems = outcome.contract.problems.iter();
+            problems.map(|problem| problem.path.clone()).collect()
+        };
+        paths.dedup();
+        Self {
+            pin: outcome.pin.clone(),
+            is_refused,
+            paths,
+        }
+    }
+}
+
 impl Effects {
     pub fn between(before: &TagOutcome, after: &TagOutcome, changed: &PinName) -> Self {
         let failing = after.pins.iter().filter(|outcome| outcome.failed());
-        let failing: Vec<_> = failing.map(|outcome| outcome.pin.clone()).collect();
-        let is_new = |pin: &&PinName| *pin != changed && !fails(before, pin);
+        let is_new =
+            |outcome: &&PinOutcome| outcome.pin != *changed && !fails(before, &outcome.pin);
+        let new = failing.clone().filter(is_new);
         Self {
             findings: new_findings(before, after),
-            newly_failing: failing.iter().filter(is_new).cloned().collect(),
-            failing,
+            newly_failing: new.clone().map(|outcome| outcome.pin.clone()).collect(),
+            new_failures: new.map(NewFailure::of).collect(),
+            failing: failing.map(|outcome| outcome.pin.clone()).collect(),
             set_passes: after.ok,
             compiled: None,
         }

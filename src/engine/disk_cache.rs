@@ -10,6 +10,8 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use crate::folder;
+
 /// The least that a file takes on most file systems.
 const BLOCK: u64 = 4096;
 
@@ -102,7 +104,9 @@ impl DiskCache {
         File::create(self.dir.join(TALLY))?;
         let mut entries = Vec::new();
         for entry in std::fs::read_dir(&self.dir)?.flatten() {
-            if let Ok(file) = entry.metadata() {
+            if folder::is_named_by_pinset(&entry.path())
+                && let Ok(file) = entry.metadata()
+            {
                 let used = file.accessed().ok().max(file.modified().ok());
                 entries.push((
                     std::cmp::Reverse(used),

@@ -6,6 +6,7 @@ mod answer;
 pub mod audit;
 mod batch;
 mod blame;
+mod call;
 pub mod calls;
 pub mod checks;
 mod contract;
@@ -26,7 +27,8 @@ mod state;
 mod tag;
 
 pub use answer::{Effect, TagAnswer};
-pub use calls::{Document, EngineCall, Mixed, Recipe, SetFiles, TreeQuery};
+pub use call::EngineCall;
+pub use calls::{Document, Mixed, Recipe, SetFiles, TreeQuery};
 use contract::MOSTLY_TAKEN_SHARE;
 pub use contract::TAKEN_SHARE;
 pub use memo::Memo;

@@ -1,5 +1,6 @@
 //! Makes a call to the engine, in this process or in a sandboxed child.
 
+use std::fs::DirEntry;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -7,18 +8,20 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::calls::{self, EngineCall, EngineRequest};
+use super::call::EngineCall;
+use super::calls;
+use super::calls::EngineRequest;
 use super::scripts::Checkouts;
 use crate::build_id::own_binary;
 use crate::engine::{Engine, Memo, Rules};
 use crate::error::{Error, IoContext, Result};
 use crate::git::Objects;
+use crate::process::on_own_thread;
 use crate::sandbox::{self, EngineSandbox};
-
-const STACK_BYTES: usize = 16 << 20;
 
 const MAX_REPLY_BYTES: usize = 256 << 20;
 
+const SCRATCH_PREFIX: &str = "pinset-run-";
 /// A scratch folder this old belongs to a process that was killed.
 const ABANDONED_AFTER: Duration = Duration::from_secs(24 * 3600);
 
@@ -118,7 +121,7 @@ impl ChildInput {
 
 impl EngineRunner {
     /// Dropping the future stops a child, and all that it started.
-    pub async fn perform<T: EngineCall>(
+    pub async fn perform<T: EngineCall + Into<EngineRequest>>(
         &self,
         rules: &Rules,
         call: T,
@@ -163,22 +166,20 @@ impl EngineRunner {
     }
 
     /// Performs a call that needs no project's rules and makes nothing to keep.
-    pub async fn ask<T: EngineCall>(&self, call: T) -> Result<T::Reply> {
+    pub async fn ask<T: EngineCall + Into<EngineRequest>>(&self, call: T) -> Result<T::Reply> {
         Ok(self.perform(&Rules::default(), call).await?.0)
     }
 }
 
-/// Where no thread can be had, `spawn_blocking` panics, or waits for ever.
-async fn on_own_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
-    let (sender, answer) = tokio::sync::oneshot::channel();
-    let work: Box<dyn FnOnce() + Send> = Box::new(move || drop(sender.send(work())));
-    let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
-    thread.spawn(work).doing("start the engine's thread")?;
-    answer.await.map_err(Error::bug)
-}
-
 fn new_scratch(parent: &Path) -> Result<Scratch> {
-    for entry in std::fs::read_dir(parent).into_iter().flatten().flatten() {
+    let entries = std::fs::read_dir(parent).into_iter().flatten().flatten();
+    // The cache may be a folder that holds a user's files too.
+    let is_own = |entry: &DirEntry| {
+        let name = entry.file_name();
+        name.as_encoded_bytes()
+            .starts_with(SCRATCH_PREFIX.as_bytes())
+    };
+    for entry in entries.filter(is_own) {
         let age = entry
             .metadata()
             .and_then(|folder| folder.modified())
@@ -189,8 +190,8 @@ fn new_scratch(parent: &Path) -> Result<Scratch> {
             let _ = std::fs::remove_dir_all(entry.path());
         }
     }
-    let made =
-        std::fs::create_dir_all(parent).and_then(|()| TempDir::with_prefix_in("run-", parent));
+    let made = std::fs::create_dir_all(parent)
+        .and_then(|()| TempDir::with_prefix_in(SCRATCH_PREFIX, parent));
     made.map(Scratch).doing(format_args!(
         "create a scratch folder in {}",
         parent.display()
@@ -212,7 +213,7 @@ fn sandbox(setup: &EngineSetup, also: Option<&Path>, limits: Limits) -> Result<E
     })
 }
 
-async fn in_child<T: EngineCall>(
+async fn in_child<T: EngineCall + Into<EngineRequest>>(
     setup: EngineSetup,
     sandbox: Option<EngineSandbox>,
     call: T,

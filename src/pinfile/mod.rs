@@ -17,8 +17,7 @@ mod tests;
 
 pub use diff::{PinDiff, diff};
 pub use edit::{EditableSet, ManifestFile};
-pub use format::PIN_FILE_NAME;
-pub use format::{AGGREGATOR_PATHS, FOREIGN_FILES, Format};
+pub use format::{AGGREGATOR_PATHS, FOREIGN_FILES, Format, PIN_FILE_NAME};
 pub use link::{PullLink, commit_digits, entry_url};
 pub use lookup::PinLookup;
 pub use manifest::{MANIFEST_NAME, Manifest, Probe, Unchecked};

@@ -4,11 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::markup::{Text, Tone};
-use super::view::{Detail, View, Viewer};
-use super::wording::{clip, count};
-use super::{ReportMeta, SCHEMA, render, title};
-use crate::builds::{ComparisonResult, ComparisonRun, GateRun, Status, Verification};
-use crate::engine::Standing;
+use super::view::{Detail, View, Viewer, summarise};
+use super::{ReportMeta, SCHEMA, render};
+use crate::builds::{ComparisonRun, Verification};
 use crate::error::Result;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -66,52 +64,4 @@ impl Builds {
         ];
         View::new(tone, Text::new(title), Vec::new(), sections)
     }
-}
-
-/// The worst that building found, in a line.
-pub(super) fn summarise(
-    verify: Option<&Verification>,
-    compare: &[ComparisonRun],
-) -> (Tone, String) {
-    let gates = verify.map_or(&[][..], |verify| &verify.gates);
-    let gate = |status| gates.iter().find(|gate| gate.status == status);
-    let comparison = |result| compare.iter().find(|run| run.result == result);
-    let error = gates
-        .iter()
-        .flat_map(GateRun::compile_errors)
-        .min_by_key(|error| error.standing == Some(Standing::Inherited));
-    let (tone, title) = if let Some(error) = error {
-        let who = error
-            .pin
-            .as_ref()
-            .map_or("The set".into(), ToString::to_string);
-        (
-            Tone::Bad,
-            format!(
-                "{who} does not compile on {}: {}:{}",
-                error.tag, error.path, error.line
-            ),
-        )
-    } else if let Some(run) = gate(Status::Failed) {
-        (Tone::Bad, format!("Gate {} fails on {}", run.gate, run.tag))
-    } else if let Some(run) = comparison(ComparisonResult::Different) {
-        (Tone::Bad, format!("The arms of {} differ", run.name))
-    } else if let Some(run) = comparison(ComparisonResult::Void) {
-        (Tone::Bad, format!("Comparison {} is void", run.name))
-    } else if let Some(run) = gate(Status::Deferred) {
-        let title = format!("Gate {} is deferred on {}", run.gate, run.tag);
-        (Tone::Warning, title)
-    } else if let Some(run) = comparison(ComparisonResult::Deferred) {
-        let title = format!("Comparison {} is deferred", run.name);
-        (Tone::Warning, title)
-    } else if gates.is_empty() && (verify.is_some() || compare.is_empty()) {
-        (Tone::Warning, "Nothing was built".into())
-    } else {
-        let passed = verify.map(|_| format!("{} passed", count(gates.len(), "gate run")));
-        let same = (!compare.is_empty())
-            .then(|| format!("{} found no difference", count(compare.len(), "comparison")));
-        let clauses: Vec<_> = passed.into_iter().chain(same).collect();
-        (Tone::Good, clauses.join("; "))
-    };
-    (tone, clip(&title, title::TITLE_BYTES))
 }

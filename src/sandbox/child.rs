@@ -7,7 +7,7 @@ use tokio::process::Command;
 
 use super::watch::{Limit, Watch};
 use crate::error::{Error, ErrorKind, IoContext, Result};
-use crate::process::Group;
+use crate::process::{Group, on_own_thread};
 
 /// Gives `stdin` to `command` and collects its output, whatever its exit status.
 ///
@@ -28,9 +28,7 @@ pub async fn run_child(
         .spawn()
         .doing("start a child process")?;
     let watch = move || Watch::only(time, max_output).run(child, stdin, || Ok(None));
-    let watched = tokio::task::spawn_blocking(watch)
-        .await
-        .map_err(Error::bug)??;
+    let watched = on_own_thread(watch).await??;
     match watched.end {
         Ok(status) => Ok(Output {
             status,

@@ -4,12 +4,11 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc;
 
-use super::Compiler;
-use super::database;
 use super::diagnostics::{self, Diagnostic};
 use super::remembered::Question;
 use super::sources::Sources;
 use super::unit::Unit;
+use super::{Compiler, database};
 use crate::builds::builder::Build;
 use crate::builds::evidence::Transcript;
 use crate::builds::{Reuse, StepRun};

@@ -96,7 +96,7 @@ fn compare_with_heir(
             && let Some(new_diff) = Version::of(history, pin, stacks)?.own
         {
             (change.lost_lines, change.rewritten_lines) =
-                lost_lines::find(history, old_diff, &new_diff, pin.commit)?;
+                lost_lines::in_heir(history, old_diff, &new_diff, [old.pin.commit, pin.commit])?;
             break;
         }
     }

@@ -5,8 +5,10 @@ use super::history::History;
 use super::list_recipe::ListRecipe;
 use super::rule::{CLOSED, HEAD_MOVED, OTHER_SERIES, RETIRE, UNRUN_COMMAND};
 use super::work::Work;
-use super::{Audit, AuditRow, Entries, Facts, Level, PullState, Retirement, RetirementOf};
-use super::{depth, entries, finish};
+use super::{
+    Audit, AuditRow, Entries, Facts, Level, PullState, Retirement, RetirementOf, depth, entries,
+    finish,
+};
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::model::Pin;

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::history::History;
 use super::{LostLines, RewrittenLine};
-use crate::engine::lines::Successors;
+use crate::engine::lines::{self, LineCounts, Successors, line_counts};
 use crate::error::Result;
-use crate::git::{FileChange, LineDiff, TreePath};
+use crate::git::{File, FileChange, LineDiff, TreePath};
 use crate::model::CommitId;
 
 /// The most pairs of lines compared for one file. What is left over counts as lost.
@@ -24,7 +24,7 @@ pub fn find(
     let objects = history.objects;
     let added = new.values().flat_map(|(_, diff)| &diff.added);
     let still_added: HashSet<String> = added.map(|line| squeezed(line)).collect();
-    let (mut lost, mut rewritten) = (Vec::new(), Vec::new());
+    let mut missing = Vec::new();
     for (path, (file, _)) in old {
         let mut lines = history.engine.owed_lines(file)?;
         lines.retain(|line| !still_added.contains(&squeezed(line)));
@@ -43,6 +43,73 @@ pub fn find(
                 });
             }
         }
+        missing.push((path, lines));
+    }
+    Ok(tell_apart(missing, old, new))
+}
+
+/// Like `find`, for a pin and one that is stacked on it. The two share their history, so copies
+/// can be counted, and every added line with a word in it is held to account.
+pub fn in_heir(
+    history: &History,
+    old: &OwnDiff,
+    new: &OwnDiff,
+    [pin, heir]: [CommitId; 2],
+) -> Result<(Vec<LostLines>, Vec<RewrittenLine>)> {
+    let objects = history.objects;
+    let counts = |file: Option<File>| -> Result<LineCounts> {
+        Ok(match file {
+            Some(file) => line_counts(&objects.content(file)?),
+            None => LineCounts::new(),
+        })
+    };
+    let changes = objects.changes(objects.tree_of(pin)?, objects.tree_of(heir)?)?;
+    let mut missing = Vec::new();
+    for change in &changes {
+        let Some((path, (_, diff))) = old.get_key_value(&change.path) else {
+            continue;
+        };
+        let (before, mut kept) = (counts(change.old)?, counts(change.new)?);
+        // The heir may have moved a line, and upstream may have renamed the file.
+        let others = new.iter().filter(|(other, _)| *other != path);
+        for line in others.flat_map(|(_, (_, diff))| &diff.added) {
+            *kept.entry(lines::squeezed(line.as_bytes())).or_default() += 1;
+        }
+        let is_renamed = |other: &&FileChange| change.new.is_none() && other.old.is_none();
+        for added in changes.iter().filter(is_renamed) {
+            if new
+                .get(&added.path)
+                .is_none_or(|(own, _)| own.old.is_some())
+            {
+                for (line, count) in counts(added.new)? {
+                    *kept.entry(line).or_default() += count;
+                }
+            }
+        }
+        let is_missing = |line: &&String| {
+            let key = lines::squeezed(line.as_bytes());
+            let wanted = before.get(&key).copied().unwrap_or(0);
+            let copies = kept.entry(key).or_default();
+            *copies += 1;
+            *copies <= wanted && line.contains(char::is_alphanumeric)
+        };
+        // Of several copies, the later ones count as missing.
+        let lines = diff.added.iter().rev().filter(is_missing);
+        let mut lines: Vec<_> = lines.map(|line| line.trim().into()).collect();
+        lines.reverse();
+        missing.push((path, lines));
+    }
+    Ok(tell_apart(missing, old, new))
+}
+
+/// Parts each file's missing lines into the lost and the rewritten.
+fn tell_apart(
+    missing: Vec<(&TreePath, Vec<String>)>,
+    old: &OwnDiff,
+    new: &OwnDiff,
+) -> (Vec<LostLines>, Vec<RewrittenLine>) {
+    let (mut lost, mut rewritten) = (Vec::new(), Vec::new());
+    for (path, mut lines) in missing {
         if !lines.is_empty() {
             let fresh = fresh_lines(old, new, path);
             let mut tries = 0..MAX_PAIRS / fresh.count().max(1);
@@ -65,7 +132,7 @@ pub fn find(
             });
         }
     }
-    Ok((lost, rewritten))
+    (lost, rewritten)
 }
 
 fn squeezed(text: &str) -> String {

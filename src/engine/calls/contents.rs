@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::EngineCall;
 use crate::engine::Engine;
+use crate::engine::call::EngineCall;
 use crate::error::Result;
 use crate::git::Objects;
 use crate::model::{CommitId, Location};

@@ -6,10 +6,11 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::ForkIds;
 use super::document::{Document, Found, problem};
 use super::set_files::{SetFiles, pin_files};
-use super::{EngineCall, ForkIds};
 use crate::config::{CONFIG_PATH, Config};
+use crate::engine::call::EngineCall;
 use crate::engine::scripts::{Origin, Side};
 use crate::engine::{Engine, ForkScripts, ModelledEdit};
 use crate::error::{Error, Result};

@@ -21,9 +21,6 @@ mod suspects;
 mod tree_query;
 mod trial;
 
-use std::path::Path;
-
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -39,14 +36,14 @@ pub use mixing::{Mixing, Settled};
 pub use nightly::{FindWorkflow, HeldSince, WORKFLOWS, workflow_names};
 pub use read_edit::ReadEdit;
 pub use recall::{Recall, Remember};
-pub use recipe::{FoundFile, Mixed};
-pub use recipe::{Recipe, UpstreamCommit};
+pub use recipe::{FoundFile, Mixed, Recipe, UpstreamCommit};
 pub use set_files::{ReadSet, SetFiles};
 pub use suspects::{PinFiles, Suspect, SuspectQuery, Suspects};
 pub use tree_query::TreeQuery;
 pub use trial::Trial;
 
 use super::Engine;
+use super::call::EngineCall;
 use super::draft::{
     ChoosingBase, CommitFiles, Cutting, Drafting, ForkPoint, IsPinsetsCommit, MergesOnBranches,
     Proving,
@@ -54,21 +51,6 @@ use super::draft::{
 use super::propose::Proposing;
 use super::repair::Learning;
 use crate::error::{Error, Result};
-
-/// A call that is missing from `EngineRequest` does not compile.
-pub trait EngineCall: Into<EngineRequest> + Send + 'static {
-    type Reply: Serialize + DeserializeOwned + Send + 'static;
-
-    /// Whether the caller reads the trees and commits that the call made.
-    const KEEPS_OBJECTS: bool = true;
-
-    fn perform(self, engine: &Engine) -> Result<Self::Reply>;
-
-    /// An existing folder that the call may write to.
-    fn writes(&self) -> Option<&Path> {
-        None
-    }
-}
 
 macro_rules! engine_requests {
     ($($call:ident,)*) => {

@@ -4,9 +4,9 @@
 use serde::{Deserialize, Serialize};
 use serde_yaml_ng::Value;
 
-use super::EngineCall;
 use super::document::Document;
 use crate::engine::Engine;
+use crate::engine::call::EngineCall;
 use crate::error::Result;
 use crate::git::{Node, Objects};
 use crate::model::text::TextFile;

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::EngineCall;
 use crate::engine::Engine;
+use crate::engine::call::EngineCall;
 use crate::engine::disk_cache::Key;
 use crate::error::Result;
 

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::EngineCall;
 use super::companions::ListFolder;
 use super::document::{Document, Found, problem};
 use crate::config::CONFIG_PATH;
 use crate::engine::Engine;
+use crate::engine::call::EngineCall;
 use crate::error::{IoContext, Result};
 use crate::git::{Node, Objects};
 use crate::model::{CommitId, TreeId};

@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::recipe::{Recipe, line};
-use super::{EngineCall, ForkCommits, SuspectQuery};
+use super::{ForkCommits, SuspectQuery};
 use crate::engine::Engine;
+use crate::engine::call::EngineCall;
 use crate::error::{Error, Result};
 use crate::model::CommitId;
 

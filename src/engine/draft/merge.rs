@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::engine::Engine;
-use crate::engine::EngineCall;
 use crate::engine::lines::line_counts;
 use crate::engine::propose::{ProposedFile, Proposing};
+use crate::engine::{Engine, EngineCall};
 use crate::error::{Error, Result};
 use crate::git::{File, Node, TreePath};
 use crate::model::{CommitId, TreeId};

@@ -1,7 +1,6 @@
 //! A merge that git does from end to end.
 
-use super::Doubt;
-use super::{Merged, resolve};
+use super::{Doubt, Merged, resolve};
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::git::{Conversion, File, Node, TreePath};

@@ -267,6 +267,13 @@ impl Checkout {
             ..self.invocation(command.name(), program)
         };
         let finished = self.start(&invocation)?;
+        // No script can reach these. Without them it may have judged a tree that lacked files.
+        if !self.kept_index().exists() || !self.resources.object_dir.exists() {
+            return Err(Error::trouble(
+                format!("pinset's cache was removed while {} ran", command.name()),
+                "run it again",
+            ));
+        }
         let ran = self.ran(command.name(), finished);
         match ran.what_was_withheld() {
             None => Ok(ran),

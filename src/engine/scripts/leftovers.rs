@@ -1,6 +1,7 @@
 //! Removes what scripts left in a checkout.
 
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use walkdir::WalkDir;
@@ -10,8 +11,11 @@ use crate::git::{Mode, Node, Objects, TreePath};
 use crate::model::TreeId;
 
 /// Leaves only the top `.git` and the paths that `tree` has. `git clean` would spare a `.git` in a
-/// tracked folder, a named pipe, and all that is in a submodule's folder.
+/// tracked folder, a named pipe, and all that is in a submodule's folder. A folder whose mode a
+/// script changed goes too, and git makes it again.
 pub fn remove_untracked(objects: &Objects, tree: TreeId, root: &Path) -> Result<()> {
+    let mode = |folder: &Path| folder.metadata().ok().map(|about| about.mode() & 0o777);
+    let usual_mode = mode(root);
     let mut walk = WalkDir::new(root).min_depth(1).into_iter();
     while let Some(entry) = walk.next() {
         let entry = entry
@@ -21,7 +25,7 @@ pub fn remove_untracked(objects: &Objects, tree: TreeId, root: &Path) -> Result<
         let is_folder = entry.file_type().is_dir();
         let is_tracked = match objects.node(tree, &TreePath(name.as_os_str().as_bytes().into()))? {
             Some(Node::File(file)) => is_folder == (file.mode == Mode::Submodule),
-            Some(_) => is_folder,
+            Some(_) => is_folder && mode(entry.path()) == usual_mode,
             None => false,
         };
         if is_tracked {

@@ -16,6 +16,7 @@ pub use recut::carry_text;
 
 use super::{Block, Part, Report, Text};
 use crate::decide::{Due, Step};
+use crate::engine::ProblemKind;
 
 /// Keeps a list or a table well within a body's size limit.
 const MAX_ROWS: usize = 60;
@@ -38,15 +39,30 @@ impl Report {
         for step in steps.into_iter().filter(|step| step.drops()) {
             let outcomes = tonight.clone().flat_map(|tag| &tag.pins);
             for outcome in outcomes.filter(|outcome| step.is_about(&outcome.pin)) {
-                for problem in &outcome.contract.problems {
-                    if let Some(heir) = &problem.rewritten_by {
-                        let lacks = format!("{heir} lacks these of {}, in ", outcome.pin);
+                let (pin, problems) = (&outcome.pin, outcome.contract.problems.iter());
+                for problem in problems.filter(|problem| problem.rewritten_by.is_some()) {
+                    let path = Text::code(&problem.path);
+                    if problem.kind == ProblemKind::File {
+                        let lacks = Text::new("The set lacks ").and(path);
+                        parts.push(Part::Line(lacks.then(format!(", which {pin} adds."))));
+                    } else {
+                        let lacks = Text::new(format!("The set lacks these of {pin}, in "));
                         parts.extend([
-                            Part::Line(Text::new(lacks).and(Text::code(&problem.path)).then(":")),
+                            Part::Line(lacks.and(path).then(":")),
                             Part::Block(Block::new("", problem.missing.join("\n"))),
                         ]);
                     }
                 }
+                let mut heirs = outcome.rewriters().into_iter();
+                let heir = heirs
+                    .next_back()
+                    .and_then(|heir| self.pins.iter().find(|listed| listed.pin == heir));
+                parts.extend(heir.map(|heir| {
+                    Part::line(format!(
+                        "That is only what the pin contract looks for. `git diff {:.7} {:.7}` shows all that {} changed.",
+                        outcome.sha, heir.sha, heir.pin
+                    ))
+                }));
             }
         }
         parts

@@ -1,5 +1,6 @@
 //! How a resolved merge reads, in a terminal and on GitHub.
 
+use super::files;
 use crate::decide::{Compiled, Effects};
 use crate::engine::draft::{FileReview, Loss, LossKind, MergeSide, MergeSource, Review};
 use crate::model::{PinName, TagName};
@@ -132,6 +133,9 @@ impl FileReview {
             (false, false, true) if self.diff.is_empty() && self.conflicts.is_empty() => {
                 "merged by git, but fails a check"
             }
+            (false, false, false) if self.diff.is_empty() => {
+                "proposed: the merged side's text in each conflict, so there is no diff"
+            }
             (false, false, _) => "proposed",
         };
         Part::Line(Text::code(&self.path).then(format!(": {state}")))
@@ -183,17 +187,28 @@ impl FileReview {
             (MergeSide::Pin, "the pin".into()),
             (MergeSide::Source, source.to_string()),
         ] {
-            for kind in [LossKind::Line, LossKind::Removal, LossKind::File] {
+            for (kind, is_rewritten) in [
+                (LossKind::Line, false),
+                (LossKind::Line, true),
+                (LossKind::Removal, false),
+                (LossKind::File, false),
+            ] {
                 let lost = self
                     .losses
                     .iter()
-                    .filter(|loss| loss.side == side && loss.kind == kind);
+                    .filter(|loss| loss.side == side && loss.kind == kind)
+                    .filter(|loss| kind != LossKind::Line || loss.was_asked_for == is_rewritten);
                 if lost.clone().next().is_none() {
                     continue;
                 }
                 let heading = Text::new(match kind {
                     LossKind::Line if self.is_left() => {
                         format!("Lines of {whose} that would go with ")
+                    }
+                    LossKind::Line if is_rewritten => {
+                        format!(
+                            "Check that the result still does the work of these lines of {whose}, which were edited away in "
+                        )
                     }
                     LossKind::Line => format!("Lines of {whose} that are gone from "),
                     LossKind::Removal => {
@@ -249,17 +264,36 @@ impl Effects {
             .failing
             .iter()
             .filter(|other| *other != pin && !self.newly_failing.contains(other));
-        for (words, pins) in [
-            (" Still to mend: ", old.collect::<Vec<_>>()),
-            (" Newly failing: ", self.newly_failing.iter().collect()),
-        ] {
-            if !pins.is_empty() {
-                text = text.then(words).and(names(pins)).then(".");
-            }
+        let old: Vec<_> = old.collect();
+        if !old.is_empty() {
+            text = text.then(" Still to mend: ").and(names(old)).then(".");
+        }
+        if !self.newly_failing.is_empty() {
+            let pins = self.newly_failing.iter().map(|pin| self.new_failure(pin));
+            text = text
+                .then(" Newly failing: ")
+                .and(Text::list(pins, 6))
+                .then(".");
         }
         match compiled {
             Some(compiled) => text.then(format!(" {}", compiled.sentence())),
             None => text,
         }
+    }
+
+    fn new_failure(&self, pin: &PinName) -> Text {
+        let mut failures = self.new_failures.iter();
+        let Some(failure) = failures.find(|failure| failure.pin == *pin) else {
+            return Text::code(pin);
+        };
+        let how = match (failure.is_refused, &failure.paths[..]) {
+            (_, []) => return Text::code(pin),
+            (true, _) => " (conflicts in ",
+            (false, _) => " (loses work in ",
+        };
+        Text::code(pin)
+            .then(how)
+            .and(files(&failure.paths))
+            .then(")")
     }
 }

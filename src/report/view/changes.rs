@@ -78,12 +78,10 @@ impl Viewer<'_> {
         let lost: usize = change.lost_lines.iter().map(|file| file.lines.len()).sum();
         let lost = (lost > 0).then(|| {
             let lines = count(lost, "line");
-            let heir = match change.after {
-                Some(_) => "the new pin",
-                None => "the pin stacked on it",
-            };
-            Text::toned(Tone::Bad, "loses")
-                .then(format!(" {lines} that neither {heir} nor the aged tag has"))
+            Text::toned(Tone::Bad, "loses").then(match change.after {
+                Some(_) => format!(" {lines} that neither the new pin nor the aged tag has"),
+                None => format!(" {lines} that the pin stacked on it lacks"),
+            })
         });
         let rewritten = match change.rewritten_lines.len() {
             0 => None,

@@ -16,6 +16,8 @@ mod reasons;
 mod scripts;
 mod tags;
 
+pub(super) use builds::summarise;
+
 use super::markup::{Part, Section, Table, Text, Tone};
 use super::wording::list;
 use super::{Conclusion, Note, Report, ReportMeta};
@@ -304,7 +306,7 @@ impl Report {
         ]));
 
         // Builds have no part in the verdict, but a heading must not be green above a failed one.
-        let (built, what) = super::builds::summarise(self.verify.as_ref(), &self.compare);
+        let (built, what) = summarise(self.verify.as_ref(), &self.compare);
         if built == Tone::Bad {
             let title = Text::new(what).then(". ").then(&self.verdict.title);
             return View::new(Tone::Bad, title, advice, proof);

@@ -1,8 +1,7 @@
 //! The folded record: every pin on every tag, the trees, and each additive resolution.
 
 use super::Viewer;
-use crate::engine::TagAnswer;
-use crate::engine::{Conflict, Merge, PinOutcome, TagOutcome};
+use crate::engine::{Conflict, Merge, PinOutcome, TagAnswer, TagOutcome};
 use crate::model::PinName;
 use crate::report::Report;
 use crate::report::markup::{Part, Text};

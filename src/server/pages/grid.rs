@@ -3,8 +3,7 @@
 use super::history::{History, Moment};
 use crate::engine::{TagAnswer, TagOutcome};
 use crate::model::PinName;
-use crate::report::Subject;
-use crate::report::{PIN_COLUMNS, Report, State, Status};
+use crate::report::{PIN_COLUMNS, Report, State, Status, Subject};
 
 pub struct Grid {
     pub title: &'static str,

@@ -135,3 +135,32 @@ fn a_swap_is_one_row_and_an_unrelated_pin_in_its_place_is_none() {
     );
     assert_lacks(&said, "| upstream#3 | dropped |");
 }
+
+#[test]
+fn a_drop_lists_every_added_line_that_the_stacked_pin_lacks() {
+    let lab = Lab::new();
+    let kept = lines("f", 5) + "unlock(all);\n";
+    let parent = lab.pin("b1", |change| {
+        let text = kept.clone() + "x = 1;\n// a note\nunlock(all);\nint moved_elsewhere;\n";
+        change
+            .write("f.c", text)
+            .write("g.c", "int gone_with_its_file;\n")
+    });
+    let child = lab.pin(parent, |change| {
+        change
+            .write("f.c", &kept)
+            .write("h.c", "int moved_elsewhere;\n")
+            .remove("g.c")
+    });
+    let before = lab.pin_file("before.json", &[child, parent]);
+    let report = lab.report(&[child], &["--tags", "b1", "--against", &before]);
+    let changes = report["changes"].as_array().unwrap().iter();
+    let dropped = changes.filter(|change| change["kinds"] == json!(["dropped"]));
+    assert_eq!(
+        Vec::from_iter(dropped.map(|change| &change["lost_lines"])),
+        [&json!([
+            {"path": "f.c", "lines": ["x = 1;", "// a note", "unlock(all);"]},
+            {"path": "g.c", "lines": ["int gone_with_its_file;"]},
+        ])]
+    );
+}

@@ -209,3 +209,23 @@ fn the_cache_keeps_to_its_limit_and_leaves_no_scratch() {
         0
     );
 }
+
+#[test]
+fn a_users_files_in_the_cache_folder_are_never_pruned() {
+    let (lab, pins) = busy();
+    let kept = ["scratch/thesis/notes.txt", "results/table.csv"];
+    let kept = kept.map(|name| lab.pinset.cache().join(name));
+    let abandoned = lab.pinset.cache().join("scratch/pinset-run-old/file");
+    for file in kept.iter().chain([&abandoned]) {
+        fs::create_dir_all(file.parent().unwrap()).unwrap();
+        fs::write(file, vec![b'x'; 2 << 20]).unwrap();
+        let folder = fs::File::open(file.parent().unwrap()).unwrap();
+        folder.set_modified(std::time::UNIX_EPOCH).unwrap();
+    }
+    // So many blocks were written since the last pruning that one is due.
+    fs::write(lab.pinset.cache().join("results/written"), [b'.'; 1000]).unwrap();
+    lab.run("sim", &pins, &["--tags", "b2", "--cache-mib", "1"])
+        .expect(0);
+    assert!(kept.iter().all(|file| file.exists()));
+    assert!(!abandoned.exists());
+}

@@ -129,6 +129,32 @@ fn a_checkout_is_kept_for_the_next_command_with_nothing_of_the_last() {
 }
 
 #[test]
+fn a_folder_that_a_script_made_private_is_made_again() {
+    let guard = "test $(stat -c %a sub) = $(stat -c %a .) || exit 1";
+    let litter = "mv sub old; (umask 077; mkdir sub); mv old/* sub; rmdir old";
+    let fork = Fork::with_script("resolver", &format!("{guard}\n{TAKES_THE_PIN}\n{litter}"));
+    let nested = fork.pin("b1", |change| change.write("sub/d.c", "int d;\n"));
+    for pin in [fork.adds, fork.edits] {
+        fork.command("sim", &[nested, pin], &["--tags", "b2"])
+            .expect(0);
+    }
+}
+
+#[test]
+fn a_script_whose_checkout_is_removed_meanwhile_gives_no_verdict() {
+    let fork = Fork::with_script("resolver", &format!("{TAKES_THE_PIN}\nrm ../index"));
+    for _ in 0..2 {
+        fork.command(
+            "sim",
+            &[fork.edits],
+            &["--tags", "b2", "--unconfined-scripts"],
+        )
+        .expect(2)
+        .says("cache was removed while resolver.sh ran");
+    }
+}
+
+#[test]
 fn a_result_is_remembered_until_a_script_or_its_sibling_changes() {
     let fork = Fork::with_script("resolver", r#". "$(dirname "$0")/sibling.sh""#);
     let tree = || {
