@@ -44,7 +44,7 @@ pub struct Reconfiguration<'t> {
     bare_units: HashSet<&'t Unit>,
     bare_files: HashSet<&'t String>,
     /// By any pin of the set. Any other file that differs was generated.
-    changed: HashSet<&'t String>,
+    changed: HashSet<&'t str>,
 }
 
 impl<'t> Reconfiguration<'t> {
@@ -55,20 +55,24 @@ impl<'t> Reconfiguration<'t> {
             bare,
             bare_units: units.clone().collect(),
             bare_files: units.map(|unit| &unit.file).collect(),
-            changed: pins.iter().flat_map(|pin| &pin.changed).collect(),
+            changed: pins
+                .iter()
+                .flat_map(|pin| &pin.changed)
+                .map(String::as_str)
+                .collect(),
         }
     }
 
     /// A file that a pin changes is that pin's, and one that only the build writes is not there yet.
     fn adds(&self, unit: &Unit) -> bool {
         !self.bare_files.contains(&unit.file)
-            && !self.changed.contains(&unit.file)
+            && !self.changed.contains(unit.file.as_str())
             && self.tree.sources.digest(&unit.file).is_some()
     }
 
     /// Whether the unit has another command, or reads a generated file with other contents.
     pub fn alters(&self, unit: &Unit, reach: &Reach) -> bool {
-        let is_regenerated = |path: &String| {
+        let is_regenerated = |path: &str| {
             !self.changed.contains(path)
                 && self.tree.sources.digest(path) != self.bare.sources.digest(path)
         };
@@ -92,7 +96,6 @@ pub fn groups<'t>(
         .filter(|path| is_source(path))
         .cloned()
         .collect();
-    let reconfigured = reconfigured.filter(|_| pins.iter().any(|pin| may_reconfigure(pin)));
     let mut groups = [const { Vec::new() }; 3];
     for &unit in units {
         let reach = tree.sources.reach(unit);

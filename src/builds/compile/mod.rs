@@ -117,16 +117,18 @@ impl Compiler<'_> {
             );
             return Ok(run.unavailable(self.gate, why));
         }
-        let bare = files
-            .iter()
-            .any(may_reconfigure)
-            .then(|| blame.tree(&[], self.base.commit));
-        let bare = bare.transpose()?.flatten();
-        let reconfigured = bare
-            .as_ref()
-            .map(|bare| Reconfiguration::new(&tree, bare, &files));
+        let mut configure_bare = |is_needed: bool| {
+            let bare = is_needed.then(|| blame.tree(&[], self.base.commit));
+            bare.transpose().map(Option::flatten)
+        };
+        let bare = configure_bare(in_scope.iter().any(|pin| may_reconfigure(pin)))?;
+        let reconfiguration = |bare| Reconfiguration::new(&tree, bare, &files);
+        let reconfigured = bare.as_deref().map(reconfiguration);
         let affected = groups(&tree, &chosen, &in_scope, reconfigured.as_ref());
         let mut found = self.check_groups(&tree, affected, scope.is_quick)?;
+        // An error can also be the work of a pin that is not in scope.
+        let bare = configure_bare(!found.failing.is_empty() && files.iter().any(may_reconfigure))?;
+        let reconfigured = bare.as_deref().map(reconfiguration);
         // Traced in a unit that some pin adds, an error in a header would seem to need that pin.
         found
             .failing

@@ -1,10 +1,11 @@
 //! The files of a configured tree, and which of them a unit includes.
 
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use foldhash::{HashMap, HashSet};
 use memchr::memmem;
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
@@ -21,7 +22,15 @@ pub struct Sources {
     by_name: HashMap<String, Vec<String>>,
     includes: RefCell<HashMap<String, Rc<[Include]>>>,
     digests: RefCell<HashMap<String, Option<[u8; 32]>>>,
-    real_paths: RefCell<HashMap<String, Option<String>>>,
+    /// By a unit's include folders, which most units share, and then by file.
+    leads: RefCell<HashMap<Vec<String>, HashMap<Rc<str>, Leads>>>,
+}
+
+/// Where one file's own includes may lead.
+#[derive(Default)]
+struct Leads {
+    paths: Vec<Rc<str>>,
+    has_computed_include: bool,
 }
 
 enum Include {
@@ -36,30 +45,30 @@ enum Include {
 #[derive(Default)]
 pub struct Reach {
     /// Each path at which a header was looked for, so that a deleted one is among them.
-    paths: BTreeSet<String>,
+    paths: HashSet<Rc<str>>,
     has_computed_include: bool,
 }
 
 impl Reach {
     pub fn meets(&self, changed: &BTreeSet<String>) -> bool {
-        changed
-            .iter()
-            .any(|path| self.paths.contains(path) || self.has_computed_include && is_header(path))
+        changed.iter().any(|path| {
+            self.paths.contains(path.as_str()) || self.has_computed_include && is_header(path)
+        })
     }
 
-    pub fn paths(&self) -> impl Iterator<Item = &String> {
-        self.paths.iter()
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.paths.iter().map(|path| &**path)
     }
 
     pub fn into_paths(self) -> BTreeSet<String> {
-        self.paths
+        self.paths().map(String::from).collect()
     }
 }
 
 impl Sources {
     pub fn list(checkout: &Path) -> Result<Self> {
         let root = checkout.canonicalize().doing("find the checkout")?;
-        let mut by_name = HashMap::<_, Vec<_>>::new();
+        let mut by_name = HashMap::<_, Vec<_>>::default();
         for entry in WalkDir::new(&root)
             .sort_by_file_name()
             .into_iter()
@@ -78,7 +87,7 @@ impl Sources {
             by_name,
             includes: RefCell::default(),
             digests: RefCell::default(),
-            real_paths: RefCell::default(),
+            leads: RefCell::default(),
         })
     }
 
@@ -127,54 +136,57 @@ impl Sources {
     /// The text decides, not the compiler, which would take as long as a small build.
     pub fn reach(&self, unit: &Unit) -> Reach {
         let folders = unit.include_folders();
-        let mut pending: Vec<_> = unit.roots().collect();
+        let mut leads = self.leads.borrow_mut();
+        let known = leads.entry(folders.clone()).or_default();
+        let mut pending: Vec<Rc<str>> = unit.roots().map(Rc::from).collect();
         let mut reach = Reach::default();
+        reach.paths.extend(pending.iter().cloned());
         while let Some(file) = pending.pop() {
-            if !reach.paths.insert(file.clone()) {
-                continue;
-            }
-            let real = self
-                .real_path(&file)
-                .filter(|_| !self.namesakes(&file).is_empty());
-            let Some(real) = real else {
-                continue;
-            };
-            if real != file {
-                pending.push(real);
-            }
-            let own_folder = file.rsplit_once('/').map_or("", |(folder, _)| folder);
-            for include in self.includes(&file).iter() {
-                let (Include::Named(name) | Include::Probed(name)) = include else {
-                    reach.has_computed_include = true;
-                    continue;
-                };
-                // Most names are the system's. Only a deleted header can make one of those matter.
-                if self.namesakes(name).is_empty() && !name.contains('.') {
-                    continue;
-                }
-                // CMake writes these for unity builds and precompiled headers.
-                if name.starts_with('/') {
-                    pending.extend(in_checkout("/", name));
-                    continue;
-                }
-                let folders = [own_folder]
-                    .into_iter()
-                    .chain(folders.iter().map(String::as_str));
-                let paths = folders.filter_map(|folder| normal(&format!("{folder}/{name}")));
-                pending.extend(paths.filter(|path| !reach.paths.contains(path)));
-            }
+            let leads = known
+                .entry(file)
+                .or_insert_with_key(|file| self.leads_of(file, &folders));
+            reach.has_computed_include |= leads.has_computed_include;
+            let paths = leads.paths.iter().cloned();
+            pending.extend(paths.filter(|path| reach.paths.insert(path.clone())));
         }
         reach
     }
 
+    fn leads_of(&self, file: &str, folders: &[String]) -> Leads {
+        let mut leads = Leads::default();
+        let Some(real) = self.real_path(file) else {
+            return leads;
+        };
+        leads.paths.push(real.into());
+        let own_folder = file.rsplit_once('/').map_or("", |(folder, _)| folder);
+        for include in self.includes(file).iter() {
+            let (Include::Named(name) | Include::Probed(name)) = include else {
+                leads.has_computed_include = true;
+                continue;
+            };
+            // Most names are the system's. Only a deleted header can make one of those matter.
+            if self.namesakes(name).is_empty() && !name.contains('.') {
+                continue;
+            }
+            // CMake writes these for unity builds and precompiled headers.
+            if name.starts_with('/') {
+                leads.paths.extend(in_checkout("/", name).map(Rc::from));
+                continue;
+            }
+            let folders = [own_folder]
+                .into_iter()
+                .chain(folders.iter().map(String::as_str));
+            let paths = folders.filter_map(|folder| normal(&format!("{folder}/{name}")));
+            leads.paths.extend(paths.map(Rc::from));
+        }
+        leads
+    }
+
     /// With every link followed. `None` if nothing is there, or it lies outside the tree.
     fn real_path(&self, path: &str) -> Option<String> {
-        let follow = || {
-            let real = self.root.join(path).canonicalize().ok()?;
-            Some(real.strip_prefix(&self.root).ok()?.to_str()?.into())
-        };
-        let mut known = self.real_paths.borrow_mut();
-        known.entry(path.into()).or_insert_with(follow).clone()
+        self.namesakes(path).first()?;
+        let real = self.root.join(path).canonicalize().ok()?;
+        Some(real.strip_prefix(&self.root).ok()?.to_str()?.into())
     }
 
     /// The files that a `__has_include` in `path` could find.

@@ -53,9 +53,12 @@ pub fn form(entries: &Entries, facts: &Facts) -> Vec<AuditRow> {
          `allow = [{}]` at the top of `{CONFIG_PATH}`",
         allow.join(", ")
     );
+    // It shows which repository was taken for the fork, as a clone's origin may be another.
+    let allowed = facts.allowed.iter().flatten().map(ToString::to_string);
+    let allowed = Vec::from_iter(allowed).join(", ");
     for pin in strangers() {
         let message = format!(
-            "{} is not on the allow list, so it was not fetched",
+            "{} is not on the allow list, so it was not fetched; the list has {allowed}",
             pin.repo
         );
         rows.push(AuditRow {

@@ -190,9 +190,8 @@ fn a_new_comment_stays_with_its_statement() {
     let (old, comment, new) = ("    wait(10);\n", "    // ten seconds\n", "    flush();\n");
     let [commented, longer] = [comment, new].map(|added| format!("{added}{old}"));
     let merged = body(&format!("{new}{comment}{old}"));
-    for [upstream, pin] in [[&commented, &longer], [&longer, &commented]] {
-        in_function([old, upstream, pin]).proposes("insertions (sure)", "a.c", &merged);
-    }
+    in_function([old, &commented, &longer]).proposes("additive (sure)", "a.c", &merged);
+    in_function([old, &longer, &commented]).proposes("insertions (sure)", "a.c", &merged);
 }
 
 #[test]

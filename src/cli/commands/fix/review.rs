@@ -1,7 +1,7 @@
 //! Checking the open merge, and showing it for review.
 
 use super::flow::Fix;
-use super::session::{DraftedMerge, OpenMerge};
+use super::session::{CompilePass, DraftedMerge, OpenMerge};
 use super::{say, tell, work_tree};
 use crate::builds::{CompileError, Status};
 use crate::cli::commands::verify;
@@ -33,6 +33,7 @@ pub struct Checked {
     is_unfinished: bool,
     pub faults: Vec<Text>,
     pub compile_errors: Vec<CompileError>,
+    compile_pass: Option<CompilePass>,
     /// What made `commit`.
     drafting: Drafting,
 }
@@ -112,14 +113,15 @@ impl Fix {
         let mut set = EditedSet::of(&source, snapshot.only_on(&open.tag)).await?;
         let draft = set.draft_as(drafting.clone()).await?;
         set.keep_in_clone(&draft, &open.merge.source)?;
-        let mut effects = None;
+        let (mut effects, mut compile_pass) = (None, None);
         if draft.review.is_resolved() && !draft.review.leaves_nothing() {
             let before = set.report.clone();
             set.snapshot.bump(pin, draft.commit);
             set.evaluate().await?;
             let found = effects.insert(set.effects(&before, &open.tag.tag, &pin.name())?);
             if !self.args.no_verify {
-                found.compiled = Some(self.compile(&set, &open.tag, Some(&pin.name())).await?);
+                let (compiled, pass) = self.compile_merge(&set, open).await?;
+                (found.compiled, compile_pass) = (Some(compiled), pass);
             }
         }
 
@@ -140,6 +142,7 @@ impl Fix {
             compile_errors: compiled
                 .flat_map(|compiled| compiled.errors.clone())
                 .collect(),
+            compile_pass,
             drafting,
             commit: draft.commit,
             files,
@@ -151,6 +154,30 @@ impl Fix {
             is_unfinished: judgement == Judgement::Unresolved || !untracked.is_empty(),
             faults,
         })
+    }
+
+    /// Also gives the result as a pass, if it would hold for the same set later.
+    async fn compile_merge(
+        &self,
+        set: &EditedSet,
+        open: &OpenMerge,
+    ) -> Result<(Compiled, Option<CompilePass>)> {
+        let (fingerprint, name) = (set.snapshot.fingerprint()?, open.merge.pin.name());
+        let compiled = match &open.compiled {
+            Some(pass) if pass.fingerprint == fingerprint => pass.compiled.clone(),
+            _ => self.compile(set, &open.tag, Some(&name)).await?,
+        };
+        // No fingerprint covers the machine's folders, or the fork's files that are not committed.
+        let (plan, gates) = (set.snapshot.plan(), set.snapshot.config.gate.iter());
+        let reads_only_the_tree = gates
+            .filter(|gate| gate.compiles())
+            .all(|gate| gate.mounts.is_empty() && plan.fork_key(gate, "").is_empty());
+        let holds = compiled.passes() && compiled.units.is_some() && reads_only_the_tree;
+        let pass = holds.then(|| CompilePass {
+            fingerprint,
+            compiled: compiled.clone(),
+        });
+        Ok((compiled, pass))
     }
 
     pub async fn compile(
@@ -286,6 +313,7 @@ impl Fix {
         let (passes, is_offline) = (checked.passes(false), self.args.set_args.offline);
         tell(FixMessage::WhatNext { passes, is_offline })?;
         (open.shown, open.shown_losses) = (true, checked.losses());
+        open.compiled = checked.compile_pass;
         open.may_carry = matches!(route, Route::Carry(_));
         self.session.open = Some(open);
         self.file.save(&self.session).map(|()| passes)
