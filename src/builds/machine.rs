@@ -52,6 +52,21 @@ pub struct BuildSite {
 }
 
 impl Machine {
+    /// With the settings of `earlier` wherever this has none.
+    pub fn or(self, earlier: Self) -> Self {
+        fn or<T>(now: Vec<T>, earlier: Vec<T>) -> Vec<T> {
+            if now.is_empty() { earlier } else { now }
+        }
+        Self {
+            have: or(self.have, earlier.have),
+            allow_mount: or(self.allow_mount, earlier.allow_mount),
+            toolchain: or(self.toolchain, earlier.toolchain),
+            build_memory_mib: self.build_memory_mib.or(earlier.build_memory_mib),
+            build_disk_mib: self.build_disk_mib.or(earlier.build_disk_mib),
+            device: self.device.or(earlier.device),
+        }
+    }
+
     /// The sandbox for `gate`, but for its folders; or why the gate cannot run here.
     pub fn sandbox_for(&self, gate: &Gate) -> Result<BuildSandbox, String> {
         if let Some(file) = &gate.workflow {

@@ -31,6 +31,7 @@ pub use call::EngineCall;
 pub use calls::{Document, Mixed, Recipe, SetFiles, TreeQuery};
 use contract::MOSTLY_TAKEN_SHARE;
 pub use contract::TAKEN_SHARE;
+pub use lines::words;
 pub use memo::Memo;
 pub use merge::{CHECKOUT_RULE, CONVERSION_RULE, MergeStep, resolve};
 pub use mix::{Mix, MixEntry};

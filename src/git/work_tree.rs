@@ -187,6 +187,23 @@ impl WorkTree {
         if !submodules.is_empty() {
             run(&["update-index", "-z", "--index-info"], &submodules)?;
         }
+        // git was told to overlook these, but an edit of one is still a person's work.
+        let listed = self.list(&["-v"])?;
+        let marked = listed.iter().filter_map(|entry| {
+            let [tag, b' ', path @ ..] = &entry[..] else {
+                return None;
+            };
+            let is_marked = tag.is_ascii_lowercase() || *tag == b'S';
+            let file = self.repo().work_tree().filter(|_| is_marked)?;
+            let is_there = file.join(OsStr::from_bytes(path)).is_file();
+            is_there.then(|| [path, b"\0"].concat())
+        });
+        let marked = marked.collect::<Vec<_>>().concat();
+        for flag in ["--no-assume-unchanged", "--no-skip-worktree"] {
+            if !marked.is_empty() {
+                run(&["update-index", flag, "-z", "--stdin"], &marked)?;
+            }
+        }
         run(&["-c", "core.safecrlf=false", "add", which], b"")?;
         String::from_utf8_lossy(&run(&["write-tree"], b"")?)
             .trim()

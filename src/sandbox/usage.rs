@@ -31,7 +31,10 @@ impl Usage {
     /// The use of `root`'s descendants. Deleted files count if they were under `disk`.
     pub fn of_tree(root: u32, disk: &str) -> Self {
         let mut usage = Self {
-            processes: descendants(root).into_iter().map(Process::read).collect(),
+            processes: descendants(root)
+                .into_iter()
+                .map(|(_, folder)| Process::read(folder))
+                .collect(),
             memory_files: HashMap::new(),
             deleted_files: HashMap::new(),
         };
@@ -113,7 +116,8 @@ impl Process {
     }
 }
 
-fn descendants(root: u32) -> Vec<PathBuf> {
+/// Each one's id and its folder in `/proc`. None where there is no `/proc`.
+pub(super) fn descendants(root: u32) -> Vec<(i32, PathBuf)> {
     let mut children: HashMap<i32, Vec<(i32, PathBuf)>> = HashMap::new();
     for folder in entries("/proc".as_ref()).filter(|folder| !folder.is_symlink()) {
         if let Ok(Stat { pid, ppid, .. }) = Stat::from_file(folder.join("stat")) {
@@ -123,7 +127,7 @@ fn descendants(root: u32) -> Vec<PathBuf> {
     let (mut found, mut parents) = (Vec::new(), vec![root.cast_signed()]);
     while let Some(parent) = parents.pop() {
         for (id, folder) in children.remove(&parent).unwrap_or_default() {
-            found.push(folder);
+            found.push((id, folder));
             parents.push(id);
         }
     }

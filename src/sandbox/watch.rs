@@ -6,10 +6,10 @@ use std::os::fd::{AsRawFd, OwnedFd};
 use std::process::{Child, ExitStatus};
 use std::time::{Duration, Instant};
 
+use super::usage::descendants;
 use crate::error::{IoContext, Result};
 
-/// How long a pipe may stay open after the child has gone. Only a process that left the child's
-/// group can hold it that long.
+/// How long a pipe may stay open after the child has gone, as it does while a filter finishes.
 const GRACE: Duration = Duration::from_secs(1);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -47,8 +47,8 @@ impl Watch {
     }
 
     /// Gives `input` to `child` and reads its output, as far as those streams are pipes. `look`
-    /// measures what else is limited. Whatever the outcome, the child is then killed, and so is
-    /// the process group that it leads.
+    /// measures what else is limited. At a limit, all that it started is killed. If it ends by
+    /// itself, the rest of its process group is, unless that writes straight to the user.
     pub fn run(
         &self,
         mut child: Child,
@@ -62,10 +62,19 @@ impl Watch {
             ],
             bytes: Default::default(),
         };
+        let is_captured = streams.is_open();
         let limit = feed(&mut child, input).and_then(|()| self.wait(&child, &mut streams, look));
         // The child is not reaped yet, so no other process can have its id.
-        signal_group(child.id(), libc::SIGKILL);
-        let _ = child.kill();
+        if limit != Ok(None) {
+            for (id, _) in descendants(child.id()) {
+                // SAFETY: it takes no pointer.
+                unsafe { libc::kill(id, libc::SIGKILL) };
+            }
+        }
+        if is_captured || limit != Ok(None) {
+            signal_group(child.id(), libc::SIGKILL);
+            let _ = child.kill();
+        }
         let status = child.wait().doing("wait for a child process")?;
         let limit = limit?;
         let ended = Instant::now();
@@ -90,7 +99,12 @@ impl Watch {
     ) -> Result<Option<Limit>> {
         let started = Instant::now();
         let (mut looked, mut pause) = (started, Duration::from_micros(50));
-        while !has_exited(child) {
+        let mut exited: Option<Instant> = None;
+        loop {
+            exited = exited.or_else(|| has_exited(child).then(Instant::now));
+            if exited.is_some_and(|at| !streams.is_open() || at.elapsed() > GRACE) {
+                return Ok(None);
+            }
             if streams.is_open() {
                 streams.read(self.look_every)?;
             } else {
@@ -101,7 +115,7 @@ impl Watch {
             if streams.len() > self.max_output {
                 return Ok(Some(Limit::Output));
             }
-            if started.elapsed() > self.time {
+            if exited.is_none() && started.elapsed() > self.time {
                 return Ok(Some(Limit::Time));
             }
             if looked.elapsed() >= self.look_every {
@@ -111,7 +125,6 @@ impl Watch {
                 looked = Instant::now();
             }
         }
-        Ok(None)
     }
 }
 

@@ -242,6 +242,7 @@ impl Args {
         saved.set_args.offline |= now.offline;
         saved.set_args.repo = saved.set_args.repo.or(self.set_args.repo);
         saved.gate.extend(self.gate);
+        saved.machine = self.machine.or(saved.machine);
         // A tool is run again only on request, as it could undo what a person has done since.
         let saved = Self {
             proceed: self.proceed,

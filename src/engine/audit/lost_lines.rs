@@ -64,26 +64,23 @@ pub fn in_heir(
         })
     };
     let changes = objects.changes(objects.tree_of(pin)?, objects.tree_of(heir)?)?;
+    // The heir may have moved a line, and upstream may have renamed its file.
+    let mut moved = Vec::new();
+    for change in changes
+        .iter()
+        .filter(|change| new.contains_key(&change.path))
+    {
+        moved.push((&change.path, objects.line_diff(change)?.added));
+    }
     let mut missing = Vec::new();
     for change in &changes {
         let Some((path, (_, diff))) = old.get_key_value(&change.path) else {
             continue;
         };
         let (before, mut kept) = (counts(change.old)?, counts(change.new)?);
-        // The heir may have moved a line, and upstream may have renamed the file.
-        let others = new.iter().filter(|(other, _)| *other != path);
-        for line in others.flat_map(|(_, (_, diff))| &diff.added) {
-            *kept.entry(lines::squeezed(line.as_bytes())).or_default() += 1;
-        }
-        let is_renamed = |other: &&FileChange| change.new.is_none() && other.old.is_none();
-        for added in changes.iter().filter(is_renamed) {
-            if new
-                .get(&added.path)
-                .is_none_or(|(own, _)| own.old.is_some())
-            {
-                for (line, count) in counts(added.new)? {
-                    *kept.entry(line).or_default() += count;
-                }
+        for (_, added) in moved.iter().filter(|(other, _)| *other != path) {
+            for line in added {
+                *kept.entry(lines::squeezed(line.as_bytes())).or_default() += 1;
             }
         }
         let is_missing = |line: &&String| {

@@ -35,7 +35,7 @@ impl Review {
                 ..file.clone()
             };
             let cut = file.diff.lines().count().saturating_sub(lines);
-            parts.push(file.heading());
+            parts.push(file.heading(source));
             parts.extend(brief.changes());
             parts.extend(
                 (cut > 0 && !file.is_left())
@@ -115,11 +115,11 @@ impl FileReview {
             let block = Part::Block(Block::new("text", &self.conflicts));
             Part::Fold(Text::new("The conflict"), vec![block])
         });
-        let parts = [self.heading()].into_iter().chain(self.changes());
+        let parts = [self.heading(source)].into_iter().chain(self.changes());
         parts.chain(conflicts).chain(self.doubts(source)).collect()
     }
 
-    fn heading(&self) -> Part {
+    fn heading(&self, source: &MergeSource) -> Part {
         let state = match (self.is_left(), self.edited, self.proposals.is_empty()) {
             (true, _, true) => "left for you",
             (true, _, false) => "partly proposed",
@@ -134,7 +134,7 @@ impl FileReview {
                 "merged by git, but fails a check"
             }
             (false, false, false) if self.diff.is_empty() => {
-                "proposed: the merged side's text in each conflict, so there is no diff"
+                &format!("proposed as {source} has it in each conflict, so there is no diff")
             }
             (false, false, _) => "proposed",
         };

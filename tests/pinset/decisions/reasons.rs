@@ -145,6 +145,7 @@ fn a_drop_lists_every_added_line_that_the_stacked_pin_lacks() {
         change
             .write("f.c", text)
             .write("g.c", "int gone_with_its_file;\n")
+            .write("same.c", "x = 1;\n")
     });
     let child = lab.pin(parent, |change| {
         change

@@ -102,6 +102,9 @@ fn fix_commits_only_once_the_pin_compiles_whatever_other_pins_do() {
     let mended = std::fs::read_to_string(&file)
         .unwrap()
         .replace("return b10", "return 10");
+    std::fs::write(&file, mended.clone() + "int own = typo;\n").unwrap();
+    let mistyped = fix(&[]).expect(1).says("typo").says("not traced");
+    assert!(!mistyped.stdout.contains("since upstream's"));
     std::fs::write(&file, mended).unwrap();
     fix(&[]);
     let done = fix(&["--continue"]);
@@ -184,43 +187,4 @@ fn a_writers_pull_request_is_compiled_by_itself_and_a_strangers_only_on_command(
         .comment_in(60, theirs.number, "maintainer", "/pinset verify");
     server.settle(&world.github);
     assert_eq!(conclusion(&theirs, VERIFY), "failure");
-}
-
-#[test]
-#[ignore = "needs bubblewrap"]
-fn fix_compiles_a_reviewed_merge_again_only_if_it_was_edited() {
-    let world = Fixture::new();
-    let counted = format!("echo >>$PINSET_BUILD_CACHE/runs; {DATABASE}");
-    world.configure(&compile_gate("", &counted));
-    world.pin(&[&using_b10(&world)]);
-    world.publish("b4", "int b30;", "long b30;");
-    world.upstream.pass_hours(24);
-    let (clone, dir) = (world.fork.clone_out(), tempfile::tempdir().unwrap());
-    let pinset = world.github.pinset().in_dir(clone.path());
-    let fix =
-        |words: &[&str]| pinset.run(&[&["fix", "--repo", FORK, "-C", clone.dir()], words].concat());
-    let runs = || -> u64 {
-        let caches = std::fs::read_dir(pinset.cache().join("builds/caches")).unwrap();
-        let counts = caches.flat_map(|cache| cache.unwrap().path().join("files/runs").metadata());
-        counts.map(|count| count.len()).sum()
-    };
-    let work_tree = dir.path().join("mending");
-    let pin = format!("#{}", world.fork.pulls().last().unwrap().number);
-    fix(&[
-        &pin,
-        "--onto",
-        "b4",
-        "--worktree",
-        work_tree.to_str().unwrap(),
-    ])
-    .expect(0);
-    let before = runs();
-    fix(&[]).expect(0).says("compiled");
-    assert_eq!(runs(), before);
-
-    let file = work_tree.join("src/b.c");
-    let text = std::fs::read_to_string(&file).unwrap();
-    std::fs::write(file, text + "int broken = missing;\n").unwrap();
-    fix(&["--continue"]).expect(1).says("does not compile");
-    assert!(runs() > before);
 }

@@ -349,6 +349,23 @@ fn a_checkout_of_the_tag_is_no_resolution() {
 }
 
 #[test]
+fn an_edit_that_git_was_told_to_overlook_is_committed_too() {
+    for flag in ["--assume-unchanged", "--skip-worktree"] {
+        let world = Fixture::refusing_beta("int b5 = 3;");
+        let morning = Morning::of(&world);
+        morning.open(&[]).expect(1);
+        morning.resolve("int b5 = 2;\nint b5_upstream = 3;\n");
+        let tree = Repo::at(&morning.work_tree);
+        tree.git(&["update-index", flag, "src/a.c"]);
+        tree.write("src/a.c", tree.file("src/a.c") + "int overlooked;\n");
+        morning.fix(&[]).says("int overlooked;");
+        morning.fix(&["--continue", "--push"]).expect(0);
+        let pushed = world.fork.read("beta", "src/a.c").unwrap();
+        assert!(pushed.contains("int overlooked;"));
+    }
+}
+
+#[test]
 fn abort_keeps_a_persons_edits_commits_and_repositories() {
     let world = Fixture::refusing_beta("int b5 = 3;");
     let morning = Morning::of(&world);

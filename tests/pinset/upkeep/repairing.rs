@@ -266,6 +266,13 @@ fn a_tools_claims_count_for_nothing_and_it_cannot_hold_the_fix_up() {
     let (morning, hanging) = with_tool(&world, "sleep 600", &["--tool-timeout", "1s"]);
     hanging.expect(1).says("The tool was stopped");
     assert_eq!(home_file(&morning, "rounds").len(), 1);
+
+    // `timeout` makes a process group of its own, and the run ends only once its output is closed.
+    let nested = "timeout 600 sh -c 'sleep 20; echo survived'; true";
+    let (_, stopped) = with_tool(&world, nested, &["--tool-timeout", "1s"]);
+    assert!(!stopped.expect(1).stdout.contains("survived"));
+    let (_, late) = with_tool(&world, "(sleep 0.3; echo its last words) &", &[]);
+    late.says("its last words");
 }
 
 #[test]

@@ -332,7 +332,6 @@ impl Fix {
             may_carry: false,
             repairs,
             by_tool: Vec::new(),
-            compiled: None,
         });
         self.file.save(&self.session)?;
         Ok(Next::Opened {

@@ -1,7 +1,7 @@
 //! Checking the open merge, and showing it for review.
 
 use super::flow::Fix;
-use super::session::{CompilePass, DraftedMerge, OpenMerge};
+use super::session::{DraftedMerge, OpenMerge};
 use super::{say, tell, work_tree};
 use crate::builds::{CompileError, Status};
 use crate::cli::commands::verify;
@@ -11,6 +11,7 @@ use crate::collect::{EditedSet, Snapshot, Source};
 use crate::decide::{Compiled, Effects, Judgement};
 use crate::engine::draft::{Drafting, HandEdits, Loss, MergeSource, Review};
 use crate::engine::repair::Repairs;
+use crate::engine::words;
 use crate::error::{Error, IoContext, Result};
 use crate::git::WorkTree;
 use crate::mend::{self, Mend, Route};
@@ -33,7 +34,6 @@ pub struct Checked {
     is_unfinished: bool,
     pub faults: Vec<Text>,
     pub compile_errors: Vec<CompileError>,
-    compile_pass: Option<CompilePass>,
     /// What made `commit`.
     drafting: Drafting,
 }
@@ -113,15 +113,20 @@ impl Fix {
         let mut set = EditedSet::of(&source, snapshot.only_on(&open.tag)).await?;
         let draft = set.draft_as(drafting.clone()).await?;
         set.keep_in_clone(&draft, &open.merge.source)?;
-        let (mut effects, mut compile_pass) = (None, None);
+        let mut effects = None;
         if draft.review.is_resolved() && !draft.review.leaves_nothing() {
             let before = set.report.clone();
             set.snapshot.bump(pin, draft.commit);
             set.evaluate().await?;
             let found = effects.insert(set.effects(&before, &open.tag.tag, &pin.name())?);
             if !self.args.no_verify {
-                let (compiled, pass) = self.compile_merge(&set, open).await?;
-                (found.compiled, compile_pass) = (Some(compiled), pass);
+                let mut compiled = self.compile(&set, &open.tag, Some(&pin.name())).await?;
+                for error in &mut compiled.errors {
+                    if self.is_made_by_an_edit(error, open, &draft.review) {
+                        error.cause = None;
+                    }
+                }
+                found.compiled = Some(compiled);
             }
         }
 
@@ -142,7 +147,6 @@ impl Fix {
             compile_errors: compiled
                 .flat_map(|compiled| compiled.errors.clone())
                 .collect(),
-            compile_pass,
             drafting,
             commit: draft.commit,
             files,
@@ -156,28 +160,18 @@ impl Fix {
         })
     }
 
-    /// Also gives the result as a pass, if it would hold for the same set later.
-    async fn compile_merge(
-        &self,
-        set: &EditedSet,
-        open: &OpenMerge,
-    ) -> Result<(Compiled, Option<CompilePass>)> {
-        let (fingerprint, name) = (set.snapshot.fingerprint()?, open.merge.pin.name());
-        let compiled = match &open.compiled {
-            Some(pass) if pass.fingerprint == fingerprint => pass.compiled.clone(),
-            _ => self.compile(set, &open.tag, Some(&name)).await?,
-        };
-        // No fingerprint covers the machine's folders, or the fork's files that are not committed.
-        let (plan, gates) = (set.snapshot.plan(), set.snapshot.config.gate.iter());
-        let reads_only_the_tree = gates
-            .filter(|gate| gate.compiles())
-            .all(|gate| gate.mounts.is_empty() && plan.fork_key(gate, "").is_empty());
-        let holds = compiled.passes() && compiled.units.is_some() && reads_only_the_tree;
-        let pass = holds.then(|| CompilePass {
-            fingerprint,
-            compiled: compiled.clone(),
-        });
-        Ok((compiled, pass))
+    /// No commit of upstream's is to blame for such an error, whatever a bisection finds. One on an
+    /// edited line is still upstream's if it is about names that the draft had.
+    fn is_made_by_an_edit(&self, error: &CompileError, open: &OpenMerge, review: &Review) -> bool {
+        let mut files = review.files.iter();
+        if !files.any(|file| file.edited && file.path == error.path) {
+            return false;
+        }
+        let file = format!("{}:{}", open.merge.draft, error.path);
+        let drafted = self.clone.run(&["cat-file", "blob", &file], "");
+        let drafted = String::from_utf8_lossy(&drafted.unwrap_or_default()).into_owned();
+        let names = &words(&error.code) & &words(&error.message);
+        !drafted.contains(&error.code) && (names.is_empty() || !names.is_subset(&words(&drafted)))
     }
 
     pub async fn compile(
@@ -313,7 +307,6 @@ impl Fix {
         let (passes, is_offline) = (checked.passes(false), self.args.set_args.offline);
         tell(FixMessage::WhatNext { passes, is_offline })?;
         (open.shown, open.shown_losses) = (true, checked.losses());
-        open.compiled = checked.compile_pass;
         open.may_carry = matches!(route, Route::Carry(_));
         self.session.open = Some(open);
         self.file.save(&self.session).map(|()| passes)

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::decide::{Compiled, Step};
+use crate::decide::Step;
 use crate::engine::BlamedCommit;
 use crate::engine::draft::{ConflictStages, Loss, MergeSource, Resolution};
 use crate::engine::repair::Repairs;
@@ -95,16 +95,6 @@ pub struct OpenMerge {
     /// The files that the tool changed.
     #[serde(default)]
     pub by_tool: Vec<String>,
-    /// As of the last review, so that committing the same files does not compile them again.
-    #[serde(default)]
-    pub compiled: Option<CompilePass>,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct CompilePass {
-    /// Of the set with the merge in it.
-    pub fingerprint: String,
-    pub compiled: Compiled,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
