@@ -22,9 +22,11 @@ pub struct Sources {
     by_name: HashMap<String, Vec<String>>,
     includes: RefCell<HashMap<String, Rc<[Include]>>>,
     digests: RefCell<HashMap<String, Option<[u8; 32]>>>,
-    /// By a unit's include folders, which most units share, and then by file.
-    leads: RefCell<HashMap<Vec<String>, HashMap<Rc<str>, Leads>>>,
+    /// By a unit's include folders, which most units share.
+    leads: RefCell<HashMap<Vec<String>, LeadsByFile>>,
 }
+
+type LeadsByFile = HashMap<Rc<str>, Leads>;
 
 /// Where one file's own includes may lead.
 #[derive(Default)]
