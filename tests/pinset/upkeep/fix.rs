@@ -112,7 +112,7 @@ fn a_conflict_is_resolved_checked_pushed_and_carried_up_the_stack() {
     assert_says(
         &morning.fix(&["--continue", "--push"]).expect(0).stdout,
         &[
-            "Lines of the pin that are gone",
+            "these lines of the pin, which were edited away",
             "int b5 = 2;",
             "int b5 = 3;",
             "merges on b4",
