@@ -7,6 +7,9 @@ use tokio::process::{Child, Command};
 
 use crate::error::{Error, IoContext, Result};
 
+/// For the threads of `on_own_thread`, on which the engine runs.
+const STACK_BYTES: usize = 16 << 20;
+
 /// Where `PATH` finds a program. Its relative folders don't count: they could lead into a checkout.
 pub fn find_program(name: &str) -> Option<PathBuf> {
     let mut found = which::which_all_global(name).ok()?;
@@ -58,5 +61,3 @@ pub async fn on_own_thread<T: Send + 'static>(
     thread.spawn(work).doing("start a thread")?;
     answer.await.map_err(Error::bug)
 }
-
-const STACK_BYTES: usize = 16 << 20;

@@ -9,8 +9,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use super::call::EngineCall;
-use super::calls;
-use super::calls::EngineRequest;
+use super::calls::{self, EngineRequest};
 use super::scripts::Checkouts;
 use crate::build_id::own_binary;
 use crate::engine::{Engine, Memo, Rules};

@@ -50,13 +50,15 @@ pub async fn adopt(
         let comparison = series.comparison.as_ref();
         let script = comparison.map_or("", |comparison| &comparison.run);
         // Those builds were shown none of the fork's files.
-        let could_be_known = matrix.whole.is_ok()
-            && matrix.plan.fork_key(&series.gate, script).is_empty()
-            && rounds::of(records, &series.key, Some(target))
-                .await?
-                .is_empty();
+        if matrix.whole.is_err() || !matrix.plan.fork_key(&series.gate, script).is_empty() {
+            continue;
+        }
+        let rounds = rounds::of(records, &series.key, Some(target)).await?;
+        if !rounds.is_empty() {
+            continue;
+        }
         let (mut builds, mut is_known) = (Vec::new(), false);
-        for mix in matrix.mixes_of(series).filter(|_| could_be_known) {
+        for mix in matrix.mixes_of(series) {
             let key = key(matrix, series, mix.tree)?;
             is_known |= under_way.contains(&key) || results::exists(records, &key).await?;
             builds.push(series.planned(mix, key));

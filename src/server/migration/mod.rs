@@ -1,4 +1,4 @@
-//! Upgrades what earlier releases stored. No other module knows an old format.
+//! Upgrades what earlier releases stored in the database.
 //!
 //! Rows are rewritten when the server starts. `builds` needs a new run, and `acceptances` a push,
 //! so each is done by the first job that has one. Every step can run twice without harm.
